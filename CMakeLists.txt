@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.25)
+include(cmake/LocalEnvironment.cmake)
+project(voxmill VERSION 0.1.0 LANGUAGES C CXX)
+
+option(VOXMILL_CUDA "Build the CUDA back end" ON)
+option(VOXMILL_VIEWER "Build the viewer" ON)
+option(VOXMILL_TESTS "Offer the voxmill-tests target" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# -O3 doubles the build time; the hot loops ask for it themselves.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+if(VOXMILL_CUDA)
+  # Machine code for each GPU family from Turing on, and PTX for families still to come.
+  set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90;100-real;120-real"
+      CACHE STRING "GPU architectures to compile for")
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_STANDARD_REQUIRED ON)
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+endif()
+
+include(cmake/Targets.cmake)
+
+add_subdirectory(core)
+add_subdirectory(app)
+if(VOXMILL_TESTS)
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

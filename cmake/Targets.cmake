@@ -1,0 +1,22 @@
+# The settings that every target of the project shares.
+add_library(voxmill_settings INTERFACE)
+target_include_directories(voxmill_settings INTERFACE ${PROJECT_SOURCE_DIR}/core)
+target_compile_definitions(voxmill_settings INTERFACE VOXMILL_CUDA=$<BOOL:${VOXMILL_CUDA}>)
+target_compile_options(voxmill_settings INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-Wno-psabi>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-trapping-math>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>")
+
+# voxmill_layer(NAME SOURCES ... [CUDA_SOURCES ...] [PUBLIC ...] [PRIVATE ...])
+# adds the static library voxmill_NAME. CUDA_SOURCES are left out of a build without CUDA.
+function(voxmill_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;CUDA_SOURCES;PUBLIC;PRIVATE")
+  add_library(voxmill_${name} STATIC ${layer_SOURCES})
+  if(VOXMILL_CUDA AND layer_CUDA_SOURCES)
+    target_sources(voxmill_${name} PRIVATE ${layer_CUDA_SOURCES})
+    target_link_libraries(voxmill_${name} PRIVATE CUDA::cudart_static)
+  endif()
+  target_link_libraries(voxmill_${name}
+    PUBLIC voxmill_settings ${layer_PUBLIC}
+    PRIVATE ${layer_PRIVATE})
+endfunction()

@@ -1,0 +1,4 @@
+# Lowest layer first. A layer links only those above it in this list.
+add_subdirectory(base)
+add_subdirectory(volume)
+add_subdirectory(io)

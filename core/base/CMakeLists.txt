@@ -1,0 +1,7 @@
+find_package(fmt REQUIRED)
+find_package(TBB REQUIRED)
+
+voxmill_layer(base
+  SOURCES parallel.cpp size.cpp text.cpp
+  PUBLIC fmt::fmt
+  PRIVATE TBB::tbb)

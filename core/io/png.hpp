@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+#include "io/io.hpp"
+
+namespace voxmill::internal {
+
+// 8-bit RGB, top row first.
+struct Picture {
+  Index width = 0;
+  Index height = 0;
+  std::vector<std::uint8_t> rgb;
+};
+
+void write_png(const std::filesystem::path& path, const Picture& picture,
+               const WriteOptions& options);
+
+}  // namespace voxmill::internal

@@ -1,0 +1,22 @@
+# What the tests and the checks need beyond environment.yml. scripts/test installs it into
+# build/env-dev.
+name: voxmill-dev
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Checks
+  - clang=22  # clang-tidy needs its built-in headers
+  - clang-format=22
+  - clang-tools=22
+  - mypy
+  - ruff
+  - shellcheck
+  # End-to-end tests
+  - python=3.12
+  - numpy
+  - pillow
+  - pytest
+  - scikit-image
+  - scipy
+  - tifffile

@@ -1,0 +1,84 @@
+# shellcheck shell=bash
+# Sets up the conda-forge environments under build/ and builds the project. Sourced by the scripts.
+
+root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/../.." && pwd)
+
+micromamba_url=${VOXMILL_MICROMAMBA_URL:-https://github.com/mamba-org/micromamba-releases/releases/download/2.3.3-0/micromamba-linux-64}
+micromamba_sha256=${VOXMILL_MICROMAMBA_SHA256:-9496f94a8b78c536573c93d946ec9bba74bd9ff79ee55aaa4b546e30db8f511b}
+
+say() { echo "voxmill: $*" >&2; }
+die() { say "error: $*"; exit 1; }
+
+fetch_micromamba() { # TARGET
+  local target=$1 actual
+  say "no micromamba, mamba or conda found; fetching micromamba from $micromamba_url"
+  mkdir -p "$(dirname "$target")"
+  if command -v curl >/dev/null; then
+    curl --fail --silent --show-error --location --retry 2 --output "$target.part" "$micromamba_url"
+  else
+    wget --quiet --output-document "$target.part" "$micromamba_url"
+  fi || die "could not download micromamba. Install curl, or micromamba, mamba or conda, and try again."
+  read -r actual _ < <(sha256sum <"$target.part")
+  if [ "$actual" != "$micromamba_sha256" ]; then
+    rm -f "$target.part"
+    die "the download's SHA-256 checksum is $actual, not $micromamba_sha256, so it was deleted." \
+      "Try again, or install micromamba, mamba or conda yourself."
+  fi
+  chmod +x "$target.part"
+  mv "$target.part" "$target"
+  say "its SHA-256 checksum is right; it is kept in $target"
+}
+
+# Sets `installer`. An activated shell has conda as a function, which scripts see only as *_EXE.
+find_installer() {
+  local fetched=$root/build/tools/micromamba name
+  for name in micromamba mamba conda "${MAMBA_EXE:-}" "${CONDA_EXE:-}" "$fetched"; do
+    installer=$(command -v "$name") && return
+  done
+  fetch_micromamba "$fetched"
+  installer=$fetched
+}
+
+# Makes PREFIX match SPEC. The stamp is written last, so an interrupted install starts again.
+# It holds the prefix too, since an environment does not survive being moved.
+ensure_environment() { # SPEC PREFIX
+  local spec=$root/$1 prefix=$root/$2 wanted
+  wanted="# $prefix"$'\n'$(<"$spec")
+  [ -f "$prefix/.installed" ] && [ "$(<"$prefix/.installed")" = "$wanted" ] && return
+  [ "$(uname -sm)" = "Linux x86_64" ] || die "this script supports Linux on x86-64 only."
+  find_installer
+  say "installing the packages of $1 into $2 with $(basename "$installer")"
+  rm -rf "$prefix"
+  # What was built against the old packages is stale in ways that timestamps do not show.
+  [ "$1" != environment.yml ] || rm -rf "$root/build/release"
+  local create
+  case $installer in
+    "$root"/build/tools/*) create=(create --quiet --yes --root-prefix "$root/build/tools/cache") ;;
+    *micromamba) create=(create --quiet --yes) ;;
+    *) create=(env create --quiet) ;; # older ones know no --yes here
+  esac
+  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$installer" "${create[@]}" --prefix "$prefix" \
+    --file "$spec" >&2 </dev/null ||
+    die "could not install the packages of $1. Check the network and the free disk space, then try again."
+  echo "$wanted" >"$prefix/.installed"
+}
+
+# Builds what is stale, and prints nothing if nothing is. The lock lets several commands start at once.
+build() { # TARGET...
+  mkdir -p "$root/build"
+  (
+    ! command -v flock >/dev/null || flock 9
+    ensure_environment environment.yml build/env
+    cd "$root" || exit
+    # Another environment's compilers and flags must not leak into this build.
+    unset CC CXX CUDACXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS NVCC_PREPEND_FLAGS CONDA_PREFIX
+    export PATH=$root/build/env/bin:$PATH
+    if [ ! -f build/release/build.ninja ]; then
+      cmake --preset release --fresh >build/configure.log 2>&1 ||
+        { cat build/configure.log >&2; die "configuring the build failed."; }
+    fi
+    [[ $(ninja -C build/release -n "$@" 2>&1) == *"no work to do"* ]] && exit
+    say "building what is stale; the first time takes some minutes"
+    ninja -C build/release -j "$(nproc)" "$@" >&2 </dev/null || die "the build failed."
+  ) 9>"$root/build/.lock"
+}

@@ -1,0 +1,68 @@
+"""Runs clang-tidy on the given sources on all cores, with the flags of the release build."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+ENV = ROOT / "build/env"
+TIDY = ROOT / "build/env-dev/bin/clang-tidy"
+# Clang has to find the standard library that the build uses.
+TOOLCHAIN = [
+    "-std=c++20",
+    "--target=x86_64-conda-linux-gnu",
+    f"--gcc-toolchain={ENV}",
+    f"--sysroot={ENV}/x86_64-conda-linux-gnu/sysroot",
+    f"-isystem{ENV}/include",
+    f"-isystem{ENV}/targets/x86_64-linux/include",
+    f"-I{ROOT}/core",
+    f"-I{ROOT}/tests",
+    "-Wall",
+    "-Wextra",
+    "-Wno-missing-field-initializers",
+    "-Wno-missing-designated-field-initializers",
+    "-Wno-psabi",
+]
+CUDA = [
+    "-xcuda",
+    "--cuda-host-only",
+    "-nocudainc",
+    "-nocudalib",
+    f"-include{ROOT}/scripts/lib/cuda_for_clang.h",
+]
+
+
+def preprocessor_flags(command: str) -> list[str]:
+    """Keeps only these, since clang does not understand the rest of an nvcc command."""
+    words = shlex.split(re.sub(r"-isystem[ =]", "-isystem", command))
+    return [word for word in words if word.startswith(("-D", "-I", "-isystem"))]
+
+
+def main() -> int:
+    database = json.loads((ROOT / "build/release/compile_commands.json").read_text())
+    flags = {Path(entry["file"]): preprocessor_flags(entry["command"]) for entry in database}
+
+    def is_clean(source: Path) -> bool:
+        language = CUDA if source.suffix == ".cu" else []
+        arguments = [*TOOLCHAIN, *language, *flags.get(source, [])]
+        result = subprocess.run(
+            [TIDY, "--quiet", source, "--", *arguments], capture_output=True, text=True
+        )
+        if result.returncode != 0:
+            print(result.stdout or result.stderr, flush=True)
+        return result.returncode == 0
+
+    sources = [Path(name).resolve() for name in sys.argv[1:]]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        clean = sum(pool.map(is_clean, sources))
+    print(f"clang-tidy: {clean} of {len(sources)} files clean")
+    return 0 if clean == len(sources) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
