@@ -20,3 +20,11 @@ dependencies:
   - scikit-image
   - scipy
   - tifffile
+  # Other readers and writers of the file formats
+  - imagecodecs
+  - mrcfile
+  - nibabel
+  - pydicom
+  - pynrrd
+  - simpleitk
+  - zarr>=3

@@ -23,11 +23,11 @@ dependencies:
   - blosc
   - bzip2
   - dcmtk
-  - libdeflate
   - libpng
   - libtiff
   - pugixml
   - zlib
+  - zlib-ng
   - zstd
   # Viewer
   - glad

@@ -8,6 +8,8 @@
 namespace voxmill::internal {
 namespace {
 
+constexpr std::string_view blanks = " \t\r\n";
+
 template <class Number>
 std::optional<Number> parse(std::string_view text) {
   text = trim(text);
@@ -34,7 +36,6 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
   const std::size_t first = text.find_first_not_of(blanks);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(blanks) - first + 1);
@@ -56,6 +57,15 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     if (end == std::string_view::npos) return pieces;
     text.remove_prefix(end + 1);
   }
+}
+
+std::vector<std::string_view> words_of(std::string_view text) {
+  std::vector<std::string_view> words;
+  while (!(text = trim(text)).empty()) {
+    words.push_back(text.substr(0, text.find_first_of(blanks)));
+    text.remove_prefix(words.back().size());
+  }
+  return words;
 }
 
 std::optional<double> parse_real(std::string_view text) { return parse<double>(text); }

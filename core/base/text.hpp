@@ -12,6 +12,8 @@ std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
 // Keeps empty pieces and trims each one.
 std::vector<std::string_view> split(std::string_view text, char separator);
+// The pieces between runs of blanks.
+std::vector<std::string_view> words_of(std::string_view text);
 
 // Both read the whole of the trimmed text, whatever the locale, or give nothing.
 std::optional<double> parse_real(std::string_view text);

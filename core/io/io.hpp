@@ -1,9 +1,11 @@
 #pragma once
 
+#include <bit>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/monitor.hpp"
 #include "volume/volume.hpp"
@@ -11,7 +13,25 @@
 namespace voxmill::internal {
 
 // What the user says about a file that is wrong or silent.
-struct ReadOptions {};
+struct ReadOptions {
+  // What the file's axes really are, slowest first, in letters from "tczyx".
+  std::string axes{};
+  // Replaces the voxel size. Without a unit here, the file's stays.
+  std::optional<PerAxis<double>> spacing{};
+  std::string spacing_unit{};
+  // The sides of a raw file, or of a TIFF's pages taken together, slowest first.
+  std::vector<Index> shape{};
+  // Set to read any file as raw voxels.
+  std::optional<DType> raw_dtype{};
+  std::endian raw_byte_order = std::endian::little;
+  std::optional<Bytes> raw_offset{};
+  // Which of several images in a file or folder, counted from 0.
+  std::optional<Index> series{};
+  // Which level of a pyramid; 0 is the full resolution.
+  Index level = 0;
+  // Stack slices as they come, though some are missing or they are unevenly spaced.
+  bool allow_gaps = false;
+};
 
 struct WriteOptions {
   bool overwrite = false;

@@ -1,0 +1,159 @@
+#include "io/calibration.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace voxmill::internal {
+namespace {
+
+void drop_unless_positive(std::optional<double>& value) {
+  if (value && (!std::isfinite(*value) || *value <= 0)) value.reset();
+}
+
+std::optional<WorldVector> normalised(const WorldVector& vector) {
+  const double length = length_of(vector);
+  if (!std::isnormal(length)) return std::nullopt;
+  // Adding 0 turns -0 into 0.
+  return WorldVector{vector[0] / length + 0.0, vector[1] / length + 0.0, vector[2] / length + 0.0};
+}
+
+}  // namespace
+
+double to_digits(double value, int significant) {
+  return parse_real(fmt::format("{:.{}g}", value, significant)).value_or(value);
+}
+
+double as_written(float value) { return parse_real(fmt::format("{}", value)).value_or(value); }
+
+double convert_length(double length, std::string_view from, std::string_view to) {
+  const auto source = metres_per(from);
+  const auto target = metres_per(to);
+  if (!source || !target || *source == *target) return length;
+  return to_digits(length * *source / *target, 14);
+}
+
+Geometry in_unit(Geometry geometry, std::string_view unit) {
+  for (int axis = 0; axis < 3; ++axis) {
+    auto& spacing = geometry.spacing[axis];
+    if (spacing) spacing = convert_length(*spacing, geometry.unit, unit);
+  }
+  for (double& position : geometry.origin) position = convert_length(position, geometry.unit, unit);
+  geometry.unit = unit;
+  return geometry;
+}
+
+std::optional<double> to_seconds(double time, std::string_view unit) {
+  constexpr std::array<std::pair<std::string_view, double>, 7> units{{
+      {"ns nsec nanosecond", 1e-9},
+      {"us \u00B5s \u03BCs usec microsecond", 1e-6},
+      {"ms msec millisecond", 1e-3},
+      {"s sec second", 1},
+      {"min minute", 60},
+      {"h hr hour", 3600},
+      {"d day", 86400},
+  }};
+  const std::string lower = to_lower(trim(unit));
+  for (const auto& [spellings, seconds] : units) {
+    for (const std::string_view spelling : words_of(spellings)) {
+      if (lower == spelling || (spelling.size() > 2 && lower == std::string(spelling) + 's')) {
+        return seconds == 1 ? time : to_digits(time * seconds, 14);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+double length_of(const WorldVector& vector) { return std::sqrt(dot(vector, vector)); }
+
+double dot(const WorldVector& a, const WorldVector& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+WorldVector cross(const WorldVector& a, const WorldVector& b) {
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+
+WorldVector scaled(const WorldVector& vector, double factor) {
+  return {vector[0] * factor + 0.0, vector[1] * factor + 0.0, vector[2] * factor + 0.0};
+}
+
+void set_steps(Geometry& geometry, const PerAxis<std::optional<WorldVector>>& steps) {
+  PerAxis<WorldVector> directions{{0, 0, 1}, {0, 1, 0}, {1, 0, 0}};
+  PerAxis<bool> known;
+  for (int axis = 0; axis < 3; ++axis) {
+    const WorldVector step = steps[axis].value_or(WorldVector{});
+    if (const auto direction = normalised(step)) {
+      directions[axis] = *direction;
+      geometry.spacing[axis] = to_digits(length_of(step), 14);
+      known[axis] = true;
+    }
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    if (known[axis]) continue;
+    directions[axis] = normalised(cross(directions[(axis + 2) % 3], directions[(axis + 1) % 3]))
+                           .value_or(directions[axis]);
+  }
+  geometry.directions = directions;
+}
+
+WorldVector step_along(const Geometry& geometry, int axis) {
+  return scaled(geometry.direction(axis), geometry.spacing[axis].value_or(1));
+}
+
+void drop_meaningless(Geometry& geometry) {
+  for (int axis = 0; axis < 3; ++axis) drop_unless_positive(geometry.spacing[axis]);
+  drop_unless_positive(geometry.seconds_per_time_point);
+  for (double& position : geometry.origin) position = std::isfinite(position) ? position + 0.0 : 0;
+  if (geometry.spacing == decltype(geometry.spacing){}) geometry.unit.clear();
+  if (const auto along = geometry.directions) {
+    const bool flat = !(std::abs(dot(cross(along->x, along->y), along->z)) > 1e-6);
+    if (flat || *along == PerAxis<WorldVector>{{0, 0, 1}, {0, 1, 0}, {1, 0, 0}}) {
+      geometry.directions.reset();
+    }
+  }
+  auto& names = geometry.channel_names;
+  if (std::ssize(names) != geometry.shape.c || std::ranges::all_of(names, &std::string::empty)) {
+    names.clear();
+  }
+  if (geometry.shape.c != 3) geometry.vector_field = false;
+}
+
+std::string default_axes(std::size_t count) {
+  if (count > axis_letters.size()) throw Error("it has {} axes, and the limit is 5", count);
+  return std::string(axis_letters.substr(axis_letters.size() - count));
+}
+
+Shape shape_from(std::span<const Index> sides, std::string_view axes) {
+  if (axes.size() != sides.size()) {
+    throw Error("its shape of {} does not go with the axes '{}'", fmt::join(sides, " x "), axes);
+  }
+  Index5 all{1, 1, 1, 1, 1};
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const std::size_t axis = axis_letters.find(axes[i]);
+    if (axis == std::string_view::npos || axes.find(axes[i]) != i) {
+      throw Error("its axes '{}' are not distinct ones of t, c, z, y and x", axes);
+    }
+    if (sides[i] < 1) throw Error("its shape of {} holds no voxels", fmt::join(sides, " x "));
+    all[axis] = sides[i];
+  }
+  // Leaves room for any element size, and for sums of offsets.
+  constexpr Index most_voxels = Index{1} << 56;
+  if (shape_of(all).count() > most_voxels) {
+    throw Error("its shape of {} is more than can be addressed", fmt::join(sides, " x "));
+  }
+  return shape_of(all);
+}
+
+std::string axes_in_use(std::string_view axes, const Shape& shape) {
+  std::string used(axes);
+  if (shape.t == 1) std::erase(used, 't');
+  if (shape.c == 1) std::erase(used, 'c');
+  return used;
+}
+
+}  // namespace voxmill::internal

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "io/region.hpp"
+#include "volume/geometry.hpp"
+
+namespace voxmill::internal {
+
+// Drops the noise that a float or a change of unit leaves in a number's last digits.
+double to_digits(double value, int significant);
+// 0.3 for 0.3F.
+double as_written(float value);
+
+// A length in another unit; as it is, unless both units are known.
+double convert_length(double length, std::string_view from, std::string_view to);
+Geometry in_unit(Geometry geometry, std::string_view unit);
+// Nothing if the unit is not one of time.
+std::optional<double> to_seconds(double time, std::string_view unit);
+
+double length_of(const WorldVector& vector);
+double dot(const WorldVector& a, const WorldVector& b);
+WorldVector cross(const WorldVector& a, const WorldVector& b);
+WorldVector scaled(const WorldVector& vector, double factor);
+
+// Sets the spacing and the directions from the step in the world that each axis takes. An axis
+// without a step is taken to be perpendicular to the others.
+void set_steps(Geometry& geometry, const PerAxis<std::optional<WorldVector>>& steps);
+WorldVector step_along(const Geometry& geometry, int axis);
+
+// Forgets what cannot be right, such as a spacing of 0, and what says nothing, such as the
+// directions of the world's own axes.
+void drop_meaningless(Geometry& geometry);
+
+// "zyx" for three axes, "czyx" for four.
+std::string default_axes(std::size_t count);
+// Throws unless there is a distinct letter of "tczyx" for each side, and each side is positive.
+Shape shape_from(std::span<const Index> sides, std::string_view axes);
+// `axes` without the t and c that have length 1.
+std::string axes_in_use(std::string_view axes, const Shape& shape);
+
+}  // namespace voxmill::internal

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <span>
+
+#include "io/writer.hpp"
+
+namespace voxmill::internal {
+
+// A file or folder to be opened.
+struct Input {
+  std::filesystem::path path;
+  const ReadOptions& options;
+  Monitor& monitor;
+  bool is_folder = false;
+  // A file's first bytes, after undoing gzip or bzip2.
+  std::string start{};
+};
+
+struct Output {
+  std::filesystem::path path;
+  // The one of the format's extensions that the name has, in lower case.
+  std::string_view extension;
+  Geometry geometry;
+  DType dtype;
+  WriteOptions options;
+  Monitor& monitor;
+};
+
+// Neither readers nor writers name their file in errors; their callers do.
+struct InputFormat {
+  std::string_view name;
+  // Separated by spaces. A file that no format recognises goes to the one that its name suggests.
+  std::string_view extensions;
+  bool (*recognises)(const Input&);
+  std::unique_ptr<VolumeReader> (*open)(const Input&);
+};
+
+// The parts of a geometry that a format has a place for.
+struct Holds {
+  bool spacing = false;
+  bool origin = false;
+  bool orientation = false;
+  bool channel_names = false;
+  bool time_step = false;
+  // The only units it has, smallest first and separated by spaces; "" stands for any text.
+  std::string_view units{};
+};
+
+struct OutputFormat {
+  std::string_view name;
+  std::string_view extensions;
+  Holds holds;
+  // The types that it lacks, separated by spaces.
+  std::string_view missing_types;
+  std::unique_ptr<VolumeWriter> (*create)(const Output&);
+  // Throws if the format has no room for the shape.
+  void (*check_shape)(const Shape&) = nullptr;
+  // Throws if the name is taken. By default that is a check of one file.
+  void (*check_name)(const std::filesystem::path&, const WriteOptions&) = nullptr;
+};
+
+// In the order in which they are tried.
+std::span<const InputFormat* const> input_formats();
+std::span<const OutputFormat* const> output_formats();
+
+// The one of `extensions` that the name ends in, in any case, or "".
+std::string_view matching_extension(const std::filesystem::path& path, std::string_view extensions);
+
+// Runs `work`, and puts "cannot VERB 'PATH': " before the message of an Error from it.
+void naming_errors(std::string_view verb, const std::filesystem::path& path,
+                   const std::function<void()>& work);
+
+// The index of the series to read. Throws, with the list, if the user has to choose.
+std::size_t choose_series(const std::vector<std::string>& descriptions, std::string_view cause,
+                          const ReadOptions& options);
+
+}  // namespace voxmill::internal

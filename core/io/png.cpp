@@ -1,0 +1,29 @@
+#include "io/png.hpp"
+
+#include <png.h>
+
+#include <stdexcept>
+
+namespace voxmill::internal {
+
+void write_png(const std::filesystem::path& path, const Picture& picture,
+               const WriteOptions& options) {
+  if (std::ssize(picture.rgb) != checked_product({picture.width, picture.height, 3})) {
+    throw std::logic_error("pixels do not fit the picture's size");
+  }
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  image.width = static_cast<png_uint_32>(picture.width);
+  image.height = static_cast<png_uint_32>(picture.height);
+  image.format = PNG_FORMAT_RGB;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string encoded(size, '\0');
+  if (png_image_write_to_memory(&image, encoded.data(), &size, 0, picture.rgb.data(), 0, nullptr) ==
+      0) {
+    throw Error("cannot write '{}': {}", path.native(), image.message);
+  }
+  encoded.resize(size);
+  write_text(path, encoded, options);
+}
+
+}  // namespace voxmill::internal

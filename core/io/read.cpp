@@ -1,0 +1,214 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "base/parallel.hpp"
+#include "io/byte_source.hpp"
+#include "io/calibration.hpp"
+#include "io/format.hpp"
+
+namespace voxmill::internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+// For each of t, c, z, y and x, the axis of the file that it comes from.
+using AxisSources = std::array<std::size_t, 5>;
+
+AxisSources axis_sources(const FileHeader& header, std::string_view wanted) {
+  if (wanted.empty()) return memory_order;
+  const Index5 sides = sides_of(header.geometry.shape);
+  const auto side = [&](char letter) { return sides[axis_letters.find(letter)]; };
+  std::string stored = header.axes;
+  if (stored.size() != wanted.size()) std::erase_if(stored, [&](char a) { return side(a) == 1; });
+  if (stored.size() != wanted.size()) {
+    std::vector<std::string> listed;
+    for (const char axis : header.axes) listed.push_back(fmt::format("{}={}", axis, side(axis)));
+    throw UsageError("--axes {} names {} axes, but it has {}: {}", wanted, wanted.size(),
+                     listed.size(), fmt::join(listed, ", "));
+  }
+  // The axes that neither names have length 1, and pair up in order.
+  const AxisOrder from = order_of(stored);
+  const AxisOrder to = order_of(wanted);
+  AxisSources sources{};
+  for (std::size_t i = 0; i < sources.size(); ++i) sources[to[i]] = from[i];
+  return sources;
+}
+
+Geometry relabelled(const Geometry& old, const AxisSources& sources) {
+  if (sources == memory_order) return old;
+  Geometry geometry = old;
+  const Index5 old_sides = sides_of(old.shape);
+  Index5 sides{};
+  for (const std::size_t axis : memory_order) sides[axis] = old_sides[sources[axis]];
+  geometry.shape = shape_of(sides);
+  geometry.directions.emplace();
+  for (int axis = 0; axis < 3; ++axis) {
+    const int source = static_cast<int>(sources[axis_z + axis]) - static_cast<int>(axis_z);
+    geometry.spacing[axis] = old.spacing[source >= 0 ? source : axis];
+    if (old.directions) (*geometry.directions)[axis] = old.direction(source >= 0 ? source : axis);
+    // A step that was given for what turns out to be time or channels describes nothing.
+    if (source < 0 && old_sides[axis_z + axis] > 1 && sides[axis_z + axis] == 1) {
+      geometry.spacing[axis].reset();
+    }
+  }
+  if (!old.directions) geometry.directions.reset();
+  if (sources[axis_t] != axis_t) geometry.seconds_per_time_point.reset();
+  if (sources[axis_c] != axis_c) {
+    geometry.channel_names.clear();
+    geometry.vector_field = false;
+  }
+  return geometry;
+}
+
+FileHeader corrected(FileHeader header, const AxisSources& sources, const ReadOptions& options) {
+  Geometry& geometry = header.geometry;
+  geometry = relabelled(geometry, sources);
+  if (!options.axes.empty()) header.axes = options.axes;
+  const Traversal stored = header.traversal;
+  for (const std::size_t axis : memory_order) {
+    header.traversal.chunk[axis] = stored.chunk[sources[axis]];
+    header.traversal.order[axis] = std::ranges::find(sources, stored.order[axis]) - sources.begin();
+  }
+  if (const auto& spacing = options.spacing) {
+    if (!options.spacing_unit.empty()) geometry = in_unit(geometry, options.spacing_unit);
+    geometry.spacing = {spacing->z, spacing->y, spacing->x};
+  }
+  drop_meaningless(geometry);
+  return header;
+}
+
+// Applies the user's corrections to any format's reader, and names the file in its errors.
+class CorrectedReader : public VolumeReader {
+ public:
+  CorrectedReader(std::unique_ptr<VolumeReader> stored, const AxisSources& sources,
+                  const Input& input)
+      : VolumeReader(corrected(stored->header(), sources, input.options)),
+        stored_(std::move(stored)),
+        sources_(sources),
+        path_(input.path) {}
+
+  void read(const Block& target) override {
+    if (target.dtype != header().dtype() ||
+        overlap(target.region, Region::whole(header().geometry.shape)) != target.region) {
+      throw std::logic_error("read of another type, or outside the volume");
+    }
+    if (target.region.count() == 0) return;
+    Block as_stored = target;
+    for (const std::size_t axis : memory_order) {
+      as_stored.region.start[sources_[axis]] = target.region.start[axis];
+      as_stored.region.size[sources_[axis]] = target.region.size[axis];
+      as_stored.strides[sources_[axis]] = target.strides[axis];
+    }
+    naming_errors("read", path_, [&] { stored_->read(as_stored); });
+  }
+
+ private:
+  std::unique_ptr<VolumeReader> stored_;
+  AxisSources sources_;
+  fs::path path_;
+};
+
+const InputFormat& format_of(const Input& input) {
+  for (const InputFormat* format : input_formats()) {
+    if (format->recognises(input)) return *format;
+  }
+  if (input.is_folder) {
+    throw Error("the folder holds no Zarr array, TIFF slices or DICOM images");
+  }
+  std::vector<std::string_view> names;
+  for (const InputFormat* format : input_formats()) {
+    if (!matching_extension(input.path, format->extensions).empty()) return *format;
+    if (!format->extensions.empty()) names.push_back(format->name);
+  }
+  throw Error("its format is not one of {}. For bare voxels, give --shape and --raw-dtype",
+              fmt::join(names, ", "));
+}
+
+void check_axes(std::string_view axes) {
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    if (axis_letters.find(axes[i]) == std::string_view::npos || axes.find(axes[i]) != i) {
+      throw UsageError("--axes takes distinct letters of t, c, z, y and x, such as zcyx, not '{}'",
+                       axes);
+    }
+  }
+}
+
+// A flag that was given and had no effect would leave the user believing that it had.
+void check_options_applied(const FileHeader& header, const ReadOptions& options) {
+  if (options.level >= header.levels) {
+    throw UsageError("it has no resolution level {}; its last is {}", options.level,
+                     header.levels - 1);
+  }
+  if (options.series.value_or(0) >= header.series) {
+    throw UsageError("it holds one image only; leave out --series");
+  }
+  if (options.shape.empty()) return;
+  const std::string axes = options.axes.empty() ? default_axes(options.shape.size()) : options.axes;
+  if (shape_from(options.shape, axes) != header.geometry.shape) {
+    throw UsageError(
+        "its header gives the shape {}. Leave out --shape, or add --raw-dtype to ignore the header",
+        to_string(header.geometry.shape));
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<VolumeReader> open_volume(const fs::path& path, const ReadOptions& options,
+                                          Monitor& monitor) {
+  check_axes(options.axes);
+  std::unique_ptr<VolumeReader> reader;
+  naming_errors("read", path, [&] {
+    Input input{path, options, monitor, fs::is_directory(path)};
+    if (!input.is_folder && !options.raw_dtype) input.start = first_bytes(path);
+    auto stored = format_of(input).open(input);
+    const AxisSources sources = axis_sources(stored->header(), options.axes);
+    reader = std::make_unique<CorrectedReader>(std::move(stored), sources, input);
+    check_options_applied(reader->header(), options);
+  });
+  return reader;
+}
+
+void for_each_piece(const Shape& shape, DType dtype, const Traversal& traversal,
+                    std::string_view stage, Monitor& monitor,
+                    const std::function<void(const Region&)>& work) {
+  // Even large chunks come several to a piece, so that several cores can decode them.
+  const Index element = size_of(dtype).count();
+  const Index chunk = overlap({{}, traversal.chunk}, Region::whole(shape)).count();
+  const Index voxels =
+      std::clamp(std::min(chunk, Index{1} << 32) * 4 * thread_count(),
+                 mebibytes(32).count() / element, mebibytes(512).count() / element);
+  const Grid pieces = pieces_of(Region::whole(shape), traversal, voxels);
+  const Index count = pieces.count();
+  for (Index piece = 0; piece < count; ++piece) {
+    monitor.throw_if_cancelled();
+    work(pieces[piece]);
+    monitor.progress(stage, static_cast<double>(piece + 1) / static_cast<double>(count));
+  }
+}
+
+void stream_volume(VolumeReader& reader, Monitor& monitor,
+                   const std::function<void(const ConstBlock&)>& visit) {
+  const FileHeader& header = reader.header();
+  Scratch scratch;
+  for_each_piece(header.geometry.shape, header.dtype(), header.traversal, "reading", monitor,
+                 [&](const Region& piece) {
+                   const Block block = scratch.block(header.dtype(), piece);
+                   reader.read(block);
+                   visit(block);
+                 });
+}
+
+Volume read_volume(const fs::path& path, const ReadOptions& options, Monitor& monitor) {
+  const auto reader = open_volume(path, options, monitor);
+  const FileHeader& header = reader->header();
+  std::unique_ptr<Volume> volume;
+  naming_errors("read", path,
+                [&] { volume = std::make_unique<Volume>(header.geometry, header.dtype()); });
+  for_each_piece(volume->shape(), header.dtype(), header.traversal, "reading", monitor,
+                 [&](const Region& piece) { reader->read(block_of(*volume).crop(piece)); });
+  return std::move(*volume);
+}
+
+}  // namespace voxmill::internal

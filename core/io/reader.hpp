@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "io/block.hpp"
+#include "io/io.hpp"
+
+namespace voxmill::internal {
+
+// What a file says about itself, before any voxel is read.
+struct FileHeader {
+  // "tiff", "ome-tiff", "nifti", ...
+  std::string format{};
+  Geometry geometry{};
+  DType stored = DType::uint8;
+  // The file has a slope or an intercept.
+  bool rescaled = false;
+  // The axes that the file has, as its own tools list them, such as "zcyx".
+  std::string axes{};
+  Traversal traversal{};
+  Index levels = 1;
+  Index series = 1;
+
+  // The type that reading gives.
+  DType dtype() const { return rescaled ? DType::float32 : stored; }
+};
+
+// An open file. It serves one call at a time, and uses all cores within it.
+class VolumeReader {
+ public:
+  explicit VolumeReader(FileHeader header) : header_(std::move(header)) {}
+  VolumeReader(const VolumeReader&) = delete;
+  VolumeReader& operator=(const VolumeReader&) = delete;
+  virtual ~VolumeReader() = default;
+
+  const FileHeader& header() const { return header_; }
+  // Fills `target`, which lies within the volume and has the type header().dtype().
+  virtual void read(const Block& target) = 0;
+
+ private:
+  FileHeader header_;
+};
+
+// Reads the header and checks it against the file's size. The format is told from the content
+// first, and then from the name.
+std::unique_ptr<VolumeReader> open_volume(const std::filesystem::path& path,
+                                          const ReadOptions& options, Monitor& monitor);
+
+// Calls `work` for pieces of a volume, of some tens of megabytes each, with progress and
+// cancellation between them.
+void for_each_piece(const Shape& shape, DType dtype, const Traversal& traversal,
+                    std::string_view stage, Monitor& monitor,
+                    const std::function<void(const Region&)>& work);
+
+// Hands every voxel to `visit` once, holding one piece in memory at a time.
+void stream_volume(VolumeReader& reader, Monitor& monitor,
+                   const std::function<void(const ConstBlock&)>& visit);
+
+}  // namespace voxmill::internal

@@ -1,0 +1,200 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "base/text.hpp"
+#include "io/calibration.hpp"
+#include "io/format.hpp"
+#include "io/output_file.hpp"
+
+namespace voxmill::internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool listed(std::string_view word, std::string_view list) {
+  const auto words = words_of(list);
+  return std::ranges::find(words, word) != words.end();
+}
+
+const OutputFormat& format_for(const fs::path& path) {
+  std::vector<std::string_view> known;
+  for (const OutputFormat* format : output_formats()) {
+    if (!matching_extension(path, format->extensions).empty()) return *format;
+    known.push_back(words_of(format->extensions).front());
+  }
+  throw UsageError("its extension names no format that can be written; use one of {}",
+                   fmt::join(known, " "));
+}
+
+// The type itself, or a wider one of the format's that keeps every value.
+DType stored_type(const OutputFormat& format, DType dtype) {
+  if (!listed(name_of(dtype), format.missing_types)) return dtype;
+  if (dtype == DType::float16) return DType::float32;
+  if (dtype == DType::uint8) return DType::uint16;
+  throw Error("{} has no {} type. Choose another with --dtype, such as float32, or write .nrrd",
+              format.name, name_of(dtype));
+}
+
+const OutputFormat& check_name(const fs::path& path, const WriteOptions& options) {
+  const OutputFormat& format = format_for(path);
+  (format.check_name ? format.check_name : check_file_name)(path, options);
+  return format;
+}
+
+// Lengths go into the nearest unit that the format has. What it has no place for is reported.
+Geometry fit_geometry(const OutputFormat& format, Geometry geometry, const fs::path& path,
+                      Monitor& monitor) {
+  drop_meaningless(geometry);
+  const Holds& holds = format.holds;
+  std::vector<std::string> lost;
+  if (!holds.spacing && geometry.spacing != decltype(geometry.spacing){}) {
+    lost.emplace_back("voxel size");
+  }
+  if (!holds.units.empty() && !geometry.unit.empty() && !listed(geometry.unit, holds.units)) {
+    const auto units = words_of(holds.units);
+    std::string_view nearest;
+    if (const auto metres = metres_per(geometry.unit)) {
+      nearest = units.front();
+      for (const std::string_view unit : units) {
+        if (metres_per(unit) <= metres) nearest = unit;
+      }
+    } else {
+      lost.push_back(fmt::format("unit '{}'", geometry.unit));
+    }
+    geometry = in_unit(geometry, nearest);
+  }
+  if (!holds.origin && geometry.origin != WorldVector{}) lost.emplace_back("origin");
+  if (!holds.orientation && geometry.directions) lost.emplace_back("orientation");
+  if (!holds.channel_names && !geometry.channel_names.empty()) lost.emplace_back("channel names");
+  if (!holds.time_step && geometry.seconds_per_time_point && geometry.shape.t > 1) {
+    lost.emplace_back("time step");
+  }
+  if (!lost.empty()) {
+    monitor.warning(fmt::format("'{}' is without the {}, which {} cannot hold; .nrrd can",
+                                path.native(), fmt::join(lost, ", "), format.name));
+  }
+  return geometry;
+}
+
+// Converts types for any format's writer, and names the file in its errors.
+class CheckedWriter : public VolumeWriter {
+ public:
+  CheckedWriter(std::unique_ptr<VolumeWriter> stored, Output output, DType wanted)
+      : stored_(std::move(stored)), output_(std::move(output)), wanted_(wanted) {}
+
+  Traversal traversal() const override { return stored_->traversal(); }
+
+  void write(const ConstBlock& source) override {
+    if (overlap(source.region, Region::whole(output_.geometry.shape)) != source.region) {
+      throw std::logic_error("write outside the volume");
+    }
+    if (source.region.count() == 0) return;
+    const ConstBlock block = as(output_.dtype, as(wanted_, source, rounded_), widened_);
+    naming_errors("write", output_.path, [&] { stored_->write(block); });
+    written_ += source.region.count();
+  }
+
+  void finish() override {
+    if (written_ != output_.geometry.shape.count()) throw std::logic_error("voxels left unwritten");
+    output_.monitor.throw_if_cancelled();
+    naming_errors("write", output_.path, [&] { stored_->finish(); });
+    warn_if_clipped(clipped_, wanted_, output_.monitor);
+  }
+
+ private:
+  ConstBlock as(DType dtype, const ConstBlock& source, Scratch& scratch) {
+    if (source.dtype == dtype) return source;
+    const Block block = scratch.block(dtype, source.region);
+    clipped_ += convert_overlap(source, block);
+    return block;
+  }
+
+  std::unique_ptr<VolumeWriter> stored_;
+  Output output_;
+  DType wanted_;
+  Scratch rounded_;
+  Scratch widened_;
+  Index written_ = 0;
+  Index clipped_ = 0;
+};
+
+}  // namespace
+
+void check_output(const fs::path& path, const WriteOptions& options) {
+  naming_errors("write", path, [&] { check_name(path, options); });
+}
+
+void check_output(const fs::path& path, const WriteOptions& options, const Geometry& geometry,
+                  DType dtype) {
+  naming_errors("write", path, [&] {
+    const OutputFormat& format = check_name(path, options);
+    stored_type(format, dtype);
+    shape_from(sides_of(geometry.shape), axis_letters);
+    if (format.check_shape) format.check_shape(geometry.shape);
+  });
+}
+
+std::unique_ptr<VolumeWriter> create_volume(const fs::path& path, const Geometry& geometry,
+                                            DType dtype, const WriteOptions& options,
+                                            Monitor& monitor) {
+  check_output(path, options, geometry, dtype);
+  const OutputFormat& format = format_for(path);
+  const Output output{path,
+                      matching_extension(path, format.extensions),
+                      fit_geometry(format, geometry, path, monitor),
+                      stored_type(format, dtype),
+                      options,
+                      monitor};
+  if (output.dtype != dtype) {
+    monitor.notice(fmt::format("{} has no {} type, so '{}' holds the same values as {}",
+                               format.name, name_of(dtype), path.native(), name_of(output.dtype)));
+  }
+  std::unique_ptr<VolumeWriter> stored;
+  naming_errors("write", path, [&] { stored = format.create(output); });
+  return std::make_unique<CheckedWriter>(std::move(stored), output, dtype);
+}
+
+void write_volume(const fs::path& path, const Volume& volume, const WriteOptions& options,
+                  Monitor& monitor) {
+  const auto writer = create_volume(path, volume.geometry(), volume.dtype(), options, monitor);
+  for_each_piece(volume.shape(), volume.dtype(), writer->traversal(), "writing", monitor,
+                 [&](const Region& piece) { writer->write(block_of(volume).crop(piece)); });
+  writer->finish();
+}
+
+void convert_volume(VolumeReader& reader, const fs::path& path, DType dtype,
+                    const WriteOptions& options, Monitor& monitor) {
+  const FileHeader& header = reader.header();
+  const auto writer = create_volume(path, header.geometry, dtype, options, monitor);
+  Traversal traversal = writer->traversal();
+  if (!traversal.sequential) {
+    if (header.traversal.sequential) traversal.order = header.traversal.order;
+    for (const std::size_t axis : memory_order) {
+      traversal.chunk[axis] = round_up(header.traversal.chunk[axis], traversal.chunk[axis]);
+    }
+  }
+  Scratch scratch;
+  for_each_piece(header.geometry.shape, header.dtype(), traversal, "converting", monitor,
+                 [&](const Region& piece) {
+                   const Block block = scratch.block(header.dtype(), piece);
+                   reader.read(block);
+                   writer->write(block);
+                 });
+  writer->finish();
+}
+
+void write_text(const fs::path& path, std::string_view text, const WriteOptions& options) {
+  naming_errors("write", path, [&] {
+    OutputFile file(path, options);
+    file.write(0, std::as_bytes(std::span(text)));
+    file.publish();
+  });
+}
+
+void check_writable(const fs::path& path, const WriteOptions& options) {
+  naming_errors("write", path, [&] { check_file_name(path, options); });
+}
+
+}  // namespace voxmill::internal
