@@ -5,7 +5,9 @@ target_compile_definitions(voxmill_settings INTERFACE VOXMILL_CUDA=$<BOOL:${VOXM
 target_compile_options(voxmill_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-Wno-psabi>"
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-trapping-math>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>")
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fvect-cost-model=dynamic>"
+  # 554: a view of const elements has a conversion to itself that is never called.
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--diag-suppress=554>")
 
 # voxmill_layer(NAME SOURCES ... [CUDA_SOURCES ...] [PUBLIC ...] [PRIVATE ...])
 # adds the static library voxmill_NAME. CUDA_SOURCES are left out of a build without CUDA.

@@ -6,17 +6,9 @@
 #include <initializer_list>
 #include <string>
 
-#ifdef __CUDACC__
-#define VOXMILL_SHARED __host__ __device__ __forceinline__
-#else
-// Marks code that is compiled for both the CPU and the GPU.
-#define VOXMILL_SHARED inline
-#endif
+#include "base/index.hpp"
 
 namespace voxmill::internal {
-
-// A position or a count, in voxels.
-using Index = std::int64_t;
 
 // An amount of memory. It converts neither to nor from Index, so bytes and voxels cannot be mixed.
 class Bytes {
@@ -42,10 +34,6 @@ inline constexpr Bytes bytes_of{static_cast<std::int64_t>(sizeof(T))};
 
 constexpr Bytes mebibytes(std::int64_t count) { return Bytes(count << 20); }
 
-constexpr Index divide_up(Index value, Index by) { return (value + by - 1) / by; }
-constexpr Index round_up(Index value, Index multiple) {
-  return divide_up(value, multiple) * multiple;
-}
 constexpr Bytes round_up(Bytes value, Bytes multiple) {
   return Bytes(round_up(value.count(), multiple.count()));
 }

@@ -59,7 +59,7 @@ Bytes available_host_memory() {
 HostMemory::HostMemory(Bytes size) {
   const bool large = size >= mebibytes(16);
   if (!large || size <= available_host_memory()) {
-    const Bytes alignment = large ? mebibytes(2) : Bytes(64);
+    const Bytes alignment = large ? mebibytes(2) : Bytes(128);
     const std::size_t rounded = round_up(std::max(size, Bytes(1)), alignment).as_size_t();
     data_.reset(static_cast<std::byte*>(std::aligned_alloc(alignment.as_size_t(), rounded)));
     // Huge pages cut both the page faults of first use and the TLB misses of walking along z.

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <variant>
+
+#include "backend/buffer.hpp"
+#include "kernels/boundary.hpp"
+#include "kernels/complex.hpp"
+#include "kernels/links.hpp"
+
+namespace voxmill::internal {
+
+// The periodic grid that FFT convolutions run on. Data lies in its corner, as PaddedAxis describes.
+struct ConvolutionGrid {
+  Extent size;
+  Boundary boundary = Boundary::zero;
+  Extent margin;
+
+  // A fast grid on which a centred kernel sees `boundary` beyond the image, and nothing else.
+  static ConvolutionGrid around(Extent image, Extent kernel, Boundary boundary);
+
+  Extent spectrum_extent() const { return {size.z, size.y, size.x / 2 + 1}; }
+  PerAxis<PaddedAxis> padding(Extent data) const;
+  // The same grid with zeros all round the data.
+  ConvolutionGrid zero_padded() const { return {size, Boundary::zero, {}}; }
+  friend bool operator==(const ConvolutionGrid&, const ConvolutionGrid&) = default;
+};
+
+// Whether `length` has no prime factor above 7. Every side of a grid must be such a length.
+bool is_fast_length(Index length);
+Index fast_length_from(Index at_least);
+
+// An unnormalised DFT in natural order, without the negative x frequencies.
+using Spectrum = PitchedBuffer<Complex>;
+
+enum class Direction {
+  forward,
+  adjoint,  // with the kernel flipped on every axis
+};
+
+using Link = std::variant<RatioLink, UpdateLink>;
+using LinkSums = LinkSumsOf<double>;
+
+// FFT convolution as a chain: `load`, `filter`, any number of (`relink`, `filter`), then `store` or
+// a last `relink`. A back end is free to fuse neighbouring stages. Nothing here allocates, apart
+// from `make_spectrum`.
+class Convolver {
+ public:
+  explicit Convolver(const ConvolutionGrid& grid) : grid_(grid) {}
+  virtual ~Convolver() = default;
+
+  const ConvolutionGrid& grid() const { return grid_; }
+
+  // Uninitialised. `transform` and `filter` take only spectra made here.
+  virtual Spectrum make_spectrum() = 0;
+  // The spectrum of `input` padded with zeros. It ends any chain in progress.
+  virtual void transform(ConstField input, const Spectrum& spectrum) = 0;
+
+  // `input` may have any extent up to the grid's, and must stay as it is until `filter`.
+  virtual void load(ConstField input) = 0;
+  // Convolves what was loaded, keeping the corner of the result that has the extent `output`.
+  virtual void filter(const Spectrum& kernel, Direction direction, Extent output) = 0;
+  // Passes each voxel of the result through `link`, and loads what comes out.
+  virtual void relink(const Link& link) = 0;
+  virtual void store(Field output) = 0;
+  // Those of the latest link that has any. Waits for that link, but not for work queued after it.
+  virtual LinkSums sums() = 0;
+
+  void convolve(ConstField input, const Spectrum& kernel, Direction direction, Field output) {
+    load(input);
+    filter(kernel, direction, output.extent);
+    store(output);
+  }
+
+ private:
+  ConvolutionGrid grid_;
+};
+
+}  // namespace voxmill::internal

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "backend/device.hpp"
+
+namespace voxmill::internal::cpu {
+
+DeviceInfo describe();
+std::unique_ptr<Device> open(const DeviceOptions& options);
+
+}  // namespace voxmill::internal::cpu

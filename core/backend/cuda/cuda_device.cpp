@@ -1,0 +1,74 @@
+#include "backend/cuda/cuda_device.hpp"
+
+#include "backend/cuda/array.hpp"
+#include "backend/cuda/cufft_convolver.hpp"
+#include "backend/cuda/pitched_memory.hpp"
+
+namespace voxmill::internal::cuda {
+
+CudaDevice::CudaDevice(const DeviceInfo& info, const DeviceOptions& options)
+    : Device(info),
+      options_(options),
+      multiprocessors_(attribute(cudaDevAttrMultiProcessorCount, info.ordinal)) {
+  if (options.allocator == Allocator::pool) keep_pool_memory(info.ordinal);
+}
+
+CudaDevice::~CudaDevice() { cudaStreamSynchronize(stream()); }
+
+Bytes CudaDevice::free_memory() const { return free_gpu_memory(info().ordinal); }
+
+Extent CudaDevice::largest_texture() const {
+  const int ordinal = info().ordinal;
+  return {attribute(cudaDevAttrMaxTexture3DDepth, ordinal),
+          attribute(cudaDevAttrMaxTexture3DHeight, ordinal),
+          attribute(cudaDevAttrMaxTexture3DWidth, ordinal)};
+}
+
+std::unique_ptr<Convolver> CudaDevice::make_convolver(const ConvolutionGrid& grid) {
+  return make_cufft_convolver(*this, grid);
+}
+
+Index CudaDevice::upload(ConstStridedView source, Field target) {
+  return staging_.upload(source, target);
+}
+
+Index CudaDevice::download(ConstField source, StridedView target) {
+  return staging_.download(source, target);
+}
+
+void CudaDevice::copy(ConstField source, Field target) {
+  copy_3d(source, target, source.extent, bytes_of<float>, stream());
+}
+
+void CudaDevice::synchronize() { check(cudaStreamSynchronize(stream()), "computing"); }
+
+void CudaDevice::keep_pace() {
+  record(pace_[0], stream());
+  wait_for(pace_[1]);
+  std::swap(pace_[0], pace_[1]);
+}
+
+void CudaDevice::attach_thread() { check(cudaSetDevice(info().ordinal), "starting"); }
+
+std::unique_ptr<PitchedStorage> CudaDevice::allocate_rows(Bytes width, Index height, Index depth,
+                                                          std::optional<Bytes> alignment) {
+  auto memory =
+      std::make_unique<PitchedMemory>(PitchedMemory::Request{width, height, depth, alignment},
+                                      options_.allocator, info().ordinal, stream(), ledger());
+  if (options_.poison) {
+    check(
+        cudaMemsetAsync(memory->data, 0xFF, (memory->pitch * height * depth).as_size_t(), stream()),
+        "filling memory");
+  }
+  return memory;
+}
+
+std::unique_ptr<Texture<float>> CudaDevice::make_scalar_texture(Extent extent) {
+  return std::make_unique<CudaTexture<float>>(extent, stream(), ledger());
+}
+
+std::unique_ptr<Texture<Texel4>> CudaDevice::make_texel4_texture(Extent extent) {
+  return std::make_unique<CudaTexture<Texel4>>(extent, stream(), ledger());
+}
+
+}  // namespace voxmill::internal::cuda

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+
+#include "backend/cuda/handles.hpp"
+#include "backend/cuda/staging.hpp"
+#include "backend/device.hpp"
+
+namespace voxmill::internal::cuda {
+
+class CudaDevice final : public Device {
+ public:
+  // The GPU must be the calling thread's current one.
+  CudaDevice(const DeviceInfo& info, const DeviceOptions& options);
+  CudaDevice(const CudaDevice&) = delete;
+  CudaDevice& operator=(const CudaDevice&) = delete;
+  ~CudaDevice() override;
+
+  static CudaDevice& from(Device& device) { return static_cast<CudaDevice&>(device); }
+
+  cudaStream_t stream() const { return stream_.get(); }
+  int multiprocessors() const { return multiprocessors_; }
+
+  // Pinned memory into which the blocks of a reduction write their results.
+  static constexpr Bytes partial_results_size{256 << 10};
+  void* partial_results() const { return partial_results_.get(); }
+
+  Bytes free_memory() const override;
+  Extent largest_texture() const override;
+  std::unique_ptr<Convolver> make_convolver(const ConvolutionGrid& grid) override;
+  Index upload(ConstStridedView source, Field target) override;
+  Index download(ConstField source, StridedView target) override;
+  void copy(ConstField source, Field target) override;
+  void synchronize() override;
+  void keep_pace() override;
+  void attach_thread() override;
+
+ private:
+  std::unique_ptr<PitchedStorage> allocate_rows(Bytes width, Index height, Index depth,
+                                                std::optional<Bytes> alignment) override;
+  std::unique_ptr<Texture<float>> make_scalar_texture(Extent extent) override;
+  std::unique_ptr<Texture<Texel4>> make_texel4_texture(Extent extent) override;
+
+  DeviceOptions options_;
+  int multiprocessors_;
+  Stream stream_ = make_stream();
+  Staging staging_{stream()};
+  PinnedMemory partial_results_ = make_pinned(partial_results_size);
+  std::array<Event, 2> pace_{make_event(), make_event()};
+};
+
+}  // namespace voxmill::internal::cuda

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "backend/device.hpp"
+#include "backend/rule.hpp"
+
+// The GPU's side of backend/loops.hpp, declared without CUDA's headers. loops.cuh defines it.
+
+namespace voxmill::internal::cuda {
+
+template <class Rule>
+void generate(Device& device, const TargetOf<Rule>& target, const Rule& rule);
+
+template <class Rule>
+typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule);
+
+template <class Rule>
+void stencil(Device& device, ConstField source, Field target, const Rule& rule);
+
+template <class Rule>
+void sample(Device& device, const TextureOf<Rule>& texture, const SampleTargetOf<Rule>& target,
+            const Rule& rule);
+
+}  // namespace voxmill::internal::cuda

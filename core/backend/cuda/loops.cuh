@@ -1,0 +1,179 @@
+#pragma once
+
+#include <algorithm>
+
+#include "backend/cuda/array.hpp"
+#include "backend/cuda/cuda_device.hpp"
+#include "backend/cuda/launch.hpp"
+#include "backend/cuda/stencil_kernel.cuh"
+#include "backend/cuda/tiling.cuh"
+
+// Each of these compiles one loop of backend/loops.hpp for one rule. Use them at global scope.
+#define VOXMILL_GPU_LOOP(loop, ...)   \
+  namespace voxmill::internal::cuda { \
+  template loop __VA_ARGS__;          \
+  }                                   \
+  static_assert(true)
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
+#define VOXMILL_GPU_GENERATE(Rule) \
+  VOXMILL_GPU_LOOP(void generate<Rule>, (Device&, const TargetOf<Rule>&, const Rule&))
+#define VOXMILL_GPU_REDUCE(Rule) \
+  VOXMILL_GPU_LOOP(Rule::Result reduce<Rule>, (Device&, Extent, const Rule&))
+#define VOXMILL_GPU_STENCIL(Rule) \
+  VOXMILL_GPU_LOOP(void stencil<Rule>, (Device&, ConstField, Field, const Rule&))
+#define VOXMILL_GPU_SAMPLE(Rule)      \
+  VOXMILL_GPU_LOOP(void sample<Rule>, \
+                   (Device&, const TextureOf<Rule>&, const SampleTargetOf<Rule>&, const Rule&))
+// NOLINTEND(bugprone-macro-parentheses)
+
+namespace voxmill::internal::cuda {
+
+inline constexpr int tile_width = 64;
+inline constexpr int tile_height = 4;
+inline constexpr int tile_threads = tile_width * tile_height;
+
+// How many planes a thread evaluates before it stores any. A light rule needs several loads in
+// flight to fill the bus; a heavy one says `static constexpr int batch = 1`.
+template <class Rule>
+constexpr int batch_of() {
+  if constexpr (requires { Rule::batch; }) {
+    return Rule::batch;
+  } else {
+    return 4;
+  }
+}
+
+// Calls consume(p, rule(p)) for this thread's voxels of one tile.
+template <class Rule, class Consume>
+__device__ __forceinline__ void visit_tile(Point corner, Extent extent, const Rule& rule,
+                                           const Consume& consume) {
+  constexpr int batch = batch_of<Rule>();
+  const Index y = corner.y + threadIdx.x / tile_width;
+  const Index x = corner.x + threadIdx.x % tile_width;
+  if (y >= extent.y || x >= extent.x) return;
+  if (batch == 1 || corner.z + batch <= extent.z) {
+    decltype(rule(Point{})) values[batch];
+#pragma unroll
+    for (int i = 0; i < batch; ++i) values[i] = rule(Point{corner.z + i, y, x});
+#pragma unroll
+    for (int i = 0; i < batch; ++i) consume(Point{corner.z + i, y, x}, values[i]);
+  } else {
+#pragma unroll 1
+    for (Index z = corner.z; z < extent.z; ++z) consume(Point{z, y, x}, rule(Point{z, y, x}));
+  }
+}
+
+template <class Rule>
+Tiling tiling_for(Extent extent) {
+  return {extent, {batch_of<Rule>(), tile_height, tile_width}};
+}
+
+template <class Target, class Rule>
+__global__ void __launch_bounds__(tile_threads)
+    generate_kernel(Tiling tiling, Target target, const __grid_constant__ Rule rule) {
+  visit_tile(tiling.corner(blockIdx.x), extent_of(target), rule,
+             [&](Point p, const auto& value) { target.store(p, value); });
+}
+
+template <class Rule>
+void generate(Device& device, const TargetOf<Rule>& target, const Rule& rule) {
+  const Tiling tiling = tiling_for<Rule>(extent_of(target));
+  generate_kernel<<<tiling.blocks, tile_threads, 0, CudaDevice::from(device).stream()>>>(
+      tiling, target, rule);
+  check(cudaGetLastError(), "starting a kernel");
+}
+
+template <class Rule, class Result>
+__global__ void __launch_bounds__(tile_threads)
+    reduce_kernel(Tiling tiling, Extent extent, const __grid_constant__ Rule rule,
+                  Result* partial_results) {
+  __shared__ alignas(Result) unsigned char storage[tile_threads * sizeof(Result)];
+  auto* shared = reinterpret_cast<Result*>(storage);
+  Result result{};
+  for (unsigned tile = blockIdx.x; tile < tiling.blocks; tile += gridDim.x) {
+    visit_tile(tiling.corner(tile), extent, rule,
+               [&](Point, const auto& value) { Rule::add(value, result); });
+  }
+  shared[threadIdx.x] = result;
+  for (unsigned half = tile_threads / 2; half > 0; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half) shared[threadIdx.x].merge(shared[threadIdx.x + half]);
+  }
+  if (threadIdx.x == 0) partial_results[blockIdx.x] = shared[0];
+}
+
+template <class Rule>
+typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule) {
+  using Result = typename Rule::Result;
+  CudaDevice& gpu = CudaDevice::from(device);
+  const Tiling tiling = tiling_for<Rule>(extent);
+  const auto blocks =
+      static_cast<unsigned>(std::min<Index>({tiling.blocks, Index{8} * gpu.multiprocessors(),
+                                             CudaDevice::partial_results_size / bytes_of<Result>}));
+  auto* parts = static_cast<Result*>(gpu.partial_results());
+  reduce_kernel<<<blocks, tile_threads, 0, gpu.stream()>>>(tiling, extent, rule, parts);
+  check(cudaGetLastError(), "starting a reduction");
+  gpu.synchronize();
+  Result total{};
+  for (unsigned block = 0; block < blocks; ++block) total.merge(parts[block]);
+  return total;
+}
+
+template <class Rule>
+void stencil(Device& device, ConstField source, Field target, const Rule& rule) {
+  const Tiling tiling(source.extent, stencil_tile);
+  stencil_kernel<<<tiling.blocks, stencil_threads, 0, CudaDevice::from(device).stream()>>>(
+      tiling, source, target, rule);
+  check(cudaGetLastError(), "starting a stencil");
+}
+
+// SoftwareSampler's methods on the texture unit, whose weights have 8 fractional bits.
+template <class T>
+struct HardwareSampler {
+  cudaTextureObject_t nearest_texture;
+  cudaTextureObject_t linear_texture;
+
+  VOXMILL_SHARED T nearest(Point p) const { return fetch(nearest_texture, p, {}); }
+  VOXMILL_SHARED T linear(Point base, PerAxis<float> shift) const {
+    return fetch(linear_texture, base, shift);
+  }
+
+ private:
+  static VOXMILL_SHARED T fetch([[maybe_unused]] cudaTextureObject_t texture,
+                                [[maybe_unused]] Point base,
+                                [[maybe_unused]] PerAxis<float> shift) {
+#ifdef __CUDA_ARCH__
+    // The texture unit has voxel i at i + 0.5.
+    const auto at = [&](int axis) {
+      return static_cast<float>(static_cast<int>(base[axis])) + 0.5F + shift[axis];
+    };
+    if constexpr (std::is_same_v<T, float>) {
+      return tex3D<float>(texture, at(2), at(1), at(0));
+    } else {
+      const float4 texel = tex3D<float4>(texture, at(2), at(1), at(0));
+      return {texel.x, texel.y, texel.z, texel.w};
+    }
+#else
+    return {};
+#endif
+  }
+};
+
+template <class Rule>
+struct Sampled {
+  static constexpr int batch = batch_of<Rule>();
+
+  HardwareSampler<typename Rule::Texel> sampler;
+  Rule rule;
+
+  VOXMILL_SHARED auto operator()(Point p) const { return rule(sampler, p); }
+};
+
+template <class Rule>
+void sample(Device& device, const TextureOf<Rule>& texture, const SampleTargetOf<Rule>& target,
+            const Rule& rule) {
+  const auto& array = static_cast<const CudaTexture<typename Rule::Texel>&>(texture);
+  cuda::generate(device, target, Sampled<Rule>{{array.nearest(), array.linear()}, rule});
+}
+
+}  // namespace voxmill::internal::cuda

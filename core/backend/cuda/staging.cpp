@@ -1,0 +1,66 @@
+#include "backend/cuda/staging.hpp"
+
+#include <algorithm>
+
+#include "backend/cuda/copy.hpp"
+
+namespace voxmill::internal::cuda {
+
+std::vector<Box> split_into_chunks(Extent extent, Index capacity) {
+  const Extent step(std::clamp<Index>(capacity / (extent.x * extent.y), 1, extent.z),
+                    std::clamp<Index>(capacity / extent.x, 1, extent.y),
+                    std::min(capacity, extent.x));
+  std::vector<Box> chunks;
+  for (Index z = 0; z < extent.z; z += step.z) {
+    for (Index y = 0; y < extent.y; y += step.y) {
+      for (Index x = 0; x < extent.x; x += step.x) {
+        chunks.push_back({{z, y, x},
+                          {std::min(step.z, extent.z - z), std::min(step.y, extent.y - y),
+                           std::min(step.x, extent.x - x)}});
+      }
+    }
+  }
+  return chunks;
+}
+
+Staging::Staging(cudaStream_t stream, Bytes slot_size) : stream_(stream), slot_size_(slot_size) {}
+
+Staging::Slot& Staging::slot(std::size_t turn) {
+  Slot& chosen = slots_.at(turn % slots_.size());
+  if (!chosen.memory) chosen.memory = make_pinned(slot_size_);
+  return chosen;
+}
+
+Index Staging::upload(ConstStridedView source, Field target) {
+  Index clipped = 0;
+  std::size_t turn = 0;
+  for (const Box& chunk : split_into_chunks(source.extent, slot_size_ / bytes_of<float>)) {
+    const Slot& current = slot(turn++);
+    wait_for(current.copied);
+    clipped += copy_converting(source.crop(chunk), current.view(chunk.extent));
+    copy_3d(current.field(chunk.extent), {target, chunk.corner}, chunk.extent, bytes_of<float>,
+            stream_);
+    record(current.copied, stream_);
+  }
+  return clipped;
+}
+
+Index Staging::download(ConstField source, StridedView target) {
+  const std::vector<Box> chunks = split_into_chunks(source.extent, slot_size_ / bytes_of<float>);
+  const auto request = [&](std::size_t turn) {
+    const Box& chunk = chunks[turn];
+    copy_3d({source, chunk.corner}, slot(turn).field(chunk.extent), chunk.extent, bytes_of<float>,
+            stream_);
+    record(slot(turn).copied, stream_);
+  };
+  Index clipped = 0;
+  request(0);
+  for (std::size_t turn = 0; turn < chunks.size(); ++turn) {
+    if (turn + 1 < chunks.size()) request(turn + 1);
+    wait_for(slot(turn).copied);
+    clipped += copy_converting(slot(turn).view(chunks[turn].extent), target.crop(chunks[turn]));
+  }
+  return clipped;
+}
+
+}  // namespace voxmill::internal::cuda

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <type_traits>
+
+#include "backend/buffer.hpp"
+#include "backend/texture.hpp"
+#include "volume/strided_view.hpp"
+
+namespace voxmill::internal {
+
+class Convolver;
+struct ConvolutionGrid;
+
+enum class DeviceKind { cpu, cuda };
+
+struct DeviceInfo {
+  DeviceKind kind = DeviceKind::cpu;
+  int ordinal = 0;
+  std::string name;
+  std::string details;
+  Bytes memory;
+
+  // What --device calls it: "cpu" or "cuda:0".
+  std::string id() const {
+    return kind == DeviceKind::cpu ? "cpu" : "cuda:" + std::to_string(ordinal);
+  }
+};
+
+// Where a GPU's pitched buffers come from.
+enum class Allocator { pitched, pool, managed };
+
+struct DeviceOptions {
+  Allocator allocator = Allocator::pitched;
+  // Fills new buffers and their padding with NaN, so that reading either shows in the result.
+  bool poison = false;
+};
+
+// One CPU or GPU, with its queue of work and its memory. Work runs in the order of the calls and
+// may still be running when a call returns. One thread uses it at a time.
+class Device {
+ public:
+  explicit Device(DeviceInfo info) : info_(std::move(info)) {}
+  virtual ~Device() = default;
+
+  const DeviceInfo& info() const { return info_; }
+  MemoryLedger& ledger() { return ledger_; }
+  virtual Bytes free_memory() const = 0;
+
+  // Uninitialised. Rows start on 16-byte boundaries at least; the pitch is the device's own unless
+  // `row_alignment` asks for the smallest multiple of that. Throws OutOfMemory.
+  template <class T = float>
+  PitchedBuffer<T> allocate(Extent extent, std::optional<Bytes> row_alignment = std::nullopt) {
+    checked_product({extent.z, extent.y, round_up(extent.x, 1024), bytes_of<T>.count()});
+    return {allocate_rows(bytes_of<T> * extent.x, extent.y, extent.z, row_alignment), extent};
+  }
+  VectorBuffer allocate_vector(Extent extent) {
+    return {allocate(extent), allocate(extent), allocate(extent)};
+  }
+
+  template <class T>
+  std::unique_ptr<Texture<T>> make_texture(Extent extent) {
+    if constexpr (std::is_same_v<T, float>) {
+      return make_scalar_texture(extent);
+    } else {
+      return make_texel4_texture(extent);
+    }
+  }
+  virtual Extent largest_texture() const = 0;
+
+  virtual std::unique_ptr<Convolver> make_convolver(const ConvolutionGrid& grid) = 0;
+
+  // Both convert the type, and are done with the host's memory when they return.
+  // They return how many voxels were clipped, as copy_converting does.
+  virtual Index upload(ConstStridedView source, Field target) = 0;
+  virtual Index download(ConstField source, StridedView target) = 0;
+  virtual void copy(ConstField source, Field target) = 0;
+
+  // Waits for all work, and throws if any of it failed.
+  virtual void synchronize() = 0;
+  // Waits for the work queued before the previous call, which keeps a loop one step ahead of the
+  // device: enough to keep it busy, little enough to stop promptly.
+  virtual void keep_pace() = 0;
+  // Call this first on any thread other than the one that opened the device.
+  virtual void attach_thread() = 0;
+
+ private:
+  virtual std::unique_ptr<PitchedStorage> allocate_rows(Bytes width, Index height, Index depth,
+                                                        std::optional<Bytes> alignment) = 0;
+  virtual std::unique_ptr<Texture<float>> make_scalar_texture(Extent extent) = 0;
+  virtual std::unique_ptr<Texture<Texel4>> make_texel4_texture(Extent extent) = 0;
+
+  DeviceInfo info_;
+  MemoryLedger ledger_;
+};
+
+}  // namespace voxmill::internal

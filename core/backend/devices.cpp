@@ -1,0 +1,65 @@
+#include "backend/devices.hpp"
+
+#include "backend/cpu/cpu_device.hpp"
+#include "backend/cuda/discovery.hpp"
+#include "base/text.hpp"
+
+namespace voxmill::internal {
+namespace {
+
+#if VOXMILL_CUDA
+using cuda::list_gpus;
+using cuda::open_gpu;
+#else
+DeviceList list_gpus() { return {{}, "this program was built without CUDA"}; }
+std::unique_ptr<Device> open_gpu(const DeviceInfo&, const DeviceOptions&) { return nullptr; }
+#endif
+
+std::unique_ptr<Device> open_named_gpu(int ordinal, const DeviceOptions& options) {
+  const DeviceList gpus = list_gpus();
+  if (gpus.devices.empty()) throw Error("cannot use a GPU: {}. Use --device cpu", gpus.why_no_gpu);
+  for (const DeviceInfo& gpu : gpus.devices) {
+    if (gpu.ordinal == ordinal) return open_gpu(gpu, options);
+  }
+  throw Error("there is no usable device cuda:{}; 'voxmill devices' lists those that there are",
+              ordinal);
+}
+
+}  // namespace
+
+DeviceList list_devices() {
+  DeviceList list = list_gpus();
+  list.devices.push_back(cpu::describe());
+  return list;
+}
+
+DeviceChoice DeviceChoice::parse(std::string_view text) {
+  if (text == "auto") return {};
+  if (text == "cpu") return {DeviceKind::cpu};
+  if (text == "cuda") return {DeviceKind::cuda};
+  if (text.starts_with("cuda:")) {
+    const auto ordinal = parse_integer(text.substr(5));
+    if (ordinal && *ordinal >= 0 && *ordinal < 1 << 16)
+      return {DeviceKind::cuda, static_cast<int>(*ordinal)};
+  }
+  throw UsageError("--device must be auto, cpu, cuda or cuda:N, not '{}'", text);
+}
+
+std::unique_ptr<Device> open_device(DeviceChoice choice, Monitor& monitor,
+                                    const DeviceOptions& options) {
+  if (choice.kind == DeviceKind::cuda) return open_named_gpu(choice.ordinal, options);
+  if (!choice.kind) {
+    DeviceList gpus = list_gpus();
+    for (const DeviceInfo& gpu : gpus.devices) {
+      try {
+        return open_gpu(gpu, options);
+      } catch (const Error& error) {
+        gpus.why_no_gpu = fmt::format("{} did not start ({})", gpu.id(), error.what());
+      }
+    }
+    monitor.notice(fmt::format("using the CPU, because {}", gpus.why_no_gpu));
+  }
+  return cpu::open(options);
+}
+
+}  // namespace voxmill::internal

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "backend/device.hpp"
+#include "base/monitor.hpp"
+
+namespace voxmill::internal {
+
+struct DeviceList {
+  std::vector<DeviceInfo> devices;  // GPUs first; the CPU is always last
+  std::string why_no_gpu;           // empty if there is one
+};
+
+DeviceList list_devices();
+
+// What --device asks for.
+struct DeviceChoice {
+  std::optional<DeviceKind> kind;  // nothing for "auto"
+  int ordinal = 0;
+
+  // Reads auto, cpu, cuda or cuda:N. Throws UsageError.
+  static DeviceChoice parse(std::string_view text);
+};
+
+// "auto" takes the first GPU that works, or else the CPU, with a notice that says why.
+std::unique_ptr<Device> open_device(DeviceChoice choice, Monitor& monitor,
+                                    const DeviceOptions& options = {});
+
+}  // namespace voxmill::internal

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "backend/cpu/loops.hpp"
+#include "backend/cuda/launch.hpp"
+#include "backend/device.hpp"
+
+// The loops that operations are made of. Each runs a rule from core/kernels on either back end.
+// For the GPU, a .cu file must name the rule once, with the macros of backend/cuda/loops.cuh.
+
+namespace voxmill::internal {
+
+// target[p] = rule(p). Of the target, the rule may read only p.
+template <class Rule>
+void generate([[maybe_unused]] Device& device, const TargetOf<Rule>& target, const Rule& rule) {
+#if VOXMILL_CUDA
+  if (device.info().kind == DeviceKind::cuda) {
+    cuda::generate(device, target, rule);
+    return;
+  }
+#endif
+  cpu::generate(target, rule);
+}
+
+// Rule::add(rule(p), result) for every p. A new Rule::Result is empty, and `merge` joins two.
+// The same device gives the same result every time. Waits for it.
+template <class Rule>
+typename Rule::Result reduce([[maybe_unused]] Device& device, Extent extent, const Rule& rule) {
+#if VOXMILL_CUDA
+  if (device.info().kind == DeviceKind::cuda) return cuda::reduce(device, extent, rule);
+#endif
+  return cpu::reduce(extent, rule);
+}
+
+// target[p] = rule(Neighbourhood around p in source), for two whole buffers of one extent.
+template <class Rule>
+void stencil([[maybe_unused]] Device& device, ConstField source, Field target, const Rule& rule) {
+#if VOXMILL_CUDA
+  if (device.info().kind == DeviceKind::cuda) {
+    cuda::stencil(device, source, target, rule);
+    return;
+  }
+#endif
+  cpu::stencil(source, target, rule);
+}
+
+// target[p] = rule(sampler, p), where the sampler has SoftwareSampler's methods.
+template <class Rule>
+void sample([[maybe_unused]] Device& device, const TextureOf<Rule>& texture,
+            const SampleTargetOf<Rule>& target, const Rule& rule) {
+#if VOXMILL_CUDA
+  if (device.info().kind == DeviceKind::cuda) {
+    cuda::sample(device, texture, target, rule);
+    return;
+  }
+#endif
+  cpu::sample(texture, target, rule);
+}
+
+}  // namespace voxmill::internal

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <type_traits>
+
+#include "backend/texture.hpp"
+#include "kernels/sampler.hpp"
+
+namespace voxmill::internal {
+
+// Where the values of a rule go: a VectorField for Vector3, and otherwise a field of the value.
+template <class Rule, class Value = std::invoke_result_t<Rule, Point>>
+using TargetOf = std::conditional_t<std::is_same_v<Value, Vector3>, VectorField, FieldOf<Value>>;
+
+template <class Rule>
+using TextureOf = Texture<typename Rule::Texel>;
+
+template <class Rule>
+using SampleTargetOf =
+    FieldOf<std::invoke_result_t<Rule, SoftwareSampler<typename Rule::Texel>, Point>>;
+
+}  // namespace voxmill::internal

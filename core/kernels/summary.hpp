@@ -1,0 +1,50 @@
+#pragma once
+
+#include "kernels/field.hpp"
+
+namespace voxmill::internal {
+
+// All but `not_finite` are over the finite voxels.
+struct Summary {
+  double positive_sum = 0;
+  double negative_sum = 0;
+  Index negative = 0;
+  Index not_finite = 0;
+  float min = INFINITY;
+  float max = -INFINITY;
+
+  double sum() const { return positive_sum + negative_sum; }
+
+  VOXMILL_SHARED void merge(const Summary& other) {
+    positive_sum += other.positive_sum;
+    negative_sum += other.negative_sum;
+    negative += other.negative;
+    not_finite += other.not_finite;
+    min = smaller(min, other.min);
+    max = larger(max, other.max);
+  }
+};
+
+struct Summarise {
+  using Result = Summary;
+
+  ConstField field;
+
+  VOXMILL_SHARED float operator()(Point p) const { return field[p]; }
+  static VOXMILL_SHARED void add(float value, Summary& summary) {
+    if (!is_finite(value)) {
+      ++summary.not_finite;
+      return;
+    }
+    summary.min = smaller(summary.min, value);
+    summary.max = larger(summary.max, value);
+    if (value < 0) {
+      summary.negative_sum += value;
+      ++summary.negative;
+    } else {
+      summary.positive_sum += value;
+    }
+  }
+};
+
+}  // namespace voxmill::internal
