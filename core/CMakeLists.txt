@@ -2,3 +2,7 @@
 add_subdirectory(base)
 add_subdirectory(volume)
 add_subdirectory(io)
+add_subdirectory(kernels)
+add_subdirectory(backend)
+add_subdirectory(ops)
+add_subdirectory(pipeline)

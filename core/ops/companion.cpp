@@ -1,0 +1,32 @@
+#include "ops/companion.hpp"
+
+#include <algorithm>
+
+#include "volume/statistics.hpp"
+
+namespace voxmill::internal {
+
+void require_finite(const Volume& volume, std::string_view flag) {
+  const Statistics statistics = statistics_of(volume);
+  if (statistics.not_finite > 0) {
+    throw Error(
+        "--{} holds NaN or infinity in {} of its voxels. Replace them first, with 'voxmill convert "
+        "--replace-nan VALUE'",
+        flag, statistics.not_finite);
+  }
+  if (std::max(statistics.max, -statistics.min) > std::numeric_limits<float>::max()) {
+    throw Error("--{} holds values too large for float32. Scale it down first", flag);
+  }
+}
+
+void check_kernel(const Volume& kernel, const Geometry& input, std::string_view flag) {
+  const Shape& shape = kernel.shape();
+  if (shape.t != 1 || (shape.c != 1 && shape.c != input.shape.c)) {
+    throw Error(
+        "--{} is {}, but it must have one time point, and one channel or as many as the input ({})",
+        flag, to_string(shape), input.shape.c);
+  }
+  require_finite(kernel, flag);
+}
+
+}  // namespace voxmill::internal

@@ -1,0 +1,49 @@
+#include "ops/declare/binder.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace voxmill::internal {
+
+Parameter& Binder::add(std::string_view name, std::string_view help, const Terms& terms,
+                       Reader reader) {
+  readers_.push_back(std::move(reader));
+  return parameters_.emplace_back(
+      Parameter{.name = std::string(name), .help = std::string(help), .terms = terms});
+}
+
+void Binder::assign(const Arguments& arguments, const VolumeLoader& load) const {
+  std::vector<std::string> names;
+  for (const Parameter& parameter : parameters_) names.push_back(parameter.name);
+  for (const auto& [name, argument] : arguments) {
+    if (std::ranges::find(names, name) == names.end())
+      throw UsageError("there is no parameter '{}'.{}", name, suggestion(name, names));
+  }
+  for (const Parameter& parameter : parameters_) {
+    if (parameter.terms.is_required && !arguments.contains(parameter.name)) {
+      throw UsageError("--{} {} is required: {}", parameter.name, parameter.placeholder(),
+                       parameter.help);
+    }
+  }
+  // Files come last, so that a typing mistake is reported before anything is read.
+  for (const bool files : {false, true}) {
+    for (std::size_t i = 0; i < parameters_.size(); ++i) {
+      const auto found = arguments.find(parameters_[i].name);
+      if (found == arguments.end() || (parameters_[i].kind == ParameterKind::volume) != files)
+        continue;
+      readers_[i]({parameters_[i], found->second, load});
+    }
+  }
+}
+
+Arguments arguments_for(const std::vector<Parameter>& parameters, const Arguments& arguments) {
+  Arguments selected;
+  for (const Parameter& parameter : parameters) {
+    if (const auto found = arguments.find(parameter.name); found != arguments.end())
+      selected.insert(*found);
+  }
+  return selected;
+}
+
+}  // namespace voxmill::internal

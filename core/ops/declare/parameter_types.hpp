@@ -1,0 +1,74 @@
+#pragma once
+
+#include <type_traits>
+
+#include "kernels/boundary.hpp"
+#include "ops/declare/parameter.hpp"
+
+// The C++ types that a parameter can have. Each has a `describe`, which fills in its kind and its
+// default, and a `read`. A new type needs only those two, in this namespace.
+
+namespace voxmill::internal {
+
+using VolumeArgument = std::shared_ptr<const Volume>;
+using Counts = PerAxis<Index>;
+
+// A length on each axis, in voxels unless it has a unit: "2", "1,2,2", "0.4um", "300,100,100nm".
+struct Lengths {
+  PerAxis<double> value;
+  PerAxis<std::string> unit;
+
+  Lengths(double all = 0) : value{all, all, all} {}
+  // Throws, naming `flag`, if a unit is used on a volume with no voxel size.
+  PerAxis<double> in_voxels(const Geometry& geometry, std::string_view flag) const;
+};
+
+void describe(bool value, Parameter& parameter);
+void describe(Index value, Parameter& parameter);
+void describe(double value, Parameter& parameter);
+void describe(const std::string& value, Parameter& parameter);
+void describe(const Counts& value, Parameter& parameter);
+void describe(const Lengths& value, Parameter& parameter);
+void describe(const VolumeArgument& value, Parameter& parameter);
+
+void read(const Given& given, bool& value);
+void read(const Given& given, Index& value);
+void read(const Given& given, double& value);
+void read(const Given& given, std::string& value);
+void read(const Given& given, Counts& value);
+void read(const Given& given, Lengths& value);
+void read(const Given& given, VolumeArgument& value);
+
+// An enum is a choice. Its `choice_names` lists the enumerators in order.
+template <class T>
+concept Choice = std::is_enum_v<T>;
+
+inline std::vector<std::string> choice_names(Boundary) {
+  return {"zero", "nearest", "reflect", "mirror", "wrap"};
+}
+inline std::vector<std::string> choice_names(DType) { return dtype_names(); }
+
+template <Choice T>
+void describe(T value, Parameter& parameter) {
+  parameter.kind = ParameterKind::choice;
+  parameter.choices = choice_names(value);
+  parameter.default_text = parameter.choices.at(static_cast<std::size_t>(value));
+}
+
+template <Choice T>
+void read(const Given& given, T& value) {
+  value = static_cast<T>(given.choice());
+}
+
+template <class T>
+void describe(const std::optional<T>& value, Parameter& parameter) {
+  describe(value.value_or(T{}), parameter);
+  if (!value) parameter.default_text.clear();
+}
+
+template <class T>
+void read(const Given& given, std::optional<T>& value) {
+  read(given, value.emplace());
+}
+
+}  // namespace voxmill::internal

@@ -1,0 +1,6 @@
+#include "backend/cuda/loops.cuh"
+#include "kernels/diffusion.hpp"
+
+VOXMILL_GPU_STENCIL(HeatStep);
+VOXMILL_GPU_STENCIL(PeronaMalikStep);
+VOXMILL_GPU_REDUCE(SquaredSlopes);

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "backend/device.hpp"
+#include "ops/declare/binder.hpp"
+#include "ops/runner.hpp"
+
+namespace voxmill::internal {
+
+// What an operation makes of an input, known before any work is done.
+struct Footprint {
+  Geometry output;
+  // How far one step reads from the voxel that it writes; nothing if there is no bound.
+  std::optional<Extent> reach;
+  // The least device memory that a runner takes, not counting its input.
+  Bytes memory;
+  // One NaN or infinity in the input would spoil the whole result.
+  bool needs_finite_input = false;
+  Index item_inputs = 1;
+  Index item_outputs = 1;
+};
+
+// The size of `count` float32 volumes.
+inline Bytes float_volumes(Extent extent, Index count) {
+  return Bytes(checked_product({extent.z, extent.y, extent.x, count, bytes_of<float>.count()}));
+}
+
+// An operation with its parameters set.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  // Throws if the parameters do not suit each other or this input. Call it before `prepare`.
+  virtual Footprint footprint(const Geometry& input) const = 0;
+  // The runner may outlive the operation, but not the device.
+  virtual std::unique_ptr<Runner> prepare(Device& device, const Geometry& input,
+                                          Monitor& monitor) const = 0;
+};
+
+// All that a front end knows of an operation.
+struct OperationType {
+  std::string name;
+  std::string summary;
+  std::string example;  // the flags of a typical call
+  std::vector<Parameter> parameters;
+  std::unique_ptr<Operation> (*configure)(const Arguments& arguments, const VolumeLoader& load);
+};
+
+// A declaration is a struct with `name`, `summary`, `example`, its parameters as members, and the
+// methods `parameters`, `footprint` and `prepare`.
+template <class Declaration>
+OperationType declare() {
+  class Declared final : public Operation {
+   public:
+    explicit Declared(Declaration declaration) : declaration_(std::move(declaration)) {}
+    Footprint footprint(const Geometry& input) const override {
+      return declaration_.footprint(input);
+    }
+    std::unique_ptr<Runner> prepare(Device& device, const Geometry& input,
+                                    Monitor& monitor) const override {
+      return declaration_.prepare(device, input, monitor);
+    }
+
+   private:
+    Declaration declaration_;
+  };
+  return {Declaration::name, Declaration::summary, Declaration::example,
+          parameters_of<Declaration>(),
+          [](const Arguments& arguments, const VolumeLoader& load) -> std::unique_ptr<Operation> {
+            return std::make_unique<Declared>(configured<Declaration>(arguments, load));
+          }};
+}
+
+}  // namespace voxmill::internal

@@ -1,0 +1,35 @@
+#include "ops/operations.hpp"
+
+#include "base/text.hpp"
+
+// One line per operation, in the order that menus and help show them. Each is defined in its own
+// file as `OperationType NAME_operation()`.
+// clang-format off
+#define VOXMILL_OPERATIONS(entry) \
+  entry(deconvolve)               \
+  entry(convolve)                 \
+  entry(diffuse)                  \
+  entry(advect)
+// clang-format on
+
+namespace voxmill::internal {
+
+#define VOXMILL_DECLARE(name) OperationType name##_operation();
+VOXMILL_OPERATIONS(VOXMILL_DECLARE)
+
+const std::vector<OperationType>& operations() {
+#define VOXMILL_CALL(name) name##_operation(),
+  static const std::vector<OperationType> all{VOXMILL_OPERATIONS(VOXMILL_CALL)};
+  return all;
+}
+
+const OperationType& operation_named(std::string_view name) {
+  std::vector<std::string> names;
+  for (const OperationType& type : operations()) {
+    if (type.name == name) return type;
+    names.push_back(type.name);
+  }
+  throw UsageError("there is no operation '{}'.{}", name, suggestion(name, names));
+}
+
+}  // namespace voxmill::internal

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/monitor.hpp"
+#include "kernels/field.hpp"
+
+namespace voxmill::internal {
+
+using Channels = std::vector<ConstField>;
+
+// The part of a volume that is processed at once: one channel of one time point, or the three of a
+// vector field. The fields are whole buffers, and stay as they are until the next item starts.
+struct Item {
+  Channels channels;
+  Index time_point = 0;
+  Index first_channel = 0;
+
+  ConstField field() const { return channels.at(0); }
+  ConstVectorField vector() const { return {channels.at(0), channels.at(1), channels.at(2)}; }
+};
+
+// An operation with its buffers and plans on a device, advanced step by step. It can be started
+// any number of times, and nothing carries over from one item to the next.
+class Runner {
+ public:
+  explicit Runner(Index step_limit = 1) : step_limit_(step_limit) {}
+  virtual ~Runner() = default;
+
+  void start(const Item& item, Monitor& monitor) {
+    item_ = item;
+    steps_done_ = 0;
+    begin(monitor);
+  }
+  // Queues one step on the device. Allocates nothing.
+  void step(Monitor& monitor) {
+    advance(monitor);
+    ++steps_done_;
+  }
+  bool finished() const { return steps_done_ >= step_limit_ || (steps_done_ > 0 && converged()); }
+  Index steps_done() const { return steps_done_; }
+  Index step_limit() const { return step_limit_; }
+
+  // The latest iterate, after at least one step. Valid until the next step or start.
+  virtual Channels result() = 0;
+  // How far the latest iterate is from explaining the data, for the runners that measure it.
+  virtual std::optional<double> misfit() const { return std::nullopt; }
+
+ protected:
+  const Item& item() const { return item_; }
+
+ private:
+  virtual void begin(Monitor&) {}
+  virtual void advance(Monitor& monitor) = 0;
+  virtual bool converged() const { return false; }
+
+  Item item_;
+  Index step_limit_;
+  Index steps_done_ = 0;
+};
+
+}  // namespace voxmill::internal

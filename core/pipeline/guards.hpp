@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ops/operation.hpp"
+
+// The checks that stand between a runner and a silently wrong result.
+
+namespace voxmill::internal {
+
+// Throws OutOfMemory at once if the device cannot have `needed` more bytes.
+void require_memory(Device& device, Bytes needed);
+
+// Whether the item is free of NaN and infinity. Throws if it is not, and has to be.
+bool check_input(Device& device, const Item& item, const Footprint& footprint);
+
+// For the result of a finite input: throws if float32 overflowed on the way.
+void check_result(Device& device, const Channels& result);
+
+}  // namespace voxmill::internal
