@@ -1,0 +1,178 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+#include "backend/field_tools.hpp"
+#include "base/text.hpp"
+#include "cli/bench/workloads.hpp"
+#include "cli/commands.hpp"
+#include "cli/write_flags.hpp"
+#include "ops/operations.hpp"
+#include "pipeline/process.hpp"
+
+namespace voxmill::internal {
+namespace {
+
+struct BenchFlags {
+  std::optional<std::string> json;
+  Index shrink = 1;
+
+  void parameters(auto& visit) {
+    visit("json", json, "Also write the times to this file");
+    visit("shrink", shrink,
+          "Divide every side by this, for a small machine; such times compare with no others",
+          at_least(1).at_most(64));
+  }
+};
+
+class CopyRunner final : public Runner {
+ public:
+  CopyRunner(Device& device, Extent extent)
+      : Runner(20), device_(device), target_(device.allocate(extent)) {}
+  Channels result() override { return {target_}; }
+
+ private:
+  void advance(Monitor&) override { device_.copy(item().field(), target_); }
+
+  Device& device_;
+  Buffer target_;
+};
+
+// Random data draws warnings that say nothing about the timing.
+class Hushed final : public Monitor {
+ public:
+  explicit Hushed(const Monitor& outer) : outer_(outer) {}
+  bool cancelled() const override { return outer_.cancelled(); }
+
+ private:
+  const Monitor& outer_;
+};
+
+// A workload with its data on the device and its plans made.
+class Trial {
+ public:
+  Trial(Device& device, const Workload& workload, const Monitor& monitor)
+      : device_(device),
+        workload_(workload),
+        monitor_(monitor),
+        input_(random_volume(workload.shape)) {
+    for (Index c = 0; c < input_.shape().c; ++c)
+      item_.channels.push_back(buffers_.emplace_back(uploaded(device, input_.view(0, c))));
+    if (workload.operation.empty()) {
+      runner_ = std::make_unique<CopyRunner>(device, input_.extent());
+    } else {
+      const auto operation = operation_named(workload.operation).configure(workload.arguments, {});
+      operation->footprint(input_.geometry());
+      runner_ = operation->prepare(device, input_.geometry(), monitor_);
+    }
+  }
+
+  // Compares the last step with float64 at two corners and two inner voxels.
+  void check() {
+    std::optional<Volume> previous;
+    runner_->start(item_, monitor_);
+    run_to_end(device_, *runner_, monitor_, [&] {
+      if (runner_->steps_done() + 1 == runner_->step_limit()) previous = download();
+    });
+    const Volume result = download();
+    const Extent e = result.extent();
+    for (const Point p : {Point{}, Point{e.z - 1, e.y - 1, e.x - 1},
+                          Point{e.z / 2, e.y / 3, e.x / 5}, Point{e.z / 7, e.y - 1, 2 * e.x / 3}}) {
+      for (Index c = 0; c < result.shape().c; ++c) {
+        const double expected = workload_.expected({input_, previous ? *previous : input_}, c, p);
+        const double found = value_at(result.view(0, c), p);
+        if (std::abs(found - expected) <= 1e-5 * std::abs(expected)) continue;
+        throw Error("{} gave {} at z,y,x = {},{},{} where {} is right, so it was not timed",
+                    workload_.name, found, p.z, p.y, p.x, expected);
+      }
+    }
+  }
+
+  // Per step: the median of seven runs, after two to warm up.
+  double milliseconds() {
+    std::vector<double> times;
+    for (int run = 0; run < 9; ++run) {
+      const auto start = std::chrono::steady_clock::now();
+      runner_->start(item_, monitor_);
+      run_to_end(device_, *runner_, monitor_);
+      runner_->result();
+      device_.synchronize();
+      const std::chrono::duration<double, std::milli> time =
+          std::chrono::steady_clock::now() - start;
+      if (run >= 2) times.push_back(time.count() / static_cast<double>(runner_->steps_done()));
+    }
+    std::ranges::sort(times);
+    return times[times.size() / 2];
+  }
+
+ private:
+  Volume download() {
+    Volume volume(input_.geometry(), DType::float32);
+    Index channel = 0;
+    for (const ConstField& field : runner_->result())
+      device_.download(field, volume.view(0, channel++));
+    return volume;
+  }
+
+  Device& device_;
+  const Workload& workload_;
+  Hushed monitor_;
+  Volume input_;
+  std::vector<Buffer> buffers_;
+  Item item_;
+  std::unique_ptr<Runner> runner_;
+};
+
+std::vector<Workload> chosen_workloads(const std::vector<std::string>& wanted, Index shrink) {
+  std::vector<Workload> all = workloads(shrink);
+  std::vector<std::string> names;
+  for (const Workload& workload : all) names.push_back(workload.name);
+  for (const std::string& name : wanted) {
+    if (std::ranges::find(names, name) == names.end())
+      throw UsageError("there is no workload '{}'; there are {}", name, fmt::join(names, ", "));
+  }
+  if (!wanted.empty())
+    std::erase_if(all, [&](const Workload& workload) {
+      return std::ranges::find(wanted, workload.name) == wanted.end();
+    });
+  return all;
+}
+
+void run_bench(const Call& call) {
+  const auto flags = call.flags<BenchFlags>();
+  const WriteOptions writing = call.flags<OverwriteFlag>().options();
+  const std::vector<Workload> chosen = chosen_workloads(call.operands, flags.shrink);
+  if (flags.json) check_writable(*flags.json, writing);
+  const auto device = open_device(call.device, call.terminal);
+  call.terminal.print(
+      fmt::format("{} ({}, {})", device->info().id(), device->info().name, device->info().details));
+  call.terminal.print(fmt::format("{:16}{:>12}{:>14}", "workload", "ms per step", "peak memory"));
+  std::vector<std::string> entries;
+  for (const Workload& workload : chosen) {
+    device->ledger().reset_peak();
+    Trial trial(*device, workload, call.terminal);
+    trial.check();
+    const double time = trial.milliseconds();
+    call.terminal.print(fmt::format("{:16}{:12.3f}{:>14}", workload.name, time,
+                                    to_string(device->ledger().peak())));
+    entries.push_back(fmt::format(R"(  "{}": {{"voxmill": {}}})", workload.name, time));
+  }
+  if (flags.json)
+    write_text(*flags.json, fmt::format("{{\n{}\n}}\n", fmt::join(entries, ",\n")), writing);
+}
+
+}  // namespace
+
+Command bench_command() {
+  return {.name = "bench",
+          .summary = "Check and time the yardstick workloads",
+          .group = "Commands",
+          .example = "convolve-wrap rl-wrap --device cuda --json times.json",
+          .operands = {{"WORKLOAD", "Which to run (default: all)", Operand::Count::any}},
+          .parameters = flags_of<BenchFlags, OverwriteFlag>(),
+          .run = run_bench};
+}
+
+}  // namespace voxmill::internal

@@ -1,0 +1,154 @@
+#include "cli/bench/workloads.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "base/parallel.hpp"
+#include "cli/bench/patch.hpp"
+
+namespace voxmill::internal {
+namespace {
+
+// A product of three random rows, so that a check can apply it axis by axis. The code under test is
+// given the whole kernel and is not told.
+Taps random_taps(Extent extent) {
+  Taps taps;
+  for (int axis = 0; axis < 3; ++axis) {
+    const Volume row = random_volume(Shape::of({3, 1, extent[axis]}));
+    const auto values = row.floats().subspan(axis * extent[axis], extent[axis]);
+    const double sum = std::accumulate(values.begin(), values.end(), 0.0);
+    for (const float value : values) taps[axis].push_back(value / sum);
+  }
+  return taps;
+}
+
+std::shared_ptr<const Volume> product_of(const Taps& taps) {
+  std::vector<float> values;
+  for (const double z : taps.z) {
+    for (const double y : taps.y) {
+      for (const double x : taps.x) values.push_back(static_cast<float>(z * y * x));
+    }
+  }
+  return std::make_shared<const Volume>(Geometry{Shape::of(extent_of(taps))}, values);
+}
+
+std::string name_of(Boundary boundary) { return boundary == Boundary::wrap ? "wrap" : "zero"; }
+
+Workload convolve(Extent extent, Extent kernel, Boundary boundary) {
+  const Taps taps = random_taps(kernel);
+  // One tap off the product keeps the kernel from being separable, which would be a shortcut.
+  constexpr float extra = 0.01F;
+  auto whole = std::make_shared<Volume>(Geometry{Shape::of(kernel)}, product_of(taps)->floats());
+  whole->floats()[kernel.count() / 2] += extra;
+  return {"convolve-" + name_of(boundary),
+          Shape::of(extent),
+          "convolve",
+          {{"kernel", std::shared_ptr<const Volume>(whole)}, {"boundary", name_of(boundary)}},
+          [=](const StepInputs& step, Index, Point p) {
+            return Patch(step.input, p, kernel, boundary).convolved(taps).values[0] +
+                   extra * value_at(step.input.view(), p);
+          }};
+}
+
+Workload richardson_lucy(std::string name, Extent extent, Extent psf, Boundary boundary) {
+  const Taps taps = random_taps(psf);
+  return {std::move(name),
+          Shape::of(extent),
+          "deconvolve",
+          {{"psf", product_of(taps)},
+           {"iterations", "10"},
+           {"method", "rl"},
+           {"boundary", name_of(boundary)}},
+          [=](const StepInputs& step, Index, Point p) {
+            const Extent twice(2 * psf.z - 1, 2 * psf.y - 1, 2 * psf.x - 1);
+            const Patch predicted = Patch(step.previous, p, twice, boundary).convolved(taps);
+            Patch ratio(step.input, p, psf, boundary);
+            Patch seen = ratio;
+            for (std::size_t i = 0; i < ratio.values.size(); ++i) {
+              // The input is positive, so a zero lies beyond a zero edge.
+              seen.values[i] = ratio.values[i] > 0 ? 1 : 0;
+              if (ratio.values[i] > 0) ratio.values[i] /= predicted.values[i];
+            }
+            return value_at(step.previous.view(), p) * ratio.convolved(flipped(taps)).values[0] /
+                   seen.convolved(flipped(taps)).values[0];
+          }};
+}
+
+Workload perona_malik(Extent extent) {
+  return {"perona-malik",
+          Shape::of(extent),
+          "diffuse",
+          {{"model", "perona-malik"}, {"iterations", "10"}, {"dt", "0.1"}, {"kappa", "0.2"}},
+          [](const StepInputs& step, Index, Point p) {
+            const Patch patch(step.previous, p, {3, 3, 3}, Boundary::nearest);
+            const double centre = patch.values[13];
+            double flux = 0;
+            for (const int face : {4, 10, 12, 14, 16, 22}) {
+              const double d = patch.values[face] - centre;
+              flux += d / (1 + d * d * 25);
+            }
+            return centre + 0.1 * flux;
+          }};
+}
+
+Workload advect(Extent extent) {
+  return {"advect",
+          Shape::of(extent, 3),
+          "advect",
+          {{"iterations", "1"}, {"dt", "1"}},
+          [](const StepInputs& step, Index channel, Point p) {
+            // A shift by under two voxels is a convolution with a five-tap tent on each axis.
+            Taps tents;
+            for (int axis = 0; axis < 3; ++axis) {
+              const double shift = value_at(step.input.view(0, 2 - axis), p);
+              for (int tap = -2; tap <= 2; ++tap)
+                tents[axis].push_back(std::max(0.0, 1 - std::abs(tap - shift)));
+            }
+            return Patch(step.input, p, {5, 5, 5}, Boundary::nearest, channel)
+                .convolved(tents)
+                .values[0];
+          }};
+}
+
+Workload copy(Extent extent) {
+  return {"copy", Shape::of(extent), "", {}, [](const StepInputs& step, Index, Point p) {
+            return value_at(step.input.view(), p);
+          }};
+}
+
+}  // namespace
+
+std::vector<Workload> workloads(Index shrink) {
+  const auto sized = [&](Index z, Index y, Index x) {
+    return Extent(divide_up(z, shrink), divide_up(y, shrink), divide_up(x, shrink));
+  };
+  const auto odd = [&](Index z, Index y, Index x) {
+    return Extent(z / shrink | 1, y / shrink | 1, x / shrink | 1);
+  };
+  const Extent cube = sized(512, 512, 512);
+  return {
+      copy(cube),
+      convolve(cube, odd(63, 63, 63), Boundary::wrap),
+      convolve(cube, odd(63, 63, 63), Boundary::zero),
+      richardson_lucy("rl-wrap", cube, odd(63, 63, 63), Boundary::wrap),
+      perona_malik(cube),
+      advect(sized(256, 256, 256)),
+  };
+}
+
+Volume random_volume(const Shape& shape) {
+  Volume volume({shape}, DType::float32);
+  const Index plane = shape.y * shape.x;
+  parallel_for(shape.count() / plane, 1, [&](Index begin, Index end) {
+    for (Index index = begin; index < end; ++index) {
+      std::mt19937 random(static_cast<unsigned>(index));
+      for (float& value : volume.floats().subspan(index * plane, plane))
+        value = 0.1F + static_cast<float>(random() >> 8) * 0x1p-24F;
+    }
+  });
+  return volume;
+}
+
+}  // namespace voxmill::internal

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "ops/declare/parameter.hpp"
+
+namespace voxmill::internal {
+
+// What a step had before it, on the host.
+struct StepInputs {
+  const Volume& input;
+  const Volume& previous;  // the iterate before the step; the input, for the first step
+};
+
+struct Workload {
+  std::string name;
+  Shape shape;
+  std::string operation;  // empty for the plain copy that shows the memory's speed
+  Arguments arguments;
+  // One voxel after one step, worked out directly in float64.
+  std::function<double(const StepInputs&, Index channel, Point)> expected;
+};
+
+// The yardstick workloads, with every side divided by `shrink`.
+std::vector<Workload> workloads(Index shrink);
+
+// Uniform in [0.1, 1.1), and the same every time.
+Volume random_volume(const Shape& shape);
+
+}  // namespace voxmill::internal

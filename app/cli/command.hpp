@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backend/devices.hpp"
+#include "cli/terminal.hpp"
+#include "ops/declare/binder.hpp"
+#include "pipeline/loader.hpp"
+
+namespace voxmill::internal {
+
+// One use of a command, parsed.
+struct Call {
+  std::vector<std::string> operands;
+  Arguments arguments;
+  DeviceChoice device;
+  Terminal& terminal;
+  std::span<char* const> argv;
+
+  // The flags that a declaration names, validated.
+  template <class Declaration>
+  Declaration flags() const {
+    return configured<Declaration>(arguments_for(parameters_of<Declaration>(), arguments),
+                                   file_loader(terminal));
+  }
+};
+
+struct Operand {
+  enum class Count { one, optional, any };
+
+  std::string name;
+  std::string help;
+  Count count = Count::one;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string group;    // its heading in the list of commands
+  std::string example;  // what follows "voxmill NAME"
+  std::vector<Operand> operands;
+  std::vector<Parameter> parameters;
+  std::function<void(const Call&)> run;
+};
+
+template <class... Declarations>
+std::vector<Parameter> flags_of(std::vector<Parameter> first = {}) {
+  for (const auto& more : {parameters_of<Declarations>()...})
+    first.insert(first.end(), more.begin(), more.end());
+  return first;
+}
+
+// Parses the arguments, runs the command that they name, and reports any error.
+// Returns the exit status: 0, 1 for a failed job, or 2 for a wrong call.
+int run_command_line(const std::vector<Command>& commands, int argc, char** argv);
+
+}  // namespace voxmill::internal

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "cli/command.hpp"
+#include "ops/operation.hpp"
+
+namespace voxmill::internal {
+
+Command operation_command(const OperationType& type);
+Command info_command();
+Command convert_command();
+Command devices_command();
+Command demo_command();
+Command bench_command();
+
+}  // namespace voxmill::internal

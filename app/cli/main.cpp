@@ -1,0 +1,17 @@
+#include "cli/commands.hpp"
+#include "cli/view_command.hpp"
+#include "ops/operations.hpp"
+
+int main(int argc, char** argv) {
+  using namespace voxmill::internal;
+  std::vector<Command> commands{
+      demo_command(),
+      view_command([](const Call& call) { exec_viewer({call.argv.begin() + 1, call.argv.end()}); }),
+      info_command(),
+      convert_command(),
+      devices_command(),
+      bench_command(),
+  };
+  for (const OperationType& type : operations()) commands.push_back(operation_command(type));
+  return run_command_line(commands, argc, argv);
+}

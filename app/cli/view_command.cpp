@@ -1,0 +1,59 @@
+#include "cli/view_command.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+#include "cli/read_flags.hpp"
+#include "cli/write_flags.hpp"
+
+namespace voxmill::internal {
+namespace {
+
+std::filesystem::path viewer_program() {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename("voxmill-gui");
+}
+
+bool is_set(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != '\0';
+}
+
+}  // namespace
+
+Command view_command(std::function<void(const Call&)> run) {
+  return {.name = "view",
+          .summary = "Look at a volume, and run operations on it live",
+          .group = "Commands",
+          .example = "stack.tif",
+          .operands = {{"FILE", "The volume to open", Operand::Count::optional}},
+          .parameters = flags_of<ViewFlags, OverwriteFlag, ReadFlags>(),
+          .run = std::move(run)};
+}
+
+std::optional<std::string> why_no_viewer() {
+  if (!std::filesystem::exists(viewer_program()))
+    return "this build has no viewer (VOXMILL_VIEWER is off)";
+  if (!is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY")) return "there is no display";
+  return std::nullopt;
+}
+
+void exec_viewer(std::vector<std::string> arguments) {
+  if (const auto reason = why_no_viewer()) {
+    throw Error(
+        "cannot open the viewer: {}. 'voxmill info' and the operations in 'voxmill --help' need no "
+        "window",
+        *reason);
+  }
+  std::string program = viewer_program();
+  std::vector<char*> argv{program.data()};
+  for (std::string& argument : arguments) argv.push_back(argument.data());
+  argv.push_back(nullptr);
+  execv(program.c_str(), argv.data());
+  throw Error("cannot start {}: {}", program, std::strerror(errno));
+}
+
+}  // namespace voxmill::internal
