@@ -1,0 +1,51 @@
+"""End-to-end tests run the `voxmill` that is on PATH, as a user would."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+class Voxmill:
+    """Runs the program in a scratch folder, and checks its exit status."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *arguments, status=0, **options):
+        result = subprocess.run(
+            ["voxmill", *map(str, arguments)],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            timeout=300,
+            **options,
+        )
+        assert result.returncode == status, result.stderr
+        return result
+
+
+@pytest.fixture
+def voxmill(tmp_path):
+    return Voxmill(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def has_gpu():
+    return "cuda:" in subprocess.check_output(["voxmill", "devices"], text=True)
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request, has_gpu):
+    if request.param == "cuda" and not has_gpu:
+        pytest.skip("needs a GPU")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def samples():
+    folder = Path(os.environ.get("VOXMILL_SAMPLES", "missing"))
+    if not (folder / "manifest.json").exists():
+        pytest.skip("needs the sample volumes, in the folder that VOXMILL_SAMPLES names")
+    return folder.resolve()

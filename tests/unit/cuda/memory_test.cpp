@@ -1,0 +1,149 @@
+#include <gmock/gmock.h>
+
+#include "backend/cuda/array.hpp"
+#include "backend/cuda/cuda_device.hpp"
+#include "backend/field_tools.hpp"
+#include "reference/convolution.hpp"
+#include "support/on_device.hpp"
+
+namespace voxmill::internal::testing {
+namespace {
+
+using reference::Int3;
+
+template <class T>
+FieldOf<T> dense_field(T* data, Extent extent) {
+  return {data, extent, extent.x, extent.x * extent.y};
+}
+
+TEST(CopyParameters, CountBytesUnlessAnEndIsAnArray) {
+  Texel4 texel{};
+  const FieldOf<Texel4> field{&texel, {4, 5, 6}, 32, Index{32} * 5};
+  auto* array = reinterpret_cast<cudaArray_t>(&texel);
+
+  const auto linear = cuda::copy_parameters({field, {1, 2, 3}}, field, {2, 2, 3}, bytes_of<Texel4>);
+  EXPECT_EQ(linear.extent.width, 48U);
+  EXPECT_EQ(linear.srcPos.x, 48U);
+  EXPECT_EQ(linear.srcPtr.pitch, 512U);
+  EXPECT_EQ(linear.srcPtr.ysize, 5U);
+
+  const auto mixed =
+      cuda::copy_parameters({field, {1, 2, 3}}, {array, {1, 2, 3}}, {2, 2, 3}, bytes_of<Texel4>);
+  EXPECT_EQ(mixed.extent.width, 3U);
+  EXPECT_EQ(mixed.srcPos.x, 48U);
+  EXPECT_EQ(mixed.dstPos.x, 3U);
+  EXPECT_EQ(mixed.dstPtr.ptr, nullptr);
+}
+
+TEST(Staging, ChunksCoverEveryVoxelOnceAndFit) {
+  for (const Index capacity : {1, 4, 7, 20, 35, 80, 1000}) {
+    std::vector<int> visits(105);
+    for (const Box& chunk : cuda::split_into_chunks({3, 5, 7}, capacity)) {
+      EXPECT_LE(chunk.extent.count(), capacity);
+      const FieldOf<int> part = dense_field(visits.data(), {3, 5, 7}).crop(chunk);
+      reference::tabulate({chunk.extent.z, chunk.extent.y, chunk.extent.x},
+                          [&](Int3 p) { return ++part[{p[0], p[1], p[2]}]; });
+    }
+    EXPECT_THAT(visits, ::testing::Each(1)) << capacity;
+  }
+}
+
+class GpuMemory : public DeviceTest {
+ protected:
+  void SetUp() override { open("cuda"); }
+  cudaStream_t stream() { return cuda::CudaDevice::from(device()).stream(); }
+
+  // A box goes host, pitched, array, array, pitched, pitched, host, to another corner each time.
+  template <class T>
+  void expect_a_box_to_survive_every_route() {
+    constexpr Extent whole(7, 9, 11);
+    constexpr Extent box(3, 4, 5);
+    constexpr int channels = sizeof(T) / sizeof(float);  // NOLINT(bugprone-sizeof-expression)
+    std::vector<T> from(whole.count());
+    std::vector<T> to(whole.count());
+    auto* numbers = reinterpret_cast<float*>(from.data());
+    for (Index i = 0; i < whole.count() * channels; ++i) numbers[i] = static_cast<float>(i + 1);
+    const auto first = device().allocate<T>(whole);
+    const auto second = device().allocate<T>(whole);
+    const cuda::Array3D near(whole, channels, device().ledger());
+    const cuda::Array3D far(whole, channels, device().ledger());
+    const std::vector<cuda::CopyEnd> route{{dense_field(from.data(), whole), {1, 2, 3}},
+                                           {first.field(), {4, 0, 6}},
+                                           {near.get(), {0, 5, 1}},
+                                           {far.get(), {2, 2, 2}},
+                                           {second.field(), {3, 1, 5}},
+                                           {first.field(), {0, 4, 0}},
+                                           {dense_field(to.data(), whole), {2, 3, 4}}};
+    for (std::size_t i = 1; i < route.size(); ++i)
+      cuda::copy_3d(route[i - 1], route[i], box, bytes_of<T>, stream());
+    device().synchronize();
+
+    std::vector<T> expected(whole.count());
+    for (Index i = 0; i < box.count(); ++i) {
+      const Point p{i / 20, i / 5 % 4, i % 5};
+      dense_field(expected.data(), whole).crop({{2, 3, 4}, box})[p] =
+          dense_field(from.data(), whole).crop({{1, 2, 3}, box})[p];
+    }
+    EXPECT_TRUE(
+        std::ranges::equal(std::as_bytes(std::span(to)), std::as_bytes(std::span(expected))));
+  }
+};
+
+TEST_F(GpuMemory, OneChannelBoxesSurviveEveryRoute) {
+  expect_a_box_to_survive_every_route<float>();
+}
+
+TEST_F(GpuMemory, FourChannelBoxesSurviveEveryRoute) {
+  expect_a_box_to_survive_every_route<Texel4>();
+}
+
+TEST_F(GpuMemory, StagingReusesSmallSlotsForAnySize) {
+  const auto input = volume_of({reference::random_grid({5, 7, 33}, 1)});
+  for (const Bytes slot : {Bytes(40), Bytes(400), Bytes(2000)}) {
+    cuda::Staging staging(stream(), slot);
+    const Buffer buffer = device().allocate(input->extent());
+    Volume output(input->geometry(), DType::float64);
+    staging.upload(input->view(), buffer);
+    staging.download(buffer, output.view());
+    EXPECT_EQ(grids_of(output)[0].values, grids_of(*input)[0].values);
+  }
+}
+
+TEST_F(GpuMemory, AVolumePastTheTextureLimitNamesTheWayOut) {
+  const auto field = volume_of(Grids(3, Grid({1, 1, device().largest_texture().x + 1})));
+  EXPECT_THAT(error_of("advect", *field, {{"interpolation", "hardware"}}),
+              ::testing::HasSubstr("--interpolation exact"));
+}
+
+class Allocators : public DeviceTest, public ::testing::WithParamInterface<Allocator> {
+ protected:
+  void SetUp() override { open("cuda", {.allocator = GetParam()}); }
+};
+
+TEST_P(Allocators, HaveThePitchOfCudaMalloc3D) {
+  for (const Index width : {1, 31, 127, 128, 129, 1000, 4097}) {
+    cudaPitchedPtr rows{};
+    ASSERT_EQ(cudaMalloc3D(&rows, {(bytes_of<float> * width).as_size_t(), 3, 2}), cudaSuccess);
+    EXPECT_EQ(device().allocate({2, 3, width}).pitch().as_size_t(), rows.pitch) << width;
+    cudaFree(rows.ptr);
+  }
+}
+
+TEST_P(Allocators, ServeFftsAndTextures) {
+  const Grid image = reference::random_grid({9, 10, 11}, 1);
+  const Grid kernel = reference::random_grid({3, 4, 5}, 2);
+  const Grid blurred = run("convolve", image, {{"kernel", volume_of({kernel})}});
+  EXPECT_LE(reference::relative_l2({blurred}, {reference::convolve(image, kernel, "reflect")}),
+            1e-5);
+  const Arguments at_rest{{"velocity", volume_of(Grids(3, Grid(image.size)))},
+                          {"interpolation", "hardware"},
+                          {"iterations", "2"}};
+  EXPECT_EQ(run("advect", image, at_rest).values, image.values);
+}
+
+INSTANTIATE_TEST_SUITE_P(PitchedPoolManaged, Allocators,
+                         ::testing::Values(Allocator::pitched, Allocator::pool,
+                                           Allocator::managed));
+
+}  // namespace
+}  // namespace voxmill::internal::testing
