@@ -13,12 +13,15 @@ dependencies:
   - cuda-version=13.0
   - cuda-nvcc
   - cuda-cudart-dev
+  - cuda-nvrtc-dev
   - libcufft-dev
   # General
   - cli11
   - fmt
+  - muparser
   - nlohmann_json
   - tbb-devel
+  - tomlplusplus
   # File formats
   - blosc
   - bzip2
@@ -30,9 +33,11 @@ dependencies:
   - zlib-ng
   - zstd
   # Viewer
+  - font-ttf-ibm-plex-sans
   - glad
   - glfw
   - imgui
+  - implot
   - libgl-devel
   # Tests
   - gtest
