@@ -39,6 +39,8 @@ class Operation {
   // The runner may outlive the operation, but not the device.
   virtual std::unique_ptr<Runner> prepare(Device& device, const Geometry& input,
                                           Monitor& monitor) const = 0;
+  // The kernel or PSF that it applies to this input, for showing; null if it has none.
+  virtual VolumeArgument kernel(const Geometry& /*input*/, Monitor&) const { return nullptr; }
 };
 
 // All that a front end knows of an operation.
@@ -51,7 +53,7 @@ struct OperationType {
 };
 
 // A declaration is a struct with `name`, `summary`, `example`, its parameters as members, and the
-// methods `parameters`, `footprint` and `prepare`.
+// methods `parameters`, `footprint` and `prepare`, and `used_kernel` if it has one to show.
 template <class Declaration>
 OperationType declare() {
   class Declared final : public Operation {
@@ -63,6 +65,13 @@ OperationType declare() {
     std::unique_ptr<Runner> prepare(Device& device, const Geometry& input,
                                     Monitor& monitor) const override {
       return declaration_.prepare(device, input, monitor);
+    }
+    VolumeArgument kernel(const Geometry& input, Monitor& monitor) const override {
+      if constexpr (requires { declaration_.used_kernel(input, monitor); }) {
+        return declaration_.used_kernel(input, monitor);
+      } else {
+        return nullptr;
+      }
     }
 
    private:
