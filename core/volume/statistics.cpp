@@ -12,7 +12,7 @@ namespace voxmill::internal {
 namespace {
 
 template <class T>
-Statistics row_statistics(const std::byte* row, Index step, Index count) {
+Statistics one_by_one(const std::byte* row, Index step, Index count) {
   Statistics result;
   for (Index x = 0; x < count; ++x) {
     T stored{};
@@ -26,6 +26,64 @@ Statistics row_statistics(const std::byte* row, Index step, Index count) {
   }
   result.not_finite = count - result.finite;
   return result;
+}
+
+// Integers add up exactly in any order, which lets the compiler use vectors.
+template <class T>
+Statistics of_dense_integers(const std::byte* row, Index count) {
+  using Sum = std::conditional_t<sizeof(T) < 4, std::int32_t, std::int64_t>;
+  constexpr Index without_overflow = 1 << 15;
+  T low = std::numeric_limits<T>::max();
+  T high = std::numeric_limits<T>::min();
+  double total = 0;
+  for (Index start = 0; start < count; start += without_overflow) {
+    Sum sum = 0;
+    for (Index x = start, end = std::min(count, start + without_overflow); x < end; ++x) {
+      T value{};
+      std::memcpy(&value, row + x * sizeof value, sizeof value);
+      low = std::min(low, value);
+      high = std::max(high, value);
+      sum += value;
+    }
+    total += static_cast<double>(sum);
+  }
+  return {static_cast<double>(low), static_cast<double>(high), total, count};
+}
+
+// The sum is not finite if a value is not.
+Statistics of_dense_floats(const std::byte* row, Index count) {
+  using Floats = float __attribute__((vector_size(16)));
+  using Doubles = double __attribute__((vector_size(16)));
+  constexpr Index lanes = 4;
+  Floats low = Floats{} + INFINITY;
+  Floats high = -low;
+  Doubles front{};
+  Doubles back{};
+  const Index whole = count / lanes * lanes;
+  for (Index x = 0; x < whole; x += lanes) {
+    Floats values;
+    std::memcpy(&values, row + x * sizeof(float), sizeof values);
+    low = low < values ? low : values;
+    high = high > values ? high : values;
+    front += Doubles{values[0], values[1]};
+    back += Doubles{values[2], values[3]};
+  }
+  Statistics result = one_by_one<float>(row + whole * sizeof(float), sizeof(float), count - whole);
+  result.merge({std::min({low[0], low[1], low[2], low[3]}),
+                std::max({high[0], high[1], high[2], high[3]}),
+                (front + back)[0] + (front + back)[1], whole});
+  return result;
+}
+
+template <class T>
+Statistics row_statistics(const std::byte* row, Index step, Index count) {
+  if (step == sizeof(T) && count > 0) {
+    if constexpr (std::is_integral_v<T> && sizeof(T) <= 4) return of_dense_integers<T>(row, count);
+    if constexpr (std::is_same_v<T, float>) {
+      if (const Statistics all = of_dense_floats(row, count); std::isfinite(all.sum)) return all;
+    }
+  }
+  return one_by_one<T>(row, step, count);
 }
 
 }  // namespace
