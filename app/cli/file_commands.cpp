@@ -1,15 +1,16 @@
-#include <nlohmann/json.hpp>
+#include <fmt/ranges.h>
+
+#include <cmath>
 
 #include "cli/commands.hpp"
 #include "cli/read_flags.hpp"
 #include "cli/write_flags.hpp"
-#include "io/reader.hpp"
+#include "io/json.hpp"
+#include "io/writer.hpp"
 #include "volume/statistics.hpp"
 
 namespace voxmill::internal {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 struct InfoFlags {
   bool json = false;
@@ -26,41 +27,135 @@ struct ConvertFlags {
   }
 };
 
-void run_info(const Call& call) {
-  const ReadOptions options = call.flags<ReadFlags>().options();
-  const FileHeader header = open_volume(call.operands[0], options, call.terminal)->header();
-  const Statistics statistics =
-      statistics_of(read_volume(call.operands[0], options, call.terminal));
+// Beyond this many channels, a line for each would bury the rest.
+constexpr Index most_listed_channels = 16;
+
+struct Summary {
+  Statistics all;
+  // Empty if there are too many.
+  std::vector<Statistics> channels;
+};
+
+Summary summarise(VolumeReader& reader, Monitor& monitor) {
+  const Index channels = reader.header().geometry.shape.c;
+  Summary summary{{}, std::vector<Statistics>(channels <= most_listed_channels ? channels : 0)};
+  stream_volume(reader, monitor, [&](const ConstBlock& block) {
+    const Region& region = block.region;
+    for (Index t = region.start[axis_t]; t < region.end(axis_t); ++t) {
+      for (Index c = region.start[axis_c]; c < region.end(axis_c); ++c) {
+        const Statistics part = statistics_of(block.stack(t, c));
+        summary.all.merge(part);
+        if (!summary.channels.empty()) summary.channels[c].merge(part);
+      }
+    }
+  });
+  return summary;
+}
+
+std::string as_json(const FileHeader& header, const Summary& summary) {
+  const Statistics& statistics = summary.all;
   const Geometry& geometry = header.geometry;
-  const Shape& shape = geometry.shape;
-  const auto known = [](bool is_known, const Json& value) { return is_known ? value : Json(); };
-  Json spacing;
-  for (int axis = 0; axis < 3; ++axis)
-    spacing.push_back(
-        known(geometry.spacing[axis].has_value(), geometry.spacing[axis].value_or(0)));
-  const Json info{{"format", header.format},
-                  {"shape", {shape.t, shape.c, shape.z, shape.y, shape.x}},
-                  {"dtype", name_of(header.stored)},
-                  {"spacing", known(geometry.spacing != decltype(geometry.spacing){}, spacing)},
-                  {"unit", known(!geometry.unit.empty(), geometry.unit)},
-                  {"min", known(statistics.finite > 0, statistics.min)},
-                  {"max", known(statistics.finite > 0, statistics.max)},
-                  {"mean", known(statistics.finite > 0, statistics.mean())}};
-  if (call.flags<InfoFlags>().json) {
-    call.terminal.print(info.dump());
-    return;
+  const auto number = [](std::optional<double> value) {
+    return value && std::isfinite(*value) ? fmt::to_string(*value) : "null";
+  };
+  const auto statistic = [&](double value) {
+    return statistics.finite > 0 ? number(value) : "null";
+  };
+  const auto& spacing = geometry.spacing;
+  return fmt::format(
+      R"({{"format":"{}","shape":[{}],"dtype":"{}","spacing":{},"unit":{},"min":{},"max":{},"mean":{}}})",
+      header.format, fmt::join(sides_of(geometry.shape), ","), name_of(header.stored),
+      spacing.z || spacing.y || spacing.x
+          ? fmt::format("[{},{},{}]", number(spacing.z), number(spacing.y), number(spacing.x))
+          : "null",
+      geometry.unit.empty() ? "null" : json_quoted(geometry.unit), statistic(statistics.min),
+      statistic(statistics.max), statistic(statistics.mean()));
+}
+
+// A file's own words, with any control characters made harmless to a terminal.
+std::string printable(std::string_view words) {
+  const std::string quoted = fmt::format("{:?}", words);
+  return quoted.substr(1, quoted.size() - 2);
+}
+
+std::string shape_text(const Shape& shape) {
+  std::string text = to_string(shape.extent()) + " (z, y, x)";
+  if (shape.c > 1) text += fmt::format(", {} channels", shape.c);
+  if (shape.t > 1) text += fmt::format(", {} time points", shape.t);
+  return text;
+}
+
+std::string spacing_text(const Geometry& geometry) {
+  const auto& spacing = geometry.spacing;
+  if (!spacing.z && !spacing.y && !spacing.x) return "unknown; --spacing sets it";
+  const auto length = [](std::optional<double> value) {
+    return value ? fmt::format("{:.7g}", *value) : "?";
+  };
+  return fmt::format("{} x {} x {}{}", length(spacing.z), length(spacing.y), length(spacing.x),
+                     geometry.unit.empty() ? ", unit unknown" : " " + printable(geometry.unit));
+}
+
+std::string values_text(const Statistics& values, DType dtype) {
+  if (values.finite == 0) return "all NaN or infinite";
+  const int digits = is_integer(dtype) ? 15 : 7;
+  return fmt::format(
+      "min {:.{}g}, max {:.{}g}, mean {:.7g}{}", values.min, digits, values.max, digits,
+      values.mean(),
+      values.not_finite > 0 ? fmt::format("; {} NaN or infinite", values.not_finite) : "");
+}
+
+std::string as_text(const FileHeader& header, const Summary& summary) {
+  const Geometry& geometry = header.geometry;
+  std::string text;
+  const auto line = [&](std::string_view key, std::string_view value) {
+    text += fmt::format("{}{:12}{}", text.empty() ? "" : "\n", key, value);
+  };
+  const auto vector = [](const WorldVector& v) {
+    return fmt::format("({:.6g})", fmt::join(v, ", "));
+  };
+  line("format", fmt::format("{}, with axes {}", header.format, header.axes));
+  line("shape", shape_text(geometry.shape));
+  line("dtype", fmt::format("{}{}, {} in memory", name_of(header.stored),
+                            header.rescaled ? ", rescaled to float32" : "",
+                            to_string(size_of(header.dtype()) * geometry.shape.count())));
+  line("spacing", spacing_text(geometry));
+  if (geometry.origin != WorldVector{}) line("origin", vector(geometry.origin) + " (x, y, z)");
+  for (int axis = 0; axis < 3 && geometry.directions; ++axis) {
+    WorldVector along = geometry.direction(axis);
+    for (double& part : along) part = std::round(part * 1e6) / 1e6 + 0.0;
+    line(axis == 0 ? "directions" : "", fmt::format("{} along {}", "zyx"[axis], vector(along)));
   }
-  for (const auto& [key, value] : info.items())
-    call.terminal.print(fmt::format("{:9}{}", key, value.dump()));
+  if (geometry.seconds_per_time_point && geometry.shape.t > 1) {
+    line("time step", fmt::format("{:.7g} s", *geometry.seconds_per_time_point));
+  }
+  if (header.levels > 1)
+    line("levels", fmt::format("{}; --pyramid-level chooses one", header.levels));
+  line("values", values_text(summary.all, header.dtype()));
+  const auto& names = geometry.channel_names;
+  for (std::size_t c = 0; c < summary.channels.size() && (geometry.shape.c > 1 || !names.empty());
+       ++c) {
+    std::string name = geometry.vector_field ? fmt::format("{} component: ", "xyz"[c]) : "";
+    if (!names.empty() && !names[c].empty()) name = printable(names[c]) + ": ";
+    line(fmt::format("channel {}", c), name + values_text(summary.channels[c], header.dtype()));
+  }
+  return text;
+}
+
+void run_info(const Call& call) {
+  const auto describe = call.flags<InfoFlags>().json ? as_json : as_text;
+  const auto reader =
+      open_volume(call.operands[0], call.flags<ReadFlags>().options(), call.terminal);
+  call.terminal.print(describe(reader->header(), summarise(*reader, call.terminal)));
 }
 
 void run_convert(const Call& call) {
+  const ReadOptions reading = call.flags<ReadFlags>().options();
   const WriteOptions writing = call.flags<OverwriteFlag>().options();
-  const std::optional<DType> dtype = call.flags<ConvertFlags>().dtype;
+  const Conversion conversion{call.flags<ConvertFlags>().dtype,
+                              call.flags<ReplaceNanFlag>().replace_nan};
   check_output(call.operands[1], writing);
-  Volume volume = read_volume(call.operands[0], call.flags<ReadFlags>().options(), call.terminal);
-  if (dtype && *dtype != volume.dtype()) volume = converted(volume, *dtype, call.terminal);
-  write_volume(call.operands[1], volume, writing, call.terminal);
+  const auto reader = open_volume(call.operands[0], reading, call.terminal);
+  convert_volume(*reader, call.operands[1], conversion, writing, call.terminal);
 }
 
 }  // namespace
@@ -79,10 +174,10 @@ Command convert_command() {
   return {.name = "convert",
           .summary = "Write a volume in another format or type",
           .group = "Commands",
-          .example = "stack.tif stack.npy --dtype float32",
+          .example = "stack.tif stack.ome.zarr --spacing 0.3,0.1,0.1um",
           .operands = {{"IN", "The volume to read"},
                        {"OUT", "The file to write; its extension chooses the format"}},
-          .parameters = flags_of<ConvertFlags, OverwriteFlag, ReadFlags>(),
+          .parameters = flags_of<ConvertFlags, OverwriteFlag, ReplaceNanFlag, ReadFlags>(),
           .run = run_convert};
 }
 

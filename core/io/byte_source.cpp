@@ -23,7 +23,7 @@ class SkippingSource : public ByteSource {
   Index read_some(Index offset, std::span<std::byte> bytes) override {
     return source_->read_some(offset_ + offset, bytes);
   }
-  void expect(Index size) override { source_->expect(offset_ + size); }
+  Index expect(Index size) override { return source_->expect(offset_ + size); }
   bool sequential() const override { return source_->sequential(); }
 
  private:
@@ -46,8 +46,9 @@ class ConcatenatedSource : public ByteSource {
     }
     return done;
   }
-  void expect(Index) override {
+  Index expect(Index) override {
     for (Index number = 0; number < parts_; ++number) part(number);
+    return 0;
   }
   bool sequential() const override { return true; }
 
@@ -94,8 +95,8 @@ Index InputFile::read_some(Index offset, std::span<std::byte> bytes) {
   return offset < 0 || offset >= size_ ? 0 : file_.read_some(offset, bytes);
 }
 
-void InputFile::expect(Index size) {
-  if (size <= size_) return;
+Index InputFile::expect(Index size) {
+  if (size <= size_) return size_ - size;
   throw Error(
       "it is cut off: it has {} bytes where its header calls for {}. Copy or export it again",
       size_, size);
@@ -108,14 +109,15 @@ Index SequentialSource::read_some(Index offset, std::span<std::byte> bytes) {
   }
   skip_to(offset);
   const Index count = position_ == offset ? decode_fully(bytes) : 0;
-  // A checksum comes after the data. A little padding may lie between them.
-  if (position_ == expected_) measure(expected_ + mebibytes(1).count());
+  // A checksum comes after the data.
+  if (position_ == expected_) measure(expected_ + most_padding);
   return count;
 }
 
-void SequentialSource::expect(Index size) {
+Index SequentialSource::expect(Index size) {
   check_room(size);
   expected_ = size;
+  return 0;
 }
 
 Index SequentialSource::measure(Index limit) {

@@ -8,6 +8,9 @@
 
 namespace voxmill::internal {
 
+// Bytes after the data that are taken for padding.
+inline constexpr Index most_padding = 15;
+
 // Bytes by offset: those of a file, or what they decode to.
 class ByteSource {
  public:
@@ -18,8 +21,9 @@ class ByteSource {
 
   // Returns fewer bytes than asked for only at the end.
   virtual Index read_some(Index offset, std::span<std::byte> bytes) = 0;
-  // Declares that the data takes `size` bytes, and throws if there cannot be that many.
-  virtual void expect(Index size) = 0;
+  // Declares that the data takes `size` bytes, and throws if there cannot be that many. Returns
+  // how many more there are known to be.
+  virtual Index expect(Index size) = 0;
   // If so, it serves one thread, and going back is slow.
   virtual bool sequential() const { return false; }
 
@@ -37,7 +41,7 @@ class InputFile : public ByteSource {
 
   Index size() const { return size_; }
   Index read_some(Index offset, std::span<std::byte> bytes) override;
-  void expect(Index size) override;
+  Index expect(Index size) override;
 
  private:
   Descriptor file_;
@@ -48,7 +52,7 @@ class InputFile : public ByteSource {
 class SequentialSource : public ByteSource {
  public:
   Index read_some(Index offset, std::span<std::byte> bytes) final;
-  void expect(Index size) final;
+  Index expect(Index size) final;
   bool sequential() const final { return true; }
   // Decodes everything to find its length, and throws if that exceeds `limit`.
   Index measure(Index limit);

@@ -47,6 +47,17 @@ Geometry in_unit(Geometry geometry, std::string_view unit) {
   return geometry;
 }
 
+void set_spacing(Geometry& geometry, int axis, double length, std::string_view unit) {
+  if (!std::isfinite(length)) return;
+  const std::string own = canonical_unit(unit);
+  if (geometry.unit.empty()) geometry.unit = own;
+  // Beside axes that have a unit, a bare 1 is a placeholder.
+  const bool comparable = own.empty() ? length != 1 : metres_per(own) && metres_per(geometry.unit);
+  if (own == geometry.unit || comparable) {
+    geometry.spacing[axis] = convert_length(std::abs(length), own, geometry.unit);
+  }
+}
+
 std::optional<double> to_seconds(double time, std::string_view unit) {
   constexpr std::array<std::pair<std::string_view, double>, 7> units{{
       {"ns nsec nanosecond", 1e-9},
@@ -141,12 +152,17 @@ Shape shape_from(std::span<const Index> sides, std::string_view axes) {
     if (sides[i] < 1) throw Error("its shape of {} holds no voxels", fmt::join(sides, " x "));
     all[axis] = sides[i];
   }
-  // Leaves room for any element size, and for sums of offsets.
-  constexpr Index most_voxels = Index{1} << 56;
-  if (shape_of(all).count() > most_voxels) {
-    throw Error("its shape of {} is more than can be addressed", fmt::join(sides, " x "));
+  if (shape_of(all).count() > Index{1} << 44) {
+    throw Error("its shape of {} is past the limit of 2^44 voxels", fmt::join(sides, " x "));
   }
   return shape_of(all);
+}
+
+std::vector<Index> leading_ones_dropped(const Shape& shape) {
+  const Index5 all = sides_of(shape);
+  std::vector<Index> sides(all.begin(), all.end());
+  while (sides.size() > 3 && sides.front() == 1) sides.erase(sides.begin());
+  return sides;
 }
 
 std::string axes_in_use(std::string_view axes, const Shape& shape) {

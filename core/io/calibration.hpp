@@ -18,6 +18,9 @@ double as_written(float value);
 // A length in another unit; as it is, unless both units are known.
 double convert_length(double length, std::string_view from, std::string_view to);
 Geometry in_unit(Geometry geometry, std::string_view unit);
+// Sets one axis's spacing from a length in its own unit. The first unit given becomes the
+// geometry's, and a length that cannot be put into it is left unknown.
+void set_spacing(Geometry& geometry, int axis, double length, std::string_view unit);
 // Nothing if the unit is not one of time.
 std::optional<double> to_seconds(double time, std::string_view unit);
 
@@ -39,6 +42,8 @@ void drop_meaningless(Geometry& geometry);
 std::string default_axes(std::size_t count);
 // Throws unless there is a distinct letter of "tczyx" for each side, and each side is positive.
 Shape shape_from(std::span<const Index> sides, std::string_view axes);
+// The sides of z, y and x, after those of t and c as far as they are needed.
+std::vector<Index> leading_ones_dropped(const Shape& shape);
 // `axes` without the t and c that have length 1.
 std::string axes_in_use(std::string_view axes, const Shape& shape);
 

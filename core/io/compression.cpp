@@ -111,7 +111,7 @@ class DecompressedFile : public SequentialSource {
     const Index available = std::max<Index>(file_->size() - start_, 0);
     if (size / best_deflate_ratio <= available) return;
     // bzip2 has no useful bound, so a claim this large is put to the test.
-    if (compression_ == Compression::bzip2 && measure(size + mebibytes(1).count()) >= size) return;
+    if (compression_ == Compression::bzip2 && measure(size + most_padding) >= size) return;
     throw Error("it is cut off: {} of compressed data cannot hold the {} that its header calls for",
                 to_string(Bytes(available)), to_string(Bytes(size)));
   }

@@ -6,16 +6,24 @@
 
 namespace voxmill::internal {
 
-extern const InputFormat npy_input, tiff_input;
-extern const OutputFormat imagej_output, npy_output;
+extern const InputFormat dicom_input, metaimage_input, mrc_input, nifti_input, npy_input,
+    nrrd_input, raw_input, tiff_input, tiff_slices_input, zarr_input;
+extern const OutputFormat imagej_output, metaimage_output, mhd_output, mrc_output, nhdr_output,
+    nifti_output, npy_output, nrrd_output, ome_tiff_output, raw_output, zarr_output;
 
+// DICOM precedes TIFF, since a DICOM file may start with a TIFF header.
 std::span<const InputFormat* const> input_formats() {
-  static constexpr std::array formats{&tiff_input, &npy_input};
+  static constexpr std::array formats{
+      &raw_input,  &zarr_input,  &tiff_slices_input, &npy_input, &nifti_input,
+      &nrrd_input, &dicom_input, &tiff_input,        &mrc_input, &metaimage_input};
   return formats;
 }
 
+// .ome.tif precedes .tif.
 std::span<const OutputFormat* const> output_formats() {
-  static constexpr std::array formats{&imagej_output, &npy_output};
+  static constexpr std::array formats{
+      &ome_tiff_output,  &imagej_output, &nifti_output, &nrrd_output, &nhdr_output, &mrc_output,
+      &metaimage_output, &mhd_output,    &zarr_output,  &npy_output,  &raw_output};
   return formats;
 }
 
@@ -49,19 +57,19 @@ void naming_errors(std::string_view verb, const std::filesystem::path& path,
   }
 }
 
-std::size_t choose_series(const std::vector<std::string>& descriptions, std::string_view cause,
-                          const ReadOptions& options) {
-  const Index count = std::ssize(descriptions);
-  if (options.series && *options.series >= 0 && *options.series < count) return *options.series;
-  if (!options.series && count == 1) return 0;
-  constexpr Index most_listed = 50;
-  std::string list;
-  for (Index i = 0; i < std::min(count, most_listed); ++i) {
-    list += fmt::format("\n  --series {}  {}", i, descriptions[i]);
-  }
-  if (count > most_listed) list += fmt::format("\n  and {} more", count - most_listed);
-  if (options.series) throw UsageError("it has no series {}; it has:{}", *options.series, list);
-  throw Error("{}; choose one with --series:{}", cause, list);
+void warn_of_unknown_spacing(const Geometry& geometry, const std::filesystem::path& path,
+                             std::string_view format, Monitor& monitor) {
+  if (geometry.unit.empty() || geometry.calibrated()) return;
+  monitor.warning(
+      fmt::format("{} needs a voxel size on every axis, so '{}' says 1 {} where it is unknown; "
+                  "--spacing sets it",
+                  format, path.native(), geometry.unit));
+}
+
+void warn_of_loss(const std::filesystem::path& path, std::string_view format, std::string_view what,
+                  Monitor& monitor) {
+  monitor.warning(fmt::format("{} cannot hold the {}, so '{}' lacks that; .nrrd keeps it", format,
+                              what, path.native()));
 }
 
 }  // namespace voxmill::internal

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "io/series.hpp"
 #include "io/writer.hpp"
 
 namespace voxmill::internal {
@@ -44,6 +45,8 @@ struct Holds {
   bool time_step = false;
   // The only units it has, smallest first and separated by spaces; "" stands for any text.
   std::string_view units{};
+  // It has no way to say that an axis's spacing is unknown.
+  bool needs_every_spacing = false;
 };
 
 struct OutputFormat {
@@ -70,8 +73,10 @@ std::string_view matching_extension(const std::filesystem::path& path, std::stri
 void naming_errors(std::string_view verb, const std::filesystem::path& path,
                    const std::function<void()>& work);
 
-// The index of the series to read. Throws, with the list, if the user has to choose.
-std::size_t choose_series(const std::vector<std::string>& descriptions, std::string_view cause,
-                          const ReadOptions& options);
+// For a format that has to give a voxel size on every axis.
+void warn_of_unknown_spacing(const Geometry& geometry, const std::filesystem::path& path,
+                             std::string_view format, Monitor& monitor);
+void warn_of_loss(const std::filesystem::path& path, std::string_view format, std::string_view what,
+                  Monitor& monitor);
 
 }  // namespace voxmill::internal

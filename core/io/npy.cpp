@@ -69,17 +69,13 @@ std::unique_ptr<VolumeReader> open(const Input& input) {
   }
   return open_payload(
       {.format = "npy", .geometry = {shape_from(sides, axes)}, .stored = type.dtype, .axes = axes},
-      std::move(payload));
+      std::move(payload), input);
 }
 
 std::unique_ptr<VolumeWriter> create(const Output& output) {
-  const Shape& shape = output.geometry.shape;
-  const Index5 sides = sides_of(shape);
-  std::size_t first = shape.c > 1 ? axis_c : axis_z;
-  if (shape.t > 1) first = axis_t;
-  std::string dictionary =
-      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}",
-                  numpy_code(output.dtype), fmt::join(std::span(sides).subspan(first), ", "));
+  std::string dictionary = fmt::format(
+      "{{'descr': '{}', 'fortran_order': False, 'shape': ({}), }}", numpy_code(output.dtype),
+      fmt::join(leading_ones_dropped(output.geometry.shape), ", "));
   constexpr Index prefix = 10;
   dictionary.resize(round_up(prefix + std::ssize(dictionary) + 1, 64) - prefix, ' ');
   dictionary.back() = '\n';

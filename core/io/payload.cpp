@@ -103,9 +103,14 @@ Index payload_size(const Shape& shape, DType dtype) {
   return checked_product({shape.count(), size_of(dtype).count()});
 }
 
-std::unique_ptr<VolumeReader> open_payload(FileHeader header, Payload payload) {
+std::unique_ptr<VolumeReader> open_payload(FileHeader header, Payload payload, const Input& input) {
   const Shape& shape = header.geometry.shape;
-  payload.source->expect(payload_size(shape, header.stored));
+  const Index surplus = payload.source->expect(payload_size(shape, header.stored));
+  if (surplus > most_padding) {
+    input.monitor.warning(
+        fmt::format("'{}' has {} bytes more than {} of {} takes; they are ignored",
+                    input.path.native(), surplus, to_string(shape), name_of(header.stored)));
+  }
   header.rescaled = payload.rescale.changes_values();
   if (header.axes.empty()) header.axes = axes_in_use(payload.axes, shape);
   header.traversal = traversal_of(payload.axes, shape, payload.source->sequential());
@@ -154,21 +159,27 @@ void PayloadWriter::write(const ConstBlock& source) {
     gzip_ ? gzip_->append(bytes) : file_.write(start_ + offset, bytes);
   };
   const Grid parts = layout.parts(source.region);
-  for (Index number = 0, count = parts.count(); number < count; ++number) {
-    const Region part = gzip_ ? overlap(parts[number], source.region) : parts[number];
-    if (source.holds_densely(part, traversal_.order)) {
-      layout.for_each_run(source.crop(part), store);
-      continue;
+  const auto write_parts = [&](Index begin, Index end) {
+    Scratch scratch;
+    for (Index number = begin; number < end; ++number) {
+      const Region part = gzip_ ? overlap(parts[number], source.region) : parts[number];
+      if (source.holds_densely(part, traversal_.order)) {
+        layout.for_each_run(source.crop(part), store);
+        continue;
+      }
+      const Block block = scratch.block(dtype_, part, traversal_.order);
+      if (overlap(part, source.region) != part) {
+        layout.for_each_run(block, [&](Index offset, std::span<std::byte> bytes) {
+          file_.descriptor().read_some(start_ + offset, bytes);
+        });
+      }
+      copy_overlap(source, block);
+      layout.for_each_run(block, store);
     }
-    const Block block = scratch_.block(dtype_, part, traversal_.order);
-    if (overlap(part, source.region) != part) {
-      layout.for_each_run(block, [&](Index offset, std::span<std::byte> bytes) {
-        file_.descriptor().read_some(start_ + offset, bytes);
-      });
-    }
-    copy_overlap(source, block);
-    layout.for_each_run(block, store);
-  }
+  };
+  // A file takes one write at a time, but meanwhile a few threads can gather voxels and start the
+  // disk. More would only wait.
+  parallel_for(parts.count(), gzip_ ? parts.count() : divide_up(parts.count(), 4), write_parts);
 }
 
 void PayloadWriter::finish() {

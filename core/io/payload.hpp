@@ -25,7 +25,7 @@ struct Payload {
 
 // Completes the header, which needs only its format, geometry and stored type. Throws if the
 // source is too short.
-std::unique_ptr<VolumeReader> open_payload(FileHeader header, Payload payload);
+std::unique_ptr<VolumeReader> open_payload(FileHeader header, Payload payload, const Input& input);
 
 // The name of the file that holds the voxels of a detached header.
 std::filesystem::path data_file_for(const std::filesystem::path& header);
@@ -53,7 +53,6 @@ class PayloadWriter : public VolumeWriter {
   OutputFile file_;
   std::unique_ptr<OutputFile> detached_header_;
   std::unique_ptr<GzipWriter> gzip_;
-  Scratch scratch_;
 };
 
 }  // namespace voxmill::internal

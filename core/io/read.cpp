@@ -16,8 +16,10 @@ namespace fs = std::filesystem;
 // For each of t, c, z, y and x, the axis of the file that it comes from.
 using AxisSources = std::array<std::size_t, 5>;
 
-AxisSources axis_sources(const FileHeader& header, std::string_view wanted) {
-  if (wanted.empty()) return memory_order;
+AxisSources axis_sources(const FileHeader& header, const ReadOptions& options) {
+  const std::string& wanted = options.axes;
+  // With a shape, the reader has followed the axes itself.
+  if (wanted.empty() || !options.shape.empty()) return memory_order;
   const Index5 sides = sides_of(header.geometry.shape);
   const auto side = [&](char letter) { return sides[axis_letters.find(letter)]; };
   std::string stored = header.axes;
@@ -114,9 +116,7 @@ const InputFormat& format_of(const Input& input) {
   for (const InputFormat* format : input_formats()) {
     if (format->recognises(input)) return *format;
   }
-  if (input.is_folder) {
-    throw Error("the folder holds no Zarr array, TIFF slices or DICOM images");
-  }
+
   std::vector<std::string_view> names;
   for (const InputFormat* format : input_formats()) {
     if (!matching_extension(input.path, format->extensions).empty()) return *format;
@@ -138,11 +138,15 @@ void check_axes(std::string_view axes) {
 // A flag that was given and had no effect would leave the user believing that it had.
 void check_options_applied(const FileHeader& header, const ReadOptions& options) {
   if (options.level >= header.levels) {
-    throw UsageError("it has no resolution level {}; its last is {}", options.level,
+    throw UsageError("it has no --pyramid-level {}; its last is {}", options.level,
                      header.levels - 1);
   }
   if (options.series.value_or(0) >= header.series) {
     throw UsageError("it holds one image only; leave out --series");
+  }
+  if (!options.raw_dtype && (options.raw_offset || options.raw_byte_order != std::endian::little)) {
+    throw UsageError(
+        "its header says how the voxels are stored. To ignore it, add --shape and --raw-dtype");
   }
   if (options.shape.empty()) return;
   const std::string axes = options.axes.empty() ? default_axes(options.shape.size()) : options.axes;
@@ -158,12 +162,17 @@ void check_options_applied(const FileHeader& header, const ReadOptions& options)
 std::unique_ptr<VolumeReader> open_volume(const fs::path& path, const ReadOptions& options,
                                           Monitor& monitor) {
   check_axes(options.axes);
+  if (options.shape.size() > axis_letters.size() ||
+      (!options.shape.empty() && !options.axes.empty() &&
+       options.shape.size() != options.axes.size())) {
+    throw UsageError("--shape takes up to 5 sides, and one for each letter of --axes");
+  }
   std::unique_ptr<VolumeReader> reader;
   naming_errors("read", path, [&] {
     Input input{path, options, monitor, fs::is_directory(path)};
     if (!input.is_folder && !options.raw_dtype) input.start = first_bytes(path);
     auto stored = format_of(input).open(input);
-    const AxisSources sources = axis_sources(stored->header(), options.axes);
+    const AxisSources sources = axis_sources(stored->header(), options);
     reader = std::make_unique<CorrectedReader>(std::move(stored), sources, input);
     check_options_applied(reader->header(), options);
   });
@@ -176,9 +185,9 @@ void for_each_piece(const Shape& shape, DType dtype, const Traversal& traversal,
   // Even large chunks come several to a piece, so that several cores can decode them.
   const Index element = size_of(dtype).count();
   const Index chunk = overlap({{}, traversal.chunk}, Region::whole(shape)).count();
-  const Index voxels =
-      std::clamp(std::min(chunk, Index{1} << 32) * 4 * thread_count(),
-                 mebibytes(32).count() / element, mebibytes(512).count() / element);
+  const Index per_core = 4 * std::clamp(chunk, mebibytes(1).count() / element, Index{1} << 32);
+  const Index voxels = std::clamp(per_core * thread_count(), mebibytes(32).count() / element,
+                                  mebibytes(512).count() / element);
   const Grid pieces = pieces_of(Region::whole(shape), traversal, voxels);
   const Index count = pieces.count();
   for (Index piece = 0; piece < count; ++piece) {

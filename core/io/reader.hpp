@@ -16,7 +16,7 @@ struct FileHeader {
   DType stored = DType::uint8;
   // The file has a slope or an intercept.
   bool rescaled = false;
-  // The axes that the file has, as its own tools list them, such as "zcyx".
+  // The axes that the file has, slowest first, such as "zcyx".
   std::string axes{};
   Traversal traversal{};
   Index levels = 1;
@@ -26,7 +26,11 @@ struct FileHeader {
   DType dtype() const { return rescaled ? DType::float32 : stored; }
 };
 
-// An open file. It serves one call at a time, and uses all cores within it.
+// An open file. It serves one call at a time, and uses all cores within it. Beyond the caller's
+// block it needs about two chunks of memory for each core. One box of one channel is read so:
+//
+//   const auto reader = open_volume(path, options, monitor);
+//   reader->read(scratch.block(reader->header().dtype(), Region::of(t, c, box)));
 class VolumeReader {
  public:
   explicit VolumeReader(FileHeader header) : header_(std::move(header)) {}
@@ -35,7 +39,8 @@ class VolumeReader {
   virtual ~VolumeReader() = default;
 
   const FileHeader& header() const { return header_; }
-  // Fills `target`, which lies within the volume and has the type header().dtype().
+  // Fills `target`, which lies within the volume, has the type header().dtype() and may have any
+  // strides. Any boxes may be read in any order; header().traversal says which are cheap.
   virtual void read(const Block& target) = 0;
 
  private:
@@ -43,7 +48,7 @@ class VolumeReader {
 };
 
 // Reads the header and checks it against the file's size. The format is told from the content
-// first, and then from the name.
+// first, and then from the name. Errors, here and in read(), name the file.
 std::unique_ptr<VolumeReader> open_volume(const std::filesystem::path& path,
                                           const ReadOptions& options, Monitor& monitor);
 

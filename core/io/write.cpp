@@ -1,12 +1,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "io/calibration.hpp"
 #include "io/format.hpp"
 #include "io/output_file.hpp"
+#include "volume/visit_dtype.hpp"
 
 namespace voxmill::internal {
 namespace {
@@ -71,10 +74,9 @@ Geometry fit_geometry(const OutputFormat& format, Geometry geometry, const fs::p
   if (!holds.time_step && geometry.seconds_per_time_point && geometry.shape.t > 1) {
     lost.emplace_back("time step");
   }
-  if (!lost.empty()) {
-    monitor.warning(fmt::format("'{}' is without the {}, which {} cannot hold; .nrrd can",
-                                path.native(), fmt::join(lost, ", "), format.name));
-  }
+  if (!lost.empty())
+    warn_of_loss(path, format.name, fmt::to_string(fmt::join(lost, ", ")), monitor);
+  if (holds.needs_every_spacing) warn_of_unknown_spacing(geometry, path, format.name, monitor);
   return geometry;
 }
 
@@ -120,6 +122,55 @@ class CheckedWriter : public VolumeWriter {
   Index clipped_ = 0;
 };
 
+// A walk in which the reader and the writer each handle a chunk about once.
+Traversal joint_traversal(const FileHeader& header, Traversal walk) {
+  const Traversal& stored = header.traversal;
+  const Index5 sides = sides_of(header.geometry.shape);
+  const Traversal written = walk;
+  for (const std::size_t axis : memory_order) {
+    walk.chunk[axis] = std::min(round_up(stored.chunk[axis], walk.chunk[axis]), sides[axis]);
+  }
+  if (!stored.sequential && !written.sequential) return walk;
+
+  // One compressed stream takes only slabs, which are whole along all but their slowest axis. The
+  // thickest that is of use and of bearable size is chosen.
+  if (!written.sequential) walk.order = stored.order;
+  Index5 slab = sides;
+  for (const std::size_t axis : walk.order) {
+    slab[axis] = walk.chunk[axis];
+    const Bytes size = size_of(header.dtype()) * shape_of(slab).count();
+    if (slab[axis] > 1 && size <= mebibytes(1024)) break;
+    slab[axis] = 1;
+  }
+  walk.chunk = slab;
+  return walk;
+}
+
+// Replaces NaN and infinity in a dense block of reals or, without a replacement, refuses NaN.
+void screen_not_finite(const Block& block, std::optional<double> replacement, DType bound_for) {
+  visit_dtype(block.dtype, [&]<class Real>(Real) {
+    if constexpr (!std::is_integral_v<Real>) {
+      const auto substitute = static_cast<Real>(replacement.value_or(0));
+      if (!std::isfinite(static_cast<double>(substitute))) {
+        throw UsageError("--replace-nan is outside the range of the input's {}",
+                         name_of(block.dtype));
+      }
+      auto* values = reinterpret_cast<Real*>(block.data);
+      parallel_for(block.region.count(), grain_for(1), [&](Index begin, Index end) {
+        for (Real& value : std::span(values + begin, values + end)) {
+          if (std::isfinite(static_cast<double>(value))) continue;
+          if (replacement) {
+            value = substitute;
+          } else if (std::isnan(static_cast<double>(value))) {
+            throw Error("the input holds NaN, which {} has no value for. Use --replace-nan VALUE",
+                        name_of(bound_for));
+          }
+        }
+      });
+    }
+  });
+}
+
 }  // namespace
 
 void check_output(const fs::path& path, const WriteOptions& options) {
@@ -164,22 +215,20 @@ void write_volume(const fs::path& path, const Volume& volume, const WriteOptions
   writer->finish();
 }
 
-void convert_volume(VolumeReader& reader, const fs::path& path, DType dtype,
+void convert_volume(VolumeReader& reader, const fs::path& path, const Conversion& conversion,
                     const WriteOptions& options, Monitor& monitor) {
   const FileHeader& header = reader.header();
+  const DType dtype = conversion.dtype.value_or(header.dtype());
   const auto writer = create_volume(path, header.geometry, dtype, options, monitor);
-  Traversal traversal = writer->traversal();
-  if (!traversal.sequential) {
-    if (header.traversal.sequential) traversal.order = header.traversal.order;
-    for (const std::size_t axis : memory_order) {
-      traversal.chunk[axis] = round_up(header.traversal.chunk[axis], traversal.chunk[axis]);
-    }
-  }
+  const bool screened =
+      !is_integer(header.dtype()) && (conversion.replace_nan || is_integer(dtype));
   Scratch scratch;
-  for_each_piece(header.geometry.shape, header.dtype(), traversal, "converting", monitor,
+  for_each_piece(header.geometry.shape, header.dtype(),
+                 joint_traversal(header, writer->traversal()), "converting", monitor,
                  [&](const Region& piece) {
                    const Block block = scratch.block(header.dtype(), piece);
                    reader.read(block);
+                   if (screened) screen_not_finite(block, conversion.replace_nan, dtype);
                    writer->write(block);
                  });
   writer->finish();

@@ -7,7 +7,13 @@
 namespace voxmill::internal {
 
 // A file in the making. Nothing appears under its name before finish(), and a writer that is
-// destroyed unfinished leaves nothing behind.
+// destroyed unfinished leaves nothing behind. Like a reader, it serves one call at a time, uses all
+// cores within it, and keeps no pointer to a block. A volume larger than memory is written so:
+//
+//   const auto writer = create_volume(path, geometry, dtype, options, monitor);
+//   for_each_piece(geometry.shape, dtype, writer->traversal(), "writing", monitor,
+//                  [&](const Region& piece) { writer->write(compute(piece)); });
+//   writer->finish();
 class VolumeWriter {
  public:
   VolumeWriter() = default;
@@ -15,11 +21,12 @@ class VolumeWriter {
   VolumeWriter& operator=(const VolumeWriter&) = delete;
   virtual ~VolumeWriter() = default;
 
-  // Blocks may be any boxes in any order, unless this is sequential: then they must follow one
-  // another as pieces_of gives them.
+  // Blocks may be any boxes in any order, though boxes of whole chunks are the fastest. If this is
+  // sequential (only .nii.gz is), they must follow one another as pieces_of gives them.
   virtual Traversal traversal() const = 0;
   // Every voxel is to be written once. A block of another type is rounded and saturated.
   virtual void write(const ConstBlock& source) = 0;
+  // Flushes the file, gives it its name, and warns if voxels were clipped.
   virtual void finish() = 0;
 };
 
@@ -29,8 +36,15 @@ std::unique_ptr<VolumeWriter> create_volume(const std::filesystem::path& path,
                                             const Geometry& geometry, DType dtype,
                                             const WriteOptions& options, Monitor& monitor);
 
-// Copies a volume of any size into a new file, piece by piece, as `dtype`.
-void convert_volume(VolumeReader& reader, const std::filesystem::path& path, DType dtype,
-                    const WriteOptions& options, Monitor& monitor);
+struct Conversion {
+  // Without it, the type that reading gives.
+  std::optional<DType> dtype{};
+  // Stands in for NaN and infinity. Without it, a NaN that is bound for an integer is an error.
+  std::optional<double> replace_nan{};
+};
+
+// Copies a volume of any size into a new file, piece by piece.
+void convert_volume(VolumeReader& reader, const std::filesystem::path& path,
+                    const Conversion& conversion, const WriteOptions& options, Monitor& monitor);
 
 }  // namespace voxmill::internal

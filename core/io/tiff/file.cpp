@@ -258,7 +258,9 @@ void TiffFile::locate_pixels(TiffPage& page) {
 
 void TiffFile::decode(const TiffPage& page, Index sample, Index y, Index x,
                       std::span<std::byte> pixels) {
+  stream_.cut_off = false;
   if (directory_ != page.directory) {
+    directory_ = 0;
     check(TIFFSetSubDirectory(handle_, page.directory) == 1);
     directory_ = page.directory;
     if (field<std::uint16_t>(handle_, TIFFTAG_COMPRESSION) == COMPRESSION_JPEG &&

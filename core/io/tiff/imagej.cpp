@@ -2,7 +2,6 @@
 
 #include <charconv>
 #include <cmath>
-#include <utility>
 
 #include "base/text.hpp"
 #include "io/binary.hpp"
@@ -68,6 +67,31 @@ std::string escaped(std::string_view text) {
     ascii += plain ? std::string(1, static_cast<char>(unit)) : fmt::format("\\u{:04X}", +unit);
   }
   return ascii;
+}
+
+// Along t, z and c. A file with one directory may hold more pages than that.
+std::array<Index, 3> page_counts(const Description& description, Index present, Index samples,
+                                 Monitor& monitor) {
+  const Index frames = description.count("frames", 1);
+  const Index slices = description.count("slices", 1);
+  const Index channels = description.count("channels", 1);
+  const Index arranged = checked_product({frames, slices, channels});
+  // Some writers count a page's samples as channels.
+  if (samples > 1 && channels == samples && frames * slices == present) return {frames, slices, 1};
+  const Index claimed = std::max(arranged, description.count("images", 1));
+  const Index pages = present == 1 ? claimed : present;
+  if (pages < claimed) {
+    throw Error("it is cut off: it has {} pages where its description calls for {}", pages,
+                claimed);
+  }
+  if (pages == arranged || (!description.find("slices") && pages % arranged == 0)) {
+    return {frames, slices * (pages / arranged), channels};
+  }
+  monitor.warning(
+      fmt::format("the ImageJ description accounts for {} of {} pages, so all are read as slices; "
+                  "--shape with --axes arranges them",
+                  arranged, pages));
+  return {1, pages, 1};
 }
 
 void calibrate(const Description& description, const TiffTags& tags, Geometry& geometry) {
@@ -155,38 +179,7 @@ void apply_imagej(const TiffTags& tags, std::endian byte_order, TiffStack& stack
                   Monitor& monitor) {
   const Description description(tags.description);
   const Index present = std::ssize(stack.pages);
-  const Index images = description.count("images", present);
-  std::array counts{description.count("frames", 1), description.count("slices", 1),
-                    description.count("channels", 1)};
-  Index arranged = checked_product({counts[0], counts[1], counts[2]});
-  // Some writers count a page's samples as channels.
-  if (counts[2] == stack.pages.front().samples && arranged / counts[2] == present) {
-    arranged /= std::exchange(counts[2], 1);
-  }
-  if (present > 1 && present < images && present != arranged) {
-    throw Error("it is cut off: it has {} pages where its description calls for {}", present,
-                images);
-  }
-  const Index pages = present == 1 && arranged != 1 ? std::max(images, arranged) : present;
-  if (const Index total =
-          present == 1 && stack.pages.front().samples == 1 ? std::max(pages, images) : pages;
-      arranged != total) {
-    if (arranged > total) {
-      throw Error("it is cut off: it has {} pages where its description calls for {}", total,
-                  arranged);
-    }
-    if (!description.find("slices") && total % arranged == 0) {
-      counts[1] = total / arranged;
-    } else {
-      if (arranged > 1) {
-        monitor.warning(fmt::format(
-            "the ImageJ description accounts for {} of {} pages, so all are read as slices; "
-            "--axes with --shape arranges them",
-            arranged, total));
-      }
-      counts = {1, total, 1};
-    }
-  }
+  const auto counts = page_counts(description, present, stack.pages.front().samples, monitor);
   if (stack.arrange(counts, "tzc") > present) stack.add_pages_without_directories();
   calibrate(description, tags, stack.geometry);
   stack.geometry.channel_names = channel_names(page_labels(tags, byte_order), stack);

@@ -4,6 +4,7 @@
 
 #include "base/parallel.hpp"
 #include "io/calibration.hpp"
+#include "io/pool.hpp"
 
 namespace voxmill::internal {
 namespace {
@@ -77,7 +78,9 @@ class ChunkReader {
 class StackReader : public VolumeReader {
  public:
   StackReader(FileHeader header, std::vector<TiffPage> pages)
-      : VolumeReader(std::move(header)), pages_(std::move(pages)) {}
+      : VolumeReader(std::move(header)),
+        pages_(std::move(pages)),
+        several_files_(pages_.front().file != pages_.back().file) {}
 
   void read(const Block& target) override {
     const TiffPage& first = pages_.front();
@@ -89,14 +92,16 @@ class StackReader : public VolumeReader {
       chunks.emplace_back(planes[plane], chunk_of(page_at(planes[plane].start)));
       starts.push_back(starts.back() + chunks.back().count());
     }
-    // A task opens the file and reads a directory, so it should decode a good deal.
+    // A task reads a directory, so it should decode a good deal.
     const Index grain = std::max<Index>((Index{1} << 19) / shape_of(chunk_of(first)).count(), 1);
     parallel_for(starts.back(), grain, [&](Index begin, Index end) {
-      ChunkReader reader;
+      const auto reader = readers_.borrow();
       for (Index number = begin; number < end; ++number) {
         const auto plane = std::ranges::upper_bound(starts, number) - starts.begin() - 1;
         const Region chunk = chunks[plane].whole_cell(number - starts[plane]);
-        reader.read(page_at(chunk.start), chunk, target);
+        const TiffPage& page = page_at(chunk.start);
+        const auto read_chunk = [&] { reader->read(page, chunk, target); };
+        several_files_ ? naming_errors("read", *page.file, read_chunk) : read_chunk();
       }
     });
   }
@@ -114,12 +119,15 @@ class StackReader : public VolumeReader {
   }
 
   std::vector<TiffPage> pages_;
+  bool several_files_;
+  Pool<ChunkReader> readers_;
 };
 
 }  // namespace
 
 Index TiffStack::arrange(std::span<const Index> counts, std::string_view axes) {
   const TiffPage& page = pages.front();
+  if (!page.fault.empty()) throw Error("{}", page.fault);
   page_axes = axes;
   Shape shape = shape_from(counts, axes);
   if (axes.find_first_of("yx") != std::string_view::npos) {
@@ -141,7 +149,7 @@ std::string TiffStack::axes() const {
 
 void TiffStack::add_pages_without_directories() {
   const TiffPage first = pages.front();
-  if (!first.fault.empty()) throw Error("{}", first.fault);
+
   const Index count = page_count();
   if (first.plain_offset == 0) {
     throw Error("it is cut off: it has one page where its description calls for {}", count);
@@ -153,15 +161,36 @@ void TiffStack::add_pages_without_directories() {
   for (Index page = 1; page < count; ++page) pages[page].plain_offset += plain_size(first) * page;
 }
 
-std::unique_ptr<VolumeReader> open_stack(TiffStack stack) {
-  const TiffPage& first = stack.pages.front();
-  for (const TiffPage& page : stack.pages) {
+void TiffStack::arrange_as_told(const ReadOptions& options) {
+  if (options.shape.empty()) return;
+  const std::string told = options.axes.empty() ? default_axes(options.shape.size()) : options.axes;
+  const TiffPage& first = pages.front();
+  std::string_view own = "yx";
+  if (first.samples > 1) own = first.planar ? "cyx" : "yxc";
+  const std::size_t outer = told.size() - own.size();
+  const Shape shape = shape_from(options.shape, told);
+  if (!told.ends_with(own) ||
+      arrange(std::span(options.shape).first(outer), told.substr(0, outer)) != std::ssize(pages) ||
+      geometry.shape != shape) {
+    throw UsageError("--shape does not fit its {} of {}, for which the axes end in {}",
+                     counted(pages.size(), "page"), first.kind(), own);
+  }
+}
+
+void TiffStack::check_pages() const {
+  const TiffPage& first = pages.front();
+  for (const TiffPage& page : pages) {
     if (!page.fault.empty()) throw Error("{}", page.fault);
     if (!page.same_kind(first)) {
       throw Error("its description puts pages of {} and of {} in one image", first.kind(),
                   page.kind());
     }
   }
+}
+
+std::unique_ptr<VolumeReader> open_stack(TiffStack stack) {
+  stack.check_pages();
+  const TiffPage& first = stack.pages.front();
   FileHeader header{.format = stack.format,
                     .geometry = stack.geometry,
                     .stored = first.dtype,

@@ -16,6 +16,10 @@ struct TiffStack {
 
   // Sets the shape from the number of pages along each of `axes`, and returns their product.
   Index arrange(std::span<const Index> counts, std::string_view axes);
+  // Does that by --shape and --axes, if the user gave a shape.
+  void arrange_as_told(const ReadOptions& options);
+  // Throws if a page cannot be read.
+  void check_pages() const;
   // The page axes, and then a page's own.
   std::string axes() const;
   Index page_count() const {

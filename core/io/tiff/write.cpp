@@ -8,6 +8,7 @@
 #include "io/binary.hpp"
 #include "io/payload.hpp"
 #include "io/tiff/imagej.hpp"
+#include "io/tiff/ome.hpp"
 
 namespace voxmill::internal {
 namespace {
@@ -188,6 +189,12 @@ std::unique_ptr<VolumeWriter> create_imagej(const Output& output) {
   return create(output, layout);
 }
 
+std::unique_ptr<VolumeWriter> create_ome(const Output& output) {
+  const TiffTags tags{ome_xml(output.geometry, output.dtype)};
+  const FileLayout classic(output, tags, false);
+  return create(output, classic.fits_classic_tiff() ? classic : FileLayout(output, tags, true));
+}
+
 void check_shape(const Shape& shape) {
   if (shape.t * shape.c * shape.z > most_tiff_pages || std::max(shape.y, shape.x) > INT32_MAX) {
     throw Error("{} is past TIFF's limits of {} pages and {} pixels a side; write .ome.zarr",
@@ -197,12 +204,11 @@ void check_shape(const Shape& shape) {
 
 }  // namespace
 
-extern constexpr OutputFormat imagej_output{
-    "ImageJ TIFF",
-    ".tif .tiff",
-    {.spacing = true, .origin = true, .channel_names = true, .time_step = true},
-    "",
-    create_imagej,
-    check_shape};
+constexpr Holds tiff_holds{
+    .spacing = true, .origin = true, .channel_names = true, .time_step = true};
+extern constexpr OutputFormat imagej_output{"ImageJ TIFF", ".tif .tiff", tiff_holds, "",
+                                            create_imagej, check_shape};
+extern constexpr OutputFormat ome_tiff_output{
+    "OME-TIFF", ".ome.tif .ome.tiff", tiff_holds, "float16 int64 uint64", create_ome, check_shape};
 
 }  // namespace voxmill::internal

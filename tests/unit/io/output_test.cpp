@@ -22,7 +22,7 @@ class EveryOutput : public Output, public ::testing::WithParamInterface<std::str
   std::string name = "a" + GetParam();
 };
 
-INSTANTIATE_TEST_SUITE_P(, EveryOutput, ::testing::Values(".tif", ".npy"));
+INSTANTIATE_TEST_SUITE_P(, EveryOutput, ::testing::Values(".tif", ".nii.gz", ".mhd", ".ome.zarr"));
 
 TEST_P(EveryOutput, IsNotReplacedWithoutOverwrite) {
   const auto path = write(name, volume);

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+#include <vector>
+
+namespace voxmill::internal {
+
+// What a folder holds, in natural order ("a2" before "A10") and without hidden names.
+std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder);
+std::vector<std::filesystem::path> folders_in(const std::filesystem::path& folder);
+
+// A file that a header names. Headers from Windows may differ from the disk in case and slashes.
+std::filesystem::path file_beside(const std::filesystem::path& header, std::string_view name);
+
+}  // namespace voxmill::internal
