@@ -15,3 +15,15 @@ endif()
 target_compile_options(voxmill-tests PRIVATE -O0)
 file(GLOB reference_sources reference/*.cpp)
 set_source_files_properties(${reference_sources} PROPERTIES COMPILE_OPTIONS -O2)
+
+add_executable(voxmill-load speed/load.cpp)
+target_link_libraries(voxmill-load PRIVATE voxmill_io)
+
+# Set by scripts/fuzz, which also chooses Clang and the sanitizers.
+if(VOXMILL_FUZZ)
+  add_executable(voxmill-fuzz fuzz/read_fuzzer.cpp)
+  target_link_libraries(voxmill-fuzz PRIVATE voxmill_io)
+  target_link_options(voxmill-fuzz PRIVATE -fsanitize=fuzzer LINKER:--wrap=open)
+  target_precompile_headers(voxmill_io PRIVATE
+    <algorithm> <cmath> <filesystem> <functional> <map> <memory> <ranges> <fmt/ranges.h>)
+endif()

@@ -1,0 +1,86 @@
+"""Writes small valid files for each fuzz target into FOLDER/TARGET, with other programs."""
+
+import gzip
+import sys
+import tempfile
+from pathlib import Path
+
+import mrcfile
+import nibabel
+import nrrd
+import numpy as np
+import SimpleITK as sitk
+import tifffile
+import zarr
+
+SEPARATOR = b"\n--next file--\n"
+VOXELS = np.arange(24, dtype="uint16").reshape(6, 2, 2)
+
+
+def single_files(work):
+    np.save(work / "c.npy", VOXELS)
+    np.save(work / "f.npy", np.asfortranarray(VOXELS, ">f4"))
+    nibabel.Nifti1Image(VOXELS, np.eye(4)).to_filename(work / "1.nii")
+    nibabel.Nifti2Image(VOXELS, np.eye(4)).to_filename(work / "2.nii")
+    (work / "gz.nii").write_bytes(gzip.compress((work / "1.nii").read_bytes()))
+    mrcfile.write(work / "a.mrc", VOXELS, voxel_size=2)
+    for encoding in ("raw", "ascii", "gzip", "bzip2"):
+        header = {"encoding": encoding, "spacings": [1, 2, 3], "axis mins": [0, 0, 1]}
+        nrrd.write(str(work / f"{encoding}.nrrd"), VOXELS, header)
+    for name in ("itk.nrrd", "itk.mha"):
+        image = sitk.GetImageFromArray(VOXELS.reshape(3, 2, 2, 2), isVector=True)
+        sitk.WriteImage(image, work / name)
+        sitk.WriteImage(image, work / f"compressed-{name}", True)
+    fields = "NDims = 2\nDimSize = 2 2\nElementType = MET_CHAR\nHeaderSize = -1\nElementDataFile = "
+    (work / "list.mha").write_text(fields + "LIST\na.mha\na.mha\n")
+    (work / "pattern.mha").write_text(fields + "a%02d.mha 1 2 1\n")
+    stack = VOXELS.reshape(3, 2, 2, 2)
+    labels = {"axes": "ZCYX", "Labels": ["a", "b"] * 3, "spacing": 2, "unit": "um"}
+    tifffile.imwrite(work / "imagej.tif", stack, imagej=True, metadata=labels)
+    ome = {"axes": "ZCYX", "PhysicalSizeX": 2, "Channel": {"Name": ["a", "b"]}}
+    tifffile.imwrite(work / "ome.tif", stack, ome=True, metadata=ome)
+    tifffile.imwrite(work / "tiled.tif", stack, tile=(16, 16), compression="lzw", bigtiff=True)
+    tifffile.imwrite(work / "packed.tif", VOXELS, bitspersample=12)
+    for path in list(work.iterdir()):
+        yield path.suffix[1:], path.read_bytes()
+        if path.suffix == ".tif":
+            yield "tiff-description", tifffile.tiffcomment(path).encode()
+
+
+def folders(work):
+    axes = [{"name": name, "type": "space", "unit": "nanometer"} for name in "zyx"]
+    scale = {"type": "scale", "scale": [3, 2, 1]}
+    image = {"axes": axes, "datasets": [{"path": "0", "coordinateTransformations": [scale]}]}
+    names = {2: [".zattrs", "0/.zarray", "0/0.0.0"], 3: ["zarr.json", "0/zarr.json", "0/c/0/0/0"]}
+    for version, options in [
+        (2, {}),
+        (2, {"compressors": None}),
+        (3, {}),
+        (3, {"shards": (6, 2, 2)}),
+    ]:
+        root = zarr.create_group(work / "zarr", zarr_format=version, overwrite=True)
+        root.attrs["multiscales"] = [image]
+        root.create_array("0", data=VOXELS, chunks=(3, 2, 2), **options)
+        parts = [(work / "zarr" / name).read_bytes() for name in names[version]]
+        yield f"zarr{version}", SEPARATOR.join(parts)
+    slices = []
+    for z in range(3):
+        plane = sitk.GetImageFromArray(VOXELS[z : z + 1])
+        plane.SetOrigin((0, 0, z))
+        for tag, value in {"0008|0060": "CT", "0020|000e": "1.2", "0020|000d": "1.3"}.items():
+            plane.SetMetaData(tag, value)
+        writer = sitk.ImageFileWriter()
+        writer.KeepOriginalImageUIDOn()
+        writer.SetFileName(str(work / "slice.dcm"))
+        writer.Execute(plane)
+        slices.append((work / "slice.dcm").read_bytes())
+    yield "dcm", SEPARATOR.join(slices)
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    for number, (target, seed) in enumerate(
+        [*single_files(Path(scratch)), *folders(Path(scratch))]
+    ):
+        folder = Path(sys.argv[1], target)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"seed-{number}").write_bytes(seed)
