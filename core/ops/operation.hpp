@@ -18,7 +18,7 @@ struct Footprint {
   std::optional<Extent> reach;
   // The least device memory that a runner takes, not counting its input.
   Bytes memory;
-  // One NaN or infinity in the input would spoil the whole result.
+  // One NaN or infinity in the input would spoil the whole result, or leave it undefined.
   bool needs_finite_input = false;
   Index item_inputs = 1;
   Index item_outputs = 1;

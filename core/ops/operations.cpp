@@ -8,6 +8,10 @@
 #define VOXMILL_OPERATIONS(entry) \
   entry(deconvolve)               \
   entry(convolve)                 \
+  entry(gaussian)                 \
+  entry(median)                   \
+  entry(minimum)                  \
+  entry(maximum)                  \
   entry(diffuse)                  \
   entry(advect)
 // clang-format on

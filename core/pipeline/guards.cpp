@@ -28,7 +28,7 @@ bool check_input(Device& device, const Item& item, const Footprint& footprint) {
   if (count > 0 && footprint.needs_finite_input) {
     throw Error(
         "the input holds NaN or infinity in {} of its voxels (time point {}, channel {}), which "
-        "would spread through the whole result. Use --replace-nan VALUE",
+        "would spoil the result. Use --replace-nan VALUE",
         count, item.time_point, item.first_channel);
   }
   return count == 0;

@@ -219,7 +219,8 @@ std::string shell_flag(const std::string& name, const std::string& value) {
 }  // namespace
 
 bool names_file(const Parameter& parameter, const Argument& argument) {
-  return parameter.kind == ParameterKind::volume && !argument.text.empty();
+  return parameter.kind == ParameterKind::volume && !argument.text.empty() &&
+         (!parameter.is_path || parameter.is_path(argument.text));
 }
 
 Recipe parse_recipe(std::string_view text, const fs::path& path, const VolumeLoader& load) {

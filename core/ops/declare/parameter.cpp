@@ -45,6 +45,7 @@ Terms at_least(double value) { return {.min = value}; }
 Terms above(double value) { return {.min = value, .min_excluded = true}; }
 
 std::string Parameter::placeholder() const {
+  if (!form.empty()) return form;
   switch (kind) {
     case ParameterKind::flag:
       return "";

@@ -45,6 +45,9 @@ struct Parameter {
   Terms terms;
   std::vector<std::string> choices;
   std::string default_text;  // empty if it has no default
+  std::string form;          // the placeholder, where that of the kind says too little
+  // For a volume that can also be written out, as a number or a formula: whether a text is a path.
+  bool (*is_path)(const std::string& text) = nullptr;
 
   // "N", "FILE", "heat|perona-malik"; empty for a flag.
   std::string placeholder() const;
