@@ -74,10 +74,7 @@ void make_files(const Call& call, const fs::path& folder, const WriteOptions& wr
   terminal.print(fmt::format("Specimen:     {} voxels, blurred, with photon noise",
                              to_string(specimen.truth.shape())));
 
-  const auto deconvolve =
-      operation_named("deconvolve")
-          .configure({{"psf", psf}, {"iterations", "100"}, {"method", "rl"}, {"boundary", "wrap"}},
-                     {});
+  const auto deconvolve = operation_named("deconvolve").configure({{"psf", psf}}, {});
   Index iterations = 0;
   const auto start = std::chrono::steady_clock::now();
   const Volume restored = process(

@@ -37,7 +37,7 @@ enum class Direction {
   adjoint,  // with the kernel flipped on every axis
 };
 
-using Link = std::variant<RatioLink, UpdateLink>;
+using Link = std::variant<RatioLink, UpdateLink, EdgeUpdateLink, MomentumLink>;
 using LinkSums = LinkSumsOf<double>;
 
 // FFT convolution as a chain: `load`, `filter`, any number of (`relink`, `filter`), then `store` or
@@ -49,6 +49,9 @@ class Convolver {
   virtual ~Convolver() = default;
 
   const ConvolutionGrid& grid() const { return grid_; }
+
+  // Says which type of link is to come, so that a back end can get ready for it meanwhile.
+  virtual void expect(const Link&) {}
 
   // Uninitialised. `transform` and `filter` take only spectra made here.
   virtual Spectrum make_spectrum() = 0;

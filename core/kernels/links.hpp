@@ -16,17 +16,44 @@ struct LinkSumsOf {
   T value[count]{};
 };
 
-// Richardson-Lucy's observed over predicted.
+// Of a positive normal number, with no call that would keep a CPU loop from being vectorised.
+VOXMILL_SHARED float quick_log(float value) {
+#ifdef __CUDA_ARCH__
+  return __logf(value);
+#else
+  constexpr int bits_of_root_half = 0x3F3504F3;
+  const int bits = __builtin_bit_cast(int, value);
+  const int exponent = (bits - bits_of_root_half) >> 23;
+  const auto mantissa = __builtin_bit_cast(float, bits - exponent * (1 << 23));
+  const float s = (mantissa - 1) / (mantissa + 1);
+  const float q = s * s;
+  return 0.69314718F * static_cast<float>(exponent) +
+         s * (2 + q * (2.0F / 3 + q * (2.0F / 5 + q * (2.0F / 7))));
+#endif
+}
+
+// Richardson-Lucy's observed over predicted, less 1: an FFT's rounding noise then shrinks as the
+// fit improves. The sums are the I-divergence of the prediction from the data, and the squared
+// residual.
 struct RatioLink {
   static constexpr const char* name = "RatioLink";
-  static constexpr bool sums = false;
+  static constexpr bool sums = true;
 
   ConstField observed;
-  float floor;  // a prediction below this is rounding noise
+  float background;
+  float floor;        // a prediction below this is rounding noise
+  float least_share;  // bounds the ratio at a voxel that the PSF gives no way to explain
+  float unit;         // keeps the squared residual in range
 
   VOXMILL_SHARED float fetch(Point p) const { return observed[p]; }
-  VOXMILL_SHARED float apply(Point, float counts, float predicted, LinkSumsOf<float>&) const {
-    return quick_quotient(larger(counts, 0.0F), larger(predicted, floor));
+  VOXMILL_SHARED float apply(Point, float value, float convolved, LinkSumsOf<float>& total) const {
+    const float counts = larger(value - background, 0.0F);
+    const float predicted = larger(convolved, larger(floor, least_share * counts));
+    const float ratio = quick_quotient(counts, predicted);
+    total.value[0] += predicted * (ratio * quick_log(ratio + 1e-30F) - (ratio - 1));
+    const float residual = (counts - predicted) * unit;
+    total.value[1] += residual * residual;
+    return ratio - 1;
   }
 };
 
@@ -36,12 +63,89 @@ struct UpdateLink {
   static constexpr bool sums = false;
 
   Field estimate;
+  float least_factor;
 
   VOXMILL_SHARED float fetch(Point p) const { return estimate[p]; }
-  VOXMILL_SHARED float apply(Point p, float before, float correction, LinkSumsOf<float>&) const {
-    const float after = before * larger(correction, 0.0F);
+  VOXMILL_SHARED float apply(Point p, float before, float change, LinkSumsOf<float>&) const {
+    const float after = before * larger(1 + change, least_factor);
     estimate[p] = after;
     return after;
+  }
+};
+
+// The share of each voxel's light that lands in the image. It changes only near an edge, so one
+// plane stands for all the inner planes and one row for all the inner rows, and they stay in cache.
+struct Coverage {
+  ConstField table;
+  int inner_z;
+  int inner_y;
+  int skipped_z;
+  int skipped_y;
+
+  VOXMILL_SHARED float operator[](Point p) const {
+    const auto z = static_cast<int>(p.z);
+    const auto y = static_cast<int>(p.y);
+    return table[{smaller(z, larger(inner_z, z - skipped_z)),
+                  smaller(y, larger(inner_y, y - skipped_y)), p.x}];
+  }
+
+  // A voxel that is hardly seen takes a shorter step, as rounding noise would swamp its full one.
+  static VOXMILL_SHARED float factor(float change, float coverage) {
+    return larger(1 + quick_quotient(change, larger(coverage, 1e-3F)), 0.0F);
+  }
+};
+
+// UpdateLink where light is lost over the edges.
+struct EdgeUpdateLink {
+  static constexpr const char* name = "EdgeUpdateLink";
+  static constexpr bool sums = false;
+
+  struct Inputs {
+    float before;
+    float coverage;
+  };
+
+  Field estimate;
+  Coverage coverage;
+
+  VOXMILL_SHARED Inputs fetch(Point p) const { return {estimate[p], coverage[p]}; }
+  VOXMILL_SHARED float apply(Point p, Inputs in, float change, LinkSumsOf<float>&) const {
+    const float after = in.before * Coverage::factor(change, in.coverage);
+    estimate[p] = after;
+    return after;
+  }
+};
+
+// EdgeUpdateLink from a point ahead of the estimate, which then moves on along the latest step.
+struct MomentumLink {
+  static constexpr const char* name = "MomentumLink";
+  static constexpr bool sums = false;
+
+  struct Inputs {
+    float before;
+    float ahead;
+    float coverage;
+  };
+
+  Field estimate;
+  Field ahead;  // with the strides of `estimate`
+  Coverage coverage;
+  float momentum;
+
+  VOXMILL_SHARED Inputs fetch(Point p) const {
+    const Index at = estimate.offset(p);
+    return {estimate.data[at], ahead.data[at], coverage[p]};
+  }
+  VOXMILL_SHARED float apply(Point p, Inputs in, float change, LinkSumsOf<float>&) const {
+    const float after = in.ahead * Coverage::factor(change, in.coverage);
+    const float push = momentum * (after - in.before);
+    // A falling voxel is divided, since one that reached zero could never leave it.
+    const float next =
+        larger(after, after + push) * quick_quotient(after, larger(after, after - push) + 1e-37F);
+    const Index at = estimate.offset(p);
+    estimate.data[at] = after;
+    ahead.data[at] = next;
+    return next;
   }
 };
 

@@ -40,18 +40,4 @@ Grid correlate(const Grid& image, const Grid& kernel, const std::string& boundar
   return weighted_sums(image, kernel, boundary, 1);
 }
 
-Grid richardson_lucy(const Grid& image, Grid psf, int iterations) {
-  const double total = psf.sum();
-  for (double& tap : psf.values) tap /= total;
-  Grid estimate(image.size, image.sum() / static_cast<double>(image.values.size()));
-  for (int i = 0; i < iterations; ++i) {
-    const Grid predicted = convolve(estimate, psf, "wrap");
-    const Grid ratio =
-        tabulate(image.size, [&](Int3 p) { return image[p] > 0 ? image[p] / predicted[p] : 0; });
-    const Grid correction = correlate(ratio, psf, "wrap");
-    estimate = tabulate(image.size, [&](Int3 p) { return estimate[p] * correction[p]; });
-  }
-  return estimate;
-}
-
 }  // namespace reference

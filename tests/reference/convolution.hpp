@@ -9,7 +9,4 @@ Grid convolve(const Grid& image, const Grid& kernel, const std::string& boundary
 // The same with the kernel flipped about that centre.
 Grid correlate(const Grid& image, const Grid& kernel, const std::string& boundary);
 
-// With periodic edges, from a flat start.
-Grid richardson_lucy(const Grid& image, Grid psf, int iterations);
-
 }  // namespace reference

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "backend/device.hpp"
+#include "ops/psf/psf.hpp"
+#include "ops/runner.hpp"
+
+namespace voxmill::internal {
+
+enum class DeconvolutionMethod { accelerated, rl, wiener_butterworth, wiener };
+inline std::vector<std::string> choice_names(DeconvolutionMethod) {
+  return {"accelerated", "rl", "wiener-butterworth", "wiener"};
+}
+
+enum class Edges { open, zero, wrap };
+inline std::vector<std::string> choice_names(Edges) { return {"open", "zero", "wrap"}; }
+
+struct Background {
+  double level = 0;
+  bool automatic = false;
+};
+
+// A deconvolution with everything settled but the PSF's values.
+struct Deconvolution {
+  DeconvolutionMethod method{};
+  Edges edges{};
+  Extent image;
+  Extent psf;
+  PerAxis<double> relative_spacing;
+  std::optional<Index> iterations;
+  Background background;
+  double tv = 0;
+  double alpha = 0;
+};
+
+// Every method but `wiener`. There is one PSF, or one for each channel, and each sums to 1.
+Bytes richardson_lucy_memory(const Deconvolution& problem);
+std::unique_ptr<Runner> make_richardson_lucy(Device& device, const Deconvolution& problem,
+                                             std::vector<Psf> psfs);
+
+Bytes wiener_memory(const Deconvolution& problem);
+std::unique_ptr<Runner> make_wiener(Device& device, const Deconvolution& problem,
+                                    std::vector<Psf> psfs);
+
+// "", or " in channel 1 at time point 4" for any item but the first.
+std::string place_of(const Item& item);
+
+// An image once its background is taken off and what falls below is set to zero.
+struct Observation {
+  float background = 0;
+  double sum = 0;
+  float mean = 0;
+  float peak = 0;
+};
+
+// Finds the background if asked to, and says what it found and how much was clipped.
+Observation observe(Device& device, const Item& item, const Background& background,
+                    Monitor& monitor);
+
+}  // namespace voxmill::internal

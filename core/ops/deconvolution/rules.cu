@@ -1,0 +1,11 @@
+#include "backend/cuda/loops.cuh"
+#include "kernels/deconvolution.hpp"
+
+VOXMILL_GPU_GENERATE(Signal);
+VOXMILL_GPU_GENERATE(Rescale);
+VOXMILL_GPU_GENERATE(PatchMeans);
+VOXMILL_GPU_GENERATE(TotalVariationFactor);
+VOXMILL_GPU_GENERATE(PowerSample);
+VOXMILL_GPU_GENERATE(WienerGain);
+VOXMILL_GPU_REDUCE(TallySignal);
+VOXMILL_GPU_REDUCE(TallySeen);

@@ -1,0 +1,76 @@
+#include "backend/field_tools.hpp"
+#include "backend/loops.hpp"
+#include "kernels/deconvolution.hpp"
+#include "ops/deconvolution/problem.hpp"
+#include "ops/operation.hpp"
+
+namespace voxmill::internal {
+namespace {
+
+// A linear filter cannot estimate what lies outside, so open edges are continued by reflection.
+ConvolutionGrid grid_for(const Deconvolution& problem) {
+  const Boundary beyond = problem.edges == Edges::open ? Boundary::reflect : Boundary::zero;
+  // The filter reaches further than the PSF does.
+  Extent reach = problem.psf;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (reach[axis] > 1) reach[axis] = std::max<Index>(2 * reach[axis] - 1, 33);
+  }
+  return ConvolutionGrid::around(problem.image, reach,
+                                 problem.edges == Edges::wrap ? Boundary::wrap : beyond);
+}
+
+class Wiener final : public Runner {
+ public:
+  Wiener(Device& device, const Deconvolution& problem, std::vector<Psf> psfs)
+      : device_(device),
+        problem_(problem),
+        psfs_(std::move(psfs)),
+        convolver_(device.make_convolver(grid_for(problem))),
+        gain_(convolver_->make_spectrum()),
+        output_(device.allocate(problem.image)) {}
+
+  Channels result() override { return {output_}; }
+
+ private:
+  void begin(Monitor& monitor) override {
+    observation_ = observe(device_, item(), problem_.background, monitor);
+    const Psf* psf = &psfs_.at(psfs_.size() == 1 ? 0 : item().first_channel);
+    if (psf == transformed_) return;
+    transformed_ = nullptr;
+    transform_kernel(device_, *convolver_, psf->view(), problem_.psf.centre(), gain_);
+    generate(device_, gain_.field(),
+             WienerGain{gain_, convolver_->grid().size, static_cast<float>(problem_.alpha), {}});
+    transformed_ = psf;
+  }
+
+  void advance(Monitor&) override {
+    // Without its mean, the image makes a smaller step where the padding ends.
+    const float mean = problem_.edges == Edges::zero ? 0 : observation_.mean;
+    generate(device_, output_.field(),
+             Signal{item().field(), {}, observation_.background, 0, -mean});
+    convolver_->convolve(output_, gain_, Direction::adjoint, output_);
+    generate(device_, output_.field(), Rescale{output_, 1, mean});
+  }
+
+  Device& device_;
+  Deconvolution problem_;
+  std::vector<Psf> psfs_;
+  std::unique_ptr<Convolver> convolver_;
+  Spectrum gain_;
+  Buffer output_;
+  const Psf* transformed_ = nullptr;
+  Observation observation_;
+};
+
+}  // namespace
+
+Bytes wiener_memory(const Deconvolution& problem) {
+  return float_volumes(grid_for(problem).size, 2) + float_volumes(problem.image, 1);
+}
+
+std::unique_ptr<Runner> make_wiener(Device& device, const Deconvolution& problem,
+                                    std::vector<Psf> psfs) {
+  return std::make_unique<Wiener>(device, problem, std::move(psfs));
+}
+
+}  // namespace voxmill::internal

@@ -1,0 +1,140 @@
+#include "ops/psf/lens.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "base/parallel.hpp"
+
+namespace voxmill::internal {
+namespace {
+
+constexpr double two_pi = 2 * std::numbers::pi;
+constexpr double sigmas_per_width = 2.354820045;
+
+}  // namespace
+
+std::vector<QuadratureNode> quadrature(double low, double high, double panel) {
+  if (low == high) return {{low, 1}};
+  constexpr QuadratureNode rule[]{{0.0694318442029737, 0.1739274225687269},
+                                  {0.3300094782075719, 0.3260725774312731},
+                                  {0.6699905217924281, 0.3260725774312731},
+                                  {0.9305681557970263, 0.1739274225687269}};
+  const double panels = std::ceil((high - low) / panel);
+  std::vector<QuadratureNode> nodes;
+  for (int i = 0; i < panels; ++i) {
+    for (const QuadratureNode& node : rule)
+      nodes.push_back({low + (high - low) * (i + node.position) / panels, node.weight / panels});
+  }
+  return nodes;
+}
+
+Lens::Lens(const Optics& optics, double wavelength)
+    : model_(optics.model),
+      wavelength_(wavelength),
+      na_(optics.na.value_or(0)),
+      immersion_(optics.immersion_index.value_or(0)),
+      sample_(optics.sample_index.value_or(immersion_)),
+      depth_(optics.depth) {}
+
+double Lens::ideal_length() const {
+  const double path_per_depth = model_ == PsfModel::born_wolf
+                                    ? na_ * na_ / (2 * immersion_)
+                                    : immersion_ - std::sqrt(immersion_ * immersion_ - na_ * na_);
+  return 0.886 * wavelength_ / path_per_depth;
+}
+
+double Lens::cone_slope() const {
+  const double sine = na_ / immersion_;
+  return model_ == PsfModel::born_wolf ? sine : sine / std::sqrt(1 - sine * sine);
+}
+
+double Lens::cost_per_radius(double radius, double farthest) const {
+  if (model_ == PsfModel::gaussian) return 1;
+  // A bound on how far the integrand's phase turns across the pupil.
+  const double radians = two_pi / wavelength_ * na_ * (radius + na_ * (farthest + depth_));
+  return 64 + 1.5 * radians;
+}
+
+std::vector<Lens::Zone> Lens::zones(double radius, double farthest) const {
+  const double k = two_pi / wavelength_;
+  // In the ray's angle, the path through the immersion stays smooth up to the rim.
+  const double rim = std::asin(na_ / immersion_);
+  std::vector<Zone> zones;
+  for (const auto& [angle, weight] :
+       quadrature(0, rim, 4 * rim / cost_per_radius(radius, farthest))) {
+    const double aperture = immersion_ * std::sin(angle);
+    const double area = weight * std::sin(angle) * std::cos(angle);
+    const double axial = model_ == PsfModel::born_wolf ? -aperture * aperture / (2 * immersion_)
+                                                       : immersion_ * std::cos(angle);
+    // Past the critical angle the root is imaginary, and the wave dies away with depth.
+    const auto in_sample = std::sqrt(std::complex(sample_ * sample_ - aperture * aperture));
+    zones.push_back(
+        {k * aperture, k * axial, area * std::exp(std::complex(0.0, k * depth_) * in_sample)});
+  }
+  return zones;
+}
+
+Lens::Focus Lens::find_focus() const {
+  if (depth_ == 0 || sample_ == immersion_) return {depth_, ideal_length()};
+  const double step = ideal_length() / 16;
+  const double paraxial = depth_ * immersion_ / sample_;
+  const double spread = 2 * std::abs(paraxial - depth_) + 4 * ideal_length();
+  const std::vector<Zone> pupil = zones(0, paraxial + spread);
+  const auto z_of = [&](double index) { return paraxial - spread + index * step; };
+  std::vector<double> axis(static_cast<std::size_t>(2 * spread / step));
+  parallel_for(std::ssize(axis), 64, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) {
+      std::complex<double> field;
+      for (const Zone& zone : pupil)
+        field += zone.amplitude * std::polar(1.0, -zone.axial * z_of(static_cast<double>(i)));
+      axis[i] = std::norm(field);
+    }
+  });
+  const auto peak = std::max_element(axis.begin() + 1, axis.end() - 1);
+  const double vertex = (peak[-1] - peak[1]) / (2 * (peak[-1] - 2 * *peak + peak[1]));
+  const auto bright = std::ranges::count_if(axis, [&](double value) { return value > *peak / 2; });
+  return {z_of(static_cast<double>(peak - axis.begin()) + vertex),
+          step * static_cast<double>(bright)};
+}
+
+void Lens::tabulate(Index radii, double step, double farthest) {
+  radii_ = radii;
+  step_ = step;
+  if (model_ == PsfModel::gaussian) return;
+  zones_ = zones(static_cast<double>(radii) * step, farthest);
+  bessel_.resize(zones_.size() * static_cast<std::size_t>(radii));
+  parallel_for(std::ssize(zones_), 8, [&](Index begin, Index end) {
+    for (Index zone = begin; zone < end; ++zone) {
+      for (Index i = 0; i < radii; ++i)
+        bessel_[zone * radii + i] = ::j0(zones_[zone].lateral * static_cast<double>(i) * step);
+    }
+  });
+}
+
+std::vector<double> Lens::profile(double z) const {
+  std::vector<double> intensity(static_cast<std::size_t>(radii_));
+  if (model_ == PsfModel::gaussian) {
+    // The lateral width is the best fit to the Airy pattern, from Zhang et al. 2007.
+    const double across = step_ / (0.21 * wavelength_ / na_);
+    const double along = z * sigmas_per_width / ideal_length();
+    for (Index i = 0; i < radii_; ++i)
+      intensity[i] = std::exp(-(std::pow(static_cast<double>(i) * across, 2) + along * along) / 2);
+    return intensity;
+  }
+  std::vector<double> real(intensity.size());
+  std::vector<double> imaginary(intensity.size());
+  const double* bessel = bessel_.data();
+  for (const Zone& zone : zones_) {
+    const std::complex<double> wave = zone.amplitude * std::polar(1.0, -zone.axial * z);
+    for (Index i = 0; i < radii_; ++i) {
+      real[i] += wave.real() * bessel[i];
+      imaginary[i] += wave.imag() * bessel[i];
+    }
+    bessel += radii_;
+  }
+  for (Index i = 0; i < radii_; ++i) intensity[i] = real[i] * real[i] + imaginary[i] * imaginary[i];
+  return intensity;
+}
+
+}  // namespace voxmill::internal

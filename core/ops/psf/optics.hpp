@@ -1,0 +1,77 @@
+#pragma once
+
+#include "ops/declare/parameter_types.hpp"
+#include "ops/psf/psf.hpp"
+
+namespace voxmill::internal {
+
+enum class PsfModel { gibson_lanni, born_wolf, gaussian };
+inline std::vector<std::string> choice_names(PsfModel) {
+  return {"gibson-lanni", "born-wolf", "gaussian"};
+}
+
+enum class Microscope { widefield, confocal, light_sheet };
+inline std::vector<std::string> choice_names(Microscope) {
+  return {"widefield", "confocal", "light-sheet"};
+}
+
+// One wavelength, or one for each channel: "520", "461,520nm".
+struct Wavelengths {
+  std::vector<double> nanometres;
+
+  friend bool operator==(const Wavelengths&, const Wavelengths&) = default;
+};
+
+void describe(const Wavelengths& value, Parameter& parameter);
+void read(const Given& given, Wavelengths& value);
+
+// What a PSF is computed from. `psf` and `deconvolve` share these parameters.
+struct Optics {
+  std::optional<double> na;
+  Wavelengths wavelength;
+  std::optional<double> immersion_index;
+  std::optional<double> sample_index;
+  double depth = 0;
+  PsfModel model = PsfModel::gibson_lanni;
+  Microscope microscope = Microscope::widefield;
+  Wavelengths excitation;
+  double pinhole = 1;
+  std::optional<double> sheet_thickness;
+  std::optional<Counts> size;
+
+  void parameters(auto& visit) {
+    const Terms light = at_least(100).at_most(3000).unit("nm");
+    const Terms index = at_least(1).at_most(2);
+    visit("na", na, "The objective's numerical aperture", at_least(0.01).at_most(2));
+    visit("wavelength", wavelength, "The emission wavelength; a list gives one per channel", light);
+    visit("immersion-index", immersion_index,
+          "The refractive index at the objective: air 1, water 1.333, oil 1.518", index);
+    visit("sample-index", sample_index, "The refractive index of the specimen",
+          index.otherwise("the immersion's"));
+    visit("depth", depth, "How far the specimen lies behind the coverslip",
+          at_least(0).at_most(1000).unit("um"));
+    visit("model", model, "How to compute the PSF");
+    visit("microscope", microscope, "The kind of microscope");
+    visit("excitation", excitation, "Confocal: the laser's wavelength, or one per channel", light);
+    visit("pinhole", pinhole, "Confocal: the pinhole's diameter",
+          at_least(0).at_most(20).unit("Airy units"));
+    visit("sheet-thickness", sheet_thickness, "Light-sheet: the sheet's full width at half maximum",
+          at_least(0.1).unit("um"));
+    visit("psf-size", size, "The computed PSF's size in voxels",
+          at_least(1).at_most(4096).otherwise("enough for the optics"));
+  }
+
+  // Throws UsageError if a parameter is missing or they contradict each other.
+  void check() const;
+  Index channels() const { return std::ssize(wavelength.nanometres); }
+
+  friend bool operator==(const Optics&, const Optics&) = default;
+};
+
+// The size of what compute_psfs makes, found quickly. `image` gives the voxel size, and an
+// automatic size goes no further than from one end of that image to the other.
+Extent psf_extent(const Optics& optics, const Geometry& image);
+// One PSF per wavelength, integrated over each voxel, with a sum of 1.
+std::vector<Psf> compute_psfs(const Optics& optics, const Geometry& image, Monitor& monitor);
+
+}  // namespace voxmill::internal
