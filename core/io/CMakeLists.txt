@@ -14,7 +14,7 @@ voxmill_layer(io
     folder.cpp format.cpp json.cpp output_file.cpp payload.cpp png.cpp read.cpp region.cpp
     series.cpp text_header.cpp unicode.cpp write.cpp
     # The formats
-    dicom/file.cpp dicom/read.cpp dicom/series.cpp
+    dicom/file.cpp dicom/read.cpp dicom/series.cpp dicom/toolkit.cpp
     metaimage.cpp mrc.cpp nifti.cpp npy.cpp raw.cpp
     nrrd/axes.cpp nrrd/read.cpp nrrd/write.cpp
     tiff/file.cpp tiff/imagej.cpp tiff/ome.cpp tiff/read.cpp tiff/slices.cpp tiff/stack.cpp

@@ -1,17 +1,13 @@
 #include "io/dicom/file.hpp"
 
 #include <dcmtk/dcmdata/dcdeftag.h>
-#include <dcmtk/dcmdata/dcdict.h>
 #include <dcmtk/dcmdata/dcfcache.h>
 #include <dcmtk/dcmdata/dcfilefo.h>
 #include <dcmtk/dcmdata/dcmetinf.h>
 #include <dcmtk/dcmdata/dcpixel.h>
 #include <dcmtk/dcmdata/dcpixseq.h>
 #include <dcmtk/dcmdata/dcpxitem.h>
-#include <dcmtk/dcmdata/dcrledrg.h>
 #include <dcmtk/dcmdata/dcuid.h>
-#include <dcmtk/dcmjpeg/djdecode.h>
-#include <dcmtk/dcmjpls/djdecode.h>
 
 #include <algorithm>
 #include <cmath>
@@ -20,6 +16,7 @@
 #include "base/text.hpp"
 #include "io/binary.hpp"
 #include "io/calibration.hpp"
+#include "io/dicom/toolkit.hpp"
 #include "io/unicode.hpp"
 
 namespace voxmill::internal {
@@ -28,18 +25,6 @@ namespace {
 constexpr Index most_frames = 1'000'000;
 constexpr Bytes largest_frame = mebibytes(2048);
 constexpr std::string_view cut_off = "it is cut off: it has fewer pixels than its header calls for";
-
-void prepare_dcmtk() {
-  static const bool ready = [] {
-    OFLog::configure(OFLogger::OFF_LOG_LEVEL);
-    DcmRLEDecoderRegistration::registerCodecs();
-    DJDecoderRegistration::registerCodecs(EDC_photometricInterpretation, EUC_never,
-                                          EPC_colorByPixel);
-    DJLSDecoderRegistration::registerCodecs(EJLSUC_never, EJLSPC_colorByPixel);
-    return dcmDataDict.isDictionaryLoaded();
-  }();
-  if (!ready) throw Error("DCMTK's data dictionary is missing; set DCMDICTPATH to its dicom.dic");
-}
 
 void check(const OFCondition& result) {
   if (result.bad())
@@ -180,12 +165,13 @@ struct DicomFile::State {
       if (syntax().isBigEndian() && size_of(image.dtype) > Bytes(2))
         return "it is big-endian with over 16 bits a pixel; save it as little-endian";
       const Index length = pixels->getLengthField();
-      if (length > size * frames + 256) return "it has more pixels than its header calls for";
-      return std::string(length < size * frames ? cut_off : "");
+      const Index needed = image.binary ? divide_up(size * frames, 8) : size * frames;
+      if (length > needed + 256) return "it has more pixels than its header calls for";
+      return std::string(length < needed ? cut_off : "");
     }
     const bool jpeg_ls =
         syntax().getXfer() == EXS_JPEGLSLossless || syntax().getXfer() == EXS_JPEGLSLossy;
-    if (!is_rle() && !is_jpeg() && !jpeg_ls) {
+    if (image.binary || (!is_rle() && !is_jpeg() && !jpeg_ls)) {
       return fmt::format(
           "its compression ({}) cannot be read; decompress it first, as with gdcmconv --raw",
           syntax().getXferName());
@@ -305,7 +291,8 @@ std::vector<DicomFrame> DicomFile::frames() {
   std::string_view family = side(DCM_PixelRepresentation, 0) == 1 ? "int" : "uint";
   if (state_->pixels->getTag() != DCM_PixelData) family = "float";
   const Index bits = side(DCM_BitsAllocated, 0);
-  const auto dtype = parse_dtype(fmt::format("{}{}", family, bits));
+  image->binary = bits == 1;
+  const auto dtype = image->binary ? DType::uint8 : parse_dtype(fmt::format("{}{}", family, bits));
   image->dtype = dtype.value_or(DType::uint8);
   const Index count = whole_number(dataset, DCM_NumberOfFrames, 1);
   image->fault = dtype ? state_->find_fault(*image, count)
@@ -350,6 +337,13 @@ Block DicomFile::decode(const DicomImage& image, Index frame, const Region& plan
   const auto buffer = scratch.bytes(round_up(size, 2));
   if (state_->fragments) {
     state_->decompress(image, frame, buffer);
+  } else if (image.binary) {
+    const Index skipped = frame * size % 8;
+    std::vector<std::byte> packed(divide_up(skipped + size, 8));
+    check(state_->pixels->getPartialValue(packed.data(), frame * size / 8, packed.size(),
+                                          &state_->cache));
+    for (Index i = 0; i < size; ++i)
+      buffer[i] = packed[(skipped + i) / 8] >> (skipped + i) % 8 & std::byte{1};
   } else {
     check(state_->pixels->getPartialValue(buffer.data(), frame * size, size, &state_->cache));
   }

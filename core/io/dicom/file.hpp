@@ -21,6 +21,8 @@ struct DicomImage {
   DType dtype = DType::uint16;
   // The seconds between the frames of a film.
   std::optional<double> frame_time{};
+  // One bit a pixel, as in a segmentation. Frames need not start on a byte.
+  bool binary = false;
   bool luma_and_chroma = false;
   bool mosaic = false;
   // Why the pixels cannot be read, if they cannot.

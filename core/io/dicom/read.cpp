@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/parallel.hpp"
+#include "base/text.hpp"
 #include "io/byte_source.hpp"
 #include "io/calibration.hpp"
 #include "io/dicom/series.hpp"
@@ -12,18 +13,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool is_index(const fs::path& file) { return to_lower(file.filename().native()) == "dicomdir"; }
+
 // A damaged file still counts by its name, so that it is reported and not passed over.
 bool is_dicom_file(const fs::path& file) {
   if (!matching_extension(file, ".dcm .ima .dicom").empty()) return true;
-  return file.filename() != "DICOMDIR" && fs::exists(file) &&
-         is_dicom(InputFile(file).text(0, 132));
+  return !is_index(file) && fs::exists(file) && is_dicom(InputFile(file).text(0, 132));
 }
 
-// A disc or an export keeps its images some folders down. Those nearest to the top count.
+// A disc or an export keeps its images some folders down. Files at the top count alone, unless
+// there is an index beside them.
 std::vector<fs::path> dicom_files(const fs::path& root, const Monitor& monitor) {
   std::vector<fs::path> files;
   std::vector<fs::path> level{root};
-  for (int depth = 0; depth <= 4 && (depth != 1 || files.empty()); ++depth) {
+  const bool indexed = std::ranges::any_of(files_in(root), is_index);
+  for (int depth = 0; depth <= 4 && (depth != 1 || files.empty() || indexed); ++depth) {
     std::vector<fs::path> below;
     for (const fs::path& folder : level) {
       monitor.throw_if_cancelled();
@@ -36,7 +40,7 @@ std::vector<fs::path> dicom_files(const fs::path& root, const Monitor& monitor) 
 }
 
 std::vector<DicomFrame> read_frames(const Input& input) {
-  const bool index = !input.is_folder && input.path.filename() == "DICOMDIR";
+  const bool index = !input.is_folder && is_index(input.path);
   if (!input.is_folder && !index) return DicomFile(input.path).frames();
   const auto files =
       dicom_files(index ? fs::absolute(input.path).parent_path() : input.path, input.monitor);
@@ -99,6 +103,8 @@ class DicomReader : public VolumeReader {
 bool recognises(const Input& input) { return input.is_folder || is_dicom(input.start); }
 
 std::unique_ptr<VolumeReader> open(const Input& input) {
+  if (!input.is_folder && open_contents(input.path)->sequential())
+    throw Error("it is a compressed DICOM file; decompress it first");
   const std::vector<DicomFrame> frames = read_frames(input);
   if (frames.empty()) throw Error("it holds DICOM data, but no image");
   DicomSeries series = assemble_series(frames, input);

@@ -182,6 +182,12 @@ void apply_imagej(const TiffTags& tags, std::endian byte_order, TiffStack& stack
   const auto counts = page_counts(description, present, stack.pages.front().samples, monitor);
   if (stack.arrange(counts, "tzc") > present) stack.add_pages_without_directories();
   calibrate(description, tags, stack.geometry);
+  if (description.find("cf")) {
+    monitor.warning(
+        fmt::format("ImageJ shows the values of '{}' through a calibration curve, such as an "
+                    "offset of -32768; they are read as stored",
+                    stack.pages.front().file->native()));
+  }
   stack.geometry.channel_names = channel_names(page_labels(tags, byte_order), stack);
 }
 

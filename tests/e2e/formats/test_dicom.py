@@ -11,6 +11,7 @@ import pytest
 from pydicom import Dataset, uid
 from pydicom.dataset import FileMetaDataset
 from pydicom.encaps import encapsulate
+from pydicom.pixels import pack_bits
 
 
 def group(**tags):
@@ -20,7 +21,9 @@ def group(**tags):
     return dataset
 
 
-def save(name, pixels, syntax=uid.ExplicitVRLittleEndian, colours="MONOCHROME2", **tags):
+def save(
+    name, pixels, syntax=uid.ExplicitVRLittleEndian, colours="MONOCHROME2", change=None, **tags
+):
     defaults = {
         "SOPClassUID": uid.MRImageStorage,
         "SeriesInstanceUID": "1.2.3",
@@ -41,6 +44,8 @@ def save(name, pixels, syntax=uid.ExplicitVRLittleEndian, colours="MONOCHROME2",
         dataset.PixelData = encapsulate(coded, fragments_per_frame=2, has_bot=False)
         dataset["PixelData"].VR = "OB"
     dataset.file_meta.TransferSyntaxUID = syntax
+    if change:
+        change(dataset)
     Path(name).parent.mkdir(parents=True, exist_ok=True)
     dataset.save_as(name, enforce_file_format=True)
 
@@ -153,3 +158,40 @@ def test_what_cannot_be_read_is_refused(files):
     rows = b"\x28\x00\x10\x00US\x02\x00"
     Path("a.dcm").write_bytes(Path("a.dcm").read_bytes().replace(rows + b"\4\0", rows + b"\0\xff"))
     files.refuses("a.dcm", "fewer pixels")
+
+
+def test_only_the_stored_bits_count(files):
+    noise = files.noise((3, 5, 7), "int16")
+    save("12.dcm", noise, change=lambda dataset: dataset.update(group(BitsStored=12, HighBit=11)))
+    files.holds("12.dcm", noise << 4 >> 4)
+    mask = (noise > 0).astype("uint8")
+    one_bit = group(BitsAllocated=1, BitsStored=1, HighBit=0, PixelData=pack_bits(mask))
+    save("1.dcm", mask, change=lambda dataset: dataset.update(one_bit))
+    files.holds("1.dcm", mask)
+
+
+def test_an_element_of_unknown_type_is_understood(files):
+    save("a.dcm", files.noise((4, 5)), PixelSpacing=["2", "0.25"])
+    data = Path("a.dcm").read_bytes()
+    assert data.count(b"DS\6\0002") == 1
+    Path("a.dcm").write_bytes(data.replace(b"DS\6\0002", b"UN\0\0\6\0\0\0002"))
+    assert files.info("a.dcm")["spacing"] == [None, 2, 0.25]
+
+
+def test_a_disc_opens_by_its_folder_or_its_index(files):
+    voxels = files.noise((3, 4, 5))
+    save_series("disc/PT0/ST0/SE0", voxels)
+    for name in ("disc/dicomdir", "disc/report.dcm"):
+        save(
+            name, voxels[0], SOPClassUID=uid.BasicTextSRStorage, change=lambda d: d.pop("PixelData")
+        )
+    files.holds("disc", voxels)
+    files.holds("disc/dicomdir", voxels)
+
+
+@pytest.mark.parametrize("syntax", [uid.ImplicitVRLittleEndian, uid.JPEGLSLossless])
+def test_dcmtk_needs_no_dictionary(files, monkeypatch, syntax):
+    save_series("series", files.noise((3, 31, 47)), syntax=syntax, RescaleIntercept=-5)
+    expected = files.info("series")
+    monkeypatch.setenv("DCMDICTPATH", "absent.dic")
+    assert files.info("series") == expected

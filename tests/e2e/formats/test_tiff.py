@@ -97,6 +97,39 @@ def test_reads_ome_in_any_order(files, voxmill, axes):
     assert "channel 1   GFP: " in voxmill("info", "a.ome.tif").stdout
 
 
+def test_reads_ome_colours_past_their_pyramid(files):
+    voxels = files.noise((2, 32, 48, 3), "uint8")
+    with tifffile.TiffWriter("a.ome.tif") as writer:
+        writer.write(voxels, subifds=1, tile=(16, 16), metadata={"axes": "ZYXS"})
+        writer.write(voxels[:, ::2, ::2], subfiletype=1, tile=(16, 16))
+    files.holds("a.ome.tif", np.moveaxis(voxels, -1, 0))
+
+
+def test_reads_ome_in_several_files(files):
+    voxels = files.noise((2, 5, 6, 7))
+    blocks = "".join(
+        f'<TiffData FirstC="{c}" IFD="0" PlaneCount="5"><UUID FileName="{c}.ome.tif"/></TiffData>'
+        for c in range(2)
+    )
+    xml = (
+        '<OME><Image><Pixels DimensionOrder="XYZCT" Type="uint16" SizeX="7" SizeY="6" SizeZ="5" '
+        f'SizeC="2" SizeT="1">{blocks}</Pixels></Image></OME>'
+    )
+    os.mkdir("set")
+    for c, stack in enumerate(voxels):
+        tifffile.imwrite(f"set/{c}.ome.tif", stack, description=xml, metadata=None)
+    files.holds("set", voxels)
+    files.holds("set/1.ome.tif", voxels)
+    os.remove("set/0.ome.tif")
+    files.refuses("set/1.ome.tif", "0.ome.tif", "missing")
+
+
+def test_a_calibration_curve_is_reported(files, voxmill):
+    curve = {"cf": 0, "c0": -32768, "c1": 1}
+    tifffile.imwrite("a.tif", files.noise((4, 5)), imagej=True, metadata=curve)
+    assert "read as stored" in voxmill("info", "a.tif").stderr
+
+
 @pytest.mark.parametrize("name", ["a.tif", "a.ome.tif"])
 def test_several_images_need_a_choice(files, name):
     images = [files.noise((2, 5, 6)), files.noise((5, 7, 8))]
