@@ -26,4 +26,6 @@ if(VOXMILL_FUZZ)
   target_link_options(voxmill-fuzz PRIVATE -fsanitize=fuzzer LINKER:--wrap=open)
   target_precompile_headers(voxmill_io PRIVATE
     <algorithm> <cmath> <filesystem> <functional> <map> <memory> <ranges> <fmt/ranges.h>)
+  set_source_files_properties(../core/io/block.cpp TARGET_DIRECTORY voxmill_io
+    PROPERTIES COMPILE_OPTIONS "")
 endif()
