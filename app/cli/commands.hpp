@@ -9,6 +9,7 @@ Command operation_command(const OperationType& type);
 Command info_command();
 Command convert_command();
 Command run_command();
+Command compare_command();
 Command devices_command();
 Command demo_command();
 Command bench_command();

@@ -9,6 +9,7 @@ int main(int argc, char** argv) {
       view_command([](const Call& call) { exec_viewer({call.argv.begin() + 1, call.argv.end()}); }),
       info_command(),
       convert_command(),
+      compare_command(),
       run_command(),
       devices_command(),
       bench_command(),

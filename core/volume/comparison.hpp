@@ -1,0 +1,29 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "volume/volume.hpp"
+
+namespace voxmill::internal {
+
+struct Comparison {
+  double rmse = 0;
+  double max_difference = 0;
+  std::array<Index, 5> max_difference_at{};  // t, c, z, y, x; the first of equals
+  double data_range = 0;
+  // In decibels. Infinite for equal volumes; otherwise nothing without a range.
+  std::optional<double> psnr;
+  // Wang et al. 2004, over boxes of 7 voxels a side that lie inside. Nothing without a range.
+  std::optional<double> ssim;
+};
+
+// In float64, from the stored values. The range is by default that of the reference.
+// Throws if the shapes differ, or a value is not finite.
+Comparison compare(const Volume& volume, const Volume& reference, std::optional<double> data_range,
+                   Monitor& monitor);
+
+// For two volumes that are paired voxel by voxel, though their files may place them apart.
+void warn_if_misaligned(const Geometry& first, const Geometry& second, Monitor& monitor);
+
+}  // namespace voxmill::internal
