@@ -12,6 +12,19 @@
   entry(median)                   \
   entry(minimum)                  \
   entry(maximum)                  \
+  entry(tv_denoise)               \
+  entry(difference_of_gaussians)  \
+  entry(laplacian_of_gaussian)    \
+  entry(gradient)                 \
+  entry(gradient_magnitude)       \
+  entry(band_pass)                \
+  entry(power_spectrum)           \
+  entry(resample)                 \
+  entry(deskew)                   \
+  entry(crop)                     \
+  entry(project)                  \
+  entry(arithmetic)               \
+  entry(gvf)                      \
   entry(diffuse)                  \
   entry(advect)
 // clang-format on

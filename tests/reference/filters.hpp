@@ -4,7 +4,8 @@
 
 namespace reference {
 
-// As scipy.ndimage.gaussian_filter, with derivatives of `order`. Axes of length 1 are left alone.
+// As scipy.ndimage.gaussian_filter, but with derivatives that are exact on a parabola.
+// Axes of length 1 are left alone.
 Grid gaussian(const Grid& image, Real3 sigma, const std::string& boundary, Int3 order = {});
 
 // The value at `fraction` of the way through the sorted box: 0, 0.5 or 1.

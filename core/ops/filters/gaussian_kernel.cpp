@@ -38,12 +38,22 @@ SeparableKernel GaussianKernel::taps() const {
 
 SeparableKernel GaussianKernel::derivative(int axis, int order, double step) const {
   SeparableKernel kernel = taps();
-  const Index radius = reach()[axis];
-  const double sigma = sigma_[axis];
+  std::vector<double>& weights = kernel[axis];
+  // Any three taps come to central differences below, and these lose nothing to underflow.
+  if (weights.size() <= 3) weights = {0.25, 0.5, 0.25};
+  const Index radius = std::ssize(weights) / 2;
+  const auto moment = [&](int power) {
+    double sum = 0;
+    for (Index i = -radius; i <= radius; ++i) sum += weights[i + radius] * std::pow(i, power);
+    return sum;
+  };
+  const double second = moment(2);
+  const double fourth = moment(4);
   for (Index i = -radius; i <= radius; ++i) {
-    const double distance = static_cast<double>(i) / sigma;
-    kernel[axis][i + radius] *=
-        (order == 1 ? -distance : distance * distance - 1) / std::pow(sigma * step, order);
+    const auto x = static_cast<double>(i);
+    weights[i + radius] *= order == 1
+                               ? -x / (second * step)
+                               : 2 * (x * x - second) / ((fourth - second * second) * step * step);
   }
   return kernel;
 }

@@ -16,7 +16,8 @@ class GaussianKernel {
   Extent reach() const;
   // Each axis sums to 1.
   SeparableKernel taps() const;
-  // With the first or second derivative along `axis`, for voxels that are `step` apart.
+  // With the first or second derivative along `axis`, for voxels that are `step` apart. It uses
+  // the moments of the taps, not of the ideal Gaussian, and so is exact on a parabola at any sigma.
   SeparableKernel derivative(int axis, int order, double step) const;
 
  private:

@@ -1,0 +1,222 @@
+#include <algorithm>
+
+#include "backend/field_tools.hpp"
+#include "backend/loops.hpp"
+#include "kernels/arithmetic.hpp"
+#include "ops/filters/gaussian_kernel.hpp"
+#include "ops/filters/vector_output.hpp"
+#include "ops/kernel/sources.hpp"
+#include "ops/single_step.hpp"
+
+namespace voxmill::internal {
+namespace {
+
+using Kernels = std::vector<SeparableKernel>;
+
+std::vector<SeparableFilter> filters_for(Device& device, Extent extent, const Kernels& kernels,
+                                         Boundary boundary) {
+  std::vector<SeparableFilter> filters;
+  filters.reserve(kernels.size());
+  for (const SeparableKernel& kernel : kernels)
+    filters.emplace_back(device, extent, kernel, boundary);
+  return filters;
+}
+
+// Filters with each kernel, and joins the results with join(so far, next).
+template <class Join>
+std::unique_ptr<Runner> joined_filters(Device& device, Extent extent, const Kernels& kernels,
+                                       Boundary boundary, Join join) {
+  return single_step(device, extent,
+                     [&device, join, filters = filters_for(device, extent, kernels, boundary),
+                      term = device.allocate(extent)](ConstField in, Field out) mutable {
+                       fill(device, out, 0);
+                       for (SeparableFilter& filter : filters) {
+                         filter.apply(in, term);
+                         generate(device, out, join(out, term));
+                       }
+                     });
+}
+
+Combine sum_of(ConstField a, ConstField b) { return {a, b, Operator::add}; }
+
+// The sum of centred kernels with odd sides.
+VolumeArgument summed_kernel(const Kernels& kernels, Extent reach) {
+  const Extent size(2 * reach.z + 1, 2 * reach.y + 1, 2 * reach.x + 1);
+  return std::make_shared<const Volume>(sampled_kernel(size, [&](Point p) {
+    double sum = 0;
+    for (const SeparableKernel& kernel : kernels) {
+      double product = 1;
+      for (int axis = 0; axis < 3; ++axis) {
+        const Index radius = std::ssize(kernel[axis]) / 2;
+        product *= std::abs(p[axis]) <= radius ? kernel[axis][radius + p[axis]] : 0;
+      }
+      sum += product;
+    }
+    return sum;
+  }));
+}
+
+struct DifferenceOfGaussians {
+  static constexpr auto name = "difference-of-gaussians";
+  static constexpr auto summary = "Subtract a wide blur from a narrow one, to bring out spots";
+  static constexpr auto example = "--sigma 1 --wide-sigma 8";
+
+  Lengths sigma{1};
+  std::optional<Lengths> wide_sigma;
+  Boundary boundary = Boundary::reflect;
+
+  void parameters(auto& visit) {
+    visit("sigma", sigma, "The narrow standard deviation, in voxels or with a unit", at_least(0));
+    visit("wide-sigma", wide_sigma, "The wide one", at_least(0).otherwise("1.6 times --sigma"));
+    visit("boundary", boundary, "What lies beyond the edge");
+  }
+
+  GaussianKernel wide(const Geometry& input) const {
+    if (wide_sigma) return {*wide_sigma, input, "wide-sigma"};
+    Lengths scaled = sigma;
+    for (int axis = 0; axis < 3; ++axis) scaled.value[axis] *= 1.6;
+    return {scaled, input, "sigma"};
+  }
+
+  Kernels terms(const Geometry& input) const {
+    const GaussianKernel narrow(sigma, input, "sigma");
+    const GaussianKernel broad = wide(input);
+    for (int axis = 0; axis < 3; ++axis) {
+      if (broad.sigma()[axis] < narrow.sigma()[axis])
+        throw UsageError("--wide-sigma is less than --sigma along {}. Swap them", "zyx"[axis]);
+    }
+    SeparableKernel negative = broad.taps();
+    for (double& weight : negative.x) weight = -weight;
+    return {narrow.taps(), negative};
+  }
+
+  VolumeArgument used_kernel(const Geometry& input, Monitor&) const {
+    return summed_kernel(terms(input), wide(input).reach());
+  }
+
+  Footprint footprint(const Geometry& input) const {
+    terms(input);
+    return {.output = input,
+            .reach = wide(input).reach(),
+            .memory = float_volumes(input.shape.extent(), 2)};
+  }
+
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
+    return joined_filters(device, input.shape.extent(), terms(input), boundary, sum_of);
+  }
+};
+
+// What the derivatives of a blurred volume have in common.
+struct Derivatives {
+  Lengths sigma;
+  Boundary boundary = Boundary::reflect;
+
+  void parameters(auto& visit) {
+    visit("sigma", sigma,
+          "The standard deviation of the blur that comes first, in voxels or with a unit",
+          at_least(0));
+    visit("boundary", boundary, "What lies beyond the edge");
+  }
+
+  Extent reach(const Geometry& input) const {
+    Extent voxels = GaussianKernel(sigma, input, "sigma").reach();
+    for (int axis = 0; axis < 3; ++axis) voxels[axis] = std::max<Index>(voxels[axis], 1);
+    return voxels;
+  }
+
+  // Along x, y and z.
+  Kernels terms(const Geometry& input, int order) const {
+    const GaussianKernel blur(sigma, input, "sigma");
+    Kernels kernels;
+    for (int axis = 2; axis >= 0; --axis) {
+      kernels.push_back(input.shape.extent()[axis] > 1
+                            ? blur.derivative(axis, order, input.voxel_size()[axis])
+                            : SeparableKernel{{1}, {1}, {0}});
+    }
+    return kernels;
+  }
+
+  Footprint footprint(const Geometry& input) const {
+    return {
+        .output = input, .reach = reach(input), .memory = float_volumes(input.shape.extent(), 2)};
+  }
+};
+
+struct LaplacianOfGaussian : Derivatives {
+  static constexpr auto name = "laplacian-of-gaussian";
+  static constexpr auto summary = "Add up the second derivatives of the blurred volume";
+  static constexpr auto example = "--sigma 0.3um";
+
+  LaplacianOfGaussian() { sigma = 1; }
+
+  VolumeArgument used_kernel(const Geometry& input, Monitor&) const {
+    return summed_kernel(terms(input, 2), reach(input));
+  }
+
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
+    return joined_filters(device, input.shape.extent(), terms(input, 2), boundary, sum_of);
+  }
+};
+
+struct GradientMagnitude : Derivatives {
+  static constexpr auto name = "gradient-magnitude";
+  static constexpr auto summary = "Find the length of the gradient, which shows edges";
+  static constexpr auto example = "--sigma 1";
+
+  Footprint footprint(const Geometry& input) const {
+    Footprint result = Derivatives::footprint(input);
+    result.output.vector_field = false;
+    return result;
+  }
+
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
+    return joined_filters(device, input.shape.extent(), terms(input, 1), boundary,
+                          [](ConstField a, ConstField b) { return Hypotenuse{a, b}; });
+  }
+};
+
+class GradientRunner final : public Runner {
+ public:
+  GradientRunner(VectorBuffer output, std::vector<SeparableFilter> filters)
+      : output_(std::move(output)), filters_(std::move(filters)) {}
+
+  Channels result() override { return {output_.x, output_.y, output_.z}; }
+
+ private:
+  void advance(Monitor&) override {
+    filters_[0].apply(item().field(), output_.x);
+    filters_[1].apply(item().field(), output_.y);
+    filters_[2].apply(item().field(), output_.z);
+  }
+
+  VectorBuffer output_;
+  std::vector<SeparableFilter> filters_;
+};
+
+struct Gradient : Derivatives {
+  static constexpr auto name = "gradient";
+  static constexpr auto summary = "Find the derivatives along x, y and z, as three channels";
+  static constexpr auto example = "--sigma 1";
+
+  Footprint footprint(const Geometry& input) const {
+    return {.output = with_vector_per_channel(input),
+            .reach = reach(input),
+            .memory = float_volumes(input.shape.extent(), 3),
+            .item_outputs = 3};
+  }
+
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
+    const Extent extent = input.shape.extent();
+    return std::make_unique<GradientRunner>(device.allocate_vector(extent),
+                                            filters_for(device, extent, terms(input, 1), boundary));
+  }
+};
+
+}  // namespace
+
+OperationType difference_of_gaussians_operation() { return declare<DifferenceOfGaussians>(); }
+OperationType laplacian_of_gaussian_operation() { return declare<LaplacianOfGaussian>(); }
+OperationType gradient_operation() { return declare<Gradient>(); }
+OperationType gradient_magnitude_operation() { return declare<GradientMagnitude>(); }
+
+}  // namespace voxmill::internal

@@ -1,0 +1,206 @@
+#include <algorithm>
+#include <numbers>
+
+#include "backend/field_tools.hpp"
+#include "backend/loops.hpp"
+#include "kernels/fourier.hpp"
+#include "kernels/window.hpp"
+#include "ops/filters/any_size_dft.hpp"
+#include "ops/single_step.hpp"
+
+namespace voxmill::internal {
+namespace {
+
+ConvolutionGrid periodic_grid(Extent extent) {
+  return ConvolutionGrid::around(extent, {1, 1, 1}, Boundary::wrap);
+}
+
+struct BandPass {
+  static constexpr auto name = "band-pass";
+  static constexpr auto summary = "Keep a range of wavelengths; also low-pass and high-pass";
+  static constexpr auto example = "--shortest 4 --longest 40";
+
+  std::optional<Lengths> shortest;
+  std::optional<Lengths> longest;
+  Index order = 4;
+  Boundary boundary = Boundary::reflect;
+
+  void parameters(auto& visit) {
+    visit("shortest", shortest, "The shortest wavelength to keep, in voxels or with a unit",
+          at_least(0).otherwise("all fine detail stays"));
+    visit("longest", longest, "The longest wavelength to keep",
+          above(0).otherwise("the background stays"));
+    visit("order", order, "The steepness of the Butterworth cuts; steeper ones ring more",
+          at_least(1).at_most(32));
+    visit("boundary", boundary, "What lies beyond the edge");
+  }
+
+  // The sides of the volume with its boundary written out. Past them it is taken to be periodic.
+  Extent continued(const Geometry& input) const {
+    if (!shortest && !longest) throw UsageError("give --shortest, --longest or both");
+    const auto fine = shortest.value_or(0).in_voxels(input, "shortest");
+    const auto coarse = longest ? longest->in_voxels(input, "longest") : fine;
+    // In so many wavelengths, the response to a point falls to a millionth.
+    const double fade = 2.2 / std::sin(std::numbers::pi / static_cast<double>(2 * order));
+    Extent sides = input.shape.extent();
+    for (int axis = 0; axis < 3; ++axis) {
+      const Index length = sides[axis];
+      if (length > 1 && shortest && longest && coarse[axis] <= fine[axis])
+        throw UsageError("--longest must be longer than --shortest, and along {} is not",
+                         "zyx"[axis]);
+      if (length == 1 || (boundary == Boundary::wrap && is_fast_length(length))) continue;
+      const double margins = std::ceil(2 * fade * std::max(coarse[axis], 4.0));
+      sides[axis] = fast_length_from(
+          length + static_cast<Index>(std::min(margins, static_cast<double>(length))));
+    }
+    return sides;
+  }
+
+  ButterworthBand gain(const Geometry& input) const {
+    ButterworthBand band{.grid = periodic_grid(continued(input)).size,
+                         .has_longest = longest.has_value(),
+                         .order = static_cast<float>(order)};
+    const auto fine = shortest.value_or(0).in_voxels(input, "shortest");
+    const auto coarse = longest.value_or(0).in_voxels(input, "longest");
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto side = static_cast<double>(band.grid[axis]);
+      band.shortest[axis] = static_cast<float>(std::min(fine[axis] / side, 1e30));
+      band.longest[axis] = static_cast<float>(std::min(coarse[axis] / side, 1e30));
+    }
+    return band;
+  }
+
+  Footprint footprint(const Geometry& input) const {
+    return {.output = input,
+            .memory = float_volumes(continued(input), 3) + float_volumes(input.shape.extent(), 1),
+            .needs_finite_input = true};
+  }
+
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
+    const Extent extent = input.shape.extent();
+    const Extent sides = continued(input);
+    auto convolver = device.make_convolver(periodic_grid(sides));
+    Spectrum response = convolver->make_spectrum();
+    generate(device, response.field(), gain(input));
+    const Point margin{(sides.z - extent.z) / 2, (sides.y - extent.y) / 2,
+                       (sides.x - extent.x) / 2};
+    return single_step(device, extent,
+                       [&device, margin, edge = boundary, convolver = std::move(convolver),
+                        response = std::move(response),
+                        padded = device.allocate(sides)](ConstField in, Field out) {
+                         generate(device, padded.field(), Extend{in, margin, edge});
+                         convolver->convolve(padded, response, Direction::forward, padded);
+                         generate(device, out,
+                                  Extend{padded, {-margin.z, -margin.y, -margin.x}, edge});
+                       });
+  }
+};
+
+enum class Window { none, hann };
+std::vector<std::string> choice_names(Window) { return {"none", "hann"}; }
+
+struct PowerSpectrum {
+  static constexpr auto name = "power-spectrum";
+  static constexpr auto summary = "Find the power at each frequency, with 0 at the centre";
+  static constexpr auto example = "--window hann --log";
+
+  Window window = Window::none;
+  bool log = false;
+
+  void parameters(auto& visit) {
+    visit("window", window,
+          "hann removes the mean and fades the edges, which otherwise draw a cross");
+    visit("log", log, "Write log10(1 + power), for looking at");
+  }
+
+  static Footprint footprint(const Geometry& input) {
+    const Extent extent = input.shape.extent();
+    if (std::max({extent.z, extent.y, extent.x}) > Index{1} << 28)
+      throw Error("a power spectrum takes sides of at most 2^28 voxels. Crop the input first");
+    Geometry output = input;
+    output.vector_field = false;
+    output.unit = input.unit.empty() || !input.calibrated() ? "" : "1/" + input.unit;
+    output.origin = {};
+    PerAxis<double> corner;
+    for (int axis = 0; axis < 3; ++axis) {
+      const double side = input.calibrated() ? input.voxel_size()[axis] : 1;
+      output.spacing[axis] = 1 / (side * static_cast<double>(extent[axis]));
+      corner[axis] = -static_cast<double>(extent.centre()[axis]);
+    }
+    output.origin = output.world_position(corner);
+    return {.output = output, .memory = float_volumes(extent, 3), .needs_finite_input = true};
+  }
+
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const;
+};
+
+// One row for each axis: a periodic Hann window, centred, with a mean square of 1.
+Buffer hann_windows(Device& device, Extent extent) {
+  const Index longest = std::max({extent.z, extent.y, extent.x});
+  Volume rows({Shape::of({1, 3, longest})}, DType::float32);
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto length = static_cast<double>(extent[axis]);
+    const double mean_square = length > 2 ? 3.0 / 8 : 1 / (length * length);
+    for (Index i = 0; i < longest; ++i) {
+      const double wave = std::sin(std::numbers::pi * (static_cast<double>(i) + 0.5) / length);
+      rows.floats()[axis * longest + i] = static_cast<float>(wave * wave / std::sqrt(mean_square));
+    }
+  }
+  return uploaded(device, rows.view());
+}
+
+class PowerRunner final : public Runner {
+ public:
+  PowerRunner(Device& device, Extent extent, const PowerSpectrum& settings)
+      : device_(device), logarithmic_(settings.log), output_(device.allocate(extent)) {
+    if (settings.window == Window::hann) windows_ = hann_windows(device, extent);
+    if (periodic_grid(extent).size == extent) {
+      convolver_ = device.make_convolver(periodic_grid(extent));
+      spectrum_ = convolver_->make_spectrum();
+    } else {
+      any_size_.emplace(device, extent);
+    }
+  }
+
+  Channels result() override { return {output_}; }
+
+ private:
+  ConstComplexField spectrum_of(ConstField source) {
+    if (any_size_) return any_size_->transform(source);
+    convolver_->transform(source, spectrum_);
+    return spectrum_;
+  }
+
+  void advance(Monitor&) override {
+    ConstField source = item().field();
+    const auto count = static_cast<double>(source.extent.count());
+    if (windows_) {
+      const auto mean = static_cast<float>(summarise(device_, source).sum() / count);
+      generate(device_, output_.field(), Taper{source, windows_, mean});
+      source = output_;
+    }
+    generate(device_, output_.field(),
+             CentredPower{spectrum_of(source), source.extent,
+                          static_cast<float>(1 / std::sqrt(count)), logarithmic_});
+  }
+
+  Device& device_;
+  bool logarithmic_;
+  Buffer output_;
+  Buffer windows_;
+  std::unique_ptr<Convolver> convolver_;
+  Spectrum spectrum_;
+  std::optional<AnySizeDft> any_size_;
+};
+
+std::unique_ptr<Runner> PowerSpectrum::prepare(Device& device, const Geometry& input,
+                                               Monitor&) const {
+  return std::make_unique<PowerRunner>(device, input.shape.extent(), *this);
+}
+
+}  // namespace
+
+OperationType band_pass_operation() { return declare<BandPass>(); }
+OperationType power_spectrum_operation() { return declare<PowerSpectrum>(); }
+
+}  // namespace voxmill::internal

@@ -1,0 +1,24 @@
+#include "backend/cuda/loops.cuh"
+#include "kernels/arithmetic.hpp"
+#include "kernels/fourier.hpp"
+#include "kernels/resampling.hpp"
+#include "kernels/variational.hpp"
+
+VOXMILL_GPU_GENERATE(Combine);
+VOXMILL_GPU_GENERATE(Hypotenuse);
+VOXMILL_GPU_GENERATE(ProjectLine);
+
+VOXMILL_GPU_GENERATE(AsComplex);
+VOXMILL_GPU_GENERATE(FourierPass);
+VOXMILL_GPU_GENERATE(Modulate);
+VOXMILL_GPU_GENERATE(Taper);
+VOXMILL_GPU_GENERATE(CentredPower);
+VOXMILL_GPU_GENERATE(ButterworthBand);
+
+VOXMILL_GPU_GENERATE(Interpolate);
+
+VOXMILL_GPU_GENERATE(DualAscent);
+VOXMILL_GPU_GENERATE(PrimalDescent);
+VOXMILL_GPU_REDUCE(SquaredSteps);
+VOXMILL_GPU_GENERATE(CentralGradient);
+VOXMILL_GPU_GENERATE(FlowStep);
