@@ -13,7 +13,14 @@ struct AsComplex {
   VOXMILL_SHARED Complex operator()(Point p) const { return {source[p], 0}; }
 };
 
-// One pass of Stockham's FFT along an axis: it joins `radix` transforms of length `span` into one.
+// Swaps y and x.
+struct Transpose {
+  ConstComplexField source;
+
+  VOXMILL_SHARED Complex operator()(Point p) const { return source[{p.z, p.x, p.y}]; }
+};
+
+// One pass of Stockham's FFT along z or y: it joins `radix` transforms of length `span` into one.
 struct FourierPass {
   static constexpr int batch = 1;
 
@@ -23,25 +30,29 @@ struct FourierPass {
   int radix;
   int span;
 
-  VOXMILL_SHARED Complex operator()(Point p) const {
+  // Calls add(term, root) for each product in the sum at p. A row shares its roots.
+  template <class Add>
+  VOXMILL_SHARED void for_each_term(Point p, const Add& add) const {
     const auto length = static_cast<int>(source.extent[axis]);
     const auto position = static_cast<int>(p[axis]);
     const int joined = span * radix;
     const int turn = position % joined * (length / joined);
-    const Index stride = Point{source.plane_stride, source.row_stride, 1}[axis];
-    const Complex* term =
-        &source[p] + (position / joined * span + position % span - position) * stride;
-    const Index step = length / radix * stride;
-    Complex sum = *term;
-    for (int i = 1, root = 0; i < radix; ++i) {
+    const Index stride = axis == 0 ? source.plane_stride : source.row_stride;
+    const int first = position / joined * span + position % span;
+    for (int i = 0, root = 0; i < radix; ++i) {
+      add(&source[p] + (first + i * (length / radix) - position) * stride, roots[root]);
       root += root + turn < length ? turn : turn - length;
-      sum = sum + term[i * step] * roots[root];
     }
+  }
+
+  VOXMILL_SHARED Complex operator()(Point p) const {
+    Complex sum{};
+    for_each_term(p, [&](const Complex* term, Complex root) { sum = sum + *term * root; });
     return sum;
   }
 };
 
-// The source times a factor for each position along an axis, and zero past its end.
+// The source times a factor for each position along z or y, and zero past its end.
 struct Modulate {
   ConstComplexField source;
   const Complex* factors;
@@ -50,10 +61,10 @@ struct Modulate {
   bool reversed;
 
   VOXMILL_SHARED Complex operator()(Point p) const {
-    const Index position = p[axis];
+    const Index position = axis == 0 ? p.z : p.y;
     const Index length = source.extent[axis];
     if (position >= length) return {};
-    const Index stride = Point{source.plane_stride, source.row_stride, 1}[axis];
+    const Index stride = axis == 0 ? source.plane_stride : source.row_stride;
     const Index move = reversed && position > 0 ? length - 2 * position : 0;
     return (&source[p])[move * stride] * factors[position];
   }

@@ -1,48 +1,71 @@
 #pragma once
 
-#include "kernels/stencil.hpp"
+#include "kernels/field.hpp"
 
 namespace voxmill::internal {
+
+// Where a voxel lies in whole buffers of one extent, and the way to each neighbour: 0 at an edge.
+struct Site {
+  Index at;
+  Point before;
+  Point after;
+
+  static VOXMILL_SHARED Site of(const ConstField& field, Point p) {
+    const Extent extent = field.extent;
+    return {field.offset(p),
+            {p.z > 0 ? -field.plane_stride : 0, p.y > 0 ? -field.row_stride : 0, p.x > 0 ? -1 : 0},
+            {p.z + 1 < extent.z ? field.plane_stride : 0, p.y + 1 < extent.y ? field.row_stride : 0,
+             p.x + 1 < extent.x ? 1 : 0}};
+  }
+};
+
+// Makes a rule for `generate` of one that takes a Site, as those below do.
+template <class Rule>
+struct AtSites {
+  static constexpr int batch = 1;
+
+  ConstField layout;
+  Rule rule;
+
+  VOXMILL_SHARED auto operator()(Point p) const { return rule(Site::of(layout, p)); }
+};
 
 // The two halves of a primal-dual step (Chambolle and Pock 2011, algorithm 2) towards the least
 // sum of (u - input)^2 / 2 + weight * |gradient of u|. The dual field stays in the unit ball.
 struct DualAscent {
-  static constexpr int batch = 1;
-
-  ConstField latest;
-  ConstField previous;
+  const float* latest;
+  const float* previous;
   ConstVectorField dual;
   float momentum;
   PerAxis<float> step;  // sigma / (weight * h)
 
-  VOXMILL_SHARED Vector3 operator()(Point p) const {
-    const auto ahead = [&](Point q) { return latest[q] + momentum * (latest[q] - previous[q]); };
-    const Extent extent = latest.extent;
-    const float centre = ahead(p);
-    const Vector3 old = dual[p];
-    const float x = old.x + step.x * (ahead({p.z, p.y, smaller(p.x + 1, extent.x - 1)}) - centre);
-    const float y = old.y + step.y * (ahead({p.z, smaller(p.y + 1, extent.y - 1), p.x}) - centre);
-    const float z = old.z + step.z * (ahead({smaller(p.z + 1, extent.z - 1), p.y, p.x}) - centre);
+  VOXMILL_SHARED Vector3 operator()(const Site& site) const {
+    const auto ahead = [&](Index i) { return latest[i] + momentum * (latest[i] - previous[i]); };
+    const float centre = ahead(site.at);
+    const float x = dual.x.data[site.at] + step.x * (ahead(site.at + site.after.x) - centre);
+    const float y = dual.y.data[site.at] + step.y * (ahead(site.at + site.after.y) - centre);
+    const float z = dual.z.data[site.at] + step.z * (ahead(site.at + site.after.z) - centre);
     const float shrink = 1 / sqrtf(larger(x * x + y * y + z * z, 1.0F));
     return {x * shrink, y * shrink, z * shrink};
   }
 };
 
 struct PrimalDescent {
-  static constexpr int batch = 1;
-
-  ConstField latest;
-  ConstField input;
+  const float* latest;
+  const float* input;
   ConstVectorField dual;
   PerAxis<float> weight;  // weight / h
   float share;            // tau / (1 + tau)
 
-  VOXMILL_SHARED float operator()(Point p) const {
-    // On the far face of the last voxel the dual field is always zero.
-    const float divergence = weight.x * (dual.x[p] - (p.x > 0 ? dual.x[{p.z, p.y, p.x - 1}] : 0)) +
-                             weight.y * (dual.y[p] - (p.y > 0 ? dual.y[{p.z, p.y - 1, p.x}] : 0)) +
-                             weight.z * (dual.z[p] - (p.z > 0 ? dual.z[{p.z - 1, p.y, p.x}] : 0));
-    return latest[p] + share * (input[p] - latest[p] + divergence);
+  VOXMILL_SHARED float operator()(const Site& site) const {
+    // Nothing comes in before the first voxel, and at the last the dual field is always zero.
+    const auto outflow = [&](const ConstField& component, Index back) {
+      return component.data[site.at] - (back != 0 ? 1.0F : 0.0F) * component.data[site.at + back];
+    };
+    const float divergence = weight.x * outflow(dual.x, site.before.x) +
+                             weight.y * outflow(dual.y, site.before.y) +
+                             weight.z * outflow(dual.z, site.before.z);
+    return latest[site.at] + share * (input[site.at] - latest[site.at] + divergence);
   }
 };
 
@@ -61,38 +84,35 @@ struct SquaredSteps {
 };
 
 struct CentralGradient {
-  static constexpr int batch = 1;
-
-  ConstField field;
+  const float* values;
   PerAxis<float> scale;  // 1 / (2 h)
 
-  VOXMILL_SHARED Vector3 operator()(Point p) const {
-    const Neighbourhood n = Neighbourhood::around(field, p);
-    return {scale.x * (n.after.x - n.before.x), scale.y * (n.after.y - n.before.y),
-            scale.z * (n.after.z - n.before.z)};
+  VOXMILL_SHARED Vector3 operator()(const Site& site) const {
+    const float* v = values + site.at;
+    return {scale.x * (v[site.after.x] - v[site.before.x]),
+            scale.y * (v[site.after.y] - v[site.before.y]),
+            scale.z * (v[site.after.z] - v[site.before.z])};
   }
 };
 
 // A step of gradient vector flow (Xu and Prince 1998). The pull towards the gradient is taken at
 // the end of the step, so that however strong an edge is, it cannot overshoot.
 struct FlowStep {
-  static constexpr int batch = 1;
-
   ConstVectorField flow;
   CentralGradient gradient;
   PerAxis<float> spread;  // mu dt / h^2
   float stiffness;        // times the gradient, the root of the pull in one step
 
-  VOXMILL_SHARED Vector3 operator()(Point p) const {
-    const Vector3 slope = gradient(p);
+  VOXMILL_SHARED Vector3 operator()(const Site& site) const {
+    const Vector3 slope = gradient(site);
     const Vector3 pull{stiffness * slope.x, stiffness * slope.y, stiffness * slope.z};
     const float kept = 1 / (1 + pull.x * pull.x + pull.y * pull.y + pull.z * pull.z);
     const auto next = [&](const ConstField& component, float target) {
-      const Neighbourhood n = Neighbourhood::around(component, p);
+      const float* v = component.data + site.at;
       const auto along = [&](int axis) {
-        return spread[axis] * ((n.before[axis] - n.centre) + (n.after[axis] - n.centre));
+        return spread[axis] * ((v[site.before[axis]] - *v) + (v[site.after[axis]] - *v));
       };
-      return target + kept * (n.centre - target + (along(0) + along(1) + along(2)));
+      return target + kept * (*v - target + (along(0) + along(1) + along(2)));
     };
     return {next(flow.x, slope.x), next(flow.y, slope.y), next(flow.z, slope.z)};
   }

@@ -47,6 +47,40 @@ PitchedBuffer<Complex> table_of(Device& device, Index count, const Value& value)
   return table;
 }
 
+FieldOf<Complex> dense(Complex* data, Extent extent) {
+  return {data, extent, extent.x, extent.y * extent.x};
+}
+
+template <class Rule>
+void run(Device& device, FieldOf<Complex> target, const Rule& rule) {
+  generate(device, target, rule);
+}
+
+// The CPU adds up whole rows, which it can vectorise.
+void run(Device& device, FieldOf<Complex> target, const FourierPass& pass) {
+  if (device.info().kind != DeviceKind::cpu) {
+#if VOXMILL_CUDA
+    cuda::generate(device, target, pass);
+#endif
+    return;
+  }
+  cpu::for_each_row(target.extent, [target, pass](Index z, Index y) {
+    float* sums = &target.row(z, y)->re;
+    const Index count = 2 * target.extent.x;
+    std::fill_n(sums, count, 0.0F);
+    pass.for_each_term({z, y, 0}, [&](const Complex* row, Complex root) {
+      const float* terms = &row->re;
+      VOXMILL_INDEPENDENT
+      for (Index i = 0; i < count; i += 2) {
+        const float re = terms[i];
+        const float im = terms[i + 1];
+        sums[i] += re * root.re + im * -root.im;
+        sums[i + 1] += im * root.re + re * root.im;
+      }
+    });
+  });
+}
+
 Extent with_side(Extent extent, int axis, Index length) {
   extent[axis] = length;
   return extent;
@@ -67,8 +101,8 @@ AnySizeDft::AnySizeDft(Device& device, Extent extent) : device_(&device) {
 
 template <class Rule>
 void AnySizeDft::advance(Extent extent, const Rule& rule) {
-  const FieldOf<Complex> target{spare_.field().data, extent, extent.x, extent.y * extent.x};
-  generate(*device_, target, rule);
+  const FieldOf<Complex> target = dense(spare_.field().data, extent);
+  run(*device_, target, rule);
   latest_ = target;
   std::swap(held_, spare_);
 }
@@ -84,10 +118,11 @@ AnySizeDft::Line AnySizeDft::plan(Index length) {
     return distance < length ? chirp(distance).conjugate() * (1 / static_cast<float>(padded))
                              : Complex{};
   });
-  latest_ = line.response;
-  fft(2, line);
+  const FieldOf<Complex> column = dense(line.response.field().data, {1, padded, 1});
+  latest_ = column;
+  fft(1, line);
   // A pass of radix 1 is a copy.
-  generate(*device_, line.response.field(), FourierPass{latest_, line.roots.field().data, 2, 1, 1});
+  run(*device_, column, FourierPass{latest_, line.roots.field().data, 1, 1, 1});
   return line;
 }
 
@@ -100,22 +135,28 @@ void AnySizeDft::fft(int axis, const Line& line) {
   }
 }
 
+void AnySizeDft::dft(int axis, const Line& line) {
+  if (!line.chirp) {
+    fft(axis, line);
+    return;
+  }
+  const Extent extent = latest_.extent;
+  const Extent padded = with_side(extent, axis, line.length);
+  advance(padded, Modulate{latest_, line.chirp.field().data, axis, false});
+  fft(axis, line);
+  advance(padded, Modulate{latest_, line.response.field().data, axis, false});
+  fft(axis, line);
+  advance(extent, Modulate{latest_, line.chirp.field().data, axis, true});
+}
+
 ConstComplexField AnySizeDft::transform(ConstField source) {
   const Extent extent = source.extent;
   advance(extent, AsComplex{source});
-  for (int axis = 0; axis < 3; ++axis) {
-    const Line& line = lines_[axis];
-    if (!line.chirp) {
-      fft(axis, line);
-      continue;
-    }
-    const Extent padded = with_side(extent, axis, line.length);
-    advance(padded, Modulate{latest_, line.chirp.field().data, axis, false});
-    fft(axis, line);
-    advance(padded, Modulate{latest_, line.response.field().data, axis, false});
-    fft(axis, line);
-    advance(extent, Modulate{latest_, line.chirp.field().data, axis, true});
-  }
+  dft(0, lines_.z);
+  dft(1, lines_.y);
+  advance({extent.z, extent.x, extent.y}, Transpose{latest_});
+  dft(1, lines_.x);
+  advance(extent, Transpose{latest_});
   return latest_;
 }
 

@@ -7,7 +7,7 @@
 
 namespace voxmill::internal {
 
-// The exact DFT of a volume whose sides the convolver would have to pad. It is several times slower
+// The exact DFT of a volume whose sides the convolver would have to pad. It is much slower
 // than the convolver, but its cost stays n log n even for a prime side.
 class AnySizeDft {
  public:
@@ -31,6 +31,8 @@ class AnySizeDft {
   // Runs a rule into the spare storage, which then becomes the latest.
   template <class Rule>
   void advance(Extent extent, const Rule& rule);
+  // Both replace the latest with its transform along z or y.
+  void dft(int axis, const Line& line);
   void fft(int axis, const Line& line);
 
   Device* device_;

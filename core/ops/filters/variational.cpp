@@ -25,6 +25,28 @@ PerAxis<float> scaled(PerAxis<double> v, double factor) {
           static_cast<float>(v.x * factor)};
 }
 
+// On the CPU, the ends of a row are set apart so that the rest can be vectorised.
+template <class Target, class Rule>
+void generate_at_sites(Device& device, ConstField layout, const Target& target, const Rule& rule) {
+  if (device.info().kind != DeviceKind::cpu) {
+#if VOXMILL_CUDA
+    cuda::generate(device, target, AtSites<Rule>{layout, rule});
+#endif
+    return;
+  }
+  cpu::for_each_row(layout.extent, [layout, target, rule](Index z, Index y) {
+    const Index last = layout.extent.x - 1;
+    Site site = Site::of(layout, {z, y, 0});
+    target.store({z, y, 0}, rule(site));
+    site.before.x = -1;
+    site.after.x = 1;
+    VOXMILL_INDEPENDENT
+    for (Index x = 1; x < last; ++x)
+      target.store({z, y, x}, rule(Site{site.at + x, site.before, site.after}));
+    if (last > 0) target.store({z, y, last}, rule(Site::of(layout, {z, y, last})));
+  });
+}
+
 class TotalVariationRunner final : public Runner {
  public:
   TotalVariationRunner(Device& device, const Geometry& input, Index iterations,
@@ -69,12 +91,14 @@ class TotalVariationRunner final : public Runner {
     const ConstField latest = steps_done() > 0 ? ConstField(estimates_.latest()) : input;
     const ConstField previous = steps_done() > 1 ? ConstField(estimates_.spare()) : input;
     const double sigma = 1 / (tau_ * 4 * std::max(squared_length(inverse_h_), 1.0));
-    generate(device_, dual_.field(),
-             DualAscent{latest, previous, dual_.field(), static_cast<float>(momentum_),
-                        scaled(inverse_h_, sigma / weight_)});
-    generate(device_, estimates_.spare(),
-             PrimalDescent{latest, input, dual_.field(), scaled(inverse_h_, weight_),
-                           static_cast<float>(tau_ / (1 + tau_))});
+    generate_at_sites(
+        device_, input, dual_.field(),
+        DualAscent{latest.data, previous.data, dual_.field(), static_cast<float>(momentum_),
+                   scaled(inverse_h_, sigma / weight_)});
+    generate_at_sites(
+        device_, input, estimates_.spare(),
+        PrimalDescent{latest.data, input.data, dual_.field(), scaled(inverse_h_, weight_),
+                      static_cast<float>(tau_ / (1 + tau_))});
     estimates_.swap();
     momentum_ = 1 / std::sqrt(1 + tau_);
     tau_ *= momentum_;
@@ -142,13 +166,13 @@ class FlowRunner final : public Runner {
     const Summary values = summarise(device_, item().field());
     const double range = static_cast<double>(values.max) - values.min;
     step_.stiffness = range > 0 ? static_cast<float>(std::min(unit_stiffness_ / range, 1e38)) : 0;
-    step_.gradient.field = item().field();
-    generate(device_, flows_.latest(), step_.gradient);
+    step_.gradient.values = item().field().data;
+    generate_at_sites(device_, item().field(), flows_.latest(), step_.gradient);
   }
 
   void advance(Monitor&) override {
     step_.flow = flows_.latest();
-    generate(device_, flows_.spare(), step_);
+    generate_at_sites(device_, item().field(), flows_.spare(), step_);
     flows_.swap();
   }
 

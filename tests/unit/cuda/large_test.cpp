@@ -40,9 +40,16 @@ class LargeVolume : public DeviceTest {
 };
 
 TEST_F(LargeVolume, ConvolutionOffsetsDoNotOverflow) {
-  expect_it_to_land_on_the_point(
-      "convolve",
-      {{"kernel", volume_of({reference::random_grid({3, 4, 5}, 1)})}, {"boundary", "zero"}}, 60);
+  const auto kernel = volume_of({reference::random_grid({3, 4, 5}, 1)});
+  for (const char* evaluation : {"fft", "direct"}) {
+    expect_it_to_land_on_the_point(
+        "convolve", {{"kernel", kernel}, {"boundary", "zero"}, {"evaluation", evaluation}}, 60);
+  }
+}
+
+TEST_F(LargeVolume, FilterOffsetsDoNotOverflow) {
+  expect_it_to_land_on_the_point("gaussian", {{"sigma", "0.5"}}, 30);
+  expect_it_to_land_on_the_point("maximum", {}, 30);
 }
 
 TEST_F(LargeVolume, StencilOffsetsDoNotOverflow) {
