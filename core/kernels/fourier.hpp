@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numbers>
+
 #include "kernels/complex.hpp"
 #include "kernels/field.hpp"
 
@@ -97,7 +99,7 @@ struct CentredPower {
     };
     const Complex value = spectrum[{frequency(0), frequency(1), frequency(2)}] * scale;
     const float power = value.re * value.re + value.im * value.im;
-    return logarithmic ? log1pf(power) * 0.434294482F : power;
+    return logarithmic ? log1pf(power) * std::numbers::log10e_v<float> : power;
   }
 };
 

@@ -5,6 +5,7 @@
 
 namespace voxmill::internal {
 
+// NOLINTNEXTLINE(misc-use-anonymous-namespace): it is looked up in the namespace of the enum
 static std::vector<std::string> choice_names(Projection) { return {"max", "min", "mean", "sum"}; }
 
 namespace {

@@ -136,7 +136,7 @@ struct Derivatives {
     return kernels;
   }
 
-  Footprint footprint(const Geometry& input) const {
+  Footprint scalar_footprint(const Geometry& input) const {
     return {
         .output = input, .reach = reach(input), .memory = float_volumes(input.shape.extent(), 2)};
   }
@@ -148,6 +148,8 @@ struct LaplacianOfGaussian : Derivatives {
   static constexpr auto example = "--sigma 0.3um";
 
   LaplacianOfGaussian() { sigma = 1; }
+
+  Footprint footprint(const Geometry& input) const { return scalar_footprint(input); }
 
   VolumeArgument used_kernel(const Geometry& input, Monitor&) const {
     return summed_kernel(terms(input, 2), reach(input));
@@ -164,7 +166,7 @@ struct GradientMagnitude : Derivatives {
   static constexpr auto example = "--sigma 1";
 
   Footprint footprint(const Geometry& input) const {
-    Footprint result = Derivatives::footprint(input);
+    Footprint result = scalar_footprint(input);
     result.output.vector_field = false;
     return result;
   }

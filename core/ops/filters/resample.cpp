@@ -5,10 +5,13 @@
 #include "ops/filters/resampler.hpp"
 
 namespace voxmill::internal {
+namespace {
 
-static void describe(const VoxelMap&, Parameter& parameter) { parameter.form = "MATRIX"; }
+struct TypedMap : VoxelMap {};
 
-static void read(const Given& given, VoxelMap& map) {
+void describe(const TypedMap&, Parameter& parameter) { parameter.form = "MATRIX"; }
+
+void read(const Given& given, TypedMap& map) {
   std::string text = given.argument.text;
   std::ranges::replace_if(
       text, [](char c) { return std::string_view(",;[]\n").find(c) != std::string_view::npos; },
@@ -36,8 +39,6 @@ static void read(const Given& given, VoxelMap& map) {
     given.refuse("a matrix that does not flatten the volume");
 }
 
-namespace {
-
 void require_voxel_size(const Geometry& input, std::string_view user) {
   if (input.calibrated()) return;
   throw Error("{} needs the voxel size, which the input does not have. Give it with --spacing",
@@ -61,7 +62,7 @@ struct Resample : Interpolated {
 
   std::optional<Lengths> voxel_size;
   bool isotropic = false;
-  std::optional<VoxelMap> affine;
+  std::optional<TypedMap> affine;
   std::optional<Counts> size;
   bool no_antialias = false;
 
@@ -102,7 +103,7 @@ struct Resample : Interpolated {
     const Extent sides = input.shape.extent();
     Resampling job{{}, sides, interpolation, !no_antialias, fill};
     if (affine) {
-      job.map = *affine;
+      job.map = {affine->matrix, affine->offset};
       if (size) job.extent = {size->z, size->y, size->x};
       return job;
     }
