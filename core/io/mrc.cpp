@@ -190,7 +190,9 @@ std::string encode_header(const Output& output) {
       std::ranges::find(modes, output.dtype, &std::pair<std::int32_t, DType>::second)->first);
   put<std::int32_t>(bytes, at::space_group, geometry.shape.t > 1 ? volume_stack_group : 1);
   put<std::int32_t>(bytes, at::version, 20141);
-  bytes.replace(at::stamp, 6, "MAP \x44\x44");
+  bytes.replace(at::stamp, 4, "MAP ");
+  constexpr std::uint32_t little_endian = 0x4444;
+  put<std::uint32_t>(bytes, at::machine, little_endian);
   return bytes;
 }
 

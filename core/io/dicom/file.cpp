@@ -196,9 +196,9 @@ struct DicomFile::State {
          at += 2 + jpeg.get<std::uint16_t>(at + 2)) {
       if (const auto marker = jpeg.get<std::uint8_t>(at + 1); marker < 0xC0 || marker > 0xC3)
         continue;
-      if (jpeg.get<std::uint16_t>(at + 5) != image.rows ||
-          jpeg.get<std::uint16_t>(at + 7) != image.columns ||
-          jpeg.get<std::uint8_t>(at + 9) != image.samples ||
+      if (std::cmp_not_equal(jpeg.get<std::uint16_t>(at + 5), image.rows) ||
+          std::cmp_not_equal(jpeg.get<std::uint16_t>(at + 7), image.columns) ||
+          std::cmp_not_equal(jpeg.get<std::uint8_t>(at + 9), image.samples) ||
           Bytes(divide_up(jpeg.get<std::uint8_t>(at + 4), 8)) != size_of(image.dtype)) {
         throw Error("its JPEG data and its header differ in the size of the image or of a pixel");
       }
@@ -357,7 +357,7 @@ Block DicomFile::decode(const DicomImage& image, Index frame, const Region& plan
     if (image.dtype == DType::int32) clear_unused_bits<std::int32_t>(buffer, unused);
   }
   const bool planar = whole_number(dataset, DCM_PlanarConfiguration, 0) == 1 &&
-                      (!state_->fragments || state_->is_rle());
+                      (state_->fragments == nullptr || state_->is_rle());
   return Block::dense(buffer.data(), image.dtype, plane, order_of(planar ? "cyx" : "yxc"));
 }
 
