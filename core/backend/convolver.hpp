@@ -50,8 +50,9 @@ class Convolver {
 
   const ConvolutionGrid& grid() const { return grid_; }
 
-  // Says which type of link is to come, so that a back end can get ready for it meanwhile.
-  virtual void expect(const Link&) {}
+  // Says which type of link is to come, on a result of which extent, so that a back end can get
+  // ready for it meanwhile.
+  virtual void expect(const Link&, Extent) {}
 
   // Uninitialised. `transform` and `filter` take only spectra made here.
   virtual Spectrum make_spectrum() = 0;

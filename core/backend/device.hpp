@@ -32,7 +32,18 @@ struct DeviceInfo {
 // Where a GPU's pitched buffers come from.
 enum class Allocator { pitched, pool, managed };
 
+// Which FFTs a GPU uses. Where the fused kernels cannot serve a grid, cuFFT does.
+enum class FftChoice {
+  automatic,  // fused, unless the grid is too small to repay compiling them
+  impatient,  // the same, but cuFFT stands in while they are being compiled
+  fused,
+  cufft,
+};
+
 struct DeviceOptions {
+  FftChoice fft = FftChoice::automatic;
+  // Lowers the shared memory that a GPU block may use, to stand in for a smaller card.
+  std::optional<Bytes> shared_memory_limit;
   Allocator allocator = Allocator::pitched;
   // Fills new buffers and their padding with NaN, so that reading either shows in the result.
   bool poison = false;

@@ -27,7 +27,7 @@ Grids grids_of(const Volume& volume) {
 }
 
 const std::vector<std::string>& device_names() {
-  static const std::vector<std::string> names{"cpu", "cuda"};
+  static const std::vector<std::string> names{"cpu", "cuda", "cuda_fused"};
   return names;
 }
 
@@ -35,6 +35,7 @@ void DeviceTest::open(const std::string& name, DeviceOptions options) {
   static const std::string why_no_gpu = list_devices().why_no_gpu;
   if (name != "cpu" && !why_no_gpu.empty()) GTEST_SKIP() << "needs a GPU, and " << why_no_gpu;
   options.poison = true;
+  if (name == "cuda_fused") options.fft = FftChoice::fused;
   device_ = open_device({name == "cpu" ? DeviceKind::cpu : DeviceKind::cuda}, monitor, options);
 }
 

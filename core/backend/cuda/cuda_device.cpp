@@ -2,6 +2,7 @@
 
 #include "backend/cuda/array.hpp"
 #include "backend/cuda/cufft_convolver.hpp"
+#include "backend/cuda/fused/fused_convolver.hpp"
 #include "backend/cuda/pitched_memory.hpp"
 
 namespace voxmill::internal::cuda {
@@ -9,7 +10,8 @@ namespace voxmill::internal::cuda {
 CudaDevice::CudaDevice(const DeviceInfo& info, const DeviceOptions& options)
     : Device(info),
       options_(options),
-      multiprocessors_(attribute(cudaDevAttrMultiProcessorCount, info.ordinal)) {
+      multiprocessors_(attribute(cudaDevAttrMultiProcessorCount, info.ordinal)),
+      fused_kernels_(info.ordinal, options.shared_memory_limit) {
   if (options.allocator == Allocator::pool) keep_pool_memory(info.ordinal);
 }
 
@@ -25,6 +27,13 @@ Extent CudaDevice::largest_texture() const {
 }
 
 std::unique_ptr<Convolver> CudaDevice::make_convolver(const ConvolutionGrid& grid) {
+  constexpr Index worth_compiling = Index{1} << 21;
+  if (options_.fft == FftChoice::fused ||
+      (options_.fft != FftChoice::cufft && grid.size.count() >= worth_compiling)) {
+    if (auto convolver = fused::make_convolver(*this, fused_kernels_, grid,
+                                               options_.fft != FftChoice::impatient))
+      return convolver;
+  }
   return make_cufft_convolver(*this, grid);
 }
 

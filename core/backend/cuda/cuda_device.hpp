@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "backend/cuda/fused/kernel_library.hpp"
 #include "backend/cuda/handles.hpp"
 #include "backend/cuda/staging.hpp"
 #include "backend/device.hpp"
@@ -43,6 +44,7 @@ class CudaDevice final : public Device {
 
   DeviceOptions options_;
   int multiprocessors_;
+  fused::KernelLibrary fused_kernels_;
   Stream stream_ = make_stream();
   Staging staging_{stream()};
   PinnedMemory partial_results_ = make_pinned(partial_results_size);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/cuda/copy.hpp"
+#include "backend/cuda/widen.hpp"
 
 namespace voxmill::internal::cuda {
 
@@ -34,12 +35,27 @@ Staging::Slot& Staging::slot(std::size_t turn) {
 Index Staging::upload(ConstStridedView source, Field target) {
   Index clipped = 0;
   std::size_t turn = 0;
-  for (const Box& chunk : split_into_chunks(source.extent, slot_size_ / bytes_of<float>)) {
+  const bool narrow = can_widen(source.dtype);
+  const DType staged = narrow ? source.dtype : DType::float32;
+  if (narrow && !landing_) {
+    void* memory = nullptr;
+    check_allocation(cudaMalloc(&memory, slot_size_.as_size_t()), slot_size_);
+    landing_.reset(memory);
+  }
+  for (const Box& chunk : split_into_chunks(source.extent, slot_size_ / size_of(staged))) {
     const Slot& current = slot(turn++);
     wait_for(current.copied);
-    clipped += copy_converting(source.crop(chunk), current.view(chunk.extent));
-    copy_3d(current.field(chunk.extent), {target, chunk.corner}, chunk.extent, bytes_of<float>,
-            stream_);
+    clipped += copy_converting(source.crop(chunk), current.view(chunk.extent, staged));
+    if (narrow) {
+      const Bytes size = size_of(staged) * chunk.extent.count();
+      check(cudaMemcpyAsync(landing_.get(), current.memory.get(), size.as_size_t(),
+                            cudaMemcpyDefault, stream_),
+            "copying");
+      widen(landing_.get(), staged, target.crop(chunk), stream_);
+    } else {
+      copy_3d(current.field(chunk.extent), {target, chunk.corner}, chunk.extent, bytes_of<float>,
+              stream_);
+    }
     record(current.copied, stream_);
   }
   return clipped;

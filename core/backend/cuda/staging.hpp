@@ -13,7 +13,7 @@ namespace voxmill::internal::cuda {
 std::vector<Box> split_into_chunks(Extent extent, Index capacity);
 
 // Moves host data of any type and strides through two reused pinned slots: the CPU fills or drains
-// one while the other is on the bus.
+// one while the other is on the bus. Integers of 8 or 16 bits cross it as they are.
 class Staging {
  public:
   explicit Staging(cudaStream_t stream, Bytes slot_size = mebibytes(8));
@@ -29,8 +29,8 @@ class Staging {
     Field field(Extent extent) const {
       return {static_cast<float*>(memory.get()), extent, extent.x, extent.x * extent.y};
     }
-    StridedView view(Extent extent) const {
-      return StridedView::dense(static_cast<std::byte*>(memory.get()), DType::float32, extent);
+    StridedView view(Extent extent, DType dtype = DType::float32) const {
+      return StridedView::dense(static_cast<std::byte*>(memory.get()), dtype, extent);
     }
   };
 
@@ -39,6 +39,7 @@ class Staging {
   cudaStream_t stream_;
   Bytes slot_size_;
   std::array<Slot, 2> slots_;
+  Handle<void*, cudaFree> landing_;  // on the device, for integers that are yet to be widened
 };
 
 }  // namespace voxmill::internal::cuda

@@ -65,8 +65,8 @@ class RichardsonLucy final : public Runner {
         psfs_(std::move(psfs)),
         pace_(problem),
         convolver_(device.make_convolver(layout_.grid)) {
-    convolver_->expect(RatioLink{});
-    convolver_->expect(update_link({}, {}, {}));
+    convolver_->expect(RatioLink{}, problem.image);
+    convolver_->expect(update_link({}, {}, {}), layout_.estimate);
     transfer_ = convolver_->make_spectrum();
     if (has_own_back_projector(problem)) back_projector_ = convolver_->make_spectrum();
     estimate_ = device.allocate(layout_.estimate);

@@ -17,20 +17,21 @@ FieldOf<T> dense_field(T* data, Extent extent) {
 }
 
 TEST(CopyParameters, CountBytesUnlessAnEndIsAnArray) {
-  Texel4 texel{};
-  const FieldOf<Texel4> field{&texel, {4, 5, 6}, 32, Index{32} * 5};
-  auto* array = reinterpret_cast<cudaArray_t>(&texel);
+  std::vector<Texel4> texels(std::size_t{32} * 5 * 4);
+  const FieldOf<Texel4> field{texels.data(), {4, 5, 6}, 32, Index{32} * 5};
+  auto* array = reinterpret_cast<cudaArray_t>(texels.data());
 
   const auto linear = cuda::copy_parameters({field, {1, 2, 3}}, field, {2, 2, 3}, bytes_of<Texel4>);
   EXPECT_EQ(linear.extent.width, 48U);
-  EXPECT_EQ(linear.srcPos.x, 48U);
+  EXPECT_EQ(linear.srcPtr.ptr, field.row(1, 2) + 3);
   EXPECT_EQ(linear.srcPtr.pitch, 512U);
   EXPECT_EQ(linear.srcPtr.ysize, 5U);
 
   const auto mixed =
       cuda::copy_parameters({field, {1, 2, 3}}, {array, {1, 2, 3}}, {2, 2, 3}, bytes_of<Texel4>);
   EXPECT_EQ(mixed.extent.width, 3U);
-  EXPECT_EQ(mixed.srcPos.x, 48U);
+  EXPECT_EQ(mixed.srcPtr.ptr, field.row(1, 2) + 3);
+  EXPECT_EQ(mixed.srcPos.x, 0U);
   EXPECT_EQ(mixed.dstPos.x, 3U);
   EXPECT_EQ(mixed.dstPtr.ptr, nullptr);
 }
@@ -53,14 +54,13 @@ class GpuMemory : public DeviceTest {
   void SetUp() override { open("cuda"); }
   cudaStream_t stream() { return cuda::CudaDevice::from(device()).stream(); }
 
-  // A box goes host, pitched, array, array, pitched, pitched, host, to another corner each time.
+  // A box goes host, pitched, array, array, pitched, pitched, to another corner each time.
   template <class T>
   void expect_a_box_to_survive_every_route() {
     constexpr Extent whole(7, 9, 11);
     constexpr Extent box(3, 4, 5);
     constexpr int channels = sizeof(T) / sizeof(float);  // NOLINT(bugprone-sizeof-expression)
     std::vector<T> from(whole.count());
-    std::vector<T> to(whole.count());
     auto* numbers = reinterpret_cast<float*>(from.data());
     for (Index i = 0; i < whole.count() * channels; ++i) numbers[i] = static_cast<float>(i + 1);
     const auto first = device().allocate<T>(whole);
@@ -72,20 +72,25 @@ class GpuMemory : public DeviceTest {
                                            {near.get(), {0, 5, 1}},
                                            {far.get(), {2, 2, 2}},
                                            {second.field(), {3, 1, 5}},
-                                           {first.field(), {0, 4, 0}},
-                                           {dense_field(to.data(), whole), {2, 3, 4}}};
-    for (std::size_t i = 1; i < route.size(); ++i)
-      cuda::copy_3d(route[i - 1], route[i], box, bytes_of<T>, stream());
-    device().synchronize();
-
+                                           {first.field(), {0, 4, 0}}};
     std::vector<T> expected(whole.count());
     for (Index i = 0; i < box.count(); ++i) {
       const Point p{i / 20, i / 5 % 4, i % 5};
       dense_field(expected.data(), whole).crop({{2, 3, 4}, box})[p] =
           dense_field(from.data(), whole).crop({{1, 2, 3}, box})[p];
     }
-    EXPECT_TRUE(
-        std::ranges::equal(std::as_bytes(std::span(to)), std::as_bytes(std::span(expected))));
+    for (std::size_t hop = 1; hop < route.size(); ++hop) {
+      std::vector<T> to(whole.count());
+      cuda::copy_3d(route[hop - 1], route[hop], box, bytes_of<T>, stream());
+      cuda::copy_3d(route[hop], {dense_field(to.data(), whole), {2, 3, 4}}, box, bytes_of<T>,
+                    stream());
+      device().synchronize();
+      const auto floats = [&](const std::vector<T>& values) {
+        const auto* start = reinterpret_cast<const float*>(values.data());
+        return std::vector(start, start + whole.count() * channels);
+      };
+      EXPECT_EQ(floats(to), floats(expected)) << "hop " << hop;
+    }
   }
 };
 
@@ -106,6 +111,21 @@ TEST_F(GpuMemory, StagingReusesSmallSlotsForAnySize) {
     staging.upload(input->view(), buffer);
     staging.download(buffer, output.view());
     EXPECT_EQ(grids_of(output)[0].values, grids_of(*input)[0].values);
+  }
+}
+
+TEST_F(GpuMemory, ShortIntegersAreWidenedOnTheDevice) {
+  const auto input = volume_of({reference::tabulate({3, 5, 43}, [](Int3 p) {
+    return static_cast<double>((p[0] * 215 + p[1] * 43 + p[2] - 200) * 150);
+  })});
+  for (const DType dtype : {DType::uint8, DType::int8, DType::uint16, DType::int16}) {
+    const Volume narrow = converted(*input, dtype, monitor);
+    cuda::Staging staging(stream(), Bytes(400));
+    const Buffer buffer = device().allocate(input->extent());
+    Volume output(input->geometry(), DType::float32);
+    staging.upload(narrow.view(), buffer);
+    staging.download(buffer, output.view());
+    EXPECT_EQ(grids_of(output)[0].values, grids_of(narrow)[0].values) << name_of(dtype);
   }
 }
 

@@ -1,0 +1,234 @@
+#include <gmock/gmock.h>
+
+#include "backend/convolver.hpp"
+#include "backend/cuda/fused/compiler.hpp"
+#include "backend/cuda/fused/passes.hpp"
+#include "backend/cuda/fused/plan.hpp"
+#include "reference/convolution.hpp"
+#include "reference/deconvolution.hpp"
+#include "support/files.hpp"
+#include "support/on_device.hpp"
+
+namespace voxmill::internal::testing {
+namespace {
+
+using namespace fused;
+using reference::Int3;
+using reference::random_grid;
+
+// Runs a GPU block's phases on the CPU, with NaN wherever nothing was written.
+struct EmulatedBlock {
+  int threads;
+  unsigned blocks;
+  unsigned number;
+  std::vector<Complex> cells;
+
+  Complex* tile() { return cells.data(); }
+  unsigned index() const { return number; }
+  unsigned count() const { return blocks; }
+  template <class Body>
+  void phase(const Body& body) const {
+    for (int thread = 0; thread < threads; ++thread) body(thread);
+  }
+};
+
+template <class Arguments, class Kernel>
+void emulate(const TileShape& shape, Arguments arguments, const PaddedAxis& axis,
+             const Kernel& kernel) {
+  const std::vector<TwiddlePair> twiddles = twiddles_for(shape);
+  const std::vector<int> sources = sources_for(axis);
+  arguments.twiddles = twiddles.data();
+  arguments.sources = sources.data();
+  if constexpr (std::is_same_v<Arguments, ColumnPass>)
+    arguments.loaded = arguments.kept = static_cast<int>(axis.length);
+  const unsigned blocks = blocks_for(arguments, shape);
+  for (unsigned number = 0; number < blocks; ++number) {
+    EmulatedBlock block{shape.threads(), blocks, number,
+                        std::vector<Complex>(shape.elements(), {NAN, NAN})};
+    kernel(block, arguments);
+  }
+}
+
+// Convolves with the kernel, multiplies by the image in a link, and convolves again.
+template <TileShape z, TileShape y, TileShape x, bool mapped, int width>
+void expect_a_right_chain(Index depth, Index height, Boundary boundary,
+                          const std::string& boundary_name) {
+  const Int3 size{depth, height, width};
+  const Grid image = random_grid(size, 1);
+  const Grid kernel = random_grid({3, 3, 3}, 2);
+  const ConvolutionGrid grid{
+      {z.length(), y.length(), x.length()}, boundary, mapped ? Extent(2, 2, 2) : Extent()};
+  const Index stride = round_up(grid.spectrum_extent().x, row_alignment);
+  std::vector<Complex> cells(grid.size.rows() * stride, {NAN, NAN});
+  std::vector<Complex> spectrum = cells;
+  const FieldOf<Complex> work{cells.data(), grid.spectrum_extent(), stride, stride * grid.size.y};
+  const auto field_of = [](std::vector<float>& values, Int3 n) {
+    return Field{values.data(), {n[0], n[1], n[2]}, n[2], n[1] * n[2]};
+  };
+  const auto forward_x = [](auto& block, const auto& pass) {
+    forward_rows<x, mapped>(block, pass);
+  };
+  const auto forward_y = [](auto& block, const auto& pass) {
+    forward_columns<y, mapped>(block, pass);
+  };
+
+  std::vector<float> taps(kernel.values.begin(), kernel.values.end());
+  auto padding = grid.zero_padded().padding({3, 3, 3});
+  emulate(x, RowPass{field_of(taps, kernel.size), work}, padding.x, forward_x);
+  emulate(y, along_y(work, 3), padding.y, forward_y);
+  emulate(z, along_z(work, spectrum.data()), padding.z,
+          [](auto& block, const auto& pass) { forward_columns<z, mapped>(block, pass); });
+
+  std::vector<float> values(image.values.begin(), image.values.end());
+  const Field data = field_of(values, size);
+  padding = grid.padding(data.extent);
+  const auto filter = [&] {
+    ColumnPass along = along_z(work, spectrum.data());
+    along.scale.re = along.scale.im = 1 / static_cast<float>(grid.size.count());
+    emulate(y, along_y(work, size[0]), padding.y, forward_y);
+    emulate(z, along, padding.z,
+            [](auto& block, const auto& pass) { filter_columns<z, mapped>(block, pass); });
+    emulate(y, along_y(work, size[0]), padding.y,
+            [](auto& block, const auto& pass) { inverse_columns<y, false>(block, pass); });
+  };
+  emulate(x, RowPass{data, work}, padding.x, forward_x);
+  filter();
+  emulate(x, RowPass{data, work}, padding.x, [&](auto& block, const auto& pass) {
+    link_rows<x, mapped, width * x.first / x.length()>(block, pass, UpdateLink{data, 0});
+  });
+  filter();
+  emulate(x, RowPass{data, work}, padding.x,
+          [](auto& block, const auto& pass) { inverse_rows<x, false>(block, pass); });
+
+  // The spectrum was not shifted, so the kernel's centre is its first voxel.
+  const Grid centred = reference::tabulate(
+      {5, 5, 5}, [&](Int3 p) { return kernel.extended({p[0] - 2, p[1] - 2, p[2] - 2}, "zero"); });
+  const Grid once = reference::convolve(image, centred, boundary_name);
+  const Grid twice = reference::convolve(
+      reference::tabulate(size, [&](Int3 p) { return std::max(1 + once[p], 0.0) * image[p]; }),
+      centred, boundary_name);
+  Grid found(size);
+  found.values.assign(values.begin(), values.end());
+  EXPECT_LE(reference::relative_l2({found}, {twice}), 1e-6);
+}
+
+TEST(FusedKernelsOnTheCpu, TwoStagesWithZeroEdges) {
+  expect_a_right_chain<TileShape{7, 1, 1, 16, 1, false}, TileShape{4, 1, 3, 8, 2, false},
+                       TileShape{6, 1, 4, 3, 5, true}, false, 21>(5, 9, Boundary::zero, "zero");
+}
+
+TEST(FusedKernelsOnTheCpu, ThreeStagesWithMappedEdges) {
+  expect_a_right_chain<TileShape{3, 2, 2, 16, 3, false}, TileShape{2, 3, 4, 4, 7, false},
+                       TileShape{5, 3, 3, 2, 8, true}, true, 37>(7, 17, Boundary::mirror, "mirror");
+}
+
+constexpr GpuLimits turing{75, Bytes(64 << 10), Bytes(64 << 10), 65536, 1024};
+constexpr GpuLimits ada{89, Bytes(99 << 10), Bytes(100 << 10), 65536, 1536};
+constexpr GpuLimits hopper{90, Bytes(227 << 10), Bytes(228 << 10), 65536, 2048};
+constexpr std::array all_passes{Pass::forward_rows,    Pass::inverse_rows,    Pass::link_rows,
+                                Pass::heavy_link_rows, Pass::forward_columns, Pass::inverse_columns,
+                                Pass::filter_columns};
+
+TEST(FusedPlans, CoverEveryFastLengthTo4096WithinEachCardsLimits) {
+  for (const GpuLimits& card : {turing, ada, hopper}) {
+    for (Index length = 1; length <= 4096; ++length) {
+      if (!is_fast_length(length)) continue;
+      for (const Pass pass : all_passes) {
+        const std::optional<Plan> found = plan_for(pass, length, card);
+        // A smaller card may leave its longest columns to cuFFT.
+        EXPECT_TRUE(found || (card.architecture < 90 && length > 1500))
+            << length << " on sm_" << card.architecture;
+        if (!found) continue;
+        EXPECT_EQ(found->shape.length(), length);
+        EXPECT_LE(found->shape.threads(), 1024);
+        EXPECT_LE(found->shape.threads() * found->blocks_per_multiprocessor,
+                  card.threads_per_multiprocessor);
+        EXPECT_LE(found->shared_memory().count(), card.shared_per_block.count());
+        EXPECT_LE(found->shared_memory().count() * found->blocks_per_multiprocessor,
+                  card.shared_per_multiprocessor.count());
+      }
+    }
+  }
+}
+
+std::string small_source(Pass pass, bool mapped = false, std::string_view link = "") {
+  return kernel_source(pass, plan_for(pass, 12, turing).value_or(Plan{}), mapped, {link, 11});
+}
+
+TEST(FusedCompiler, CompilesEveryPassAndEveryLink) {
+  const auto elf = ::testing::StartsWith("\177ELF");
+  for (const Pass pass : all_passes) {
+    if (pass == Pass::link_rows || pass == Pass::heavy_link_rows) continue;
+    EXPECT_THAT(compile(small_source(pass, true), turing.architecture), elf);
+  }
+  unrolled<std::variant_size_v<Link>>([&](auto i) {
+    EXPECT_THAT(compile(small_source(Pass::link_rows, i % 2 == 0,
+                                     std::variant_alternative_t<i, Link>::name),
+                        120),
+                elf);
+  });
+}
+
+TEST(FusedCompiler, MendsADamagedCacheAndWorksWithoutOne) {
+  const ScratchFolder cache;
+  const std::string source = "extern \"C\" __global__ void fused_pass() {}";
+  EXPECT_FALSE(is_cached(source, 90, cache.path()));
+  const std::string code = compile_cached(source, 90, cache.path());
+  EXPECT_TRUE(is_cached(source, 90, cache.path()));
+  EXPECT_FALSE(is_cached(source, 80, cache.path()));
+  const std::filesystem::path entry = *std::filesystem::directory_iterator(cache.path());
+  std::filesystem::resize_file(entry, 100);
+  EXPECT_EQ(compile_cached(source, 90, cache.path()), code);
+  EXPECT_GT(std::filesystem::file_size(entry), code.size());
+  EXPECT_EQ(compile_cached(source, 90, entry / "not-a-folder"), code);
+}
+
+struct LongAxis {
+  int axis;
+  Index length;
+  int shared_kib;  // 0 for all that the card has
+};
+
+class FusedOnTheGpu : public DeviceTest, public ::testing::WithParamInterface<LongAxis> {
+ protected:
+  void SetUp() override {
+    const int kib = GetParam().shared_kib;
+    open("cuda_fused",
+         {.shared_memory_limit = kib > 0 ? std::optional(Bytes(1024) * kib) : std::nullopt});
+  }
+};
+
+TEST_P(FusedOnTheGpu, MatchesFloat64) {
+  Int3 size{6, 6, 6};
+  size.at(GetParam().axis) = GetParam().length;
+  const Grid image = random_grid(size, 1);
+  const Grid psf = random_grid({3, 4, 5}, 2);
+  const Grid blurred = run("convolve", image, {{"kernel", volume_of({psf})}, {"boundary", "wrap"}});
+  EXPECT_LE(reference::relative_l2({blurred}, {reference::convolve(image, psf, "wrap")}), 2e-6);
+  // Only the x passes differ with the links.
+  if (GetParam().axis != 2) return;
+  const Grid restored = run("deconvolve", image,
+                            {{"psf", volume_of({psf})}, {"iterations", "3"}, {"boundary", "wrap"}});
+  EXPECT_LE(reference::relative_l2({restored},
+                                   {reference::deconvolve(image, psf, {"accelerated", "wrap", 3})}),
+            2e-6);
+}
+
+std::vector<LongAxis> long_axes() {
+  std::vector<LongAxis> cases;
+  for (int axis = 0; axis < 3; ++axis) {
+    for (const Index length : {243, 512, 1031, 2401, 4096}) cases.push_back({axis, length, 0});
+    // As on Turing, and then too little for any tile, which leaves the work to cuFFT.
+    cases.push_back({axis, 1000, 64});
+    cases.push_back({axis, 1000, 4});
+  }
+  return cases;
+}
+
+INSTANTIATE_TEST_SUITE_P(, FusedOnTheGpu, ::testing::ValuesIn(long_axes()), [](const auto& test) {
+  return fmt::format("{}{}_{}KiB", "zyx"[test.param.axis], test.param.length,
+                     test.param.shared_kib);
+});
+
+}  // namespace
+}  // namespace voxmill::internal::testing
