@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "backend/cpu/simd.hpp"
-#include "backend/field_tools.hpp"
 #include "base/parallel.hpp"
 
 namespace voxmill::internal {
@@ -129,17 +128,9 @@ SeparableFilter::SeparableFilter(Device& device, Extent extent, const SeparableK
                                  Boundary boundary)
     : device_(&device), boundary_(boundary) {
   for (int axis = 0; axis < 3; ++axis) taps_[axis] = folded(kernel[axis], extent[axis], boundary);
-  if (device.info().kind == DeviceKind::cpu) return;
   int passes = 0;
-  for (int axis = 0; axis < 3; ++axis) {
-    if (taps_[axis].is_identity()) continue;
-    weights_[axis] = uploaded(
-        device,
-        ConstStridedView::dense(reinterpret_cast<const std::byte*>(taps_[axis].weights.data()),
-                                DType::float32, {1, 1, taps_[axis].count()}));
-    ++passes;
-  }
-  if (passes > 1) scratch_ = device.allocate(extent);
+  for (int axis = 0; axis < 3; ++axis) passes += taps_[axis].is_identity() ? 0 : 1;
+  if (device.info().kind == DeviceKind::cuda && passes > 1) scratch_ = device.allocate(extent);
 }
 
 void SeparableFilter::apply(ConstField source, Field target) {

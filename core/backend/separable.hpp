@@ -33,9 +33,7 @@ class SeparableFilter {
   Device* device_;
   Boundary boundary_;
   PerAxis<AxisTaps> taps_;
-  // Only a GPU needs these.
-  PerAxis<Buffer> weights_;
-  Buffer scratch_;
+  Buffer scratch_;  // only a GPU needs it
 };
 
 }  // namespace voxmill::internal

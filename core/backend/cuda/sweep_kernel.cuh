@@ -1,0 +1,159 @@
+#pragma once
+
+#include <cuda_pipeline_primitives.h>
+
+#include "backend/cuda/tiling.cuh"
+#include "kernels/boundary.hpp"
+#include "kernels/field.hpp"
+
+// A 1D filter along x and another along y, in one pass over memory. A warp marches down a strip of
+// a plane. It filters each row in shared memory, and keeps the unfinished sums along y in
+// registers.
+
+namespace voxmill::internal::cuda {
+
+inline constexpr int sweep_width = 128;
+inline constexpr int most_sweep_taps = 33;
+
+// out[i] is the sum of weights[k] * in[i + first + k]. Zeros fill up the kernel's own length.
+struct SweepTaps {
+  Index first = 0;
+  int begin = 0;  // the weights that are the filter's own
+  int end = 0;
+  float weights[most_sweep_taps]{};
+};
+
+struct Sweep {
+  ConstField source;
+  Field target;  // a whole buffer, since the last quad of a row may reach into its padding
+  Boundary boundary;
+  SweepTaps along_x;
+  SweepTaps along_y;
+  bool add;  // to what the target holds
+};
+
+// Out of line, since it is needed only at the edges.
+inline __device__ __noinline__ Index far_source_index(Index position, Index length,
+                                                      Boundary boundary) {
+  return source_index(position, length, boundary);
+}
+
+__device__ __forceinline__ Index sweep_source(const Sweep& sweep, int axis, Index position) {
+  const Index length = sweep.source.extent[axis];
+  return position >= 0 && position < length ? position
+                                            : far_source_index(position, length, sweep.boundary);
+}
+
+// A filling zero times NaN or infinity spoils a voxel beyond the filter's reach. This uses none.
+inline __device__ __noinline__ float exact_sum(const Sweep& sweep, Point p) {
+  float sum = 0;
+#pragma unroll 1
+  for (int j = sweep.along_y.begin; j < sweep.along_y.end && !isnan(sum); ++j) {
+    const Index y = sweep_source(sweep, 1, p.y + sweep.along_y.first + j);
+    if (y == outside) continue;
+    float row = 0;
+#pragma unroll 1
+    for (int i = sweep.along_x.begin; i < sweep.along_x.end && !isnan(row); ++i) {
+      const Index x = sweep_source(sweep, 2, p.x + sweep.along_x.first + i);
+      if (x != outside) row += sweep.along_x.weights[i] * sweep.source[{p.z, y, x}];
+    }
+    sum += sweep.along_y.weights[j] * row;
+  }
+  return sum;
+}
+
+// The rows of a strip, on their way from memory several ahead of their use.
+template <int XTaps>
+class RowQueue {
+ public:
+  static constexpr int depth = 8;
+  static constexpr int loads = static_cast<int>(divide_up(sweep_width + XTaps - 1, 32));
+  using Storage = float[depth][loads * 32];
+
+  __device__ RowQueue(const Sweep& sweep, Point first, int count, Storage& rows)
+      : sweep_(sweep), first_(first), count_(count), rows_(rows) {
+#pragma unroll
+    for (int i = 0; i < loads; ++i) {
+      const int column = i * 32 + static_cast<int>(threadIdx.x);
+      columns_[i] = static_cast<int>(
+          column < sweep_width + XTaps - 1 ? sweep_source(sweep, 2, first.x + column) : outside);
+    }
+#pragma unroll 1
+    for (int row = 0; row < depth - 1; ++row) request(row);
+  }
+
+  // This thread's part of a row. Rows are taken in order.
+  __device__ void take(int row, float (&values)[XTaps + 3]) {
+    __pipeline_wait_prior(depth - 2);
+    __syncwarp();
+    request(row + depth - 1);
+    const float4* quads = reinterpret_cast<const float4*>(rows_[row & (depth - 1)]) + threadIdx.x;
+#pragma unroll
+    for (int i = 0; i < (XTaps + 3) / 4; ++i) reinterpret_cast<float4*>(values)[i] = quads[i];
+  }
+
+ private:
+  __device__ void request(int row) {
+    const Index y = row < count_ ? sweep_source(sweep_, 1, first_.y + row) : outside;
+    const float* from = sweep_.source.row(first_.z, y);
+#pragma unroll
+    for (int i = 0; i < loads; ++i) {
+      float* to = &rows_[row & (depth - 1)][i * 32 + threadIdx.x];
+      if (y != outside && columns_[i] != outside) {
+        __pipeline_memcpy_async(to, from + columns_[i], sizeof(float));
+      } else {
+        *to = 0;
+      }
+    }
+    __pipeline_commit();
+  }
+
+  const Sweep& sweep_;
+  Point first_;
+  int count_;
+  Storage& rows_;
+  int columns_[loads];
+};
+
+template <int XTaps, int YTaps>
+__global__ void __launch_bounds__(32)
+    sweep_kernel(Tiling tiling, const __grid_constant__ Sweep sweep) {
+  __shared__ alignas(16) typename RowQueue<XTaps>::Storage storage;
+  const Point corner = tiling.corner(blockIdx.x);
+  const int warm_up = YTaps - 1 - sweep.along_y.begin;
+  const int count =
+      warm_up + static_cast<int>(smaller(tiling.tile.y, sweep.target.extent.y - corner.y));
+  RowQueue<XTaps> queue(sweep,
+                        {corner.z, corner.y + sweep.along_y.first + sweep.along_y.begin,
+                         corner.x + sweep.along_x.first},
+                        count, storage);
+  const Index x = corner.x + Index{4} * threadIdx.x;
+  float sums[YTaps][4]{};
+#pragma unroll 1
+  for (int row = 0; row < count; ++row) {
+    alignas(16) float values[XTaps + 3];
+    queue.take(row, values);
+#pragma unroll
+    for (int j = 0; j < 4; ++j) {
+      float value = 0;
+#pragma unroll
+      for (int k = 0; k < XTaps; ++k) value += sweep.along_x.weights[k] * values[j + k];
+#pragma unroll
+      for (int k = YTaps - 1; k > 0; --k)
+        sums[k][j] = sums[k - 1][j] + sweep.along_y.weights[k] * value;
+      sums[0][j] = sweep.along_y.weights[0] * value;
+    }
+    if (row < warm_up || x >= sweep.target.extent.x) continue;
+    const Point p{corner.z, corner.y + row - warm_up, x};
+    float (&done)[4] = sums[YTaps - 1];
+    if (isnan(done[0] + done[1] + done[2] + done[3])) {
+#pragma unroll
+      for (int j = 0; j < 4; ++j) done[j] = exact_sum(sweep, {p.z, p.y, x + j});
+    }
+    auto* out = reinterpret_cast<float4*>(&sweep.target[p]);
+    const float4 before = sweep.add ? *out : float4{};
+    *out = {before.x + done[0], before.y + done[1], before.z + done[2], before.w + done[3]};
+  }
+}
+
+}  // namespace voxmill::internal::cuda
