@@ -16,11 +16,17 @@ namespace voxmill::internal {
 namespace {
 
 struct BenchFlags {
+  bool cufft = false;
   std::optional<std::string> json;
+  std::optional<Index> shapes;
   Index shrink = 1;
 
   void parameters(auto& visit) {
     visit("json", json, "Also write the times to this file");
+    visit("cufft", cufft, "Use cuFFT on a GPU, in place of the fused kernels");
+    visit("shapes", shapes,
+          "Time convolution at this many random shapes, in place of the workloads",
+          at_least(0).at_most(1000));
     visit("shrink", shrink,
           "Divide every side by this, for a small machine; such times compare with no others",
           at_least(1).at_most(64));
@@ -69,17 +75,23 @@ class Trial {
     }
   }
 
-  // Compares the last step with float64 at two corners and two inner voxels.
+  // Compares some voxels of one step with float64.
   void check() {
     std::optional<Volume> previous;
+    const Index checked = workload_.checked_step.value_or(runner_->step_limit());
     runner_->start(item_, monitor_);
-    run_to_end(device_, *runner_, monitor_, [&] {
-      if (runner_->steps_done() + 1 == runner_->step_limit()) previous = download();
-    });
+    while (runner_->steps_done() < checked) {
+      monitor_.throw_if_cancelled();
+      if (checked > 1 && runner_->steps_done() + 1 == checked) previous = download();
+      runner_->step(monitor_);
+    }
     const Volume result = download();
     const Extent e = result.extent();
-    for (const Point p : {Point{}, Point{e.z - 1, e.y - 1, e.x - 1},
-                          Point{e.z / 2, e.y / 3, e.x / 5}, Point{e.z / 7, e.y - 1, 2 * e.x / 3}}) {
+    const std::vector<Point> usual{{},
+                                   {e.z - 1, e.y - 1, e.x - 1},
+                                   {e.z / 2, e.y / 3, e.x / 5},
+                                   {e.z / 7, e.y - 1, 2 * e.x / 3}};
+    for (const Point p : workload_.probes.empty() ? usual : workload_.probes) {
       for (Index c = 0; c < result.shape().c; ++c) {
         const double expected = workload_.expected({input_, previous ? *previous : input_}, c, p);
         const double found = value_at(result.view(0, c), p);
@@ -125,8 +137,8 @@ class Trial {
   std::unique_ptr<Runner> runner_;
 };
 
-std::vector<Workload> chosen_workloads(const std::vector<std::string>& wanted, Index shrink) {
-  std::vector<Workload> all = workloads(shrink);
+std::vector<Workload> chosen_workloads(std::vector<Workload> all,
+                                       const std::vector<std::string>& wanted) {
   std::vector<std::string> names;
   for (const Workload& workload : all) names.push_back(workload.name);
   for (const std::string& name : wanted) {
@@ -143,19 +155,22 @@ std::vector<Workload> chosen_workloads(const std::vector<std::string>& wanted, I
 void run_bench(const Call& call) {
   const auto flags = call.flags<BenchFlags>();
   const WriteOptions writing = call.flags<OverwriteFlag>().options();
-  const std::vector<Workload> chosen = chosen_workloads(call.operands, flags.shrink);
+  const std::vector<Workload> chosen = chosen_workloads(
+      flags.shapes ? odd_shapes(*flags.shapes, flags.shrink) : workloads(flags.shrink),
+      call.operands);
   if (flags.json) check_writable(*flags.json, writing);
-  const auto device = open_device(call.device, call.terminal);
+  const auto device = open_device(call.device, call.terminal,
+                                  {.fft = flags.cufft ? FftChoice::cufft : FftChoice::automatic});
   call.terminal.print(
       fmt::format("{} ({}, {})", device->info().id(), device->info().name, device->info().details));
-  call.terminal.print(fmt::format("{:16}{:>12}{:>14}", "workload", "ms per step", "peak memory"));
+  call.terminal.print(fmt::format("{:24}{:>12}{:>14}", "workload", "ms per step", "peak memory"));
   std::vector<std::string> entries;
   for (const Workload& workload : chosen) {
     device->ledger().reset_peak();
     Trial trial(*device, workload, call.terminal);
     trial.check();
     const double time = trial.milliseconds();
-    call.terminal.print(fmt::format("{:16}{:12.3f}{:>14}", workload.name, time,
+    call.terminal.print(fmt::format("{:24}{:12.3f}{:>14}", workload.name, time,
                                     to_string(device->ledger().peak())));
     entries.push_back(fmt::format(R"(  "{}": {{"voxmill": {}}})", workload.name, time));
   }

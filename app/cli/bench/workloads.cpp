@@ -7,6 +7,7 @@
 
 #include "base/parallel.hpp"
 #include "cli/bench/patch.hpp"
+#include "ops/declare/parameter_types.hpp"
 
 namespace voxmill::internal {
 namespace {
@@ -34,7 +35,9 @@ std::shared_ptr<const Volume> product_of(const Taps& taps) {
   return std::make_shared<const Volume>(Geometry{Shape::of(extent_of(taps))}, values);
 }
 
-std::string name_of(Boundary boundary) { return boundary == Boundary::wrap ? "wrap" : "zero"; }
+std::string name_of(Boundary boundary) {
+  return choice_names(boundary).at(static_cast<std::size_t>(boundary));
+}
 
 Workload convolve(Extent extent, Extent kernel, Boundary boundary) {
   const Taps taps = random_taps(kernel);
@@ -73,6 +76,46 @@ Workload richardson_lucy(std::string name, Extent extent, Extent psf, Boundary b
             }
             return value_at(step.previous.view(), p) * ratio.convolved(flipped(taps)).values[0] /
                    seen.convolved(flipped(taps)).values[0];
+          }};
+}
+
+// Far from the edges, the second step of either method is one of plain Richardson-Lucy.
+Workload open_edged(const std::string& method, Extent extent, Extent psf) {
+  Workload workload = richardson_lucy(method + "-open", extent, psf, Boundary::zero);
+  workload.arguments["method"] = method;
+  workload.arguments["boundary"] = "open";
+  workload.checked_step = 2;
+  workload.probes = {extent.centre(), {extent.z / 2, extent.y / 3, 2 * extent.x / 3}};
+  return workload;
+}
+
+Workload gaussian(Extent extent) {
+  constexpr int sigma = 3;
+  std::vector<double> bell;
+  for (int i = -4 * sigma; i <= 4 * sigma; ++i)
+    bell.push_back(std::exp(-0.5 * i * i / (sigma * sigma)));
+  const double sum = std::accumulate(bell.begin(), bell.end(), 0.0);
+  for (double& tap : bell) tap /= sum;
+  const Taps taps{bell, bell, bell};
+  return {
+      "gaussian",
+      Shape::of(extent),
+      "gaussian",
+      {{"sigma", std::to_string(sigma)}},
+      [=](const StepInputs& step, Index, Point p) {
+        return Patch(step.input, p, extent_of(taps), Boundary::reflect).convolved(taps).values[0];
+      }};
+}
+
+Workload median(Extent extent) {
+  return {"median",
+          Shape::of(extent),
+          "median",
+          {{"size", "3"}},
+          [](const StepInputs& step, Index, Point p) {
+            Patch patch(step.input, p, {3, 3, 3}, Boundary::reflect);
+            std::ranges::sort(patch.values);
+            return patch.values[13];
           }};
 }
 
@@ -128,14 +171,42 @@ std::vector<Workload> workloads(Index shrink) {
     return Extent(z / shrink | 1, y / shrink | 1, x / shrink | 1);
   };
   const Extent cube = sized(512, 512, 512);
+  const Extent stack = sized(150, 1000, 1000);
   return {
       copy(cube),
       convolve(cube, odd(63, 63, 63), Boundary::wrap),
       convolve(cube, odd(63, 63, 63), Boundary::zero),
       richardson_lucy("rl-wrap", cube, odd(63, 63, 63), Boundary::wrap),
+      richardson_lucy("rl-stack", stack, odd(61, 65, 65), Boundary::zero),
+      open_edged("rl", stack, odd(61, 65, 65)),
+      open_edged("accelerated", stack, odd(61, 65, 65)),
+      gaussian(cube),
+      median(cube),
       perona_malik(cube),
       advect(sized(256, 256, 256)),
   };
+}
+
+std::vector<Workload> odd_shapes(Index count, Index shrink) {
+  std::vector<Workload> found;
+  const auto add = [&](Extent extent, Boundary boundary) {
+    for (int axis = 0; axis < 3; ++axis) extent[axis] = divide_up(extent[axis], shrink);
+    const Index taps = 31 / shrink | 1;
+    found.push_back(convolve(extent, {taps, taps, taps}, boundary));
+    found.back().name = fmt::format("{}x{}x{}-{}", extent.z, extent.y, extent.x, name_of(boundary));
+  };
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same shapes every time
+  // Evenly spread over the logarithm, from 100 to 2048.
+  const auto side = [&] {
+    return std::lround(100 * std::pow(20.48, static_cast<double>(random()) * 0x1p-32));
+  };
+  while (std::ssize(found) < count) {
+    const Extent extent{side(), side(), side()};
+    if (extent.count() <= 1 << 28) add(extent, static_cast<Boundary>(found.size() % 5));
+  }
+  add({251, 251, 251}, Boundary::reflect);
+  add({256, 256, 256}, Boundary::reflect);
+  return found;
 }
 
 Volume random_volume(const Shape& shape) {

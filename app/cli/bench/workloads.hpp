@@ -21,10 +21,16 @@ struct Workload {
   Arguments arguments;
   // One voxel after one step, worked out directly in float64.
   std::function<double(const StepInputs&, Index channel, Point)> expected;
+  // What is checked, if not the last step at two corners and two inner voxels.
+  std::optional<Index> checked_step{};
+  std::vector<Point> probes{};
 };
 
 // The yardstick workloads, with every side divided by `shrink`.
 std::vector<Workload> workloads(Index shrink);
+
+// Convolutions at seeded random shapes, and last the prime 251 cubed beside 256 cubed.
+std::vector<Workload> odd_shapes(Index count, Index shrink);
 
 // Uniform in [0.1, 1.1), and the same every time.
 Volume random_volume(const Shape& shape);
