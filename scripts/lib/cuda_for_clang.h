@@ -1,0 +1,39 @@
+// What clang-tidy needs to parse CUDA C++. Clang's own wrapper wants parts of the toolkit that the
+// project does not install.
+#pragma once
+
+#define __CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__
+#define __CUDACC__
+#include <__clang_cuda_builtin_vars.h>
+#include <__clang_cuda_math_forward_declares.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <memory>
+#include <string>
+
+#include <crt/host_defines.h>
+#undef __CUDACC__
+#undef __CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__
+#include <cuda_runtime.h>
+#undef __noinline__
+#undef __grid_constant__
+#define __grid_constant__
+
+extern "C" int cudaConfigureCall(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t = nullptr);
+extern "C" unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared = 0,
+                                                cudaStream_t = nullptr);
+
+__device__ void __syncwarp(unsigned mask = ~0U);
+template <class T>
+__device__ T __ldg(const T* address);
+template <class T>
+__device__ T __shfl_down_sync(unsigned mask, T value, unsigned distance);
+template <class T>
+__device__ T __shfl_up_sync(unsigned mask, T value, unsigned distance);
+template <class T>
+__device__ T atomicAdd(T* address, T value);
+template <class T>
+__device__ T atomicMin(T* address, T value);
+template <class T>
+__device__ T atomicMax(T* address, T value);
