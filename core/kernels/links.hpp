@@ -81,6 +81,7 @@ struct Coverage {
   int inner_y;
   int skipped_z;
   int skipped_y;
+  float least;  // a voxel that is seen less than this takes a shorter step
 
   VOXMILL_SHARED float operator[](Point p) const {
     const auto z = static_cast<int>(p.z);
@@ -89,9 +90,8 @@ struct Coverage {
                   smaller(y, larger(inner_y, y - skipped_y)), p.x}];
   }
 
-  // A voxel that is hardly seen takes a shorter step, as rounding noise would swamp its full one.
-  static VOXMILL_SHARED float factor(float change, float coverage) {
-    return larger(1 + quick_quotient(change, larger(coverage, 1e-3F)), 0.0F);
+  VOXMILL_SHARED float factor(float change, float coverage) const {
+    return larger(1 + quick_quotient(change, larger(coverage, least)), 0.0F);
   }
 };
 
@@ -110,7 +110,7 @@ struct EdgeUpdateLink {
 
   VOXMILL_SHARED Inputs fetch(Point p) const { return {estimate[p], coverage[p]}; }
   VOXMILL_SHARED float apply(Point p, Inputs in, float change, LinkSumsOf<float>&) const {
-    const float after = in.before * Coverage::factor(change, in.coverage);
+    const float after = in.before * coverage.factor(change, in.coverage);
     estimate[p] = after;
     return after;
   }
@@ -137,7 +137,7 @@ struct MomentumLink {
     return {estimate.data[at], ahead.data[at], coverage[p]};
   }
   VOXMILL_SHARED float apply(Point p, Inputs in, float change, LinkSumsOf<float>&) const {
-    const float after = in.ahead * Coverage::factor(change, in.coverage);
+    const float after = in.ahead * coverage.factor(change, in.coverage);
     const float push = momentum * (after - in.before);
     // A falling voxel is divided, since one that reached zero could never leave it.
     const float next =

@@ -81,6 +81,8 @@ Grid with_light_of(const Grid& image, const Grid& estimate, const Camera& camera
 
 Grid richardson_lucy(const Grid& image, const Camera& camera, const Deconvolution& settings) {
   const Grid coverage = camera.project_back(Grid(image.size, 1));
+  const double least_coverage =
+      settings.boundary == "open" ? 0.1 * std::ranges::max(coverage.values) : 1e-3;
   Grid estimate(camera.estimate, image.sum() / static_cast<double>(image.values.size()));
   Grid ahead = estimate;
   double run = 0;
@@ -98,7 +100,7 @@ Grid richardson_lucy(const Grid& image, const Camera& camera, const Deconvolutio
         tabulate(image.size, [&](Int3 p) { return image[p] > 0 ? image[p] / predicted[p] : 0; }));
     if (settings.tv > 0) ahead = divided_by_curvature(ahead, settings);
     const Grid next = tabulate(ahead.size, [&](Int3 p) {
-      const double damping = std::max(1e-3 - coverage[p], 0.0);
+      const double damping = std::max(least_coverage - coverage[p], 0.0);
       return ahead[p] * (back[p] + damping) / (coverage[p] + damping);
     });
     const double momentum = settings.method == "rl" ? 0 : (run - 1) / (run + 2);

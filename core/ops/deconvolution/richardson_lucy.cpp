@@ -151,6 +151,9 @@ class RichardsonLucy final : public Runner {
       fill(device_, ones, 1);
       convolver_->convolve(ones, transfer_, Direction::adjoint, coverage_table_);
     }
+    // At full speed, voxels far outside would fit the noise and drain light from the image's edges.
+    if (problem_.edges == Edges::open)
+      least_coverage_ = 0.1F * summarise(device_, coverage_table_).max;
     if (pace_.automatic()) noise_ = measure_noise_fitting();
     psf_energy_ = std::inner_product(psf.values.begin(), psf.values.end(), psf.values.begin(), 0.0);
     transformed_ = &psf;
@@ -167,9 +170,12 @@ class RichardsonLucy final : public Runner {
 
   Coverage coverage() const {
     const Point inner = problem_.edges == Edges::wrap ? Point{} : layout_.psf_origin;
-    return {coverage_table_, static_cast<int>(inner.z), static_cast<int>(inner.y),
+    return {coverage_table_,
+            static_cast<int>(inner.z),
+            static_cast<int>(inner.y),
             static_cast<int>(layout_.estimate.z - layout_.coverage.z),
-            static_cast<int>(layout_.estimate.y - layout_.coverage.y)};
+            static_cast<int>(layout_.estimate.y - layout_.coverage.y),
+            least_coverage_};
   }
 
   RatioLink ratio_link() const {
@@ -218,6 +224,7 @@ class RichardsonLucy final : public Runner {
   Buffer spare_;
   Buffer coverage_table_;
   const Psf* transformed_ = nullptr;
+  float least_coverage_ = 1e-3F;  // below this, rounding noise would swamp a full step
   double psf_energy_ = 0;
   NoiseFitting noise_;
   Observation observation_;
