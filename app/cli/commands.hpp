@@ -8,6 +8,8 @@ namespace voxmill::internal {
 Command operation_command(const OperationType& type);
 Command info_command();
 Command convert_command();
+Command psf_command();
+Command prepare_psf_command();
 Command run_command();
 Command compare_command();
 Command devices_command();

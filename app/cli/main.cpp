@@ -10,6 +10,8 @@ int main(int argc, char** argv) {
       info_command(),
       convert_command(),
       compare_command(),
+      psf_command(),
+      prepare_psf_command(),
       run_command(),
       devices_command(),
       bench_command(),

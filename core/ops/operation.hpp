@@ -50,6 +50,8 @@ struct OperationType {
   std::string example;  // the flags of a typical call
   std::vector<Parameter> parameters;
   std::unique_ptr<Operation> (*configure)(const Arguments& arguments, const VolumeLoader& load);
+  // Its runners report a misfit, if they iterate.
+  bool measures_misfit = false;
 };
 
 // A declaration is a struct with `name`, `summary`, `example`, its parameters as members, and the

@@ -121,6 +121,10 @@ struct Deconvolve {
 
 }  // namespace
 
-OperationType deconvolve_operation() { return declare<Deconvolve>(); }
+OperationType deconvolve_operation() {
+  OperationType type = declare<Deconvolve>();
+  type.measures_misfit = true;
+  return type;
+}
 
 }  // namespace voxmill::internal

@@ -60,9 +60,22 @@ std::vector<Lens::Zone> Lens::zones(double radius, double farthest) const {
   const double k = two_pi / wavelength_;
   // In the ray's angle, the path through the immersion stays smooth up to the rim.
   const double rim = std::asin(na_ / immersion_);
+  const double panel = 4 / cost_per_radius(radius, farthest);
+  std::vector<QuadratureNode> rays;
+  if (depth_ > 0 && sample_ < immersion_) {
+    // The path through the specimen has a square root at the critical angle, so rays crowd there.
+    const double critical = std::min(std::asin(sample_ / immersion_), rim);
+    for (const double end : {0.0, rim}) {
+      if (end == critical) continue;
+      for (const auto& [t, weight] : quadrature(0, 1, panel))
+        rays.push_back(
+            {critical + (end - critical) * t * t, weight * t * std::abs(end - critical)});
+    }
+  } else {
+    rays = quadrature(0, rim, panel * rim);
+  }
   std::vector<Zone> zones;
-  for (const auto& [angle, weight] :
-       quadrature(0, rim, 4 * rim / cost_per_radius(radius, farthest))) {
+  for (const auto& [angle, weight] : rays) {
     const double aperture = immersion_ * std::sin(angle);
     const double area = weight * std::sin(angle) * std::cos(angle);
     const double axial = model_ == PsfModel::born_wolf ? -aperture * aperture / (2 * immersion_)

@@ -45,8 +45,10 @@ class Instrument {
   // How far from the centre the PSF matters.
   PerAxis<double> reach() const {
     const double airy = detection_.airy_radius();
-    const double slope = std::min(detection_.cone_slope(), 1.25);
-    double along = (illumination_ ? std::clamp(3 * optics_.pinhole, 3.0, 8.0) : 8) * focus_.length;
+    const double slope = std::min(detection_.cone_slope(), optics_.sheet_thickness ? 1.5 : 1.0);
+    // Every plane of a widefield PSF holds the same light, so only a deep one can remove haze.
+    double along =
+        (illumination_ ? std::clamp(4 * optics_.pinhole, 4.0, 16.0) : 16) * focus_.length;
     if (optics_.model == PsfModel::gaussian) along = 2 * focus_.length;
     if (optics_.sheet_thickness) along = std::min(along, 1.5 * *optics_.sheet_thickness);
     double across = 4 * airy + slope * along;

@@ -256,7 +256,9 @@ std::vector<Psf> fit_to_image(const Volume& psf, const Geometry& image, Monitor&
 
 void warn_of_flaws(const Volume& psf, Monitor& monitor) {
   for (Index c = 0; c < psf.shape().c; ++c) {
-    const Psf channel(psf.view(0, c));
+    std::vector trimmed{Psf(psf.view(0, c))};
+    trim_margins(trimmed);
+    const Psf& channel = trimmed[0];
     const std::string name =
         psf.shape().c > 1 ? fmt::format("the PSF of channel {}", c) : "the PSF";
     PerAxis<double> shift = core_centre(channel);

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "ops/psf/psf.hpp"
+
+namespace voxmill::internal {
+
+struct BeadAverage {
+  Psf psf;
+  Index found = 0;
+  Index used = 0;
+  double background = 0;  // at the beads' depth
+};
+
+// A centred PSF with no background and a sum of 1, from a stack of beads or a single one.
+// Throws if no bead is whole, unsaturated and clear of the others.
+BeadAverage average_beads(ConstStridedView stack, std::optional<Extent> size, Monitor& monitor);
+
+}  // namespace voxmill::internal
