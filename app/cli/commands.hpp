@@ -12,6 +12,7 @@ Command psf_command();
 Command prepare_psf_command();
 Command run_command();
 Command compare_command();
+Command render_command();
 Command devices_command();
 Command demo_command();
 Command bench_command();

@@ -7,6 +7,7 @@ int main(int argc, char** argv) {
   std::vector<Command> commands{
       demo_command(),
       view_command([](const Call& call) { exec_viewer({call.argv.begin() + 1, call.argv.end()}); }),
+      render_command(),
       info_command(),
       convert_command(),
       compare_command(),

@@ -1,0 +1,274 @@
+#include "live/painter.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+namespace voxmill::internal::live {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// What a draft, or one band of a finished picture, may take.
+constexpr double patience = 0.04;
+// Drafts are finished once nothing has changed for this long.
+constexpr std::chrono::milliseconds calm(120);
+
+View coarser(View view, Index factor) {
+  view.width = divide_up(view.width, factor);
+  view.height = divide_up(view.height, factor);
+  view.pixel *= static_cast<double>(factor);
+  if (factor > 1) view.arrow_spacing = 0;
+  return view;
+}
+
+// The voxels whose centres lie between two corners.
+Box box_between(Vec3 a, Vec3 b) {
+  Box box;
+  for (int axis = 0; axis < 3; ++axis) {
+    box.corner[axis] = std::llround(std::ceil(std::min(a[axis], b[axis])));
+    box.extent[axis] = std::llround(std::ceil(std::max(a[axis], b[axis]))) - box.corner[axis];
+  }
+  return box;
+}
+
+}  // namespace
+
+// The state of the painter's thread.
+class Painter::Studio {
+ public:
+  Gallery gallery;
+
+  explicit Studio(Device& device) : device_(device) {}
+
+  void take(Scene scene) {
+    for (const Source source : all_sources) {
+      if (scene.layers[source] == scene_.layers[source]) continue;
+      gallery.readings[source].reset();
+      for (auto& [slot, easel] : easels_) easel.stale |= easel.picture.source == source;
+    }
+    scene_ = std::move(scene);
+    gallery.scene = scene_.serial;
+  }
+
+  void take(const Order& order, Index serial) {
+    const bool all = order.frame != order_.frame || order.to_host != order_.to_host;
+    for (const auto& [slot, picture] : order.pictures) {
+      Easel& easel = easels_[slot];
+      if (picture.view.projection != easel.picture.view.projection) easel.pixel_cost.reset();
+      easel.stale |= all || picture != easel.picture;
+      easel.picture = picture;
+    }
+    const auto unwanted = [&](const auto& entry) { return !order.pictures.contains(entry.first); };
+    std::erase_if(easels_, unwanted);
+    std::erase_if(gallery.paintings, unwanted);
+    for (auto& readings : gallery.readings) {
+      if (!readings) continue;
+      if (all || order.cursor != order_.cursor) readings->at_cursor.clear();
+      if (all || order.line != order_.line) readings->profiles.clear();
+      if (all || order.box != order_.box) readings->in_box.clear();
+    }
+    order_ = order;
+    gallery.order = serial;
+  }
+
+  // Brings everything up to date, with drafts of what is slow.
+  void catch_up() {
+    for (const Source source : all_sources) {
+      if (scene_.layers[source]) read(*scene_.layers[source], gallery.readings[source]);
+    }
+    for (auto& [slot, easel] : easels_) {
+      if (!std::exchange(easel.stale, false)) continue;
+      easel.unfinished.reset();
+      gallery.paintings.erase(slot);
+      if (!scene_.layers[easel.picture.source]) continue;
+      const View& view = easel.picture.view;
+      const double cost = pixel_cost(easel) * static_cast<double>(view.width * view.height);
+      const Index factor =
+          std::clamp<Index>(std::llround(std::ceil(std::sqrt(cost / patience))), 1, 12);
+      begin(easel, coarser(view, factor));
+      paint_rows(slot, easel, view.height);
+      if (factor > 1) begin(easel, view);
+      last_change_ = Clock::now();
+    }
+  }
+
+  std::optional<Clock::time_point> next_refinement() const {
+    const auto is_draft = [](const auto& entry) { return entry.second.unfinished != nullptr; };
+    if (std::ranges::none_of(easels_, is_draft)) return std::nullopt;
+    return last_change_ + calm;
+  }
+
+  // Paints one band. Says whether that finished a picture.
+  bool refine() {
+    for (auto& [slot, easel] : easels_) {
+      if (!easel.unfinished) continue;
+      const double row_cost = pixel_cost(easel) * static_cast<double>(easel.picture.view.width);
+      paint_rows(slot, easel, std::llround(std::clamp(patience / row_cost, 4.0, 64.0)));
+      return !easel.unfinished;
+    }
+    return false;
+  }
+
+  void give_up() {
+    for (auto& [slot, easel] : easels_) easel.unfinished.reset();
+  }
+
+ private:
+  struct Easel {
+    Order::Picture picture{};
+    bool stale = true;
+    std::optional<double> pixel_cost;  // seconds, when it was last painted whole
+    std::shared_ptr<Painting> unfinished;
+    Index next_row = 0;
+    double seconds = 0;
+  };
+
+  double pixel_cost(const Easel& easel) const {
+    const bool slow = device_.info().kind == DeviceKind::cpu &&
+                      easel.picture.view.projection != Projection::slice;
+    return easel.pixel_cost.value_or(slow ? 4e-6 : 0);
+  }
+
+  void begin(Easel& easel, const View& view) {
+    easel.unfinished = std::make_shared<Painting>(Painting{
+        view, device_.allocate<Rgba>({1, view.height, view.width}), view != easel.picture.view});
+    easel.next_row = 0;
+    easel.seconds = 0;
+  }
+
+  void paint_rows(int slot, Easel& easel, Index rows) {
+    const auto start = Clock::now();
+    Painting& painting = *easel.unfinished;
+    const Layer& layer = *scene_.layers[easel.picture.source];
+    const auto& readings = gallery.readings[easel.picture.source];
+    if (!readings) throw std::logic_error("a layer was painted before it was read");
+    // The window may not know yet that the channels have changed.
+    const Looks looks = easel.picture.looks.size() == layer.channels.size()
+                            ? easel.picture.looks
+                            : default_looks(layer.geometry, layer.is_difference);
+    rows = std::min(rows, painting.view.height - easel.next_row);
+    paint(device_, layer, order_.frame, painting.view, with_limits(looks, readings->histograms),
+          painting.canvas, easel.next_row, rows);
+    device_.synchronize();
+    easel.seconds += std::chrono::duration<double>(Clock::now() - start).count();
+    easel.next_row += rows;
+    if (easel.next_row < painting.view.height) return;
+    easel.pixel_cost = easel.seconds / static_cast<double>(painting.canvas.extent().count());
+    if (order_.to_host && device_.info().kind != DeviceKind::cpu)
+      painting.downloaded = download(device_, painting.canvas);
+    gallery.paintings[slot] = std::exchange(easel.unfinished, nullptr);
+  }
+
+  void read(const Layer& layer, std::optional<Readings>& kept) {
+    if (!kept) {
+      kept = Readings{.geometry = layer.geometry, .histograms = histograms_of(device_, layer)};
+      for (const Layer::Channel& channel : layer.channels)
+        kept->summaries.push_back(channel.summary);
+    }
+    const Affine map = frame_to_voxels(order_.frame, layer.geometry);
+    const auto fill = [&](const auto& wanted, auto& values, const auto& measure) {
+      for (std::size_t c = values.size(); wanted && c < layer.channels.size(); ++c)
+        values.push_back(measure(layer.channels[c], *wanted));
+    };
+    fill(order_.cursor, kept->at_cursor, [&](const Layer::Channel& channel, Vec3 cursor) {
+      return value_in(device_, channel, map.point(cursor));
+    });
+    fill(order_.line, kept->profiles, [&](const Layer::Channel& channel, const Ends& line) {
+      return profile_of(device_, channel, map.point(line.from), map.point(line.to));
+    });
+    fill(order_.box, kept->in_box, [&](const Layer::Channel& channel, const Ends& box) {
+      return statistics_in(device_, channel, box_between(map.point(box.from), map.point(box.to)));
+    });
+  }
+
+  Device& device_;
+  Scene scene_;
+  Order order_;
+  std::map<int, Easel> easels_;
+  Clock::time_point last_change_;
+};
+
+Painter::Painter(Device& device, std::function<void()> changed)
+    : device_(device), changed_(std::move(changed)), thread_([this] { run(); }) {}
+
+Painter::~Painter() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  thread_.join();
+}
+
+void Painter::show(Scene scene) {
+  const std::scoped_lock lock(mutex_);
+  next_scene_ = std::move(scene);
+  wake_.notify_one();
+}
+
+bool Painter::ready_for_scene() const {
+  const std::scoped_lock lock(mutex_);
+  return !next_scene_;
+}
+
+Index Painter::order(const Order& order) {
+  const std::scoped_lock lock(mutex_);
+  if (order != order_) {
+    order_ = order;
+    ++order_serial_;
+    wake_.notify_one();
+  }
+  return order_serial_;
+}
+
+std::shared_ptr<const Gallery> Painter::gallery() const {
+  const std::scoped_lock lock(mutex_);
+  return gallery_;
+}
+
+void Painter::publish(const Gallery& gallery) {
+  std::shared_ptr<const Gallery> fresh = std::make_shared<Gallery>(gallery);
+  {
+    const std::scoped_lock lock(mutex_);
+    gallery_.swap(fresh);
+  }
+  changed_();
+}
+
+void Painter::run() {
+  Studio studio(device_);
+  const auto has_news = [&] {
+    return stopping_ || next_scene_ || order_serial_ != studio.gallery.order;
+  };
+  while (true) {
+    std::unique_lock lock(mutex_);
+    if (const auto due = studio.next_refinement()) {
+      wake_.wait_until(lock, *due, has_news);
+    } else {
+      wake_.wait(lock, has_news);
+    }
+    if (stopping_) return;
+    const bool news = has_news();
+    std::optional<Scene> scene = std::exchange(next_scene_, std::nullopt);
+    if (order_serial_ != studio.gallery.order) studio.take(order_, order_serial_);
+    lock.unlock();
+
+    try {
+      if (scene) studio.take(std::move(*scene));
+      device_.attach_thread();
+      if (news) {
+        studio.catch_up();
+      } else if (!studio.refine()) {
+        continue;
+      }
+      studio.gallery.error.clear();
+    } catch (const std::exception& error) {
+      studio.give_up();
+      studio.gallery.error = error.what();
+    }
+    studio.gallery.complete = !studio.next_refinement();
+    publish(studio.gallery);
+  }
+}
+
+}  // namespace voxmill::internal::live

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <array>
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "live/measure.hpp"
+#include "live/paint.hpp"
+
+namespace voxmill::internal::live {
+
+enum class Source { input, result, difference };
+
+template <class T>
+struct PerSource : std::array<T, 3> {
+  T& operator[](Source source) { return this->at(static_cast<std::size_t>(source)); }
+  const T& operator[](Source source) const { return this->at(static_cast<std::size_t>(source)); }
+};
+
+inline constexpr std::array all_sources{Source::input, Source::result, Source::difference};
+
+// What there is to look at. A layer is null where there is none.
+struct Scene {
+  PerSource<std::shared_ptr<const Layer>> layers;
+  Index serial = 0;
+};
+
+// Two places in the frame: the ends of a line, or opposite corners of a box.
+struct Ends {
+  Vec3 from;
+  Vec3 to;
+
+  friend bool operator==(const Ends&, const Ends&) = default;
+};
+
+// Everything that the window wants drawn and measured.
+struct Order {
+  struct Picture {
+    Source source;
+    View view;
+    Looks looks;
+
+    friend bool operator==(const Picture&, const Picture&) = default;
+  };
+
+  Geometry frame;
+  std::map<int, Picture> pictures;  // under any numbers that the window likes
+  std::optional<Vec3> cursor;
+  std::optional<Ends> line;
+  std::optional<Ends> box;
+  bool to_host = true;  // a GPU's pictures are downloaded
+
+  friend bool operator==(const Order&, const Order&) = default;
+};
+
+// A finished picture, which may be a coarser draft of the one ordered.
+struct Painting {
+  View view;
+  Canvas canvas;
+  bool draft = false;
+  std::vector<Rgba> downloaded{};
+
+  // Only if the device is the CPU or the order was `to_host`.
+  FieldOf<const Rgba> on_host() const {
+    if (downloaded.empty()) return canvas;
+    return {downloaded.data(), canvas.extent(), view.width, view.width * view.height};
+  }
+};
+
+// The vectors have an entry for each channel, or none if that was not ordered.
+struct Readings {
+  Geometry geometry;
+  std::vector<Summary> summaries;
+  std::vector<Histogram> histograms;
+  std::vector<float> at_cursor;
+  std::vector<std::vector<float>> profiles;
+  std::vector<BoxStatistics> in_box;
+};
+
+struct Gallery {
+  std::map<int, std::shared_ptr<const Painting>> paintings;
+  PerSource<std::optional<Readings>> readings;
+  Index scene = 0;
+  Index order = 0;
+  bool complete = false;  // no draft is left
+  std::string error;
+};
+
+// Draws and measures scenes on a thread and a queue of its own, so that neither the window nor the
+// computation waits for it. The newest order and the newest scene win. A picture that would take
+// long comes as a draft first. Paintings must not outlive the device.
+class Painter {
+ public:
+  // `changed` is called from the painter's thread when there is a new gallery.
+  Painter(Device& device, std::function<void()> changed);
+  Painter(const Painter&) = delete;
+  Painter& operator=(const Painter&) = delete;
+  ~Painter();
+
+  void show(Scene scene);
+  // Whether it has taken up the last scene, and let go of the one before.
+  bool ready_for_scene() const;
+  // Gives the number that the gallery will bear. Repeating an order costs nothing.
+  Index order(const Order& order);
+  std::shared_ptr<const Gallery> gallery() const;
+
+ private:
+  class Studio;
+
+  void run();
+  void publish(const Gallery& gallery);
+
+  Device& device_;
+  std::function<void()> changed_;
+  mutable std::mutex mutex_;
+  std::condition_variable wake_;
+  std::optional<Scene> next_scene_;
+  Order order_;
+  Index order_serial_ = 0;
+  std::shared_ptr<const Gallery> gallery_ = std::make_shared<Gallery>();
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace voxmill::internal::live

@@ -1,0 +1,365 @@
+#include "live/worker.hpp"
+
+#include <algorithm>
+
+#include "backend/field_tools.hpp"
+#include "io/reader.hpp"
+#include "pipeline/specimen.hpp"
+
+namespace voxmill::internal::live {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Iterates are shown no more often than this, which leaves the device to the computation.
+constexpr std::chrono::milliseconds scene_interval(33);
+// A request gets this long to reach the screen before a newer one may displace it. Without that,
+// dragging a slider would show nothing until it stopped.
+constexpr std::chrono::milliseconds grace(150);
+constexpr std::size_t cached_files = 8;
+
+bool same_box(const std::optional<Box>& a, const std::optional<Box>& b) {
+  if (!a || !b) return a.has_value() == b.has_value();
+  return a->corner == b->corner && a->extent == b->extent;
+}
+
+bool same_input(const Request& a, const Request& b) {
+  return a.time_point == b.time_point && same_box(a.preview, b.preview);
+}
+
+}  // namespace
+
+bool operator==(const Request& a, const Request& b) {
+  return same_input(a, b) && a.steps == b.steps && a.difference == b.difference &&
+         a.inspected == b.inspected;
+}
+
+Worker::Worker(Device& device, Painter& painter, WorkerOptions options,
+               std::function<void()> changed)
+    : device_(device),
+      painter_(painter),
+      options_(options),
+      changed_(std::move(changed)),
+      stack_(
+          device, [this](const std::string& path) { return load_file(path); }, *this),
+      thread_([this] { run(); }) {}
+
+Worker::~Worker() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  thread_.join();
+}
+
+void Worker::request(const Request& request) {
+  const std::scoped_lock lock(mutex_);
+  if (request == newest_) return;
+  newest_ = request;
+  has_request_ = true;
+  ++commands_given_;
+  wake_.notify_one();
+}
+
+void Worker::enqueue(std::string task, std::function<void()> run) {
+  const std::scoped_lock lock(mutex_);
+  commands_.push_back({std::move(task), std::move(run)});
+  ++commands_given_;
+  wake_.notify_one();
+}
+
+void Worker::control(int step, Control control) {
+  enqueue("", [=, this] {
+    stack_.control(step, control);
+    scene_stale_ = true;
+  });
+}
+
+void Worker::open(const fs::path& path, const ReadOptions& options) {
+  enqueue("Opening " + path.filename().string(), [=, this] { load_document(path, options); });
+}
+
+void Worker::open_demo(const fs::path& folder) {
+  enqueue("Making the demo specimen", [=, this] {
+    const Specimen specimen = make_specimen(device_, *this);
+    fs::create_directories(folder);
+    write_volume(folder / "specimen.tif", specimen.blurred, {.overwrite = true}, *this);
+    write_volume(folder / "psf.tif", specimen.psf, {.overwrite = true}, *this);
+    load_document(folder / "specimen.tif", {});
+    report({.steps = Recipe{{"deconvolve", {{"psf", (folder / "psf.tif").string()}}}}});
+  });
+}
+
+void Worker::open_recipe(const fs::path& path) {
+  enqueue("Opening " + path.filename().string(), [=, this] {
+    report(
+        {.steps = read_recipe(path, [this](const std::string& file) { return load_file(file); })});
+  });
+}
+
+void Worker::save(const fs::path& path, DType dtype, const WriteOptions& options) {
+  enqueue("Saving " + path.filename().string(), [=, this] { save_result(path, dtype, options); });
+}
+
+std::shared_ptr<const Snapshot> Worker::snapshot() const {
+  const std::scoped_lock lock(mutex_);
+  return snapshot_;
+}
+
+std::vector<Outcome> Worker::take_outcomes() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(outcomes_, {});
+}
+
+bool Worker::settled(const Snapshot& snapshot) const {
+  const std::scoped_lock lock(mutex_);
+  return snapshot.idle && snapshot.commands_taken == commands_given_ && outcomes_.empty();
+}
+
+void Worker::progress(std::string_view, double fraction) {
+  if (state_.task.empty()) return;
+  state_.task_fraction = fraction;
+  if (Clock::now() - state_.taken > scene_interval) publish();
+}
+
+void Worker::notice(std::string_view message) {
+  report({Message{Message::Level::notice, std::string(message)}});
+}
+
+void Worker::warning(std::string_view message) {
+  report({Message{Message::Level::warning, std::string(message)}});
+}
+
+bool Worker::within_grace() const { return !request_shown_ && Clock::now() - accepted_ < grace; }
+
+bool Worker::cancelled() const {
+  const std::scoped_lock lock(mutex_);
+  if (stopping_ || in_task_) return stopping_ || task_cancelled_;
+  return has_request_ && !within_grace() &&
+         (!same_input(newest_, active_) || stack_.superseded_by(newest_.steps));
+}
+
+void Worker::report(Outcome outcome) {
+  {
+    const std::scoped_lock lock(mutex_);
+    outcomes_.push_back(std::move(outcome));
+  }
+  changed_();
+}
+
+void Worker::publish() {
+  state_.steps = stack_.statuses();
+  state_.recipe = stack_.recipe();
+  state_.idle = state_.task.empty() && stack_.idle() && !scene_stale_ && !input_stale_;
+  state_.taken = Clock::now();
+  auto fresh = std::make_shared<const Snapshot>(state_);
+  {
+    const std::scoped_lock lock(mutex_);
+    snapshot_.swap(fresh);
+  }
+  changed_();
+}
+
+void Worker::run() {
+  while (take_commands()) {
+    try {
+      device_.attach_thread();
+      if (std::exchange(input_stale_, false)) load_input();
+      compute();
+    } catch (const std::exception& error) {
+      // Steps report their own failures, so this one is in loading or showing.
+      report({Message{Message::Level::error, error.what()}});
+      stack_.set_input({}, 0);
+      stack_.release();
+      scene_.layers[Source::result] = scene_.layers[Source::difference] = nullptr;
+      show_scene();
+      publish();
+    }
+  }
+}
+
+bool Worker::take_commands() {
+  std::unique_lock lock(mutex_);
+  const bool has_work = !stack_.idle() || scene_stale_;
+  wake_.wait(lock, [&] { return stopping_ || has_request_ || !commands_.empty() || has_work; });
+  if (stopping_) return false;
+  if (commands_.empty() && (!has_request_ || (has_work && within_grace()))) return true;
+  const Request request = newest_;
+  has_request_ = false;
+  const auto commands = std::exchange(commands_, {});
+  const Index given = commands_given_;
+  lock.unlock();
+
+  apply(request);
+  for (const Command& command : commands) carry_out(command);
+  state_.commands_taken = given;
+  publish();
+  return true;
+}
+
+void Worker::carry_out(const Command& command) {
+  const auto mark = [&](const std::string& task) {
+    state_.task = task;
+    state_.task_fraction = 0;
+    const std::scoped_lock lock(mutex_);
+    in_task_ = !task.empty();
+    task_cancelled_ = false;
+  };
+  mark(command.task);
+  if (!command.task.empty()) publish();
+  try {
+    device_.attach_thread();
+    command.run();
+  } catch (const Cancelled&) {
+    notice(command.task + " was cancelled");
+  } catch (const std::exception& error) {
+    report({Message{Message::Level::error, error.what()}});
+  }
+  mark("");
+}
+
+void Worker::apply(Request request) {
+  input_stale_ |= !same_input(request, active_);
+  const bool changed = stack_.set_steps(request.steps) || input_stale_;
+  scene_stale_ |= changed || request.difference != active_.difference;
+  active_ = std::move(request);
+  if (!changed) return;
+  accepted_ = Clock::now();
+  request_shown_ = false;
+}
+
+Bytes Worker::free_memory() const {
+  return std::min(device_.free_memory(), options_.memory.value_or(device_.free_memory()));
+}
+
+void Worker::load_input() {
+  if (!state_.document) return;
+  const Document& document = *state_.document;
+  const Volume& volume = document.volume;
+  const Index time_point = std::clamp<Index>(active_.time_point, 0, volume.shape().t - 1);
+  const auto box = active_.preview ? clipped_to(*active_.preview, volume.extent()) : std::nullopt;
+  const auto cleaned = [&](Uploaded input) {
+    for (const Buffer& buffer : input.buffers) {
+      if (options_.replace_nan) replace_not_finite(device_, buffer, *options_.replace_nan);
+    }
+    return input;
+  };
+  stack_.set_input({}, time_point);
+  scene_stale_ = true;
+  state_.previewed = box.has_value();
+
+  const bool whole = !box && !document.reduced();
+  if (whole || shown_time_point_ != time_point) {
+    Uploaded input = cleaned(upload_reduced(device_, volume, time_point, document.reduction));
+    if (shown_time_point_ != time_point)
+      scene_.layers[Source::input] = layers_.make(input.geometry, input.channels());
+    shown_time_point_ = time_point;
+    if (whole) stack_.set_input(std::move(input), time_point);
+  }
+  if (box) stack_.set_input(cleaned(upload_box(device_, volume, time_point, *box)), time_point);
+}
+
+void Worker::compute() {
+  if (!stack_.idle()) {
+    stack_.advance();
+    scene_stale_ = true;
+  }
+  const auto now = Clock::now();
+  const auto result = scene_stale_ ? stack_.latest() : std::nullopt;
+  // While a step is being prepared the last result stays on show, unless there is no scene at all.
+  const bool due = stack_.idle() || !painter_has_input_ ||
+                   (result && now - std::max(last_scene_, accepted_) >= scene_interval &&
+                    painter_.ready_for_scene());
+  if (scene_stale_ && due) {
+    stack_.record_change();
+    auto& layers = scene_.layers;
+    layers[Source::result] = layers[Source::difference] = nullptr;
+    if (result) {
+      layers[Source::result] = layers_.make(result->geometry, result->channels);
+      const Stack::Output input = stack_.input();
+      if (active_.difference && result->geometry.shape == input.geometry.shape) {
+        layers[Source::difference] =
+            layers_.make_difference(result->geometry, result->channels, input.channels);
+      }
+    }
+    show_scene();
+  } else if (!stack_.idle() && now - state_.taken < 3 * scene_interval) {
+    return;
+  }
+  stack_.inspect(active_.inspected);
+  publish();
+}
+
+void Worker::show_scene() {
+  const auto& result = scene_.layers[Source::result];
+  state_.result = result ? std::optional(result->geometry) : std::nullopt;
+  state_.scene = ++scene_.serial;
+  painter_.show(scene_);
+  painter_has_input_ = scene_.layers[Source::input] != nullptr;
+  scene_stale_ = false;
+  request_shown_ = true;
+  last_scene_ = Clock::now();
+}
+
+void Worker::load_document(const fs::path& path, const ReadOptions& options) {
+  Monitor silent;
+  const FileHeader header = open_volume(path, options, silent)->header();
+  auto document = std::make_shared<Document>(
+      Document{path, header.format, header.stored, read_volume(path, options, *this)});
+
+  // The old volume's memory must be free before the new one is measured against it.
+  stack_.set_input({}, 0);
+  stack_.release();
+  scene_.layers = {};
+  show_scene();
+  while (painter_.gallery()->scene != scene_.serial)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  layers_.release_spares();
+  document->reduction =
+      reduction_to_fit(document->volume.geometry(), free_memory(), device_.largest_texture());
+  state_.document = std::move(document);
+  shown_time_point_.reset();
+  input_stale_ = true;
+}
+
+void Worker::save_result(const fs::path& path, DType dtype, const WriteOptions& options) {
+  if (!state_.document) throw Error("there is no volume to save");
+  const Volume& input = state_.document->volume;
+  const Recipe recipe = stack_.recipe();
+  const Operations steps = configure(recipe, [this](const auto& file) { return load_file(file); });
+  const Geometry geometry = output_geometry(steps, input.geometry());
+  check_output(path, options, geometry, dtype);
+
+  const auto computed = [&] {
+    if (steps.empty()) return converted(input, dtype, *this);
+    const auto shown = stack_.latest();
+    if (shown && stack_.matches_recipe() && !input_stale_ && !state_.previewed &&
+        geometry.shape.t == 1) {
+      Volume result(geometry, dtype);
+      Index clipped = 0;
+      for (Index c = 0; c < geometry.shape.c; ++c)
+        clipped += device_.download(shown->channels.at(c), result.view(0, c));
+      warn_if_clipped(clipped, dtype, *this);
+      return result;
+    }
+    stack_.release();
+    return process(device_, steps, input, {.dtype = dtype, .replace_nan = options_.replace_nan},
+                   *this);
+  };
+  write_volume(path, computed(), options, *this);
+  report({.message = Message{Message::Level::notice, "Saved " + path.string()}, .saved = recipe});
+}
+
+VolumeArgument Worker::load_file(const std::string& path) {
+  std::error_code unreadable;
+  const auto written = fs::last_write_time(path, unreadable);
+  const auto found = files_.find(path);
+  if (found != files_.end() && found->second.written == written) return found->second.volume;
+  auto volume = std::make_shared<const Volume>(read_volume(path, {}, *this));
+  if (files_.size() == cached_files) files_.clear();
+  files_[path] = {written, volume};
+  return volume;
+}
+
+}  // namespace voxmill::internal::live

@@ -1,0 +1,166 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <deque>
+#include <filesystem>
+
+#include "io/io.hpp"
+#include "live/painter.hpp"
+#include "live/stack.hpp"
+
+namespace voxmill::internal::live {
+
+// An open volume.
+struct Document {
+  std::filesystem::path path;
+  std::string format;
+  DType stored;
+  Volume volume;
+  Point reduction{1, 1, 1};  // how many voxels of each axis are shown as one
+
+  bool reduced() const { return reduction != Point{1, 1, 1}; }
+};
+
+// What should be computed. Only the newest request counts.
+struct Request {
+  Steps steps;
+  Index time_point = 0;
+  // The steps run on this box alone, whose faces are then the volume's edges.
+  std::optional<Box> preview;
+  bool difference = false;
+  int inspected = 0;  // the step whose kernel is reported
+
+  friend bool operator==(const Request& a, const Request& b);
+};
+
+struct Message {
+  enum class Level { notice, warning, error };
+
+  Level level;
+  std::string text;
+};
+
+struct Snapshot {
+  std::shared_ptr<const Document> document;
+  std::string task;  // what is being opened or saved; empty if nothing is
+  double task_fraction = 0;
+  std::vector<StepStatus> steps;
+  Recipe recipe;                   // as Stack::recipe
+  std::optional<Geometry> result;  // of the latest scene
+  bool previewed = false;          // that result covers only a box
+  Index scene = 0;
+  Index commands_taken = 0;
+  bool idle = true;
+  std::chrono::steady_clock::time_point taken;
+};
+
+// What a task leaves for the window.
+struct Outcome {
+  std::optional<Message> message;
+  std::optional<Recipe> steps;  // to replace the window's
+  std::optional<Recipe> saved;  // whose result is now in a file
+};
+
+struct WorkerOptions {
+  std::optional<float> replace_nan;
+  std::optional<Bytes> memory;  // to plan with, if that is less than the device has free
+};
+
+// Does all reading, computing and writing on a thread of its own. Commands return at once; what
+// comes of them appears in snapshots and outcomes, and as scenes for the painter.
+class Worker final : private Monitor {
+ public:
+  // `changed` is called from the worker's thread. The painter must outlive the worker.
+  Worker(Device& device, Painter& painter, WorkerOptions options, std::function<void()> changed);
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() override;
+
+  void request(const Request& request);
+  void control(int step, Control control);
+
+  // Tasks, which run in turn and can be cancelled. One that fails leaves things as they were.
+  void open(const std::filesystem::path& path, const ReadOptions& options);
+  // Writes the demo's specimen and PSF into `folder`, and opens them with a deconvolution.
+  void open_demo(const std::filesystem::path& folder);
+  void open_recipe(const std::filesystem::path& path);
+  // Writes what Snapshot::recipe gives on the whole volume.
+  void save(const std::filesystem::path& path, DType dtype, const WriteOptions& options);
+  void cancel_task() { task_cancelled_ = true; }
+
+  std::shared_ptr<const Snapshot> snapshot() const;
+  std::vector<Outcome> take_outcomes();
+  // Whether every command so far has been carried out in full by the time of this snapshot.
+  bool settled(const Snapshot& snapshot) const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  struct Command {
+    std::string task;  // empty for one that takes no time
+    std::function<void()> run;
+  };
+  struct CachedFile {
+    std::filesystem::file_time_type written;
+    VolumeArgument volume;
+  };
+
+  void progress(std::string_view stage, double fraction) override;
+  void notice(std::string_view message) override;
+  void warning(std::string_view message) override;
+  bool cancelled() const override;
+
+  void enqueue(std::string task, std::function<void()> run);
+  void run();
+  bool take_commands();
+  void carry_out(const Command& command);
+  void apply(Request request);
+  void load_input();
+  void compute();
+  void show_scene();
+  void publish();
+  void report(Outcome outcome);
+  bool within_grace() const;
+
+  void load_document(const std::filesystem::path& path, const ReadOptions& options);
+  void save_result(const std::filesystem::path& path, DType dtype, const WriteOptions& options);
+  VolumeArgument load_file(const std::string& path);
+  Bytes free_memory() const;
+
+  Device& device_;
+  Painter& painter_;
+  WorkerOptions options_;
+  std::function<void()> changed_;
+
+  // Shared with other threads.
+  mutable std::mutex mutex_;
+  std::condition_variable wake_;
+  Request newest_;
+  bool has_request_ = false;
+  std::deque<Command> commands_;
+  Index commands_given_ = 0;
+  std::shared_ptr<const Snapshot> snapshot_ = std::make_shared<Snapshot>();
+  std::vector<Outcome> outcomes_;
+  bool in_task_ = false;
+  std::atomic<bool> task_cancelled_ = false;
+  std::atomic<bool> stopping_ = false;
+
+  // The worker's own.
+  Snapshot state_;
+  Request active_;
+  std::map<std::string, CachedFile> files_;
+  LayerMaker layers_{device_};
+  Stack stack_;
+  Scene scene_;
+  std::optional<Index> shown_time_point_;
+  bool input_stale_ = false;
+  bool scene_stale_ = false;
+  bool request_shown_ = true;
+  bool painter_has_input_ = false;
+  Clock::time_point accepted_;
+  Clock::time_point last_scene_;
+
+  std::thread thread_;
+};
+
+}  // namespace voxmill::internal::live
