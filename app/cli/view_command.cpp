@@ -30,7 +30,7 @@ Command view_command(std::function<void(const Call&)> run) {
           .group = "Commands",
           .example = "stack.tif",
           .operands = {{"FILE", "The volume to open", Operand::Count::optional}},
-          .parameters = flags_of<ViewFlags, OverwriteFlag, ReadFlags>(),
+          .parameters = flags_of<ViewFlags, OverwriteFlag, ReplaceNanFlag, ReadFlags>(),
           .run = std::move(run)};
 }
 
@@ -41,13 +41,15 @@ std::optional<std::string> why_no_viewer() {
   return std::nullopt;
 }
 
+void refuse_to_view(std::string_view reason) {
+  throw Error(
+      "cannot open the viewer: {}. These need no window: 'voxmill render' for pictures, 'voxmill "
+      "run' for recipes, 'voxmill info', and the operations in 'voxmill --help'",
+      reason);
+}
+
 void exec_viewer(std::vector<std::string> arguments) {
-  if (const auto reason = why_no_viewer()) {
-    throw Error(
-        "cannot open the viewer: {}. 'voxmill info' and the operations in 'voxmill --help' need no "
-        "window",
-        *reason);
-  }
+  if (const auto reason = why_no_viewer()) refuse_to_view(*reason);
   std::string program = viewer_program();
   std::vector<char*> argv{program.data()};
   for (std::string& argument : arguments) argv.push_back(argument.data());

@@ -8,10 +8,17 @@
 namespace voxmill::internal {
 
 struct ViewFlags {
+  std::optional<std::string> recipe;
   std::optional<std::string> screenshot;
+  bool no_interop = false;
+  bool benchmark = false;
 
   void parameters(auto& visit) {
-    visit("screenshot", screenshot, "Draw the window, save it as this PNG file, and exit");
+    visit("recipe", recipe, "Start with this recipe's steps");
+    visit("screenshot", screenshot, "Run the steps, save the window as this PNG file, and exit");
+    visit("no-interop", no_interop, "Bring pictures from the GPU to OpenGL through the host");
+    visit("benchmark", benchmark,
+          "Time the window on FILE, or on 512 x 512 x 512 voxels, and exit");
   }
 };
 
@@ -19,6 +26,8 @@ Command view_command(std::function<void(const Call&)> run);
 
 // Nothing if a window can be opened.
 std::optional<std::string> why_no_viewer();
+// Throws an Error that gives the reason, and names the commands that need no window.
+[[noreturn]] void refuse_to_view(std::string_view reason);
 
 // Replaces this process with `voxmill-gui ARGUMENTS...`.
 [[noreturn]] void exec_viewer(std::vector<std::string> arguments);

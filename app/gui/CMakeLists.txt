@@ -1,0 +1,23 @@
+find_package(glad REQUIRED)
+find_package(glfw3 3.4 REQUIRED)
+find_package(imgui REQUIRED)
+find_package(implot REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+foreach(weight Regular SemiBold)
+  find_file(VOXMILL_FONT_${weight} IBMPlexSans-${weight}.ttf REQUIRED
+    PATHS ${CMAKE_PREFIX_PATH} /usr/share PATH_SUFFIXES fonts fonts/truetype/ibm-plex)
+endforeach()
+set_source_files_properties(theme.cpp PROPERTIES COMPILE_DEFINITIONS
+  "VOXMILL_FONT=\"${VOXMILL_FONT_Regular}\";VOXMILL_BOLD_FONT=\"${VOXMILL_FONT_SemiBold}\"")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(voxmill-gui ${sources})
+target_compile_definitions(voxmill-gui PRIVATE IMGUI_DEFINE_MATH_OPERATORS GLFW_INCLUDE_NONE)
+# Widgets take microseconds however they are compiled, and the first build should be short.
+target_compile_options(voxmill-gui PRIVATE -O0)
+target_link_libraries(voxmill-gui PRIVATE voxmill_command_line voxmill_live
+  glad::glad glfw imgui::imgui implot::implot nlohmann_json::nlohmann_json)
+if(VOXMILL_CUDA)
+  target_link_libraries(voxmill-gui PRIVATE CUDA::cudart_static)
+endif()

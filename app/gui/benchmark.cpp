@@ -1,0 +1,202 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "gui/automation.hpp"
+#include "ops/operations.hpp"
+#include "pipeline/loader.hpp"
+#include "pipeline/specimen.hpp"
+
+namespace voxmill::internal::gui {
+namespace {
+
+namespace fs = std::filesystem;
+using Clock = std::chrono::steady_clock;
+using Milliseconds = std::chrono::duration<double, std::milli>;
+
+constexpr Extent cube(512, 512, 512);
+constexpr float pane_side = 1024;
+
+double since(Clock::time_point start) { return Milliseconds(Clock::now() - start).count(); }
+
+double percentile(std::vector<double> values, double percent) {
+  std::ranges::sort(values);
+  return values.at(std::llround(percent / 100 * static_cast<double>(values.size() - 1)));
+}
+
+Volume tiled(const Volume& tile) {
+  Geometry geometry = tile.geometry();
+  geometry.shape = Shape::of(cube);
+  Volume whole(geometry, DType::uint16);
+  const Extent step = tile.extent();
+  for (Index z = 0; z < cube.z; z += step.z) {
+    for (Index y = 0; y < cube.y; y += step.y) {
+      for (Index x = 0; x < cube.x; x += step.x)
+        copy_converting(tile.view(), whole.view().crop({{z, y, x}, step}));
+    }
+  }
+  return whole;
+}
+
+// Drives the viewer's own state, and draws through the same code as any other frame.
+class Benchmark {
+ public:
+  Benchmark(Viewer& viewer, Terminal& terminal) : viewer_(viewer), terminal_(terminal) {
+    fs::create_directory(folder_);
+  }
+  Benchmark(const Benchmark&) = delete;
+  Benchmark& operator=(const Benchmark&) = delete;
+  ~Benchmark() {
+    std::error_code ignored;
+    fs::remove_all(folder_, ignored);
+  }
+
+  void run() {
+    Window::set_waiting_for_screen(false);
+    const Specimen specimen = make_specimen(*device_, terminal_);
+    write_volume(folder_ / "psf.tif", specimen.psf, {}, terminal_);
+    settle();
+    if (viewer_.document() == nullptr) {
+      write_volume(folder_ / "specimen.tif", tiled(specimen.blurred), {}, terminal_);
+      viewer_.open(folder_ / "specimen.tif");
+      settle();
+    }
+    const ImVec2 window = ImGui::GetIO().DisplaySize;
+    report("Volume", to_string(viewer_.document()->volume.shape()));
+    report("Device", device_->info().name);
+    report("Window",
+           fmt::format("{} x {}, {}, {}", window.x, window.y, Window::renderer(),
+                       viewer_.presenter.uses_interop() ? "interop" : "through the host"));
+    time_kernel_changes("gaussian", 1.5, 3.5);
+    time_kernel_changes("ball", 4, 8);
+    time_deconvolution();
+    time_rendering(Rendering::max, "3D maximum");
+    time_rendering(Rendering::shaded, "3D shaded");
+  }
+
+ private:
+  void report(std::string_view name, const std::string& value) {
+    terminal_.print(fmt::format("{:<24}{}", name, value));
+  }
+
+  void settle() {
+    draw_until_settled(viewer_, terminal_);
+    viewer_.window.present();
+  }
+
+  void frame() {
+    terminal_.throw_if_cancelled();
+    viewer_.draw();
+    viewer_.window.present();
+    Window::finish();
+  }
+
+  // From an edit to the end of the first frame that shows all of its effect.
+  double time_to_show() {
+    const auto start = Clock::now();
+    frame();
+    while (!viewer_.settled()) {
+      if (viewer_.window.wait()) frame();
+    }
+    return since(start);
+  }
+
+  Step& only_step(RecipeStep step) {
+    viewer_.history.steps.clear();
+    Step& added = viewer_.history.add(std::move(step));
+    viewer_.selected_step = added.id;
+    return added;
+  }
+
+  void time_kernel_changes(const std::string& shape, double from, double to) {
+    Step& step = only_step({"convolve", {{"kernel", fmt::format("{}:{}", shape, from)}}});
+    settle();
+    std::vector<double> times;
+    for (int i = 1; i <= repeats_; ++i) {
+      step.arguments["kernel"] = fmt::format("{}:{}", shape, from + (to - from) * i / repeats_);
+      times.push_back(time_to_show());
+    }
+    settle();
+    report("Change of " + shape, fmt::format("{:.1f} ms to the new frame (median; worst {:.1f})",
+                                             percentile(times, 50), percentile(times, 100)));
+  }
+
+  void time_deconvolution() {
+    const Index iterations = Index{10} * repeats_;
+    const RecipeStep deconvolve{
+        "deconvolve",
+        {{"psf", (folder_ / "psf.tif").string()}, {"iterations", std::to_string(iterations)}}};
+    viewer_.history.steps.clear();
+    settle();
+    std::vector<Clock::time_point> steps;
+    process(*device_, configure({deconvolve}, file_loader(terminal_)), viewer_.document()->volume,
+            {.after_step = [&](const Item&, Runner&) { steps.push_back(Clock::now()); }},
+            terminal_);
+    const double headless = Milliseconds(steps.at(iterations - 1) - steps[0]).count() /
+                            static_cast<double>(iterations - 1);
+
+    // Frames come sixty times a second, as they do while the mouse moves.
+    const int id = only_step(deconvolve).id;
+    std::vector<double> frames;
+    std::optional<std::pair<Clock::time_point, Index>> first;
+    double watched = 0;
+    for (bool finished = false; !finished;) {
+      const auto start = Clock::now();
+      frame();
+      const StepStatus* status = viewer_.status_of(id);
+      finished = status != nullptr && (status->iterations == iterations || !status->error.empty());
+      if (status != nullptr && status->iterations > 0) {
+        frames.push_back(since(start));
+        if (!first) first.emplace(viewer_.snapshot->taken, status->iterations);
+        watched = Milliseconds(viewer_.snapshot->taken - first->first).count() /
+                  static_cast<double>(status->iterations - first->second);
+      }
+      std::this_thread::sleep_until(start + std::chrono::microseconds(16667));
+    }
+    settle();
+    report("Frames, deconvolving",
+           fmt::format("95% within {:.1f} ms (median {:.1f}, worst {:.1f})", percentile(frames, 95),
+                       percentile(frames, 50), percentile(frames, 100)));
+    report("Iterations", fmt::format("{:.2f} ms watched, {:.2f} ms headless: {:.0f}% of its speed",
+                                     watched, headless, 100 * headless / watched));
+  }
+
+  void time_rendering(Rendering rendering, const char* name) {
+    viewer_.layout.maximised = pane_3d;
+    viewer_.appearance.rendering = rendering;
+    settle();
+    const auto view = [&]() -> const View& { return viewer_.order.pictures.begin()->second.view; };
+    const auto size = [&] {
+      return ImVec2(static_cast<float>(view().width), static_cast<float>(view().height));
+    };
+    for (int attempt = 0; attempt < 4 && size() != ImVec2(pane_side, pane_side); ++attempt) {
+      viewer_.window.resize_by((ImVec2(pane_side, pane_side) - size()) /
+                               ImGui::GetIO().DisplayFramebufferScale);
+      settle();
+    }
+    // Each frame orders the next angle and shows the last, as when the view is dragged.
+    const auto start = Clock::now();
+    for (int i = 0; i < repeats_; ++i) {
+      viewer_.camera.azimuth += 360.0 / repeats_;
+      frame();
+      while (!viewer_.painted(*viewer_.painter.gallery())) viewer_.window.wait();
+    }
+    report(name, fmt::format("{:.0f} frames a second at {} x {}", 1000 * repeats_ / since(start),
+                             view().width, view().height));
+  }
+
+  Viewer& viewer_;
+  Terminal& terminal_;
+  fs::path folder_ = fs::temp_directory_path() / fmt::format("voxmill-benchmark-{}", getpid());
+  std::unique_ptr<Device> device_ =
+      open_device({viewer_.device->info().kind, viewer_.device->info().ordinal}, terminal_);
+  int repeats_ = device_->info().kind == DeviceKind::cpu ? 3 : 30;
+};
+
+}  // namespace
+
+void run_benchmark(Viewer& viewer, Terminal& terminal) { Benchmark(viewer, terminal).run(); }
+
+}  // namespace voxmill::internal::gui

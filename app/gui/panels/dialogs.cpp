@@ -1,0 +1,305 @@
+#include <imgui.h>
+#include <imgui_stdlib.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/text.hpp"
+#include "cli/read_flags.hpp"
+#include "cli/write_flags.hpp"
+#include "gui/panels/panels.hpp"
+#include "io/format.hpp"
+
+namespace voxmill::internal::gui {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Purpose {
+  const char* title;
+  const char* verb = "Open";
+  bool writes = false;
+  std::string_view extension{};  // the only one that is listed
+};
+
+Purpose purpose_of(Dialog dialog) {
+  switch (dialog) {
+    case Dialog::open_recipe:
+      return {"Open a recipe", "Open", false, ".toml"};
+    case Dialog::parameter:
+      return {"Choose a file for the step", "Choose"};
+    case Dialog::save:
+      return {"Save the result", "Save", true};
+    case Dialog::save_recipe:
+      return {"Save the recipe", "Save", true, ".toml"};
+    case Dialog::export_png:
+      return {"Export a picture of the panes", "Export", true, ".png"};
+    case Dialog::help:
+      return {"Mouse and keys"};
+    case Dialog::quit:
+      return {"Quit without saving?"};
+    default:
+      return {"Open a volume"};
+  }
+}
+
+std::string stem_of(const fs::path& path) {
+  fs::path stem = path.extension() == ".gz" ? path.stem().stem() : path.stem();
+  return stem.extension() == ".ome" ? stem.stem() : stem;
+}
+
+void enter(FileChoice& choice, const fs::path& folder, std::string_view extension) {
+  std::error_code failure;
+  fs::directory_iterator entry(folder, failure);
+  if (failure) {
+    choice.problem = fmt::format("Cannot list '{}': {}", folder.string(), failure.message());
+    return;
+  }
+  choice.folder = fs::weakly_canonical(folder, failure);
+  choice.problem.clear();
+  choice.entries.clear();
+  for (; !failure && entry != fs::directory_iterator(); entry.increment(failure)) {
+    std::error_code unknown;
+    const bool is_folder = entry->is_directory(unknown);
+    const std::string name = entry->path().filename();
+    if (!name.starts_with('.') && (is_folder || to_lower(name).ends_with(extension)))
+      choice.entries.push_back({name, is_folder});
+  }
+  std::ranges::sort(choice.entries, [](const auto& a, const auto& b) {
+    if (a.is_folder != b.is_folder) return a.is_folder;
+    return strverscmp(to_lower(a.name).c_str(), to_lower(b.name).c_str()) < 0;
+  });
+}
+
+fs::path typed_path(const FileChoice& choice) {
+  const char* home = std::getenv("HOME");
+  if (choice.name.starts_with("~/") && home != nullptr)
+    return fs::path(home) / choice.name.substr(2);
+  return choice.folder / choice.name;
+}
+
+bool is_zarr(const fs::path& path) { return to_lower(path.extension().string()) == ".zarr"; }
+
+void act_on(Viewer& viewer, const fs::path& path, bool replace) {
+  FileChoice& choice = viewer.choice;
+  if (viewer.dialog == Dialog::open || viewer.dialog == Dialog::open_recipe) {
+    viewer.open(path, choice.options);
+  } else if (viewer.dialog == Dialog::parameter) {
+    if (Step* step = viewer.history.find(choice.step))
+      step->arguments[choice.parameter] = path.string();
+  } else if (viewer.dialog == Dialog::save) {
+    check_output(path, {.overwrite = replace});
+    viewer.worker.save(path, configured<DTypeFlag>(choice.options).dtype, {.overwrite = replace});
+  } else if (viewer.dialog == Dialog::save_recipe) {
+    viewer.save_recipe(path);
+  } else {
+    check_writable(path, {.overwrite = true});
+    viewer.export_path = path;
+  }
+}
+
+// A folder is entered, unless it is a volume itself or `whole_folder` says that it is.
+void accept(Viewer& viewer, const Purpose& purpose, bool whole_folder) {
+  FileChoice& choice = viewer.choice;
+  fs::path path = typed_path(choice);
+  std::error_code unknown;
+  choice.focus_name = true;
+  if (fs::is_directory(path, unknown) && !is_zarr(path) && !whole_folder) {
+    enter(choice, path, purpose.extension);
+    choice.name.clear();
+    return;
+  }
+  if (purpose.writes && !to_lower(path.string()).ends_with(purpose.extension))
+    path += purpose.extension;
+  const bool exists = fs::exists(path, unknown);
+  if (!purpose.writes && !exists) {
+    choice.problem = fmt::format("There is no '{}'.", path.string());
+    return;
+  }
+  if (purpose.writes && exists && std::exchange(choice.confirmed, path) != path) {
+    choice.problem = fmt::format("'{}' exists already. Replace it?", path.filename().string());
+    return;
+  }
+  try {
+    act_on(viewer, path, exists);
+    viewer.dialog = Dialog::none;
+  } catch (const std::exception& error) {
+    choice.problem = error.what();
+  }
+}
+
+void draw_listing(Viewer& viewer, const Purpose& purpose, float height) {
+  FileChoice& choice = viewer.choice;
+  std::optional<FileChoice::Entry> activated;
+  ImGui::PushStyleColor(ImGuiCol_ChildBg, colour::panel);
+  ImGui::BeginChild(choice.folder.c_str(), {0, height}, ImGuiChildFlags_AlwaysUseWindowPadding);
+  ImGuiListClipper clipper;
+  clipper.Begin(static_cast<int>(choice.entries.size()));
+  while (clipper.Step()) {
+    for (int i = clipper.DisplayStart; i < clipper.DisplayEnd; ++i) {
+      const FileChoice::Entry& entry = choice.entries[i];
+      if (list_item(
+              entry.name, entry.name == choice.name, px(24),
+              ImGuiSelectableFlags_AllowDoubleClick | ImGuiSelectableFlags_NoAutoClosePopups)) {
+        if (!entry.is_folder || !purpose.writes) choice.name = entry.name;
+        if (ImGui::IsMouseDoubleClicked(ImGuiMouseButton_Left)) activated = entry;
+      }
+      draw_icon(entry.is_folder ? Icon::folder : Icon::file,
+                {last_item().min.x + px(12), last_item().centre().y},
+                entry.is_folder ? colour::accent : colour::muted);
+    }
+  }
+  ImGui::EndChild();
+  ImGui::PopStyleColor();
+  if (!activated) return;
+  if (activated->is_folder && purpose.writes) {
+    enter(choice, choice.folder / activated->name, purpose.extension);
+  } else {
+    accept(viewer, purpose, false);
+  }
+}
+
+void draw_options(Viewer& viewer) {
+  if (viewer.dialog == Dialog::save) {
+    for (const Parameter& parameter : parameters_of<DTypeFlag>())
+      edit_parameter(parameter, viewer.choice.options);
+    std::string extensions;
+    for (const OutputFormat* format : output_formats())
+      extensions += fmt::format(" {}", words_of(format->extensions).front());
+    wrapped("The name's ending chooses the format:" + extensions);
+  }
+  if (viewer.dialog != Dialog::open) return;
+  if (ImGui::TextLink("Options for raw files, axes and voxel size")) ImGui::OpenPopup("options");
+  mark("Options");
+  ImGui::SetNextWindowPos(last_item().min, ImGuiCond_Always, {0, 1});
+  ImGui::SetNextWindowSize(px(380, 0));
+  if (!ImGui::BeginPopup("options")) return;
+  for (const Parameter& parameter : parameters_of<ReadFlags>())
+    edit_parameter(parameter, viewer.choice.options);
+  ImGui::EndPopup();
+}
+
+void draw_file_choice(Viewer& viewer, const Purpose& purpose) {
+  FileChoice& choice = viewer.choice;
+  if (icon_button("Parent folder", Icon::up, "Go to the folder above"))
+    enter(choice, choice.folder.parent_path(), purpose.extension);
+  ImGui::SameLine();
+  ImGui::SetNextItemWidth(-FLT_MIN);
+  std::string folder = choice.folder;
+  edit_text("Folder", folder, {});
+  if (folder != choice.folder) enter(choice, folder, purpose.extension);
+  draw_listing(viewer, purpose, std::min(px(300), 0.35F * ImGui::GetIO().DisplaySize.y));
+
+  label("Name");
+  if (std::exchange(choice.focus_name, false)) ImGui::SetKeyboardFocusHere();
+  bool accepted =
+      ImGui::InputText("##name", &choice.name,
+                       ImGuiInputTextFlags_EnterReturnsTrue | ImGuiInputTextFlags_AutoSelectAll);
+  mark("Name");
+  if (ImGui::IsItemEdited()) choice.problem.clear();
+  draw_options(viewer);
+  if (!choice.problem.empty()) wrapped(choice.problem, colour::warning);
+
+  std::error_code unknown;
+  const bool names_folder = fs::is_directory(typed_path(choice), unknown);
+  const bool takes_folder = names_folder && !purpose.writes && purpose.extension.empty();
+  ImGui::Dummy({0, ImGui::GetFrameHeight()});
+  align_right(px(248));
+  if (button("Cancel", {}, px(120, 0))) viewer.dialog = Dialog::none;
+  ImGui::SameLine();
+  const bool replaces =
+      !choice.problem.empty() && choice.confirmed.stem() == typed_path(choice).stem();
+  const char* verb = replaces ? "Replace" : purpose.verb;
+  if (takes_folder) verb = "Open folder";
+  const bool pressed = button(verb, takes_folder ? "As one volume: DICOM, slices or OME-Zarr" : "",
+                              px(120, 0), true);
+  if ((accepted || pressed) && viewer.dialog != Dialog::none)
+    accept(viewer, purpose, pressed && takes_folder);
+}
+
+void draw_quit(Viewer& viewer) {
+  wrapped(viewer.snapshot->task.empty()
+              ? "The steps have changed since their result or their recipe was last saved."
+              : viewer.snapshot->task + " is not finished.",
+          colour::text);
+  ImGui::Dummy(px(0, 4));
+  const ImVec2 size((ImGui::GetContentRegionAvail().x - 2 * ImGui::GetStyle().ItemSpacing.x) / 3,
+                    0);
+  if (button("Quit anyway", {}, size)) viewer.quit = true;
+  ImGui::SameLine();
+  if (button("Cancel", {}, size)) viewer.dialog = Dialog::none;
+  ImGui::SameLine();
+  if (button("Save the recipe…", {}, size, true)) viewer.show(Dialog::save_recipe);
+}
+
+}  // namespace
+
+std::string result_name(const Viewer& viewer) {
+  const Document& document = *viewer.document();
+  std::string name = stem_of(document.path);
+  const Recipe& recipe = viewer.snapshot->recipe;
+  name += "-" + (recipe.empty() ? "copy" : recipe.back().operation);
+  // The input's own format if we write it, and otherwise one that keeps all of the geometry.
+  for (const OutputFormat* format : output_formats()) {
+    const std::string_view extension = matching_extension(document.path, format->extensions);
+    if (!extension.empty()) return name + std::string(extension);
+  }
+  return name + (document.format.find("tiff") != std::string::npos ? ".tif" : ".nrrd");
+}
+
+void prepare_file_choice(Viewer& viewer) {
+  if (viewer.dialog == Dialog::help || viewer.dialog == Dialog::quit) return;
+  FileChoice& choice = viewer.choice;
+  const Document* document = viewer.document();
+  std::error_code unknown;
+  if (choice.folder.empty()) {
+    const bool beside = document != nullptr && !viewer.showing_demo();
+    choice.folder = beside ? fs::absolute(document->path).parent_path() : fs::current_path(unknown);
+  }
+  choice.name.clear();
+  choice.confirmed.clear();
+  choice.options.clear();
+  choice.entries.clear();
+  choice.focus_name = true;
+  enter(choice, choice.folder, purpose_of(viewer.dialog).extension);
+  if (document == nullptr) return;
+  if (viewer.dialog == Dialog::save) choice.name = result_name(viewer);
+  if (viewer.dialog == Dialog::save_recipe) choice.name = "recipe.toml";
+  if (viewer.dialog == Dialog::export_png) choice.name = stem_of(document->path) + ".png";
+}
+
+void draw_dialog(Viewer& viewer) {
+  if (viewer.dialog == Dialog::none) return;
+  const Dialog shown = viewer.dialog;
+  const Purpose purpose = purpose_of(shown);
+  const ImVec2 screen = ImGui::GetIO().DisplaySize;
+  if (!ImGui::IsPopupOpen("dialog")) ImGui::OpenPopup("dialog");
+  ImGui::SetNextWindowPos(screen * 0.5F, ImGuiCond_Always, {0.5F, 0.5F});
+  ImGui::SetNextWindowSize({std::min(px(shown == Dialog::quit ? 460 : 660), screen.x - px(20)), 0});
+  ImGui::SetNextWindowSizeConstraints({}, screen - px(20, 20));
+  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, px(18, 14));
+  const bool open = ImGui::BeginPopupModal(
+      "dialog", nullptr,
+      ImGuiWindowFlags_NoTitleBar | ImGuiWindowFlags_NoResize | ImGuiWindowFlags_NoMove);
+  ImGui::PopStyleVar();
+  if (!open) return;
+  bold(purpose.title, 20);
+  align_right(ImGui::GetFrameHeight());
+  const bool closed = icon_button("Close", Icon::close, "Close (Esc)");
+  if (shown == Dialog::help) {
+    draw_help();
+  } else if (shown == Dialog::quit) {
+    draw_quit(viewer);
+  } else {
+    draw_file_choice(viewer, purpose);
+  }
+  if (closed || ImGui::IsKeyPressed(ImGuiKey_Escape, false)) viewer.dialog = Dialog::none;
+  if (viewer.dialog == Dialog::none) {
+    ImGui::CloseCurrentPopup();
+    viewer.window.redraw_until_settled();
+  }
+  ImGui::EndPopup();
+}
+
+}  // namespace voxmill::internal::gui

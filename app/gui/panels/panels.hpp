@@ -1,0 +1,56 @@
+#pragma once
+
+#include "gui/viewer.hpp"
+
+// Each draws one part of the window, from the viewer's state and into it.
+
+namespace voxmill::internal::gui {
+
+// workspace.cpp: all of the window.
+void draw_workspace(Viewer& viewer);
+
+// menus.cpp
+void draw_menus(Viewer& viewer);
+void draw_toolbar(Viewer& viewer);
+void handle_shortcuts(Viewer& viewer);
+void draw_help();
+
+// panes.cpp
+void draw_panes(Viewer& viewer, const Rect& area);
+
+// steps.cpp
+void draw_steps(Viewer& viewer);
+
+// display.cpp
+void draw_display(Viewer& viewer);
+void draw_gradient(const Rect& where, const ChannelLook& look);
+
+// readouts.cpp
+void draw_measurements(Viewer& viewer);
+void draw_info(Viewer& viewer);
+std::string cursor_text(Viewer& viewer);
+// A plot that only shows; close it with end_plot.
+bool begin_plot(const char* name, float height, bool legend);
+void end_plot();
+
+// parameters.cpp: widgets from declarations.
+Arguments starting_arguments(const OperationType& type);
+// An empty text stands for an argument that is not given. Says whether the user asked to browse.
+bool edit_parameter(const Parameter& parameter, std::string& text);
+bool edit_parameter(const Parameter& parameter, Arguments& arguments);
+bool edit_path(const std::string& name, std::string& text, std::string_view hint);
+// A field that changes `text` only once the user has finished typing.
+void edit_text(const std::string& name, std::string& text, std::string_view hint);
+
+// kernel.cpp
+bool is_kernel(const Parameter& parameter);
+std::string starting_kernel();
+bool edit_kernel(const Parameter& parameter, std::string& text);
+void draw_kernel_report(Viewer& viewer, const KernelReport& report);
+
+// dialogs.cpp
+void prepare_file_choice(Viewer& viewer);
+void draw_dialog(Viewer& viewer);
+std::string result_name(const Viewer& viewer);
+
+}  // namespace voxmill::internal::gui

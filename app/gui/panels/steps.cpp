@@ -1,0 +1,301 @@
+#include <implot.h>
+
+#include <algorithm>
+
+#include "gui/panels/panels.hpp"
+#include "ops/operations.hpp"
+
+namespace voxmill::internal::gui {
+namespace {
+
+using State = StepStatus::State;
+
+constexpr std::size_t always_shown = 4;
+
+std::string duration_text(double seconds) {
+  if (seconds < 0.01) return fmt::format("{:.1f} ms", 1000 * seconds);
+  return seconds < 1 ? fmt::format("{:.0f} ms", 1000 * seconds) : fmt::format("{:.1f} s", seconds);
+}
+
+// The validator speaks of "--wide-sigma" where the window has "Wide sigma".
+std::string in_window_terms(std::string message, const OperationType& type) {
+  std::vector<std::string> names;
+  for (const Parameter& parameter : type.parameters) names.push_back(parameter.name);
+  std::ranges::sort(names, std::greater{}, &std::string::size);
+  for (const std::string& name : names) {
+    for (auto at = message.find("--" + name); at != std::string::npos;
+         at = message.find("--" + name))
+      message.replace(at, name.size() + 2, title_of(name));
+  }
+  message[0] = static_cast<char>(std::toupper(message[0]));
+  return message;
+}
+
+// A long list is cut down to its start, what is set, and what the step is asking for.
+bool is_prominent(const OperationType& type, std::size_t index, const Step& step,
+                  const StepStatus* status) {
+  const Parameter& parameter = type.parameters[index];
+  if (index < always_shown || type.parameters.size() <= always_shown + 2 ||
+      parameter.terms.is_required || step.arguments.contains(parameter.name)) {
+    return true;
+  }
+  const auto names_it = [&](const std::string& words) {
+    return words.find("--" + parameter.name) != std::string::npos;
+  };
+  return (status != nullptr && names_it(status->error)) ||
+         std::ranges::any_of(type.parameters, [&](const Parameter& other) {
+           return !step.arguments.contains(other.name) && names_it(other.terms.when_absent);
+         });
+}
+
+void draw_parameters(Viewer& viewer, const OperationType& type, Step& step,
+                     const StepStatus* status) {
+  ImGuiStorage& storage = *ImGui::GetStateStorage();
+  const ImGuiID key = ImGui::GetID("all");
+  const bool all = storage.GetBool(key);
+  int lesser = 0;
+  for (std::size_t i = 0; i < type.parameters.size(); ++i) {
+    const bool prominent = is_prominent(type, i, step, status);
+    lesser += prominent ? 0 : 1;
+    if ((prominent || all) && edit_parameter(type.parameters[i], step.arguments)) {
+      viewer.choice.step = step.id;
+      viewer.choice.parameter = type.parameters[i].name;
+      viewer.show(Dialog::parameter);
+    }
+  }
+  if (lesser == 0) return;
+  if (ImGui::TextLink(all ? "Fewer settings###all"
+                          : fmt::format("{} more settings###all", lesser).c_str()))
+    storage.SetBool(key, !all);
+  mark("More settings");
+}
+
+void draw_convergence(const StepStatus& status) {
+  const std::vector<double>& values = status.curve_values;
+  text(status.curve_is_misfit ? "Misfit to the data" : "RMS change from the input", colour::muted);
+  if (!values.empty()) {
+    const std::string latest = number(values.back());
+    align_right(ImGui::CalcTextSize(latest.c_str()).x);
+    text(latest);
+  }
+  if (!begin_plot("Convergence", px(104), false)) return;
+
+  const auto done = static_cast<double>(status.iterations);
+  ImPlot::SetupAxisLimits(ImAxis_X1, 0, std::max(10.0, 1.06 * done), ImPlotCond_Always);
+  // Within one decade, a logarithmic axis would have no labels.
+  const auto [least, most] =
+      values.empty() ? std::ranges::minmax({0.0, 1.0}) : std::ranges::minmax(values);
+  if (status.curve_is_misfit && least > 0 && most > 30 * least) {
+    ImPlot::SetupAxisScale(ImAxis_Y1, ImPlotScale_Log10);
+    ImPlot::SetupAxisLimits(ImAxis_Y1, least / 1.5, most * 1.5, ImPlotCond_Always);
+  } else {
+    ImPlot::SetupAxisLimits(ImAxis_Y1, 0, most > 0 ? 1.1 * most : 1, ImPlotCond_Always);
+  }
+  ImPlot::SetNextLineStyle(ImColor(colour::accent));
+  if (values.size() < 12) ImPlot::SetNextMarkerStyle(ImPlotMarker_Circle, px(2));
+  ImPlot::PlotLine("", status.curve_iterations.data(), values.data(),
+                   static_cast<int>(values.size()));
+  end_plot();
+}
+
+void draw_transport(Viewer& viewer, const Step& step, const StepStatus& status) {
+  const auto control = [&](const char* name, Icon icon, Control what, const char* help,
+                           bool enabled) {
+    if (icon_button(name, icon, help, enabled)) viewer.worker.control(step.id, what);
+    ImGui::SameLine(0, px(2));
+  };
+  if (status.state == State::running) {
+    control("Pause", Icon::pause, Control::pause, "Pause. Saving keeps this iterate (Space)", true);
+  } else {
+    control("Run", Icon::play, Control::run, "Run (Space)", status.state == State::paused);
+  }
+  control("Single step", Icon::step, Control::single_step, "Take one iteration (.)",
+          status.state == State::paused || status.state == State::running);
+  control("Reset", Icon::reset, Control::reset, "Go back to the start, and pause there", true);
+
+  const bool open_ended = !step.arguments.contains("iterations");
+  const std::string count =
+      open_ended ? fmt::format("Iteration {}", status.iterations)
+                 : fmt::format("{} of {}", status.iterations, status.iteration_limit);
+  const float part = status.state == State::done
+                         ? 1
+                         : static_cast<float>(status.iterations) /
+                               static_cast<float>(std::max<Index>(status.iteration_limit, 1));
+  ImGui::ProgressBar(part, {-FLT_MIN, 0}, "");
+  ImGui::GetWindowDrawList()->AddText(
+      last_item().centre() - ImGui::CalcTextSize(count.c_str()) * 0.5F, colour::text,
+      count.c_str());
+  draw_convergence(status);
+}
+
+void draw_body(Viewer& viewer, const OperationType& type, Step& step, const StepStatus* status) {
+  draw_parameters(viewer, type, step, status);
+  if (status == nullptr) return;
+  if (status->state == State::failed) {
+    wrapped(in_window_terms(status->error, type), colour::warning);
+    return;
+  }
+  for (const std::string& note : status->notes) wrapped(in_window_terms(note, type));
+  if (is_iterative(type) && status->iteration_limit != 1) {
+    ImGui::Separator();
+    draw_transport(viewer, step, *status);
+  }
+  if (status->kernel) {
+    ImGui::Separator();
+    draw_kernel_report(viewer, *status->kernel);
+  }
+}
+
+std::string summary_of(const StepStatus* status) {
+  if (status == nullptr) return "off";
+  if (status->state == State::done) return duration_text(status->seconds);
+  return std::array{"waiting", "running", "paused", "", "stopped"}.at(
+      static_cast<int>(status->state));
+}
+
+enum class Change { none, up, down, remove };
+
+Change draw_title(Viewer& viewer, const OperationType& type, std::size_t index) {
+  Step& step = viewer.history.steps[index];
+  const StepStatus* status = viewer.status_of(step.id);
+  const bool selected = viewer.selected_step == step.id;
+  const float side = ImGui::GetFrameHeight();
+  const auto named = [&](const char* what) { return fmt::format("{} {}", what, index); };
+
+  checkbox(named("##Enable").c_str(), step.enabled, "Switch this step on or off");
+  ImGui::SameLine(0, px(8));
+  const ImVec2 corner(ImGui::GetCursorScreenPos().x, last_item().min.y);
+  const float room = std::max(ImGui::GetContentRegionAvail().x - 3 * side, 1.0F);
+  ImGui::SetCursorScreenPos(corner);
+  if (ImGui::InvisibleButton("title", {room, side})) viewer.selected_step = selected ? 0 : step.id;
+  mark(named("Step"));
+  tooltip(type.summary);
+  ImDrawList& list = *ImGui::GetWindowDrawList();
+  const ImVec2 baseline = corner + ImVec2(0, ImGui::GetStyle().FramePadding.y);
+  ImGui::PushFont(bold_font(), 0);
+  const std::string title = fitted(title_of(type.name), room);
+  const float title_width = ImGui::CalcTextSize(title.c_str()).x + px(8);
+  list.AddText(baseline, step.enabled ? colour::text : colour::muted, title.c_str());
+  ImGui::PopFont();
+  const std::string summary = summary_of(status);
+  if (title_width + ImGui::CalcTextSize(summary.c_str()).x < room) {
+    const bool failed = status != nullptr && status->state == State::failed;
+    list.AddText(baseline + ImVec2(title_width, 0), failed ? colour::warning : colour::muted,
+                 summary.c_str());
+  }
+
+  Change change = Change::none;
+  const auto offer = [&](const char* name, Icon icon, Change what, const char* help, bool enabled) {
+    ImGui::SameLine(0, 0);
+    if (icon_button(named(name).c_str(), icon, help, enabled)) change = what;
+  };
+  offer("Up", Icon::up, Change::up, "Do this step earlier", index > 0);
+  offer("Down", Icon::down, Change::down, "Do this step later",
+        index + 1 < viewer.history.steps.size());
+  offer("Remove", Icon::close, Change::remove, "Remove this step", true);
+  return change;
+}
+
+Change draw_card(Viewer& viewer, std::size_t index) {
+  Step& step = viewer.history.steps[index];
+  const OperationType& type = operation_named(step.operation);
+  ImGui::PushID(step.id);
+  ImGui::PushStyleColor(ImGuiCol_ChildBg, colour::card);
+  ImGui::PushStyleVar(ImGuiStyleVar_ChildRounding, px(6));
+  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, px(9, 6));
+  const bool visible = ImGui::BeginChild(
+      "card", {}, ImGuiChildFlags_AutoResizeY | ImGuiChildFlags_AlwaysUseWindowPadding,
+      ImGuiWindowFlags_NoScrollbar | ImGuiWindowFlags_NoScrollWithMouse);
+  ImGui::PopStyleVar(2);
+  ImGui::PopStyleColor();
+  Change change = Change::none;
+  if (visible) {
+    change = draw_title(viewer, type, index);
+    if (viewer.selected_step == step.id) draw_body(viewer, type, step, viewer.status_of(step.id));
+    // A card takes the height of its contents a frame late.
+    ImGuiStorage& storage = *ImGui::GetStateStorage();
+    if (std::exchange(*storage.GetFloatRef(0), ImGui::GetCursorPosY()) != ImGui::GetCursorPosY())
+      viewer.window.redraw_until_settled();
+  }
+  ImGui::EndChild();
+  ImGui::PopID();
+  return change;
+}
+
+void draw_add_menu(Viewer& viewer) {
+  align_right(px(96));
+  if (button("Add step", "Each step works on the result of the one above", px(96, 0), true))
+    ImGui::OpenPopup("add");
+  ImGui::SetNextWindowPos({ImGui::GetWindowPos().x + px(10), last_item().max.y + px(4)});
+  if (!ImGui::BeginPopup("add")) return;
+  if (ImGui::BeginTable("operations", 2, ImGuiTableFlags_SizingFixedFit)) {
+    for (const OperationType& type : operations()) {
+      ImGui::TableNextColumn();
+      ImGui::PushStyleVarY(ImGuiStyleVar_ItemSpacing, px(4));
+      if (ImGui::Selectable(title_of(type.name).c_str(), false,
+                            ImGuiSelectableFlags_SpanAllColumns))
+        viewer.add_step(type);
+      ImGui::PopStyleVar();
+      mark("Add/" + type.name);
+      ImGui::TableNextColumn();
+      text("   " + type.summary, colour::muted);
+    }
+    ImGui::EndTable();
+  }
+  ImGui::EndPopup();
+}
+
+void draw_footer(Viewer& viewer) {
+  const bool forced = viewer.document()->reduced();
+  ImGui::BeginDisabled(forced);
+  if (checkbox("Preview on the box", viewer.preview,
+               "Run the steps only on the box that the Box tool draws, whose faces then count as "
+               "edges. Saving always uses the whole volume.") &&
+      !viewer.camera.box) {
+    const Vec3 centre = viewer.camera.voxel_at(viewer.camera.crosshair);
+    const Extent extent = viewer.camera.frame.shape.extent();
+    const Vec3 half = Vec3(extent) * Vec3(0.5, 0.2, 0.2);
+    viewer.camera.box = box_around(centre - half, centre + half, extent);
+  }
+  ImGui::EndDisabled();
+  ImGui::BeginDisabled(viewer.snapshot->recipe.empty() || viewer.any_step_failed());
+  const ImVec2 size((ImGui::GetContentRegionAvail().x - ImGui::GetStyle().ItemSpacing.x) / 2, 0);
+  if (button("Save result", "Write the whole volume after these steps (Ctrl+S)", size))
+    viewer.show(Dialog::save);
+  ImGui::SameLine();
+  if (button("Save recipe", "Keep the steps for 'voxmill run' (Ctrl+Shift+S)", size))
+    viewer.show(Dialog::save_recipe);
+  ImGui::EndDisabled();
+}
+
+}  // namespace
+
+void draw_steps(Viewer& viewer) {
+  Steps& steps = viewer.history.steps;
+  ImGui::AlignTextToFramePadding();
+  bold("Steps");
+  draw_add_menu(viewer);
+  if (steps.empty()) {
+    ImGui::Dummy(px(0, 4));
+    wrapped(
+        "Add a step to deconvolve, convolve or filter this volume. The result follows every "
+        "change, and the file is left as it is.");
+    return;
+  }
+  ImGui::BeginChild("cards", {0, -2 * ImGui::GetFrameHeightWithSpacing()});
+  Change change = Change::none;
+  std::size_t changed = 0;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (const Change wanted = draw_card(viewer, i); wanted != Change::none) {
+      change = wanted;
+      changed = i;
+    }
+  }
+  ImGui::EndChild();
+  if (change == Change::up) std::swap(steps[changed], steps[changed - 1]);
+  if (change == Change::down) std::swap(steps[changed], steps[changed + 1]);
+  if (change == Change::remove) steps.erase(steps.begin() + static_cast<Index>(changed));
+  draw_footer(viewer);
+}
+
+}  // namespace voxmill::internal::gui

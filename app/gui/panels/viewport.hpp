@@ -1,0 +1,36 @@
+#pragma once
+
+#include "gui/viewer.hpp"
+
+namespace voxmill::internal::gui {
+
+// A view in its place on the screen.
+struct Viewport {
+  int pane;
+  Rect rect;
+  View view;
+
+  // The frame's length in one unit of the screen's coordinates.
+  double scale() const { return view.pixel * ImGui::GetIO().DisplayFramebufferScale.x; }
+  ImVec2 to_screen(Vec3 position) const {
+    const Vec3 offset = (position - view.centre) * (1 / scale());
+    return rect.centre() + ImVec2(static_cast<float>(dot(offset, view.basis.right)),
+                                  static_cast<float>(dot(offset, view.basis.down)));
+  }
+  Vec3 along_screen(ImVec2 by) const {
+    return (view.basis.right * by.x + view.basis.down * by.y) * scale();
+  }
+  // What the pixel under the mouse shows.
+  Vec3 under(ImVec2 mouse) const {
+    return view.centre + along_screen(mouse + ImVec2(0.5F, 0.5F) - rect.centre());
+  }
+};
+
+// Text that can be read on any picture. `pivot` says which part of it is at `position`.
+void draw_caption(ImVec2 position, ImVec2 pivot, const std::string& words,
+                  ImU32 tint = colour::text);
+// The crosshair, the marks, the scale bar and the sides of a patient.
+void draw_overlays(const Viewer& viewer, const Viewport& viewport);
+void draw_colour_bars(Viewer& viewer, const Rect& pane);
+
+}  // namespace voxmill::internal::gui

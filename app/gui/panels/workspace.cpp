@@ -1,0 +1,238 @@
+#include <algorithm>
+
+#include "gui/panels/panels.hpp"
+
+namespace voxmill::internal::gui {
+namespace {
+
+constexpr ImGuiWindowFlags fixed = ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoMove |
+                                   ImGuiWindowFlags_NoSavedSettings |
+                                   ImGuiWindowFlags_NoScrollWithMouse;
+
+template <class Contents>
+void region(const char* name, const Rect& where, ImVec2 padding, bool scrolls,
+            const Contents& contents) {
+  ImGui::SetCursorScreenPos(where.min);
+  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, padding);
+  const bool visible = ImGui::BeginChild(name, where.size(), ImGuiChildFlags_AlwaysUseWindowPadding,
+                                         scrolls ? 0 : fixed);
+  ImGui::PopStyleVar();
+  if (visible) contents();
+  ImGui::EndChild();
+}
+
+void draw_start_screen(Viewer& viewer, const Rect& area) {
+  ImGui::GetWindowDrawList()->AddRectFilled(area.min, area.max, colour::backdrop);
+  const float width = std::min(px(480), area.size().x);
+  const std::size_t recent = std::min<std::size_t>(viewer.recent_files.size(), 6);
+  const float height = px(230 + (recent > 0 ? 50 + 24 * static_cast<float>(recent) : 0));
+  const ImVec2 corner(std::floor(area.centre().x - width / 2),
+                      std::floor(std::max(area.centre().y - 0.6F * height, area.min.y)));
+  region("start", {corner, {corner.x + width, area.max.y}}, px(8, 8), true, [&] {
+    // The mark: a voxel, with its faces in the colours of the axes.
+    const ImVec2 middle = ImGui::GetCursorScreenPos() + px(22, 28);
+    const std::array<ImVec2, 6> rim{px(-21, -12), px(0, -24), px(21, -12),
+                                    px(21, 12),   px(0, 24),  px(-21, 12)};
+    for (std::size_t face = 0; face < 3; ++face) {
+      const ImVec2 at = middle + rim[2 * face + 1] * 0.06F;
+      ImGui::GetWindowDrawList()->AddQuadFilled(at, at + rim[2 * face], at + rim[2 * face + 1],
+                                                at + rim[(2 * face + 2) % 6], colour::axes[face]);
+    }
+    ImGui::SetCursorPosX(ImGui::GetCursorPosX() + px(60));
+    bold("Voxmill", 54);
+    ImGui::PushFont(nullptr, 20);
+    wrapped("Look at a volume, and experiment on it live.");
+    ImGui::PopFont();
+    ImGui::Dummy(px(0, 14));
+    const ImVec2 size((ImGui::GetContentRegionAvail().x - px(8)) / 2, px(42));
+    if (button("Open a volume…", "Ctrl+O", size, true)) viewer.show(Dialog::open);
+    ImGui::SameLine();
+    if (button("Try the demo", "Watch a blurred, noisy specimen being deconvolved", size))
+      viewer.open_demo();
+    ImGui::Dummy(px(0, 4));
+    wrapped(
+        "Or drop a file or folder here: TIFF, NIfTI, NRRD, MRC, MetaImage, DICOM, OME-Zarr or "
+        "NumPy.");
+    if (recent == 0) return;
+    ImGui::Dummy(px(0, 8));
+    heading("Recent");
+    for (std::size_t i = 0; i < recent; ++i) {
+      const std::filesystem::path path = viewer.recent_files[i];
+      ImGui::PushID(static_cast<int>(i));
+      if (list_item(path.filename(), false)) viewer.open(path);
+      ImGui::PopID();
+      tooltip(path.string());
+    }
+  });
+}
+
+void draw_time_slider(Viewer& viewer) {
+  const Geometry& geometry = viewer.document()->volume.geometry();
+  if (icon_button("Play time", viewer.playing ? Icon::pause : Icon::play,
+                  "Play through the time points (P)")) {
+    viewer.playing = !viewer.playing;
+  }
+  ImGui::SameLine();
+  auto time = static_cast<double>(viewer.time_point);
+  std::string format = fmt::format("t %.0f / {}", geometry.shape.t - 1);
+  if (geometry.seconds_per_time_point)
+    format += fmt::format("   {} s", number(time * *geometry.seconds_per_time_point));
+  ImGui::SetNextItemWidth(-FLT_MIN);
+  slider("Time", time, 0, static_cast<double>(geometry.shape.t - 1), format.c_str());
+  viewer.time_point = std::llround(time);
+}
+
+void draw_inspector(Viewer& viewer) {
+  segmented("Tab", viewer.layout.tab, {{"Display"}, {"Measure"}, {"Info"}}, -1);
+  if (viewer.layout.tab == Tab::display) draw_display(viewer);
+  if (viewer.layout.tab == Tab::measure) draw_measurements(viewer);
+  if (viewer.layout.tab == Tab::info) draw_info(viewer);
+}
+
+void draw_document(Viewer& viewer, Rect area) {
+  Layout& layout = viewer.layout;
+  const float bar = ImGui::GetFrameHeight() + px(12);
+  const float grip = std::round(px(4));
+  if (layout.sidebars) {
+    const auto width = [&](float design) {
+      return std::round(std::min(px(design), 0.32F * area.size().x));
+    };
+    const float left = area.min.x + width(layout.left);
+    const float right = area.max.x - width(layout.right);
+    region("steps", {area.min, {left, area.max.y}}, px(10, 6), true, [&] { draw_steps(viewer); });
+    region("inspector", {{right, area.min.y}, area.max}, px(10, 6), true,
+           [&] { draw_inspector(viewer); });
+    ImVec2 mouse;
+    if (splitter("Left edge", {{left, area.min.y}, {left + grip, area.max.y}}, mouse))
+      layout.left = std::clamp((mouse.x - area.min.x) / px(1), 230.0F, 700.0F);
+    if (splitter("Right edge", {{right - grip, area.min.y}, {right, area.max.y}}, mouse))
+      layout.right = std::clamp((area.max.x - mouse.x) / px(1), 230.0F, 700.0F);
+    area.min.x = left + grip;
+    area.max.x = right - grip;
+  }
+  region("toolbar", {area.min, {area.max.x, area.min.y + bar}}, px(layout.sidebars ? 0 : 8, 6),
+         false, [&] { draw_toolbar(viewer); });
+  area.min.y = std::round(area.min.y + bar);
+  if (viewer.document()->volume.shape().t > 1) {
+    region("time", {{area.min.x, area.max.y - bar}, area.max}, px(0, 6), false,
+           [&] { draw_time_slider(viewer); });
+    area.max.y = std::round(area.max.y - bar);
+  }
+  layout.panes = area;
+  draw_panes(viewer, area);
+}
+
+void draw_status(Viewer& viewer) {
+  const DeviceInfo& device = viewer.device->info();
+  const bool on_cpu = device.kind == DeviceKind::cpu;
+  const std::string path = viewer.presenter.uses_interop()
+                               ? "CUDA–OpenGL interop"
+                               : "Drawn through the host: " + viewer.presenter.why_no_interop();
+  const std::string cpu = viewer.why_cpu.empty() ? "using the CPU" : viewer.why_cpu;
+  const std::string engine =
+      fitted(on_cpu ? "Drawn through the host: " + cpu : device.name + "  ·  " + path,
+             0.45F * ImGui::GetContentRegionAvail().x);
+
+  const Document* document = viewer.document();
+  if (document != nullptr && document->reduced()) {
+    const Point by = document->reduction;
+    text(fmt::format("Shown reduced {} × {} × {}", by.z, by.y, by.x), colour::warning);
+    mark("Reduced");
+    tooltip(
+        "The volume is too large for this device, so each voxel shown is the mean of that many. "
+        "Steps are previewed on a box at full resolution, and saving uses every voxel.");
+    ImGui::SameLine(0, px(20));
+  }
+  const float engine_width = ImGui::CalcTextSize(engine.c_str()).x;
+  text(fitted(cursor_text(viewer), ImGui::GetContentRegionAvail().x - engine_width - px(20)));
+  align_right(engine_width);
+  text(engine, colour::muted);
+  tooltip(fmt::format("Computing on {} ({})\nOpenGL: {}\nPictures: {}", device.id(), device.name,
+                      Window::renderer(), path));
+}
+
+// A card that floats above `bottom`, which then moves up.
+template <class Contents>
+void floating_card(const std::string& name, const Rect& area, float& bottom,
+                   const Contents& contents) {
+  ImGui::SetNextWindowPos({area.centre().x, bottom}, ImGuiCond_Always, {0.5F, 1});
+  ImGui::SetNextWindowSize({std::min(px(560), area.size().x - px(24)), 0});
+  ImGui::PushStyleColor(ImGuiCol_WindowBg, colour::card);
+  ImGui::PushStyleVar(ImGuiStyleVar_WindowBorderSize, 1);
+  ImGui::Begin(name.c_str(), nullptr, fixed | ImGuiWindowFlags_NoFocusOnAppearing);
+  contents();
+  bottom -= ImGui::GetWindowHeight() + px(8);
+  ImGui::End();
+  ImGui::PopStyleVar();
+  ImGui::PopStyleColor();
+}
+
+// Says whether it was dismissed.
+bool draw_message(const Message& message) {
+  const ImU32 tint = std::array{colour::accent, colour::warning, colour::error}.at(
+      static_cast<std::size_t>(message.level));
+  const ImVec2 corner = ImGui::GetWindowPos();
+  ImGui::GetWindowDrawList()->AddCircleFilled(corner + px(18, 23), px(4), tint);
+  std::string words = message.text;
+  words[0] = static_cast<char>(std::toupper(words[0]));
+  ImGui::SetCursorPosX(px(32));
+  ImGui::AlignTextToFramePadding();
+  ImGui::PushTextWrapPos(ImGui::GetWindowWidth() - px(46));
+  text(words);
+  ImGui::PopTextWrapPos();
+  align_right(ImGui::GetFrameHeight());
+  return icon_button("Dismiss", Icon::close, "Dismiss (Esc)");
+}
+
+void draw_toasts(Viewer& viewer, const Rect& area) {
+  float bottom = area.max.y - px(16);
+  const Snapshot& snapshot = *viewer.snapshot;
+  if (!snapshot.task.empty()) {
+    floating_card("task", area, bottom, [&] {
+      ImGui::AlignTextToFramePadding();
+      text(fitted(snapshot.task, ImGui::GetContentRegionAvail().x - px(90)));
+      align_right(px(76));
+      if (button("Cancel##task", {}, px(76, 0))) viewer.worker.cancel_task();
+      ImGui::ProgressBar(static_cast<float>(snapshot.task_fraction), {-FLT_MIN, px(6)}, "");
+    });
+  }
+  const double now = ImGui::GetTime();
+  std::erase_if(viewer.toasts, [&](const Toast& toast) { return toast.expires <= now; });
+  int place = 0;
+  for (Toast& toast : viewer.toasts) {
+    floating_card(fmt::format("toast {}", place++), area, bottom, [&] {
+      if (draw_message(toast.message)) toast.expires = 0;
+    });
+    if (std::isfinite(toast.expires)) viewer.window.redraw_in(toast.expires - now);
+  }
+}
+
+}  // namespace
+
+void draw_workspace(Viewer& viewer) {
+  handle_shortcuts(viewer);
+  draw_menus(viewer);
+  const ImGuiViewport& screen = *ImGui::GetMainViewport();
+  Rect area{screen.WorkPos, screen.WorkPos + screen.WorkSize};
+  ImGui::SetNextWindowPos(area.min);
+  ImGui::SetNextWindowSize(area.size());
+  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, ImVec2());
+  ImGui::PushStyleVar(ImGuiStyleVar_WindowRounding, 0);
+  ImGui::Begin("workspace", nullptr, fixed | ImGuiWindowFlags_NoBringToFrontOnFocus);
+  ImGui::PopStyleVar(2);
+
+  const Rect status{{area.min.x, std::round(area.max.y - px(28))}, area.max};
+  area.max.y = status.min.y;
+  if (viewer.document() != nullptr) {
+    draw_document(viewer, area);
+  } else {
+    draw_start_screen(viewer, area);
+  }
+  region("status", status, px(10, 5), false, [&] { draw_status(viewer); });
+  ImGui::End();
+
+  if (!viewer.export_path) draw_toasts(viewer, area);
+  draw_dialog(viewer);
+}
+
+}  // namespace voxmill::internal::gui

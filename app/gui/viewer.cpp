@@ -1,0 +1,371 @@
+#include "gui/viewer.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+
+#include "cli/read_flags.hpp"
+#include "gui/panels/panels.hpp"
+
+namespace voxmill::internal::gui {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto recent_heading = "voxmill recent files, version 1";
+constexpr double seconds_per_time_point = 0.125;
+
+// Voxmill's own folder within one of the XDG base directories.
+fs::path user_folder(const char* variable, const char* in_home) {
+  const char* base = std::getenv(variable);
+  if (base != nullptr && *base == '/') return fs::path(base) / "voxmill";
+  const char* home = std::getenv("HOME");
+  return fs::absolute(home != nullptr && *home != '\0' ? home : ".") / in_home / "voxmill";
+}
+
+fs::path demo_folder() { return user_folder("XDG_CACHE_HOME", ".cache") / "demo"; }
+fs::path recent_list() { return user_folder("XDG_STATE_HOME", ".local/state") / "recent"; }
+
+std::vector<fs::path> read_recent_files() {
+  std::ifstream file(recent_list());
+  std::vector<fs::path> paths;
+  std::string line;
+  if (!std::getline(file, line) || line != recent_heading) return paths;
+  while (std::getline(file, line)) paths.emplace_back(line);
+  return paths;
+}
+
+std::unique_ptr<Device> open_for_viewing(DeviceChoice choice, std::string& why_cpu) {
+  struct Listener final : Monitor {
+    std::string heard;
+    void notice(std::string_view message) override { heard = message; }
+  } listener;
+  // Only the GPU that draws the window can share textures with it.
+  if (const auto ordinal = choice.kind ? std::nullopt : gpu_of_display()) {
+    try {
+      return open_device({DeviceKind::cuda, *ordinal}, listener, {.allocator = Allocator::pool});
+    } catch (const Error& error) {
+      listener.heard = error.what();
+    }
+  }
+  auto device = open_device(choice, listener, {.allocator = Allocator::pool});
+  if (device->info().kind == DeviceKind::cpu) why_cpu = listener.heard;
+  return device;
+}
+
+std::unique_ptr<Device> second_queue(const Device& first) {
+  Monitor silent;
+  return open_device({first.info().kind, first.info().ordinal}, silent,
+                     {.allocator = Allocator::pool});
+}
+
+bool same_channels(const Geometry& a, const Geometry& b) {
+  return a.shape.c == b.shape.c && a.vector_field == b.vector_field;
+}
+
+}  // namespace
+
+void History::commit() {
+  if (steps == committed_) return;
+  undone_to_.push_back(std::exchange(committed_, steps));
+  redone_to_.clear();
+}
+
+void History::travel(std::vector<Steps>& from, std::vector<Steps>& to) {
+  commit();
+  if (from.empty()) return;
+  to.push_back(steps);
+  steps = committed_ = from.back();
+  from.pop_back();
+}
+
+Step* History::find(int id) {
+  const auto found = std::ranges::find(steps, id, &Step::id);
+  return found == steps.end() ? nullptr : &*found;
+}
+
+Viewer::Viewer(Window& shown_in, const ViewerOptions& options)
+    : window(shown_in),
+      device(open_for_viewing(options.device, why_cpu)),
+      painting_device(second_queue(*device)),
+      painter(*painting_device, [this] { window.wake(); }),
+      worker(*device, painter, options.worker, [this] { window.wake(); }),
+      presenter(device->info(), options.interop),
+      snapshot(worker.snapshot()),
+      gallery(painter.gallery()),
+      options_(options) {
+  if (options.remember_files) recent_files = read_recent_files();
+}
+
+void Viewer::draw() {
+  window.begin_frame();
+  take_news();
+  for (const std::string& path : window.take_dropped_files()) open(path);
+  if (window.take_close_request()) ask_to_quit();
+  advance_time();
+
+  order = {.frame = camera.frame, .to_host = !presenter.uses_interop()};
+  draw_workspace(*this);
+  send_wishes();
+  window.render();
+  export_panes();
+}
+
+bool Viewer::settled() const {
+  return worker.settled(*snapshot) && gallery->scene == snapshot->scene && painted(*gallery);
+}
+
+bool Viewer::painted(const Gallery& pictures) const {
+  return pictures.order == order_serial_ && (pictures.complete || order_serial_ == 0);
+}
+
+void Viewer::take_news() {
+  for (Outcome& outcome : worker.take_outcomes()) {
+    if (outcome.message) say(outcome.message->level, std::move(outcome.message->text));
+    if (outcome.steps) adopt_steps(*outcome.steps);
+    if (outcome.saved) saved_ = *outcome.saved;
+  }
+  const auto before = std::exchange(snapshot, worker.snapshot());
+  if (snapshot->document != before->document) adopt_document();
+  if (snapshot->idle != before->idle) window.redraw_in(0.02);
+  gallery = painter.gallery();
+  presenter.update(*gallery);
+  if (std::exchange(painter_error_, gallery->error) != gallery->error && !gallery->error.empty())
+    say(Message::Level::error, "cannot draw: " + gallery->error);
+  if (document() == nullptr) return;
+
+  update_looks();
+  const bool follows_result =
+      snapshot->result && !snapshot->previewed && comparison() != Compare::before;
+  camera.move_to(follows_result ? *snapshot->result : document()->volume.geometry());
+}
+
+void Viewer::adopt_document() {
+  const Geometry& geometry = document()->volume.geometry();
+  read_flags_ = opening_flags_;
+  camera = Camera(geometry);
+  appearance = {.linear = is_anatomical(geometry)};
+  appearance.looks[Source::input] = default_looks(geometry);
+  time_point = 0;
+  playing = preview = false;
+  layout.maximised = geometry.shape.z == 1 ? std::optional(0) : std::nullopt;
+  // A flat stack gives its large face more room.
+  const Vec3 size = size_of_frame(geometry);
+  const auto share = [&](double side) {
+    return static_cast<float>(std::clamp(side / (side + size.z), 0.5, 0.64));
+  };
+  layout.split =
+      is_anatomical(geometry) ? ImVec2(0.5F, 0.5F) : ImVec2(share(size.x), share(size.y));
+  std::erase_if(toasts, [](const Toast& t) { return t.message.level == Message::Level::error; });
+  window.set_title(document()->path.filename().string() + " – Voxmill");
+  window.redraw_until_settled();
+  choice.folder.clear();
+  if (!showing_demo()) remember(document()->path);
+}
+
+void Viewer::adopt_steps(const Recipe& recipe) {
+  history.steps.clear();
+  for (const RecipeStep& step : recipe) selected_step = history.add(step).id;
+  saved_ = recipe;
+}
+
+void Viewer::update_looks() {
+  for (const Source source : {Source::result, Source::difference}) {
+    const auto& readings = gallery->readings[source];
+    if (readings && appearance.looks[source].size() != readings->histograms.size())
+      appearance.looks[source] = default_looks(readings->geometry, source == Source::difference);
+  }
+}
+
+Looks& Viewer::looks_of(Source source) {
+  // Before and after are compared in the same colours wherever they can be.
+  const bool shared = source == Source::result && snapshot->result &&
+                      same_channels(*snapshot->result, document()->volume.geometry());
+  return appearance.looks[shared ? Source::input : source];
+}
+
+void Viewer::advance_time() {
+  if (!playing || document() == nullptr) return;
+  const double now = ImGui::GetTime();
+  if (now >= next_time_point_ && worker.settled(*snapshot) && gallery->scene == snapshot->scene) {
+    time_point = (time_point + 1) % document()->volume.shape().t;
+    next_time_point_ = now + seconds_per_time_point;
+  }
+  if (now < next_time_point_) window.redraw_in(next_time_point_ - now);
+}
+
+void Viewer::send_wishes() {
+  const bool dragging = ImGui::IsAnyItemActive();
+  if (!dragging) history.commit();
+  if (document() == nullptr) return;
+  const Geometry& geometry = document()->volume.geometry();
+  // Steps on a reduced copy would not be the steps that are saved, so they get a box of the whole.
+  if (document()->reduced() && !history.steps.empty()) {
+    preview = true;
+    if (!camera.box) {
+      const Vec3 centre = camera.voxel_at(camera.crosshair);
+      const Vec3 half = Vec3(geometry.shape.extent()) / document()->reduction * 0.25;
+      camera.box = box_around(centre - half, centre + half, geometry.shape.extent());
+    }
+  }
+  preview &= camera.box.has_value();
+  if (!preview || !drag_start) preview_box_ = preview ? camera.box_in(geometry) : std::nullopt;
+  worker.request({.steps = history.steps,
+                  .time_point = time_point,
+                  .preview = preview_box_,
+                  .difference = appearance.compare == Compare::difference,
+                  .inspected = selected_step});
+  order.line = camera.line;
+  order.box = layout.tab == Tab::measure && !drag_start ? camera.box_ends() : std::nullopt;
+  order_serial_ = painter.order(order);
+}
+
+void Viewer::export_panes() {
+  if (!export_path || dialog != Dialog::none || window.has_frames_due()) return;
+  if (!painted(*gallery)) return;
+  const fs::path path = *std::exchange(export_path, std::nullopt);
+  try {
+    write_png(path, Window::read_pixels(layout.panes), {.overwrite = true});
+    say(Message::Level::notice, "Saved " + path.string());
+  } catch (const std::exception& error) {
+    say(Message::Level::error, error.what());
+  }
+}
+
+void Viewer::remember(const fs::path& path) {
+  if (!options_.remember_files || path.string().find('\n') != std::string::npos) return;
+  recent_files = read_recent_files();
+  std::erase(recent_files, fs::absolute(path));
+  recent_files.insert(recent_files.begin(), fs::absolute(path));
+  recent_files.resize(std::min<std::size_t>(recent_files.size(), 10));
+  std::string list = std::string(recent_heading) + '\n';
+  for (const fs::path& file : recent_files) list += file.string() + '\n';
+  try {
+    fs::create_directories(recent_list().parent_path());
+    write_text(recent_list(), list, {.overwrite = true});
+  } catch (const std::exception&) {
+    // A home folder that cannot be written to is no reason to bother the user at each file.
+    options_.remember_files = false;
+  }
+}
+
+void Viewer::open(const fs::path& path, const Arguments& read_flags) {
+  if (path.extension() == ".toml") {
+    worker.open_recipe(path);
+    return;
+  }
+  const ReadOptions options = configured<ReadFlags>(read_flags).options();
+  opening_flags_ = read_flags;
+  worker.open(path.has_filename() ? path : path.parent_path(), options);
+}
+
+void Viewer::open_demo() {
+  opening_flags_.clear();
+  worker.open_demo(demo_folder());
+}
+
+bool Viewer::showing_demo() const { return document()->path.parent_path() == demo_folder(); }
+
+void Viewer::show(Dialog which) {
+  dialog = which;
+  prepare_file_choice(*this);
+  window.redraw_until_settled();
+}
+
+void Viewer::add_step(const OperationType& type) {
+  selected_step = history.add({type.name, starting_arguments(type)}).id;
+  if (appearance.compare == Compare::before) appearance.compare = Compare::after;
+}
+
+void Viewer::save_recipe(const fs::path& path) {
+  if (snapshot->recipe.empty()) throw Error("no step is switched on, so there is no recipe");
+  write_recipe(path, snapshot->recipe, {.overwrite = true});
+  saved_ = snapshot->recipe;
+  say(Message::Level::notice, "Saved " + path.string());
+}
+
+void Viewer::copy_command() {
+  Arguments flags = read_flags_;
+  if (options_.worker.replace_nan)
+    flags["replace-nan"] = fmt::format("{}", *options_.worker.replace_nan);
+  const std::string command =
+      shell_command(snapshot->recipe, fs::absolute(document()->path), result_name(*this), flags);
+  ImGui::SetClipboardText(command.c_str());
+  say(Message::Level::notice, "Copied: " + command);
+}
+
+void Viewer::ask_to_quit() {
+  if (has_unsaved_work()) {
+    show(Dialog::quit);
+  } else {
+    quit = true;
+  }
+}
+
+void Viewer::toggle_running() {
+  for (const StepStatus& status : snapshot->steps) {
+    if (status.state == StepStatus::State::running && status.iteration_limit > 1) {
+      worker.control(status.id, Control::pause);
+      return;
+    }
+  }
+  for (const StepStatus& status : snapshot->steps) {
+    if (status.state == StepStatus::State::paused) worker.control(status.id, Control::run);
+  }
+}
+
+void Viewer::toggle_maximised(int pane) {
+  layout.maximised = layout.maximised == pane ? std::nullopt : std::optional(pane);
+  layout.active_pane = pane;
+}
+
+void Viewer::auto_contrast() {
+  for (ChannelLook& look : looks_of(shown_source())) look.limits.reset();
+}
+
+void Viewer::say(Message::Level level, std::string text) {
+  std::erase_if(toasts, [&](const Toast& toast) { return toast.message.text == text; });
+  if (toasts.size() == 4) toasts.erase(toasts.begin());
+  const double expires = level == Message::Level::notice ? ImGui::GetTime() + 5 : INFINITY;
+  toasts.push_back({{level, std::move(text)}, expires});
+  window.redraw_until_settled();
+}
+
+bool Viewer::can_subtract() const {
+  if (!snapshot->result) return false;
+  const Shape& whole = document()->volume.shape();
+  return snapshot->result->shape ==
+         (preview_box_ ? Shape::of(preview_box_->extent, whole.c, whole.t) : whole);
+}
+
+Compare Viewer::comparison() const {
+  if (!snapshot->result) return Compare::before;
+  if (appearance.compare == Compare::difference && !can_subtract()) return Compare::after;
+  return appearance.compare;
+}
+
+Source Viewer::shown_source() const {
+  if (comparison() == Compare::before) return Source::input;
+  return comparison() == Compare::difference ? Source::difference : Source::result;
+}
+
+const StepStatus* Viewer::status_of(int step) const {
+  const auto found = std::ranges::find(snapshot->steps, step, &StepStatus::id);
+  return found == snapshot->steps.end() ? nullptr : &*found;
+}
+
+bool Viewer::any_step_failed() const {
+  return std::ranges::count(snapshot->steps, StepStatus::State::failed, &StepStatus::state) > 0;
+}
+
+bool Viewer::has_unsaved_work() const {
+  return snapshot->task.starts_with("Saving") ||
+         (!snapshot->recipe.empty() && snapshot->recipe != saved_);
+}
+
+std::string Viewer::length_text(double length) const {
+  const bool unknown_unit = camera.frame.unit.empty() && camera.frame.voxel_size().x != 1;
+  return number(length) + (unknown_unit ? "" : " " + unit_symbol(camera.frame.unit));
+}
+
+}  // namespace voxmill::internal::gui

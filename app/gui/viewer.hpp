@@ -1,0 +1,189 @@
+#pragma once
+
+#include <filesystem>
+
+#include "backend/devices.hpp"
+#include "gui/camera.hpp"
+#include "gui/display/presenter.hpp"
+#include "gui/display/window.hpp"
+#include "live/worker.hpp"
+
+namespace voxmill::internal::gui {
+
+enum class Tool { crosshair, line, box, tilt };
+enum class Compare { after, before, wipe, side_by_side, difference };
+enum class Rendering { max, shaded, off };
+enum class Tab { display, measure, info };
+enum class Dialog { none, open, open_recipe, parameter, save, save_recipe, export_png, help, quit };
+
+// How the volume is shown.
+struct Appearance {
+  PerSource<Looks> looks;
+  int channel = 0;  // whose look is being edited
+  Compare compare = Compare::after;
+  float wipe = 0.5F;
+  bool linear = false;
+  bool show_crosshair = true;
+  bool show_arrows = true;
+  Projection slab = Projection::slice;
+  double slab_voxels = 9;  // the thickness, in the finest voxel's side
+  Rendering rendering = Rendering::max;
+  TransferFunction opacity = default_transfer_function();
+  Vec3 clip_low = Vec3::all(0);
+  Vec3 clip_high = Vec3::all(1);
+};
+
+struct Layout {
+  float left = 320;  // the sidebars, in design pixels
+  float right = 290;
+  bool sidebars = true;
+  ImVec2 split{0.5F, 0.5F};
+  std::optional<int> maximised;
+  int active_pane = 0;
+  Tab tab = Tab::display;
+  Rect panes;
+};
+
+// The steps, with what they were before and after.
+class History {
+ public:
+  Steps steps;
+
+  // Makes the edits so far one thing to undo.
+  void commit();
+  bool can_undo() const { return !undone_to_.empty(); }
+  bool can_redo() const { return !redone_to_.empty(); }
+  void undo() { travel(undone_to_, redone_to_); }
+  void redo() { travel(redone_to_, undone_to_); }
+
+  Step& add(RecipeStep step) { return steps.emplace_back(Step{std::move(step), ++last_id_}); }
+  Step* find(int id);
+
+ private:
+  void travel(std::vector<Steps>& from, std::vector<Steps>& to);
+
+  Steps committed_;
+  std::vector<Steps> undone_to_;
+  std::vector<Steps> redone_to_;
+  int last_id_ = 0;
+};
+
+struct FileChoice {
+  struct Entry {
+    std::string name;
+    bool is_folder;
+  };
+
+  std::filesystem::path folder;
+  std::vector<Entry> entries;
+  std::string name;
+  std::string problem;
+  std::filesystem::path confirmed;  // the file that the user has been asked about replacing
+  bool focus_name = false;
+  Arguments options;  // for reading or writing
+  int step = 0;       // with the parameter that the file is for
+  std::string parameter;
+};
+
+struct Toast {
+  Message message;
+  double expires;
+};
+
+struct ViewerOptions {
+  DeviceChoice device;
+  bool interop = true;
+  bool remember_files = true;
+  WorkerOptions worker;
+};
+
+// The viewer's state, and the actions that more than one panel offers. Each frame the panels edit
+// the state, from which one request goes to the worker and one order to the painter.
+class Viewer {
+ public:
+  Viewer(Window& shown_in, const ViewerOptions& options);
+
+  // Lays out one frame and renders it, ready to be presented.
+  void draw();
+  // Whether the frame just drawn shows all that was asked for.
+  bool settled() const;
+  // Whether these are the finished pictures of the last order.
+  bool painted(const Gallery& pictures) const;
+
+  void open(const std::filesystem::path& path, const Arguments& read_flags = {});
+  void open_demo();
+  void show(Dialog which);
+  void add_step(const OperationType& type);
+  void save_recipe(const std::filesystem::path& path);
+  void copy_command();
+  void ask_to_quit();
+  void toggle_running();
+  void toggle_maximised(int pane);
+  void auto_contrast();
+  void say(Message::Level level, std::string text);
+
+  const Document* document() const { return snapshot->document.get(); }
+  // The one whose look is edited, and whose values are shown first.
+  Source shown_source() const;
+  // As asked for, or `after` where that cannot be shown.
+  Compare comparison() const;
+  bool can_subtract() const;
+  bool showing_demo() const;
+  Looks& looks_of(Source source);
+  const StepStatus* status_of(int step) const;
+  bool any_step_failed() const;
+  bool has_unsaved_work() const;
+  std::string length_text(double length) const;
+
+  Window& window;
+  std::string why_cpu;
+  // Computing and painting have a queue each, on the same processor.
+  std::unique_ptr<Device> device;
+  std::unique_ptr<Device> painting_device;
+  Painter painter;
+  Worker worker;
+  Presenter presenter;
+
+  std::shared_ptr<const Snapshot> snapshot;
+  std::shared_ptr<const Gallery> gallery;
+  Order order;
+
+  Camera camera;
+  Appearance appearance;
+  Layout layout;
+  Tool tool = Tool::crosshair;
+  std::optional<Vec3> drag_start;
+  History history;
+  int selected_step = 0;
+  bool preview = false;
+  Index time_point = 0;
+  bool playing = false;
+
+  Dialog dialog = Dialog::none;
+  FileChoice choice;
+  std::vector<Toast> toasts;
+  std::vector<std::filesystem::path> recent_files;
+  std::optional<std::filesystem::path> export_path;
+  bool quit = false;
+
+ private:
+  void take_news();
+  void adopt_document();
+  void adopt_steps(const Recipe& recipe);
+  void update_looks();
+  void advance_time();
+  void send_wishes();
+  void export_panes();
+  void remember(const std::filesystem::path& path);
+
+  ViewerOptions options_;
+  Arguments opening_flags_;
+  Arguments read_flags_;
+  Recipe saved_;
+  std::optional<Box> preview_box_;
+  Index order_serial_ = 0;
+  double next_time_point_ = 0;
+  std::string painter_error_;
+};
+
+}  // namespace voxmill::internal::gui
