@@ -1,6 +1,7 @@
 #include "ops/psf/lens.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -96,12 +97,21 @@ Lens::Focus Lens::find_focus() const {
   const std::vector<Zone> pupil = zones(0, paraxial + spread);
   const auto z_of = [&](double index) { return paraxial - spread + index * step; };
   std::vector<double> axis(static_cast<std::size_t>(2 * spread / step));
-  parallel_for(std::ssize(axis), 64, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) {
-      std::complex<double> field;
-      for (const Zone& zone : pupil)
-        field += zone.amplitude * std::polar(1.0, -zone.axial * z_of(static_cast<double>(i)));
-      axis[i] = std::norm(field);
+  constexpr Index run = 256;
+  parallel_for(divide_up(std::ssize(axis), run), 1, [&](Index begin, Index end) {
+    for (Index first = begin * run; first < end * run; first += run) {
+      std::array<std::complex<double>, run> field{};
+      for (const Zone& zone : pupil) {
+        auto wave =
+            zone.amplitude * std::polar(1.0, -zone.axial * z_of(static_cast<double>(first)));
+        const auto turn = std::polar(1.0, -zone.axial * step);
+        for (auto& sum : field) {
+          sum += wave;
+          wave *= turn;
+        }
+      }
+      for (Index i = first; i < std::min(first + run, std::ssize(axis)); ++i)
+        axis[i] = std::norm(field.at(i - first));
     }
   });
   const auto peak = std::max_element(axis.begin() + 1, axis.end() - 1);

@@ -49,7 +49,7 @@ struct Optics {
     visit("sample-index", sample_index, "The refractive index of the specimen",
           index.otherwise("the immersion's"));
     visit("depth", depth, "How far the specimen lies behind the coverslip",
-          at_least(0).at_most(1000).unit("um"));
+          at_least(0).at_most(300).unit("um"));
     visit("model", model, "How to compute the PSF");
     visit("microscope", microscope, "The kind of microscope");
     visit("excitation", excitation, "Confocal: the laser's wavelength, or one per channel", light);
