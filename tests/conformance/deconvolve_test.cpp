@@ -60,8 +60,10 @@ Grid blob(Int3 size) {
   const Grid speckle = random_grid(size, 3, 1, 1.25);
   return reference::tabulate(size, [&](Int3 p) {
     double exponent = 0;
-    for (int axis = 0; axis < 3; ++axis)
-      exponent += std::pow(4.0 * double(p[axis] - size[axis] / 2) / double(size[axis]), 2);
+    for (int axis = 0; axis < 3; ++axis) {
+      const Int off = p[axis] - size[axis] / 2;
+      exponent += std::pow(4 * static_cast<double>(off) / static_cast<double>(size[axis]), 2);
+    }
     return speckle[p] * std::exp(-exponent);
   });
 }

@@ -241,6 +241,7 @@ Extent psf_extent(const Optics& optics, const Geometry& image) {
 std::vector<Psf> compute_psfs(const Optics& optics, const Geometry& image, Monitor& monitor) {
   const Extent extent = psf_extent(optics, image);
   std::vector<Psf> channels;
+  channels.reserve(optics.wavelength.nanometres.size());
   for (Index channel = 0; channel < optics.channels(); ++channel) {
     channels.push_back(
         Instrument(optics, channel).render(extent, voxel_in_micrometres(image), monitor));

@@ -45,6 +45,7 @@ std::vector<Weight> weights_at(double position, double step, Index length) {
 
 Psf resampled_along(int axis, const Psf& psf, const Sampling& sampling) {
   std::vector<std::vector<Weight>> weights;
+  weights.reserve(static_cast<std::size_t>(sampling.count));
   const Index middle = sampling.count / 2;
   for (Index i = 0; i < sampling.count; ++i) {
     weights.push_back(weights_at(sampling.centre + static_cast<double>(i - middle) * sampling.step,
