@@ -172,6 +172,11 @@ Grid wiener_butterworth(const Grid& image, const Camera& camera, const Deconvolu
 }  // namespace
 
 Grid deconvolve(const Grid& image, Grid psf, const Deconvolution& settings) {
+  if (settings.boundary == "open" && image.size[0] == 1) {
+    const Int at = std::ranges::max_element(psf.values) - psf.values.begin();
+    psf =
+        shifted(psf, {at / psf.size[1] / psf.size[2], 0, 0}, {1, psf.size[1], psf.size[2]}, "zero");
+  }
   const double total = psf.sum();
   for (double& tap : psf.values) tap /= total;
   const Grid signal =

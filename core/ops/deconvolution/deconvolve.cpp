@@ -73,9 +73,22 @@ struct Deconvolve {
     }
   }
 
+  std::vector<Psf> given_psfs(const Geometry& input, Monitor& monitor) const {
+    std::vector<Psf> channels = fit_to_image(*psf, input, monitor);
+    const Extent size = channels[0].extent;
+    if (boundary != Edges::open || input.shape.z > 1 || size.z == 1) return channels;
+    // One plane cannot tell how its light is shared among depths.
+    monitor.notice("the image is a single plane, so only the PSF's brightest plane is used");
+    for (Psf& channel : channels) {
+      channel = Psf(channel.view().crop({{brightest(channel).z, 0, 0}, {1, size.y, size.x}}));
+      normalise(channel);
+    }
+    return channels;
+  }
+
   std::vector<Psf> psfs(const Geometry& input, Monitor& monitor) const {
     if (!psf) return compute_psfs(optics, input, monitor);
-    std::vector<Psf> channels = fit_to_image(*psf, input, monitor);
+    std::vector<Psf> channels = given_psfs(input, monitor);
     warn_of_flaws(*psf, monitor);
     return channels;
   }
@@ -95,8 +108,7 @@ struct Deconvolve {
   Footprint footprint(const Geometry& input) const {
     check(input);
     Monitor silent;
-    const Extent size =
-        psf ? fit_to_image(*psf, input, silent)[0].extent : psf_extent(optics, input);
+    const Extent size = psf ? given_psfs(input, silent)[0].extent : psf_extent(optics, input);
     const Deconvolution planned = problem(input, size);
     // Wiener's filter is made in the frequency domain, and has no edge.
     const bool bounded = !is_linear() && method != DeconvolutionMethod::wiener_butterworth;

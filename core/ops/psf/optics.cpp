@@ -47,9 +47,10 @@ class Instrument {
     const double airy = detection_.airy_radius();
     const double slope = std::min(detection_.cone_slope(), optics_.sheet_thickness ? 1.5 : 1.0);
     // Every plane of a widefield PSF holds the same light, so only a deep one can remove haze.
-    double along =
-        (illumination_ ? std::clamp(4 * optics_.pinhole, 4.0, 16.0) : 16) * focus_.length;
-    if (optics_.model == PsfModel::gaussian) along = 2 * focus_.length;
+    double lengths = illumination_ ? std::clamp(4 * optics_.pinhole, 4.0, 16.0) : 16;
+    if (optics_.model == PsfModel::gaussian) lengths = 2;
+    const double stretch = std::max(focus_.length - detection_.ideal_length(), 0.0);
+    double along = lengths * detection_.ideal_length() + 2 * stretch;
     if (optics_.sheet_thickness) along = std::min(along, 1.5 * *optics_.sheet_thickness);
     double across = 4 * airy + slope * along;
     if (illumination_) across = std::min(across, 4 * airy + 2 * pinhole_radius_);
