@@ -208,3 +208,18 @@ def test_compare_says_what_it_cannot_measure(voxmill, tmp_path):
     assert "22 at t,c,z,y,x = 0,0,1,2,3" in flat
     assert "differ in shape" in voxmill("compare", "ones.npy", "stack.npy", status=1).stderr
     assert "NaN" in voxmill("compare", "nan.npy", "ones.npy", status=1).stderr
+
+
+def test_a_computed_psf_as_a_kernel(voxmill, tmp_path):
+    np.save(tmp_path / "in.npy", STACK)
+    voxel = ("--spacing", "0.3,0.1,0.1um")
+    voxmill("convolve", "in.npy", "out.npy", "--kernel", "psf:1.2:520:1.33", *voxel)
+    optics = ("--na", 1.2, "--wavelength", 520, "--immersion-index", 1.33)
+    size = ",".join(str(2 * side - 1) for side in STACK.shape)
+    voxmill("psf", "psf.npy", *optics, *voxel, "--psf-size", size)
+    voxmill("convolve", "in.npy", "wanted.npy", "--kernel", "psf.npy")
+    np.testing.assert_allclose(
+        np.load(tmp_path / "out.npy"), np.load(tmp_path / "wanted.npy"), rtol=0.02
+    )
+    result = voxmill("convolve", "in.npy", "x.npy", "--kernel", "psf:1.2:520:1.33", status=2)
+    assert "needs the voxel size" in result.stderr

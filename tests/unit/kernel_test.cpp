@@ -83,7 +83,7 @@ TEST(Kernel, EveryShapeWorksWithItsDefaults) {
     std::string text = shape.name;
     for (const Parameter& parameter : shape.parameters) text += ":" + parameter.default_text;
     EXPECT_EQ(kind_of_kernel(text), KernelSource::Kind::shape) << text;
-    EXPECT_EQ(mistake_in(text.c_str()), "");
+    EXPECT_NO_THROW(kernel_of(text.c_str(), {}, {Shape::of({9, 9, 9}), {0.2, 0.1, 0.1}, "um"}));
   }
 }
 

@@ -36,7 +36,8 @@ struct KernelParameters {
   void parameters(auto& visit) {
     visit("kernel", source,
           "A file; a shape (ball:RADIUS, box:SIZE, gaussian:SIGMA, gabor:SIGMA:WAVELENGTH, "
-          "laplacian); a formula in x, y, z and r; or weights such as '1 2 1; 2 4 2; 1 2 1'. Its "
+          "laplacian, psf:NA:WAVELENGTH:INDEX); a formula in x, y, z and r; or weights such as '1 "
+          "2 1; 2 4 2; 1 2 1'. Its "
           "centre is index n/2",
           required());
     visit("kernel-size", size, "The sides of the grid on which a formula is sampled",

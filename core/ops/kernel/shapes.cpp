@@ -8,6 +8,7 @@
 #include "ops/filters/gaussian_kernel.hpp"
 #include "ops/kernel/kernel.hpp"
 #include "ops/kernel/sources.hpp"
+#include "ops/psf/optics.hpp"
 
 namespace voxmill::internal {
 namespace {
@@ -117,6 +118,29 @@ struct Laplacian {
   }
 };
 
+// The picture of a point in a widefield microscope. `voxmill psf` has the rest of the optics.
+struct WidefieldPsf {
+  double na = 1.4;
+  double wavelength = 520;
+  double immersion_index = 1.518;
+
+  void parameters(auto& visit) {
+    visit("na", na, "The objective's numerical aperture", at_least(0.01).at_most(2).required());
+    visit("wavelength", wavelength, "Of the emission",
+          at_least(100).at_most(3000).unit("nm").required());
+    visit("index", immersion_index, "The immersion's refractive index",
+          at_least(1).at_most(2).required());
+  }
+
+  Volume kernel(const Geometry& input) const {
+    if (na >= immersion_index)
+      throw UsageError("--na must be below its index, {}", immersion_index);
+    const Optics optics{.na = na, .wavelength = {{wavelength}}, .immersion_index = immersion_index};
+    Monitor silent;
+    return psf_volume(compute_psfs(optics, input, silent), input);
+  }
+};
+
 struct NamedShape {
   std::string_view name;
   std::vector<Parameter> (*parameters)();
@@ -132,8 +156,9 @@ constexpr NamedShape named(std::string_view name) {
       }};
 }
 
-constexpr std::array shapes{named<Ball>("ball"), named<Cuboid>("box"), named<Bell>("gaussian"),
-                            named<Gabor>("gabor"), named<Laplacian>("laplacian")};
+constexpr std::array shapes{named<Ball>("ball"),           named<Cuboid>("box"),
+                            named<Bell>("gaussian"),       named<Gabor>("gabor"),
+                            named<Laplacian>("laplacian"), named<WidefieldPsf>("psf")};
 
 // "gabor:SIGMA:WAVELENGTH[:AZIMUTH]..."
 std::string form_of(const NamedShape& shape) {
@@ -181,7 +206,7 @@ Volume shape_kernel(std::string_view text, const Geometry& input) {
   } catch (const UsageError& error) {
     // The validator speaks of a shape's parameters as if they were flags.
     const std::string_view message = error.what();
-    if (message.starts_with("--kernel")) throw;
+    if (message.starts_with("--kernel") || !message.starts_with("--")) throw;
     throw UsageError("--kernel {}'s {}", shape.name, message.substr(2));
   }
 }
