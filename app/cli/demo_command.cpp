@@ -7,7 +7,7 @@
 #include "cli/write_flags.hpp"
 #include "io/png.hpp"
 #include "ops/operations.hpp"
-#include "pipeline/process.hpp"
+#include "pipeline/recipe.hpp"
 #include "pipeline/specimen.hpp"
 #include "volume/statistics.hpp"
 
@@ -91,10 +91,12 @@ void make_files(const Call& call, const fs::path& folder, const WriteOptions& wr
   write_volume(folder / "psf.tif", *psf, writing, terminal);
   write_volume(folder / "blurred.tif", specimen.blurred, writing, terminal);
   write_volume(folder / "deconvolved.tif", restored, writing, terminal);
+  write_recipe(folder / "recipe.toml", {{"deconvolve", {{"psf", (folder / "psf.tif").string()}}}},
+               writing);
   write_png(folder / "before_after.png", side_by_side(specimen.blurred, restored), writing);
-  terminal.print(
-      fmt::format("Files:        {}/{{truth,psf,blurred,deconvolved}}.tif and before_after.png",
-                  folder.string()));
+  terminal.print(fmt::format(
+      "Files:        {}/{{truth,psf,blurred,deconvolved}}.tif, recipe.toml and before_after.png",
+      folder.string()));
 }
 
 void run_demo(const Call& call) {
@@ -106,8 +108,8 @@ void run_demo(const Call& call) {
   if (failure)
     throw Error("cannot create the folder '{}': {}. Name another", folder.string(),
                 failure.message());
-  for (const char* name :
-       {"truth.tif", "psf.tif", "blurred.tif", "deconvolved.tif", "before_after.png"})
+  for (const char* name : {"truth.tif", "psf.tif", "blurred.tif", "deconvolved.tif", "recipe.toml",
+                           "before_after.png"})
     check_writable(folder / name, writing);
   make_files(call, folder, writing);
 
@@ -117,7 +119,8 @@ void run_demo(const Call& call) {
     return;
   }
   const auto device = call.arguments.find("device");
-  exec_viewer({"view", fs::absolute(folder / "deconvolved.tif"), "--device",
+  exec_viewer({"view", fs::absolute(folder / "blurred.tif"), "--recipe",
+               fs::absolute(folder / "recipe.toml"), "--device",
                device == call.arguments.end() ? "auto" : device->second.text});
 }
 
