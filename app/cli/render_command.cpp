@@ -90,10 +90,10 @@ std::vector<Tile> lay_out(const Geometry& frame, const RenderFlags& flags) {
     require_below("position", position[axis], frame.shape.extent()[axis], frame.shape);
 
   std::vector<Basis> bases;
-  if (in_3d) bases = {orbit_basis(frame, flags.azimuth, flags.elevation)};
+  if (in_3d) bases = {orbit_basis(frame, flags.azimuth, flags.elevation, is_anatomical(frame))};
   for (int normal = 0; normal < 3; ++normal) {
     if (flags.view == Layout::ortho || flags.view == static_cast<Layout>(normal))
-      bases.push_back(slice_basis(frame, normal));
+      bases.push_back(slice_basis(frame, normal, is_anatomical(frame)));
   }
   // XZ goes under XY, and YZ beside it.
   const auto span = [&](std::size_t tile, Vec3 Basis::* side) {
@@ -124,8 +124,7 @@ std::vector<Tile> lay_out(const Geometry& frame, const RenderFlags& flags) {
         .thickness = flags.thickness
                          ? static_cast<double>(*flags.thickness) * length(basis.forward * voxel)
                          : INFINITY,
-        .linear = flags.interpolation ? flags.interpolation == Sampling::linear : in_3d,
-        .opacity = default_transfer_function()};
+        .linear = flags.interpolation ? flags.interpolation == Sampling::linear : in_3d};
     tiles.push_back({view, tiles.size() == 2 ? pixels(left_column) + gap : 0,
                      tiles.size() == 1 ? pixels(top_row) + gap : 0});
   }
@@ -147,7 +146,7 @@ Looks looks_for(Device& device, const Layer& layer, const RenderFlags& flags) {
       throw UsageError("--low, {}, must be below --high, {}", limits.low, limits.high);
     look.limits = limits;
   }
-  return looks;
+  return resolved(looks, histograms);
 }
 
 Picture draw(Device& device, const Volume& volume, const RenderFlags& flags, Monitor& monitor) {

@@ -4,7 +4,7 @@
 
 namespace voxmill::internal::gui {
 
-Camera::Camera(Geometry geometry) : frame(std::move(geometry)) {
+Camera::Camera(Geometry geometry) : frame(std::move(geometry)), patient(is_anatomical(frame)) {
   crosshair = centre_of(frame.shape.extent().centre());
   fit();
 }
@@ -34,8 +34,8 @@ void Camera::fit() {
 }
 
 Basis Camera::basis(int pane) const {
-  if (pane == pane_3d) return orbit_basis(frame, azimuth, elevation);
-  return tilted(slice_basis(frame, pane), tilt);
+  if (pane == pane_3d) return orbit_basis(frame, azimuth, elevation, patient);
+  return tilted(untilted_basis(pane), tilt);
 }
 
 bool Camera::contains(Vec3 position) const {

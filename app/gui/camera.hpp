@@ -13,6 +13,7 @@ inline constexpr int pane_count = 4;
 // Where the user is looking and what they have marked. Places are in the frame.
 struct Camera {
   Geometry frame;
+  bool patient = false;  // turns the panes as radiologists expect
   Vec3 crosshair;
   Vec3 tilt;  // of all three slices, in degrees
 
@@ -36,6 +37,7 @@ struct Camera {
   void fit();
 
   Basis basis(int pane) const;
+  Basis untilted_basis(int pane) const { return slice_basis(frame, pane, patient); }
   Point voxel_at(Vec3 position) const { return rounded(position / frame.voxel_size()); }
   Vec3 centre_of(Point voxel) const { return Vec3(voxel) * frame.voxel_size(); }
   bool contains(Vec3 position) const;

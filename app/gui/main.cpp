@@ -28,6 +28,8 @@ void run_until_quit(Viewer& viewer, const Monitor& terminal) {
     viewer.window.present();
     if (report) report->write(viewer);
   }
+  // A long step may take a while to notice.
+  viewer.window.hide();
 }
 
 void view(const Call& call) {
@@ -44,6 +46,7 @@ void view(const Call& call) {
                          .worker = {.replace_nan = call.flags<ReplaceNanFlag>().replace_nan}});
   if (!call.operands.empty()) viewer.open(call.operands[0], read_flags);
   if (flags.recipe) viewer.worker.open_recipe(*flags.recipe);
+  if (flags.benchmark || flags.screenshot) ImGui::GetIO().ConfigFlags |= ImGuiConfigFlags_NoMouse;
   if (flags.benchmark) {
     run_benchmark(viewer, call.terminal);
   } else if (flags.screenshot) {

@@ -1,11 +1,14 @@
 #include "gui/viewer.hpp"
 
+#include <imgui_internal.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
 
 #include "cli/read_flags.hpp"
 #include "gui/panels/panels.hpp"
+#include "ops/operations.hpp"
 
 namespace voxmill::internal::gui {
 namespace {
@@ -105,7 +108,15 @@ void Viewer::draw() {
   advance_time();
 
   order = {.frame = camera.frame, .to_host = !presenter.uses_interop()};
-  draw_workspace(*this);
+  ImGuiErrorRecoveryState begun;
+  ImGui::ErrorRecoveryStoreState(&begun);
+  try {
+    draw_workspace(*this);
+  } catch (const std::exception& error) {
+    ImGui::ErrorRecoveryTryToRecoverState(&begun);
+    dialog = Dialog::none;
+    say(Message::Level::error, error.what());
+  }
   send_wishes();
   window.render();
   export_panes();
@@ -156,7 +167,7 @@ void Viewer::adopt_document() {
   };
   layout.split =
       is_anatomical(geometry) ? ImVec2(0.5F, 0.5F) : ImVec2(share(size.x), share(size.y));
-  std::erase_if(toasts, [](const Toast& t) { return t.message.level == Message::Level::error; });
+
   window.set_title(document()->path.filename().string() + " – Voxmill");
   window.redraw_until_settled();
   choice.folder.clear();
@@ -256,6 +267,7 @@ void Viewer::open(const fs::path& path, const Arguments& read_flags) {
   }
   const ReadOptions options = configured<ReadFlags>(read_flags).options();
   opening_flags_ = read_flags;
+  toasts.clear();
   worker.open(path.has_filename() ? path : path.parent_path(), options);
 }
 
@@ -288,8 +300,17 @@ void Viewer::copy_command() {
   Arguments flags = read_flags_;
   if (options_.worker.replace_nan)
     flags["replace-nan"] = fmt::format("{}", *options_.worker.replace_nan);
+  // The command should work from any folder.
+  Recipe recipe = snapshot->recipe;
+  for (RecipeStep& step : recipe) {
+    for (const Parameter& parameter : operation_named(step.operation).parameters) {
+      const auto found = step.arguments.find(parameter.name);
+      if (found != step.arguments.end() && names_file(parameter, found->second))
+        found->second.text = fs::absolute(found->second.text);
+    }
+  }
   const std::string command =
-      shell_command(snapshot->recipe, fs::absolute(document()->path), result_name(*this), flags);
+      shell_command(recipe, fs::absolute(document()->path), result_name(*this), flags);
   ImGui::SetClipboardText(command.c_str());
   say(Message::Level::notice, "Copied: " + command);
 }
@@ -304,7 +325,7 @@ void Viewer::ask_to_quit() {
 
 void Viewer::toggle_running() {
   for (const StepStatus& status : snapshot->steps) {
-    if (status.state == StepStatus::State::running && status.iteration_limit > 1) {
+    if (status.state == StepStatus::State::running && status.iteration_limit != 1) {
       worker.control(status.id, Control::pause);
       return;
     }
@@ -363,9 +384,10 @@ bool Viewer::has_unsaved_work() const {
          (!snapshot->recipe.empty() && snapshot->recipe != saved_);
 }
 
-std::string Viewer::length_text(double length) const {
-  const bool unknown_unit = camera.frame.unit.empty() && camera.frame.voxel_size().x != 1;
-  return number(length) + (unknown_unit ? "" : " " + unit_symbol(camera.frame.unit));
+std::string Viewer::length_unit() const {
+  const Geometry& frame = camera.frame;
+  return frame.unit.empty() && frame.voxel_size() != Vec3::all(1) ? "units"
+                                                                  : unit_symbol(frame.unit);
 }
 
 }  // namespace voxmill::internal::gui

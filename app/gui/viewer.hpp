@@ -28,7 +28,7 @@ struct Appearance {
   Projection slab = Projection::slice;
   double slab_voxels = 9;  // the thickness, in the finest voxel's side
   Rendering rendering = Rendering::max;
-  TransferFunction opacity = default_transfer_function();
+
   Vec3 clip_low = Vec3::all(0);
   Vec3 clip_high = Vec3::all(1);
 };
@@ -133,7 +133,8 @@ class Viewer {
   const StepStatus* status_of(int step) const;
   bool any_step_failed() const;
   bool has_unsaved_work() const;
-  std::string length_text(double length) const;
+  std::string length_unit() const;
+  std::string length_text(double length) const { return number(length) + " " + length_unit(); }
 
   Window& window;
   std::string why_cpu;

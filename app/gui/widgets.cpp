@@ -306,6 +306,7 @@ std::string unit_symbol(const std::string& unit) {
 }
 
 std::string title_of(std::string_view name) {
+  if (name == "dt") return "dt";
   std::string title;
   for (const std::string_view word : split(name, '-')) {
     if (!title.empty()) title += ' ';

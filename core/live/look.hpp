@@ -38,21 +38,6 @@ struct Limits {
   friend bool operator==(const Limits&, const Limits&) = default;
 };
 
-struct ChannelLook {
-  bool visible = true;
-  ColourMap map = ColourMap::gray;
-  std::optional<Limits> limits;  // nothing for automatic contrast
-  double gamma = 1;
-
-  friend bool operator==(const ChannelLook&, const ChannelLook&) = default;
-};
-
-using Looks = std::vector<ChannelLook>;
-
-// What is shown of a volume: its channels, and after those of a vector field its magnitude.
-std::vector<std::string> shown_channel_names(const Geometry& geometry);
-Looks default_looks(const Geometry& geometry, bool is_difference = false);
-
 // A corner of the curve that gives the opacity of each level between the limits.
 struct OpacityPoint {
   float level;
@@ -63,9 +48,22 @@ struct OpacityPoint {
 
 using TransferFunction = std::vector<OpacityPoint>;
 
-inline TransferFunction default_transfer_function() {
-  return {{0, 0}, {0.2F, 0}, {0.45F, 0.35F}, {1, 0.9F}};
-}
 float opacity_at(const TransferFunction& curve, float level);
+
+struct ChannelLook {
+  bool visible = true;
+  ColourMap map = ColourMap::gray;
+  std::optional<Limits> limits;  // nothing for automatic contrast
+  double gamma = 1;
+  TransferFunction opacity{};  // for shading; empty for an automatic one
+
+  friend bool operator==(const ChannelLook&, const ChannelLook&) = default;
+};
+
+using Looks = std::vector<ChannelLook>;
+
+// What is shown of a volume: its channels, and after those of a vector field its magnitude.
+std::vector<std::string> shown_channel_names(const Geometry& geometry);
+Looks default_looks(const Geometry& geometry, bool is_difference = false);
 
 }  // namespace voxmill::internal::live

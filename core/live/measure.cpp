@@ -67,6 +67,32 @@ Histogram histogram_of(Device& device, const Layer::Channel& channel) {
   return histogram;
 }
 
+// The value that parts the counts into the two classes with the most variance between them.
+double otsu_threshold(const Histogram& histogram) {
+  const std::vector<float>& counts = histogram.counts;
+  double total = 0;
+  double moment = 0;
+  for (std::size_t bin = 0; bin < counts.size(); ++bin) {
+    total += counts[bin];
+    moment += static_cast<double>(bin) * counts[bin];
+  }
+  double below = 0;
+  double moment_below = 0;
+  double best = 0;
+  double part = 0.5;
+  for (std::size_t bin = 0; bin < counts.size(); ++bin) {
+    below += counts[bin];
+    moment_below += static_cast<double>(bin) * counts[bin];
+    if (below == 0 || below == total) continue;
+    const double between =
+        std::pow(moment * below - moment_below * total, 2) / (below * (total - below));
+    if (between <= best) continue;
+    best = between;
+    part = static_cast<double>(bin + 1) / static_cast<double>(counts.size());
+  }
+  return std::lerp(histogram.range.low, histogram.range.high, part);
+}
+
 }  // namespace
 
 std::vector<Histogram> histograms_of(Device& device, const Layer& layer) {
@@ -84,9 +110,20 @@ Limits limits_of(const ChannelLook& look, const Histogram& histogram) {
   return {-reach, reach};
 }
 
-Looks with_limits(Looks looks, const std::vector<Histogram>& histograms) {
-  for (std::size_t c = 0; c < looks.size(); ++c)
+TransferFunction opacity_of(const ChannelLook& look, const Histogram& histogram) {
+  if (!look.opacity.empty()) return look.opacity;
+  if (look.map == ColourMap::diverging) return {{0, 0.8F}, {0.35F, 0}, {0.65F, 0}, {1, 0.8F}};
+  const Limits limits = limits_of(look, histogram);
+  const auto level = static_cast<float>(
+      std::clamp((otsu_threshold(histogram) - limits.low) / (limits.high - limits.low), 0.1, 0.75));
+  return {{0, 0}, {level - 0.04F, 0}, {level + 0.16F, 0.45F}, {1, 0.9F}};
+}
+
+Looks resolved(Looks looks, const std::vector<Histogram>& histograms) {
+  for (std::size_t c = 0; c < looks.size(); ++c) {
     looks[c].limits = limits_of(looks[c], histograms.at(c));
+    looks[c].opacity = opacity_of(looks[c], histograms[c]);
+  }
   return looks;
 }
 

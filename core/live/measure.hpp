@@ -22,7 +22,10 @@ struct Histogram {
 std::vector<Histogram> histograms_of(Device& device, const Layer& layer);
 // The look's own limits, or else automatic ones, which a diverging map centres on zero.
 Limits limits_of(const ChannelLook& look, const Histogram& histogram);
-Looks with_limits(Looks looks, const std::vector<Histogram>& histograms);
+// The look's own curve, or else one that hides the background.
+TransferFunction opacity_of(const ChannelLook& look, const Histogram& histogram);
+// With nothing left automatic.
+Looks resolved(Looks looks, const std::vector<Histogram>& histograms);
 
 // The nearest voxel's; NaN outside.
 float value_in(Device& device, const Layer::Channel& channel, Vec3 position);

@@ -38,7 +38,11 @@ class Band {
     const Vec3 forward = to_voxels_.direction(view.basis.forward);
     // Along an axis, samples fall on the voxels themselves.
     const bool along_axis = std::abs(forward[main_axis(forward)]) > 0.999999 * length(forward);
-    step_ = (along_axis && view.projection != Projection::shaded ? 1 : 0.75) / length(forward);
+    double voxels = along_axis ? 1 : 0.75;
+    // A surface needs a few hundred samples across the volume, however few voxels that has.
+    if (view.projection == Projection::shaded)
+      voxels = std::clamp(length(layer.geometry.shape.extent()) / 600, 0.3, 0.75);
+    step_ = voxels / length(forward);
   }
 
   void project(const Layer::Channel& channel, const ChannelLook& look) const {
@@ -57,8 +61,7 @@ class Band {
     const double layers = step_ / (frame_size_ / 300);
     for (i = 0; i < Shade::opacity_steps + 2; ++i) {
       const float level = static_cast<float>(i) / Shade::opacity_steps;
-      const float opacity = opacity_at(
-          view_.opacity, look.map == ColourMap::diverging ? std::abs(2 * level - 1) : level);
+      const float opacity = opacity_at(look.opacity, level);
       rule.opacity[i] = static_cast<float>(1 - std::pow(1.0 - opacity, layers));
     }
     march(channel, rule);

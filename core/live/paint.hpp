@@ -24,8 +24,8 @@ struct View {
   // The part of the volume that is drawn, as fractions of its sides.
   Vec3 clip_low = Vec3::all(0);
   Vec3 clip_high = Vec3::all(1);
-  TransferFunction opacity{};  // for the shaded projection
-  Index arrow_spacing = 0;     // in pixels; 0 for no arrows on a vector field
+
+  Index arrow_spacing = 0;  // in pixels; 0 for no arrows on a vector field
 
   // (0, 0) is the top left corner of the picture, not the middle of that pixel.
   Vec3 position_at(double column, double row) const {
@@ -37,7 +37,7 @@ struct View {
 
 using Canvas = PitchedBuffer<Rgba>;
 
-// Queues rows [first_row, first_row + rows) of the picture. Every look must have its limits.
+// Queues rows [first_row, first_row + rows) of the picture. The looks must be resolved.
 void paint(Device& device, const Layer& layer, const Geometry& frame, const View& view,
            const Looks& looks, const Canvas& canvas, Index first_row, Index rows);
 

@@ -147,7 +147,7 @@ class Painter::Studio {
                             ? easel.picture.looks
                             : default_looks(layer.geometry, layer.is_difference);
     rows = std::min(rows, painting.view.height - easel.next_row);
-    paint(device_, layer, order_.frame, painting.view, with_limits(looks, readings->histograms),
+    paint(device_, layer, order_.frame, painting.view, resolved(looks, readings->histograms),
           painting.canvas, easel.next_row, rows);
     device_.synchronize();
     easel.seconds += std::chrono::duration<double>(Clock::now() - start).count();

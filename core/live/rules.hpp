@@ -127,6 +127,7 @@ struct Shade {
   using Texel = float;
   static constexpr int batch = 1;
   static constexpr int opacity_steps = 64;
+  static constexpr float unlit = 0.8F;
 
   FieldOf<const Rgba> canvas;
   Rays rays;
@@ -143,7 +144,6 @@ struct Shade {
                                   sampler.linear({}, moved(at, probes[i], -1)));
     }
     const float steepness = sqrtf(slope[0] * slope[0] + slope[1] * slope[1] + slope[2] * slope[2]);
-    constexpr float unlit = 0.8F;
     if (!is_finite(steepness) || steepness < 1e-6F) return unlit;
     const float diffuse = fabsf(0.36F * slope[0] + 0.48F * slope[1] + 0.8F * slope[2]) / steepness;
     float gloss = fabsf(0.19F * slope[0] + 0.25F * slope[1] + 0.95F * slope[2]) / steepness;
@@ -161,6 +161,8 @@ struct Shade {
     if (ray.first > ray.last) return canvas[pixel];
     Vector3 light{0, 0, 0};
     float clear = 1;
+    // A face that the box cuts through is no surface of the data, and is left unlit.
+    bool in_cut = true;
     for (int k = ray.first; k <= ray.last && clear > 0.01F; ++k) {
       const Float3 at = moved(ray.start, rays.step, static_cast<float>(k));
       const float level = palette.level(sampler.linear({}, at));
@@ -168,9 +170,10 @@ struct Shade {
       const int below = static_cast<int>(place);
       const float alpha =
           mix(opacity[below], opacity[below + 1], place - static_cast<float>(below));
+      in_cut = in_cut && alpha >= 1e-4F;
       if (alpha < 1e-4F) continue;
       const Rgba colour = palette.colour(level);
-      const float weight = clear * alpha * brightness(sampler, at);
+      const float weight = clear * alpha * (in_cut ? unlit : brightness(sampler, at));
       light.x += weight * static_cast<float>(colour.r);
       light.y += weight * static_cast<float>(colour.g);
       light.z += weight * static_cast<float>(colour.b);

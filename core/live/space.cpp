@@ -77,10 +77,10 @@ char anatomical_letter(const Geometry& frame, Vec3 direction) {
   return (world[axis] > 0 ? "SPL" : "IAR")[axis];
 }
 
-Basis slice_basis(const Geometry& frame, int normal) {
+Basis slice_basis(const Geometry& frame, int normal, bool patient) {
   Basis basis{Vec3::along(normal == 2 ? 0 : 2), Vec3::along(normal == 1 ? 0 : 1),
               Vec3::along(normal)};
-  if (!is_anatomical(frame)) return basis;
+  if (!patient) return basis;
   const auto letter = [&](Vec3 direction) { return anatomical_letter(frame, direction); };
   const auto world_axis = [&](Vec3 direction) {
     return main_axis(frame_to_world(frame).direction(direction));
@@ -101,12 +101,12 @@ Basis tilted(const Basis& basis, Vec3 degrees) {
   return {turn(basis.right), turn(basis.down), turn(basis.forward)};
 }
 
-Basis orbit_basis(const Geometry& frame, double azimuth, double elevation) {
+Basis orbit_basis(const Geometry& frame, double azimuth, double elevation, bool patient) {
   int front = 0;
-  for (int axis = 0; axis < 3 && is_anatomical(frame); ++axis) {
+  for (int axis = 0; axis < 3 && patient; ++axis) {
     if (main_axis(from_world(frame.direction(axis))) == 1) front = axis;
   }
-  const Basis start = slice_basis(frame, front);
+  const Basis start = slice_basis(frame, front, patient);
   // Index axes of the other hand than the world's would show the specimen's mirror image.
   const double hand = determinant(frame_to_world(frame)) < 0 ? -1 : 1;
   const Vec3 right = rotated(start.right, start.down, -hand * azimuth);

@@ -75,13 +75,13 @@ bool is_anatomical(const Geometry& frame);
 // The letter, from LRAPSI, of the side of the patient that a direction points to.
 char anatomical_letter(const Geometry& frame, Vec3 direction);
 
-// The slice across `normal`. Indices grow to the right and down, except that a patient is shown as
-// radiologists expect. `forward` is the way in which the slice's index grows.
-Basis slice_basis(const Geometry& frame, int normal);
+// The slice across `normal`, with `forward` the way in which its index grows. The other indices
+// grow to the right and down, but a `patient` is shown as radiologists expect.
+Basis slice_basis(const Geometry& frame, int normal, bool patient);
 // Turned about z, y and x by those angles.
 Basis tilted(const Basis& basis, Vec3 degrees);
 // A camera that has gone round the volume from its front.
-Basis orbit_basis(const Geometry& frame, double azimuth, double elevation);
+Basis orbit_basis(const Geometry& frame, double azimuth, double elevation, bool patient);
 // How far the volume stretches along a unit vector.
 double span_along(const Geometry& frame, Vec3 direction);
 

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "backend/loops.hpp"
+#include "base/text.hpp"
 #include "live/rules.hpp"
 #include "ops/operations.hpp"
 #include "pipeline/guards.hpp"
@@ -35,11 +36,8 @@ class Stack::Stage final : public Monitor {
 
   Stage(Stack& stack, Step given) : step(std::move(given)), stack_(stack) { status.id = step.id; }
 
-  void notice(std::string_view message) override { warning(message); }
-  void warning(std::string_view message) override {
-    if (std::ranges::find(status.notes, message) == status.notes.end())
-      status.notes.emplace_back(message);
-  }
+  void notice(std::string_view message) override { note(Message::Level::notice, message); }
+  void warning(std::string_view message) override { note(Message::Level::warning, message); }
   bool cancelled() const override { return stack_.monitor_.cancelled(); }
 
   bool failed() const { return !status.error.empty(); }
@@ -57,7 +55,7 @@ class Stack::Stage final : public Monitor {
     started_ = false;
     status = {.id = step.id,
               .iteration_limit = status.iteration_limit,
-              .notes = runners_.empty() ? std::vector<std::string>() : notes_of_preparing_,
+              .notes = runners_.empty() ? std::vector<Message>() : notes_of_preparing_,
               .kernel = status.kernel};
   }
   void release() {
@@ -116,6 +114,11 @@ class Stack::Stage final : public Monitor {
   }
 
  private:
+  void note(Message::Level level, std::string_view text) {
+    if (std::ranges::find(status.notes, text, &Message::text) == status.notes.end())
+      status.notes.push_back({level, std::string(text)});
+  }
+
   void fail(std::string message) {
     release();
     status.error = std::move(message);
@@ -175,8 +178,12 @@ class Stack::Stage final : public Monitor {
       status.curve_is_misfit = true;
       record(*misfit / static_cast<double>(runners_.size()));
     }
+    // Measuring the change costs about as much as a step, so it is done ever more rarely.
+    const auto& recorded = status.curve_iterations;
+    if (at_rest() || recorded.empty() ||
+        static_cast<double>(status.iterations) >= 1.5 * recorded.back())
+      record_change();
     if (!at_rest()) return;
-    record_change();
     if (finite_input_) check_result(stack_.device_, output().channels);
   }
 
@@ -201,7 +208,7 @@ class Stack::Stage final : public Monitor {
   std::vector<Buffer> copies_;
   Channels inputs_;
   std::vector<std::unique_ptr<Runner>> runners_;
-  std::vector<std::string> notes_of_preparing_;
+  std::vector<Message> notes_of_preparing_;
   bool started_ = false;
   bool finite_input_ = true;
   bool inspected_ = false;
@@ -249,7 +256,7 @@ bool Stack::set_steps(const Steps& steps) {
 void Stack::control(int id, Control control) {
   for (std::size_t i = 0; i < stages_.size(); ++i) {
     Stage& stage = *stages_[i];
-    if (stage.step.id != id) continue;
+    if (stage.step.id != id || !is_iterative(operation_named(stage.step.operation))) continue;
     if (control == Control::reset || stage.failed()) restart_from(i);
     if (stage.finished()) return;
     if (control == Control::run) {
@@ -328,8 +335,9 @@ Recipe Stack::recipe() const {
   for (const auto& stage : stages_) {
     if (stage->hold == 0) continue;
     RecipeStep& step = recipe.emplace_back(stage->step);
-    if (stage->hold && !stage->finished())
-      step.arguments[iterations_flag] = std::to_string(*stage->hold);
+    if (!stage->hold || stage->finished()) continue;
+    std::string& count = step.arguments[iterations_flag].text;
+    count = std::to_string(std::min(*stage->hold, parse_integer(count).value_or(*stage->hold)));
   }
   return recipe;
 }

@@ -25,6 +25,13 @@ bool is_iterative(const OperationType& type);
 
 enum class Control { run, pause, single_step, reset };
 
+struct Message {
+  enum class Level { notice, warning, error };
+
+  Level level;
+  std::string text;
+};
+
 struct StepStatus {
   enum class State { waiting, running, paused, done, failed };
 
@@ -34,7 +41,7 @@ struct StepStatus {
   Index iteration_limit = 0;
   double seconds = 0;
   std::string error;
-  std::vector<std::string> notes;
+  std::vector<Message> notes;
   // The runner's misfit if it has one, and otherwise the RMS change from the step's input.
   bool curve_is_misfit = false;
   std::vector<double> curve_iterations;

@@ -172,6 +172,7 @@ void Worker::run() {
       report({Message{Message::Level::error, error.what()}});
       stack_.set_input({}, 0);
       stack_.release();
+      input_lost_ = true;
       scene_.layers[Source::result] = scene_.layers[Source::difference] = nullptr;
       show_scene();
       publish();
@@ -225,6 +226,7 @@ void Worker::apply(Request request) {
   scene_stale_ |= changed || request.difference != active_.difference;
   active_ = std::move(request);
   if (!changed) return;
+  input_stale_ |= std::exchange(input_lost_, false);
   accepted_ = Clock::now();
   request_shown_ = false;
 }

@@ -34,13 +34,6 @@ struct Request {
   friend bool operator==(const Request& a, const Request& b);
 };
 
-struct Message {
-  enum class Level { notice, warning, error };
-
-  Level level;
-  std::string text;
-};
-
 struct Snapshot {
   std::shared_ptr<const Document> document;
   std::string task;  // what is being opened or saved; empty if nothing is
@@ -154,6 +147,7 @@ class Worker final : private Monitor {
   Scene scene_;
   std::optional<Index> shown_time_point_;
   bool input_stale_ = false;
+  bool input_lost_ = false;  // to an error; the next change tries again
   bool scene_stale_ = false;
   bool request_shown_ = true;
   bool painter_has_input_ = false;

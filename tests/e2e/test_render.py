@@ -89,7 +89,7 @@ def test_a_recipe_runs_first(render, noise, tmp_path):
 
 
 def test_a_patient_is_shown_head_up_and_left_on_the_right(render, tmp_path):
-    import nibabel
+    nibabel = pytest.importorskip("nibabel")
 
     marked = np.zeros((8, 8, 8), np.uint8)
     marked[0, 4, 7] = 255  # in RAS+: leftmost and highest

@@ -54,6 +54,7 @@ Window::Window() {
   io.IniFilename = nullptr;
   io.ConfigInputTextCursorBlink = false;  // it would keep an idle window drawing
   io.ConfigDragClickToInputText = true;
+  io.ConfigErrorRecoveryEnableAssert = io.ConfigErrorRecoveryEnableTooltip = false;
   load_fonts();
   ImGui_ImplGlfw_InitForOpenGL(window_, true);
   ImGui_ImplOpenGL3_Init("#version 330 core");
@@ -151,7 +152,17 @@ void Window::begin_frame() {
   }
   ImGui_ImplOpenGL3_NewFrame();
   ImGui_ImplGlfw_NewFrame();
+  ImGuiKeyChord held = ImGui::GetIO().KeyMods;
   ImGui::NewFrame();
+  for (const ImGuiInputEvent& event : ImGui::GetCurrentContext()->InputEventsTrail) {
+    if (event.Type != ImGuiInputEventType_Key) continue;
+    const ImGuiKey key = event.Key.Key;
+    if ((key & ImGuiMod_Mask_) != 0) {
+      held = event.Key.Down ? held | key : held & ~key;
+    } else if (event.Key.Down && !ImGui::IsLRModKey(key)) {
+      modifiers_of_press_ = held;
+    }
+  }
   // The dimming behind a dialog would otherwise fade in over frames that are never drawn.
   if (ImGui::GetTopMostPopupModal() != nullptr) ImGui::GetCurrentContext()->DimBgRatio = 1;
 }
@@ -199,6 +210,8 @@ bool Window::take_close_request() {
 void Window::set_title(const std::string& title) {
   if (std::exchange(title_, title) != title) glfwSetWindowTitle(window_, title.c_str());
 }
+
+void Window::hide() { glfwHideWindow(window_); }
 
 void Window::resize_by(ImVec2 change) {
   const ImVec2 size = ImGui::GetIO().DisplaySize + change;

@@ -99,8 +99,11 @@ void act_on(Viewer& viewer, const fs::path& path, bool replace) {
   }
 }
 
-// A folder is entered, unless it is a volume itself or `whole_folder` says that it is.
-void accept(Viewer& viewer, const Purpose& purpose, bool whole_folder) {
+bool takes_folders(const Purpose& purpose) { return !purpose.writes && purpose.extension.empty(); }
+
+// A folder is entered, unless it is a volume by its name or the button opens it as one.
+void accept(Viewer& viewer, const Purpose& purpose, bool by_button) {
+  const bool whole_folder = by_button && takes_folders(purpose);
   FileChoice& choice = viewer.choice;
   fs::path path = typed_path(choice);
   std::error_code unknown;
@@ -117,7 +120,8 @@ void accept(Viewer& viewer, const Purpose& purpose, bool whole_folder) {
     choice.problem = fmt::format("There is no '{}'.", path.string());
     return;
   }
-  if (purpose.writes && exists && std::exchange(choice.confirmed, path) != path) {
+  // Only the button replaces a file, since a held Enter key would answer its own question.
+  if (purpose.writes && exists && (std::exchange(choice.confirmed, path) != path || !by_button)) {
     choice.problem = fmt::format("'{}' exists already. Replace it?", path.filename().string());
     return;
   }
@@ -203,7 +207,7 @@ void draw_file_choice(Viewer& viewer, const Purpose& purpose) {
 
   std::error_code unknown;
   const bool names_folder = fs::is_directory(typed_path(choice), unknown);
-  const bool takes_folder = names_folder && !purpose.writes && purpose.extension.empty();
+  const bool takes_folder = names_folder && takes_folders(purpose);
   ImGui::Dummy({0, ImGui::GetFrameHeight()});
   align_right(px(248));
   if (button("Cancel", {}, px(120, 0))) viewer.dialog = Dialog::none;
@@ -214,8 +218,7 @@ void draw_file_choice(Viewer& viewer, const Purpose& purpose) {
   if (takes_folder) verb = "Open folder";
   const bool pressed = button(verb, takes_folder ? "As one volume: DICOM, slices or OME-Zarr" : "",
                               px(120, 0), true);
-  if ((accepted || pressed) && viewer.dialog != Dialog::none)
-    accept(viewer, purpose, pressed && takes_folder);
+  if ((accepted || pressed) && viewer.dialog != Dialog::none) accept(viewer, purpose, pressed);
 }
 
 void draw_quit(Viewer& viewer) {

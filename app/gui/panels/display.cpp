@@ -241,11 +241,21 @@ void edit_clipping(int axis, double& low, double& high) {
     list.AddCircleFilled({bar.x_of(end), y}, px(5), colour::axes.at(axis));
 }
 
+bool may_be_patient(const Geometry& geometry) {
+  return geometry.unit == "mm" || geometry.unit.empty();
+}
+
 void edit_slices(Viewer& viewer, bool has_vectors) {
   Appearance& appearance = viewer.appearance;
   heading("Slices");
   label("Sampling", "What is drawn between the voxels' centres (I)");
   segmented("Sampling", appearance.linear, {{"Nearest"}, {"Linear"}}, -1);
+  if (may_be_patient(viewer.camera.frame)) {
+    label("Orientation",
+          "Patient puts the head up and the left on the right. A file that gives no orientation is "
+          "taken to run towards the left, back and head.");
+    segmented("Orientation", viewer.camera.patient, {{"Stored"}, {"Patient"}}, -1);
+  }
   label("Slab", "Project a thick slab in place of each slice");
   int slab = static_cast<int>(appearance.slab);
   if (combo("Slab", slab, {"One slice", "Maximum", "Mean", "Minimum"}))
@@ -306,16 +316,20 @@ void draw_display(Viewer& viewer) {
   edit_limits(histogram, look);
   edit_colours(look);
   const bool may_be_ct =
-      looks.size() == 1 && (readings->geometry.unit == "mm" || readings->geometry.unit.empty() ||
-                            histogram.range.low < -900);
+      looks.size() == 1 && (may_be_patient(readings->geometry) || histogram.range.low < -900);
   if (may_be_ct) offer_ct_presets(look);
 
   edit_slices(viewer, readings->geometry.vector_field);
 
   if (appearance.rendering == Rendering::off) return;
   heading("3D");
-  if (appearance.rendering == Rendering::shaded)
-    edit_opacity(appearance.opacity, histogram, limits_of(look, histogram));
+  if (appearance.rendering == Rendering::shaded) {
+    TransferFunction curve = opacity_of(look, histogram);
+    edit_opacity(curve, histogram, limits_of(look, histogram));
+    if (curve != opacity_of(look, histogram)) look.opacity = curve;
+    if (!look.opacity.empty() && button("Automatic opacity", "Hide the background", {-FLT_MIN, 0}))
+      look.opacity.clear();
+  }
   for (int axis = 0; axis < 3; ++axis)
     edit_clipping(axis, appearance.clip_low[axis], appearance.clip_high[axis]);
 }

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "gui/panels/panels.hpp"
+#include "gui/panels/viewport.hpp"
 
 namespace voxmill::internal::gui {
 namespace {
@@ -156,8 +157,7 @@ void draw_thumbnails(Viewer& viewer, const PerAxis<Thumbnail>& pictures, int fir
     list.AddRectFilled(box.min, box.max, colour::backdrop);
     list.AddImage(viewer.presenter.thumbnail(first_slot + normal, picture), box.centre() - half,
                   box.centre() + half);
-    list.AddText(nullptr, px(14), box.min + px(4, 2), colour::text,
-                 std::array{"XY", "XZ", "YZ"}.at(normal));
+    draw_caption(box.min + px(4, 2), {0, 0}, std::array{"XY", "XZ", "YZ"}.at(normal));
     mark(fmt::format("Kernel picture {}", first_slot + normal));
     tooltip(help);
   }

@@ -168,7 +168,8 @@ void handle_shortcuts(Viewer& viewer) {
   for (const Action& action : actions()) {
     const auto key = static_cast<ImGuiKey>(action.chord & ~ImGuiMod_Mask_);
     const bool repeats = key >= ImGuiKey_LeftArrow && key <= ImGuiKey_DownArrow;
-    if (action.chord != 0 && ImGui::GetIO().KeyMods == (action.chord & ImGuiMod_Mask_) &&
+    if (action.chord != 0 &&
+        viewer.window.modifiers_of_press() == (action.chord & ImGuiMod_Mask_) &&
         ImGui::IsKeyPressed(key, repeats) && action.enabled(viewer)) {
       action.run(viewer);
     }

@@ -17,7 +17,7 @@ void draw_crosshair(const Camera& camera, const Viewport& viewport) {
   const ImVec2 at(std::floor(exact.x) + 0.5F, std::floor(exact.y) + 0.5F);
   const Rect& rect = viewport.rect;
   // Each line is another pane's slice seen edge on, and has that pane's colour.
-  const Basis upright = slice_basis(camera.frame, viewport.pane);
+  const Basis upright = camera.untilted_basis(viewport.pane);
   const ImU32 vertical = colour::faded(colour::axes.at(main_axis(upright.right)), 150);
   const ImU32 horizontal = colour::faded(colour::axes.at(main_axis(upright.down)), 150);
   const float gap = px(12);
@@ -128,7 +128,7 @@ void draw_overlays(const Viewer& viewer, const Viewport& viewport) {
     draw_axes(viewport);
   } else {
     if (viewer.appearance.show_crosshair) draw_crosshair(camera, viewport);
-    if (is_anatomical(camera.frame)) draw_patient_sides(camera.frame, viewport);
+    if (camera.patient && camera.frame.directions) draw_patient_sides(camera.frame, viewport);
   }
   draw_marks(viewer, viewport);
   draw_scale_bar(viewer, viewport);

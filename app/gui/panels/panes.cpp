@@ -27,7 +27,7 @@ double fitting_pixel(const Viewer& viewer, int pane, const Rect& where) {
       picture_places(viewer, where)[0].size() * ImGui::GetIO().DisplayFramebufferScale;
   if (pane == pane_3d)
     return 0.95 * length(size_of_frame(frame)) / std::max(std::min(room.x, room.y), 1.0F);
-  const Basis basis = slice_basis(frame, pane);
+  const Basis basis = viewer.camera.untilted_basis(pane);
   return 1.03 * std::max(span_along(frame, basis.right) / std::max(room.x, 1.0F),
                          span_along(frame, basis.down) / std::max(room.y, 1.0F));
 }
@@ -47,7 +47,7 @@ View view_of(const Viewer& viewer, int pane, const Rect& place, double fitting) 
     view.linear = true;
     view.clip_low = appearance.clip_low;
     view.clip_high = appearance.clip_high;
-    view.opacity = appearance.opacity;
+
     return view;
   }
   const Vec3 forward = view.basis.forward;
@@ -110,6 +110,8 @@ void show_pictures(Viewer& viewer, const Viewport& viewport, bool is_second) {
   if (compare == Compare::wipe) {
     draw_caption({own.min.x - px(8), rect.min.y + px(6)}, {1, 0}, "Before");
     draw_caption({own.min.x + px(8), rect.min.y + px(6)}, {0, 0}, name);
+  } else if (source != Source::input && viewer.any_step_failed()) {
+    draw_caption(rect.min + px(10, 6), {0, 0}, "Up to the step that stopped", colour::warning);
   } else if (compare != Compare::after) {
     draw_caption(rect.min + px(10, 6), {0, 0}, name);
   }

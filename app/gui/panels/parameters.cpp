@@ -57,7 +57,8 @@ double fill_of(const Terms& terms, double value) {
 
 std::string hint_of(const Parameter& parameter) {
   if (parameter.terms.is_required) return "required";
-  return parameter.default_text.empty() ? parameter.terms.when_absent : parameter.default_text;
+  if (!parameter.default_text.empty()) return parameter.default_text;
+  return parameter.terms.when_absent.empty() ? "not set" : parameter.terms.when_absent;
 }
 
 void draw_number(const Parameter& parameter, const std::string& text) {
@@ -108,8 +109,7 @@ void edit_number(const Parameter& parameter, std::string& text) {
 void edit_choice(const Parameter& parameter, std::string& text) {
   std::vector<std::string> options = parameter.choices;
   const bool optional = parameter.default_text.empty() && !parameter.terms.is_required;
-  const std::string unset =
-      parameter.terms.when_absent.empty() ? "not set" : parameter.terms.when_absent;
+  const std::string unset = hint_of(parameter);
   if (optional) options.push_back(unset);
   std::string current = text;
   if (text.empty() && !parameter.terms.is_required)

@@ -87,8 +87,8 @@ void draw_profile(const Viewer& viewer, const Ends& line, std::vector<Column> al
   };
 
   if (begin_plot("Profile", px(170), false)) {
-    ImPlot::SetupAxes(unit_symbol(viewer.camera.frame.unit).c_str(), nullptr,
-                      ImPlotAxisFlags_AutoFit, ImPlotAxisFlags_AutoFit);
+    ImPlot::SetupAxes(viewer.length_unit().c_str(), nullptr, ImPlotAxisFlags_AutoFit,
+                      ImPlotAxisFlags_AutoFit);
     for (const Column& column : columns) {
       const std::vector<float>& values = profile(column);
       ImPlot::SetNextLineStyle(ImColor(column.tint));

@@ -27,6 +27,8 @@ std::string in_window_terms(std::string message, const OperationType& type) {
          at = message.find("--" + name))
       message.replace(at, name.size() + 2, title_of(name));
   }
+  if (const auto at = message.find(" FILE"); at != std::string::npos)
+    message.replace(at, 5, " (a file)");
   message[0] = static_cast<char>(std::toupper(message[0]));
   return message;
 }
@@ -128,19 +130,29 @@ void draw_transport(Viewer& viewer, const Step& step, const StepStatus& status) 
   draw_convergence(status);
 }
 
-void draw_body(Viewer& viewer, const OperationType& type, Step& step, const StepStatus* status) {
-  draw_parameters(viewer, type, step, status);
-  if (status == nullptr) return;
-  if (status->state == State::failed) {
-    wrapped(in_window_terms(status->error, type), colour::warning);
-    return;
+// What went wrong is shown even on a closed card.
+void draw_notes(const OperationType& type, const StepStatus& status, bool all) {
+  if (status.state == State::failed) wrapped(in_window_terms(status.error, type), colour::warning);
+  for (const Message& note : status.notes) {
+    const bool warns = note.level != Message::Level::notice;
+    if (all || warns)
+      wrapped(in_window_terms(note.text, type), warns ? colour::warning : colour::muted);
   }
-  for (const std::string& note : status->notes) wrapped(in_window_terms(note, type));
-  if (is_iterative(type) && status->iteration_limit != 1) {
+}
+
+void draw_body(Viewer& viewer, const OperationType& type, Step& step) {
+  const StepStatus* status = viewer.status_of(step.id);
+  const bool open = viewer.selected_step == step.id;
+  if (open) draw_parameters(viewer, type, step, status);
+  if (status == nullptr) return;
+  const bool shows_more = open && status->state != State::failed;
+  if (shows_more && is_iterative(type) &&
+      (status->iteration_limit != 1 || status->state == State::paused)) {
     ImGui::Separator();
     draw_transport(viewer, step, *status);
   }
-  if (status->kernel) {
+  draw_notes(type, *status, open);
+  if (shows_more && status->kernel) {
     ImGui::Separator();
     draw_kernel_report(viewer, *status->kernel);
   }
@@ -211,7 +223,7 @@ Change draw_card(Viewer& viewer, std::size_t index) {
   Change change = Change::none;
   if (visible) {
     change = draw_title(viewer, type, index);
-    if (viewer.selected_step == step.id) draw_body(viewer, type, step, viewer.status_of(step.id));
+    draw_body(viewer, type, step);
     // A card takes the height of its contents a frame late.
     ImGuiStorage& storage = *ImGui::GetStateStorage();
     if (std::exchange(*storage.GetFloatRef(0), ImGui::GetCursorPosY()) != ImGui::GetCursorPosY())
