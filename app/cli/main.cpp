@@ -1,9 +1,13 @@
+#include <cstdlib>
+
 #include "cli/commands.hpp"
 #include "cli/view_command.hpp"
 #include "ops/operations.hpp"
 
 int main(int argc, char** argv) {
   using namespace voxmill::internal;
+  // CUDA sets up eight work queues unless told otherwise, which doubles the time it takes to start.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
   std::vector<Command> commands{
       demo_command(),
       view_command([](const Call& call) { exec_viewer({call.argv.begin() + 1, call.argv.end()}); }),

@@ -25,7 +25,15 @@ struct PeronaMalikStep {
     const auto flux = [&](float neighbour, int axis) {
       const float d = neighbour - n.centre;
       const float steepness = d * inverse_kappa;
-      return quick_quotient(d, h_squared[axis] + steepness * steepness);
+      const float divisor = h_squared[axis] + steepness * steepness;
+#ifdef __CUDA_ARCH__
+      // The divisor is at least 1, so the steps that guard against a tiny one can go.
+      float inverse;
+      asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(divisor));
+      return d * inverse;
+#else
+      return d / divisor;
+#endif
     };
     const auto along = [&](int axis) {
       return flux(n.before[axis], axis) + flux(n.after[axis], axis);

@@ -11,14 +11,20 @@ namespace voxmill::internal::cuda {
 inline constexpr int stencil_lanes = 32;
 inline constexpr int stencil_rows = 8;
 inline constexpr int stencil_threads = stencil_lanes * stencil_rows;
-inline constexpr Extent stencil_tile(16, stencil_rows, Index{4} * stencil_lanes);
+// A multiprocessor of Turing holds four such blocks, and later ones run best with five.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+inline constexpr int stencil_blocks = 4;
+#else
+inline constexpr int stencil_blocks = 5;
+#endif
+inline constexpr Extent stencil_tile(8, stencil_rows, Index{4} * stencil_lanes);
 
 struct alignas(16) Quad {
   float value[4];
 };
 
 template <class Rule>
-__global__ void __launch_bounds__(stencil_threads)
+__global__ void __launch_bounds__(stencil_threads, stencil_blocks)
     stencil_kernel(Tiling tiling, ConstField source, Field target, Rule rule) {
   const Extent extent = source.extent;
   const Point corner = tiling.corner(blockIdx.x);

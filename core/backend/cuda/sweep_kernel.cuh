@@ -70,8 +70,11 @@ class RowQueue {
   static constexpr int loads = static_cast<int>(divide_up(sweep_width + XTaps - 1, 32));
   using Storage = float[depth][loads * 32];
 
-  __device__ RowQueue(const Sweep& sweep, Point first, int count, Storage& rows)
-      : sweep_(sweep), first_(first), count_(count), rows_(rows) {
+  __device__ RowQueue(const Sweep& sweep, Point first, Storage& rows)
+      : sweep_(sweep),
+        plane_(sweep.source.row(first.z, 0)),
+        next_(static_cast<int>(first.y)),
+        rows_(rows) {
 #pragma unroll
     for (int i = 0; i < loads; ++i) {
       const int column = i * 32 + static_cast<int>(threadIdx.x);
@@ -79,8 +82,13 @@ class RowQueue {
           column < sweep_width + XTaps - 1 ? sweep_source(sweep, 2, first.x + column) : outside);
     }
 #pragma unroll 1
+    for (int row = 0; row < depth; ++row) clear(row);
+#pragma unroll 1
     for (int row = 0; row < depth - 1; ++row) request(row);
   }
+  RowQueue(const RowQueue&) = delete;
+  RowQueue& operator=(const RowQueue&) = delete;
+  __device__ ~RowQueue() { __pipeline_wait_prior(0); }
 
   // This thread's part of a row. Rows are taken in order.
   __device__ void take(int row, float (&values)[XTaps + 3]) {
@@ -93,24 +101,36 @@ class RowQueue {
   }
 
  private:
-  __device__ void request(int row) {
-    const Index y = row < count_ ? sweep_source(sweep_, 1, first_.y + row) : outside;
-    const float* from = sweep_.source.row(first_.z, y);
+  __device__ float* cell(int row, int load) {
+    return &rows_[row & (depth - 1)][load * 32 + threadIdx.x];
+  }
+
+  __device__ void clear(int row) {
 #pragma unroll
-    for (int i = 0; i < loads; ++i) {
-      float* to = &rows_[row & (depth - 1)][i * 32 + threadIdx.x];
-      if (y != outside && columns_[i] != outside) {
-        __pipeline_memcpy_async(to, from + columns_[i], sizeof(float));
-      } else {
-        *to = 0;
+    for (int i = 0; i < loads; ++i) *cell(row, i) = 0;
+  }
+
+  __device__ void request(int row) {
+    int y = next_++;
+    if (static_cast<unsigned>(y) >= static_cast<unsigned>(sweep_.source.extent.y))
+      y = static_cast<int>(sweep_source(sweep_, 1, y));
+    if (y == outside) {
+      clear(row);
+    } else {
+      const float* from = plane_ + y * sweep_.source.row_stride;
+      asm("" : "+l"(from));  // or the compiler works out the row's address again for each load
+#pragma unroll
+      for (int i = 0; i < loads; ++i) {
+        if (columns_[i] >= 0)
+          __pipeline_memcpy_async(cell(row, i), from + columns_[i], sizeof(float));
       }
     }
     __pipeline_commit();
   }
 
   const Sweep& sweep_;
-  Point first_;
-  int count_;
+  const float* plane_;
+  int next_;
   Storage& rows_;
   int columns_[loads];
 };
@@ -126,8 +146,10 @@ __global__ void __launch_bounds__(32)
   RowQueue<XTaps> queue(sweep,
                         {corner.z, corner.y + sweep.along_y.first + sweep.along_y.begin,
                          corner.x + sweep.along_x.first},
-                        count, storage);
+                        storage);
   const Index x = corner.x + Index{4} * threadIdx.x;
+  const int first_stored = x < sweep.target.extent.x ? warm_up : count;
+  float* out = &sweep.target[{corner.z, corner.y, x}];
   float sums[YTaps][4]{};
 #pragma unroll 1
   for (int row = 0; row < count; ++row) {
@@ -143,16 +165,19 @@ __global__ void __launch_bounds__(32)
         sums[k][j] = sums[k - 1][j] + sweep.along_y.weights[k] * value;
       sums[0][j] = sweep.along_y.weights[0] * value;
     }
-    if (row < warm_up || x >= sweep.target.extent.x) continue;
-    const Point p{corner.z, corner.y + row - warm_up, x};
+    if (row < first_stored) continue;
     float (&done)[4] = sums[YTaps - 1];
     if (isnan(done[0] + done[1] + done[2] + done[3])) {
 #pragma unroll
-      for (int j = 0; j < 4; ++j) done[j] = exact_sum(sweep, {p.z, p.y, x + j});
+      for (int j = 0; j < 4; ++j)
+        done[j] = exact_sum(sweep, {corner.z, corner.y + row - warm_up, x + j});
     }
-    auto* out = reinterpret_cast<float4*>(&sweep.target[p]);
-    const float4 before = sweep.add ? *out : float4{};
-    *out = {before.x + done[0], before.y + done[1], before.z + done[2], before.w + done[3]};
+    if (sweep.add) {
+#pragma unroll
+      for (int j = 0; j < 4; ++j) done[j] += out[j];
+    }
+    *reinterpret_cast<float4*>(out) = {done[0], done[1], done[2], done[3]};
+    out += sweep.target.row_stride;
   }
 }
 

@@ -74,7 +74,7 @@ class Line {
   VOXMILL_SHARED Line(int thread, Complex* tile, const TwiddlePair* twiddles)
       : index_(shape.rows ? thread / shape.threads_per_line : thread % shape.lines),
         rank_(shape.rows ? thread % shape.threads_per_line : thread / shape.lines),
-        cells_(tile + index_ * (shape.rows ? first * shape.a_pitch() : 1)),
+        cells_(tile + (shape.rows ? index_ * first * shape.a_pitch() : index_)),
         twiddles_(twiddles) {}
 
   // The threads that only fill up the last warp have no line.
@@ -155,7 +155,8 @@ class Line {
   VOXMILL_SHARED Complex& cell(unsigned a, unsigned b, unsigned c) const {
     const int offset =
         static_cast<int>(a * shape.a_pitch() + b * shape.b_pitch()) + static_cast<int>(c);
-    return cells_[offset * (shape.rows ? 1 : shape.lines)];
+    const int spread = offset * (shape.rows ? 1 : shape.lines);
+    return cells_[spread];
   }
 
   template <int Radix, int Butterflies>

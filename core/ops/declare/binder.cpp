@@ -15,6 +15,7 @@ Parameter& Binder::add(std::string_view name, std::string_view help, const Terms
 
 void Binder::assign(const Arguments& arguments, const VolumeLoader& load) const {
   std::vector<std::string> names;
+  names.reserve(parameters_.size());
   for (const Parameter& parameter : parameters_) names.push_back(parameter.name);
   for (const auto& [name, argument] : arguments) {
     if (std::ranges::find(names, name) == names.end())

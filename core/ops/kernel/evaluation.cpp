@@ -33,7 +33,7 @@ struct Costs {
 };
 
 constexpr Costs cpu_costs{0.25, 0.015, 0.05, 0.005};
-constexpr Costs gpu_costs{0.25, 0.02, 0.1, 0.01};
+constexpr Costs gpu_costs{0.25, 0.02, 0.1, 0.004};
 
 }  // namespace
 
