@@ -9,11 +9,25 @@ target_compile_options(voxmill_settings INTERFACE
   # 554: a view of const elements has a conversion to itself that is never called.
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--diag-suppress=554>")
 
+# Parses the standard library once for a target of many files. A compiler cache does better without.
+function(voxmill_precompile target)
+  if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    set(headers algorithm chrono cmath filesystem functional map memory optional span variant vector
+                fmt/format.h ${ARGN})
+    list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")
+    target_precompile_headers(${target} PRIVATE ${headers})
+  endif()
+endfunction()
+
 # voxmill_layer(NAME SOURCES ... [CUDA_SOURCES ...] [PUBLIC ...] [PRIVATE ...])
 # adds the static library voxmill_NAME. CUDA_SOURCES are left out of a build without CUDA.
 function(voxmill_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;CUDA_SOURCES;PUBLIC;PRIVATE")
   add_library(voxmill_${name} STATIC ${layer_SOURCES})
+  list(LENGTH layer_SOURCES count)
+  if(count GREATER 5)
+    voxmill_precompile(voxmill_${name})
+  endif()
   if(VOXMILL_CUDA AND layer_CUDA_SOURCES)
     target_sources(voxmill_${name} PRIVATE ${layer_CUDA_SOURCES})
     target_link_libraries(voxmill_${name} PRIVATE CUDA::cudart_static)

@@ -14,7 +14,9 @@ endif()
 # The tests are many and short, so compiling them is what takes the time. The references do the work.
 target_compile_options(voxmill-tests PRIVATE -O0)
 file(GLOB reference_sources reference/*.cpp)
-set_source_files_properties(${reference_sources} PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(${reference_sources} PROPERTIES
+  COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+voxmill_precompile(voxmill-tests gmock/gmock.h)
 
 add_executable(voxmill-load speed/load.cpp)
 target_link_libraries(voxmill-load PRIVATE voxmill_io)
@@ -24,8 +26,6 @@ if(VOXMILL_FUZZ)
   add_executable(voxmill-fuzz fuzz/read_fuzzer.cpp)
   target_link_libraries(voxmill-fuzz PRIVATE voxmill_io)
   target_link_options(voxmill-fuzz PRIVATE -fsanitize=fuzzer LINKER:--wrap=open)
-  target_precompile_headers(voxmill_io PRIVATE
-    <algorithm> <cmath> <filesystem> <functional> <map> <memory> <ranges> <fmt/ranges.h>)
   set_source_files_properties(../core/io/block.cpp TARGET_DIRECTORY voxmill_io
     PROPERTIES COMPILE_OPTIONS "")
 endif()

@@ -13,3 +13,4 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 list(REMOVE_ITEM sources ${shared_sources})
 add_executable(voxmill ${sources})
 target_link_libraries(voxmill PRIVATE voxmill_command_line voxmill_live nlohmann_json::nlohmann_json)
+voxmill_precompile(voxmill)

@@ -21,3 +21,4 @@ target_link_libraries(voxmill-gui PRIVATE voxmill_command_line voxmill_live
 if(VOXMILL_CUDA)
   target_link_libraries(voxmill-gui PRIVATE CUDA::cudart_static)
 endif()
+voxmill_precompile(voxmill-gui imgui.h)

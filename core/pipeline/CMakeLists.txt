@@ -4,4 +4,4 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 voxmill_layer(pipeline SOURCES ${sources} PUBLIC voxmill_ops voxmill_io
   PRIVATE tomlplusplus::tomlplusplus)
 # toml++ is large, and recipes are small.
-set_source_files_properties(recipe.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(recipe.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

@@ -16,14 +16,18 @@
 #undef __CUDACC__
 #undef __CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__
 #include <cuda_runtime.h>
-#undef __noinline__
 #undef __grid_constant__
 #define __grid_constant__
+#define _CUDA_PIPELINE_PRIMITIVES_H_
+#define __CUDACC__
 
 extern "C" int cudaConfigureCall(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t = nullptr);
 extern "C" unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared = 0,
                                                 cudaStream_t = nullptr);
 
+__device__ void __pipeline_memcpy_async(void* to, const void* from, size_t size);
+__device__ void __pipeline_commit();
+__device__ void __pipeline_wait_prior(size_t groups);
 __device__ void __syncwarp(unsigned mask = ~0U);
 template <class T>
 __device__ T __ldg(const T* address);

@@ -33,6 +33,7 @@ CUDA = [
     "--cuda-host-only",
     "-nocudainc",
     "-nocudalib",
+    "-Wno-unknown-cuda-version",
     f"-include{ROOT}/scripts/lib/cuda_for_clang.h",
 ]
 

@@ -8,7 +8,20 @@ from pathlib import Path
 import pytest
 
 PROJECT = Path(__file__).resolve().parents[2]
-TOOLS = "bash cat chmod curl dirname basename mkdir mv readlink rm sha256sum uname".split()
+TOOLS = [
+    "bash",
+    "cat",
+    "chmod",
+    "curl",
+    "dirname",
+    "basename",
+    "mkdir",
+    "mv",
+    "readlink",
+    "rm",
+    "sha256sum",
+    "uname",
+]
 # Notes how it was called, and makes the folder that follows --prefix.
 INSTALLER = b"""#!/bin/sh
 echo "$(basename "$0") $*" >>"$HOME/calls"

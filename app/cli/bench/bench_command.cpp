@@ -140,6 +140,7 @@ class Trial {
 std::vector<Workload> chosen_workloads(std::vector<Workload> all,
                                        const std::vector<std::string>& wanted) {
   std::vector<std::string> names;
+  names.reserve(all.size());
   for (const Workload& workload : all) names.push_back(workload.name);
   for (const std::string& name : wanted) {
     if (std::ranges::find(names, name) == names.end())
