@@ -73,11 +73,14 @@ build() { # TARGET...
     # Another environment's compilers and flags must not leak into this build.
     unset CC CXX CUDACXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS NVCC_PREPEND_FLAGS CONDA_PREFIX
     export PATH=$root/build/env/bin:$PATH
-    if [ ! -f build/release/build.ninja ]; then
-      cmake --preset release --fresh >build/configure.log 2>&1 ||
-        { cat build/configure.log >&2; die "configuring the build failed."; }
-    fi
-    [[ $(ninja -C build/release -n "$@" 2>&1) == *"no work to do"* ]] && exit
+    if [ -f build/release/build.ninja ]; then
+      ninja -C build/release build.ninja
+    else
+      cmake --preset release --fresh
+    fi >build/configure.log 2>&1 || { cat build/configure.log >&2; die "configuring the build failed."; }
+    # Under its own name, a dry run would always want to look for new source files again.
+    echo "include build.ninja" >build/release/dry.ninja
+    [[ $(ninja -C build/release -f dry.ninja -n "$@" 2>&1) == *"no work to do"* ]] && exit
     say "building what is stale; the first time takes some minutes"
     ninja -C build/release -j "$(nproc)" "$@" >&2 </dev/null || die "the build failed."
   ) 9>"$root/build/.lock"
