@@ -17,7 +17,7 @@ VOXMILL_EMBED(voxmill_bold_font, VOXMILL_BOLD_FONT);
 namespace voxmill::internal::gui {
 namespace {
 
-constexpr float font_size = 17;
+constexpr float text_height = 17;
 
 void set_colours(ImGuiStyle& style) {
   const auto set = [&](ImU32 value, std::initializer_list<ImGuiCol> uses) {
@@ -54,10 +54,10 @@ void load_fonts() {
   ImFontConfig config;
   config.FontDataOwnedByAtlas = false;
   ImFontAtlas& atlas = *ImGui::GetIO().Fonts;
-  atlas.AddFontFromMemoryTTF(const_cast<char*>(voxmill_font), voxmill_font_size, font_size,
+  atlas.AddFontFromMemoryTTF(const_cast<char*>(voxmill_font), voxmill_font_size, text_height,
                              &config);
   atlas.AddFontFromMemoryTTF(const_cast<char*>(voxmill_bold_font), voxmill_bold_font_size,
-                             font_size, &config);
+                             text_height, &config);
 }
 
 ImFont* bold_font() { return ImGui::GetIO().Fonts->Fonts[1]; }
@@ -75,7 +75,7 @@ void apply_theme(float scale) {
   style.FrameRounding = style.GrabRounding = 4;
   style.WindowBorderSize = style.ChildBorderSize = 0;
   style.ScaleAllSizes(scale);
-  style.FontSizeBase = font_size;
+  style.FontSizeBase = text_height;
   style.FontScaleDpi = scale;
   style.DisabledAlpha = 0.4F;
   style.HoverFlagsForTooltipMouse =

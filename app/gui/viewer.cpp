@@ -16,6 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr auto recent_heading = "voxmill recent files, version 1";
+constexpr int magnitude_channel = 3;
 constexpr double seconds_per_time_point = 0.125;
 
 // Voxmill's own folder within one of the XDG base directories.
@@ -157,6 +158,7 @@ void Viewer::adopt_document() {
   camera = Camera(geometry);
   appearance = {.linear = is_anatomical(geometry)};
   appearance.looks[Source::input] = default_looks(geometry);
+  if (geometry.vector_field) appearance.channel = magnitude_channel;
   time_point = 0;
   playing = preview = false;
   layout.maximised = geometry.shape.z == 1 ? std::optional(0) : std::nullopt;
@@ -183,8 +185,10 @@ void Viewer::adopt_steps(const Recipe& recipe) {
 void Viewer::update_looks() {
   for (const Source source : {Source::result, Source::difference}) {
     const auto& readings = gallery->readings[source];
-    if (readings && appearance.looks[source].size() != readings->histograms.size())
+    if (readings && appearance.looks[source].size() != readings->histograms.size()) {
       appearance.looks[source] = default_looks(readings->geometry, source == Source::difference);
+      if (readings->geometry.vector_field) appearance.channel = magnitude_channel;
+    }
   }
 }
 
@@ -234,7 +238,8 @@ void Viewer::send_wishes() {
 void Viewer::export_panes() {
   if (!export_path || dialog != Dialog::none || window.has_frames_due()) return;
   if (!painted(*gallery)) return;
-  const fs::path path = *std::exchange(export_path, std::nullopt);
+  const fs::path path = *export_path;
+  export_path.reset();
   try {
     write_png(path, Window::read_pixels(layout.panes), {.overwrite = true});
     say(Message::Level::notice, "Saved " + path.string());
@@ -269,6 +274,18 @@ void Viewer::open(const fs::path& path, const Arguments& read_flags) {
   opening_flags_ = read_flags;
   toasts.clear();
   worker.open(path.has_filename() ? path : path.parent_path(), options);
+}
+
+void Viewer::set_voxel_size(const std::string& spacing) {
+  Arguments flags = read_flags_;
+  flags["spacing"] = spacing;
+  try {
+    open(document()->path, flags);
+  } catch (const Error&) {
+    say(Message::Level::error,
+        fmt::format("'{}' is not a voxel size. Give one length or z,y,x, such as 0.3,0.1,0.1um",
+                    spacing));
+  }
 }
 
 void Viewer::open_demo() {

@@ -111,6 +111,8 @@ class Viewer {
   bool painted(const Gallery& pictures) const;
 
   void open(const std::filesystem::path& path, const Arguments& read_flags = {});
+  // Opens the file again, as --spacing would.
+  void set_voxel_size(const std::string& spacing);
   void open_demo();
   void show(Dialog which);
   void add_step(const OperationType& type);

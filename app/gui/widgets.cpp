@@ -9,6 +9,14 @@
 
 namespace voxmill::internal::gui {
 
+namespace {
+
+float natural_width_of(const Option& option) {
+  return ImGui::CalcTextSize(option.name.c_str()).x + px(20);
+}
+
+}  // namespace
+
 void mark(std::string_view name, const Rect& where) {
   if (auto* marks = static_cast<Marks*>(ImGui::GetIO().UserData))
     (*marks)[std::string(name)] = where;
@@ -190,11 +198,7 @@ bool list_item(const std::string& words, bool selected, float indent, int flags)
 
 bool segmented(const char* name, int& chosen, const std::vector<Option>& options, float width) {
   const auto count = static_cast<int>(options.size());
-  const auto natural = [](const Option& option) {
-    return ImGui::CalcTextSize(option.name.c_str()).x + px(20);
-  };
-  float total = 0;
-  for (const Option& option : options) total += natural(option);
+  const float total = natural_width(options);
   if (width < 0) width = ImGui::GetContentRegionAvail().x;
   if (width == 0) width = total;
   const ImVec2 corner = ImGui::GetCursorScreenPos();
@@ -209,7 +213,8 @@ bool segmented(const char* name, int& chosen, const std::vector<Option>& options
     const Option& option = options[i];
     if (i > 0) ImGui::SetCursorScreenPos({last_item().max.x, corner.y});
     ImGui::BeginDisabled(!option.enabled);
-    const float own = std::max(natural(option) + (width - total) / static_cast<float>(count), 1.0F);
+    const float own =
+        std::max(natural_width_of(option) + (width - total) / static_cast<float>(count), 1.0F);
     if (ImGui::InvisibleButton(option.name.c_str(), {own, height})) chosen = i;
     const Rect box = last_item();
     if (i == chosen || ImGui::IsItemHovered())
@@ -224,6 +229,21 @@ bool segmented(const char* name, int& chosen, const std::vector<Option>& options
   ImGui::EndGroup();
   ImGui::PopID();
   return chosen != before;
+}
+
+float natural_width(const std::vector<Option>& options) {
+  float width = 0;
+  for (const Option& option : options) width += natural_width_of(option);
+  return width;
+}
+
+bool segmented_or_combo(const char* name, int& chosen, const std::vector<Option>& options,
+                        float room) {
+  if (natural_width(options) <= room) return segmented(name, chosen, options);
+  std::vector<std::string> names(options.size());
+  std::ranges::transform(options, names.begin(), &Option::name);
+  ImGui::SetNextItemWidth(std::clamp(room, px(30), px(combo_width)));
+  return combo(name, chosen, names);
 }
 
 bool combo(const char* name, int& chosen, const std::vector<std::string>& options) {
@@ -307,6 +327,7 @@ std::string unit_symbol(const std::string& unit) {
 
 std::string title_of(std::string_view name) {
   if (name == "dt") return "dt";
+  if (name == "dtype") return "Type";
   std::string title;
   for (const std::string_view word : split(name, '-')) {
     if (!title.empty()) title += ' ';

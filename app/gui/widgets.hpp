@@ -56,6 +56,12 @@ struct Option {
 bool segmented(const char* name, int& chosen, const std::vector<Option>& options, float width = 0);
 bool combo(const char* name, int& chosen, const std::vector<std::string>& options);
 
+float natural_width(const std::vector<Option>& options);
+// The buttons if they fit in `room`, and otherwise a list of at most `combo_width`.
+inline constexpr float combo_width = 120;
+bool segmented_or_combo(const char* name, int& chosen, const std::vector<Option>& options,
+                        float room);
+
 template <class Enum>
 bool segmented(const char* name, Enum& value, const std::vector<Option>& options, float width = 0) {
   int chosen = static_cast<int>(value);

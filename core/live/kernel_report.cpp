@@ -1,6 +1,7 @@
 #include "live/kernel_report.hpp"
 
 #include <algorithm>
+#include <array>
 #include <complex>
 #include <numbers>
 
@@ -30,10 +31,9 @@ constexpr int down(int normal) { return normal == 1 ? 0 : 1; }
 
 // A central plane of a 3D transform is the 2D transform of the sum along its normal.
 Plane gain_of(Plane& sums) {
-  std::vector<std::complex<float>> turns;
+  std::array<std::complex<float>, period> turns;
   for (Index i = 0; i < period; ++i)
-    turns.push_back(
-        std::polar(1.0F, -2 * std::numbers::pi_v<float> * static_cast<float>(i) / period));
+    turns[i] = std::polar(1.0F, -2 * std::numbers::pi_v<float> * static_cast<float>(i) / period);
   const auto turn = [&](Index frequency, Index position) {
     return turns[(frequency + period / 2) * position % period];
   };
@@ -52,6 +52,31 @@ Plane gain_of(Plane& sums) {
     }
   }
   return gain;
+}
+
+// The part within `reach` of the centre.
+Plane middle_of(Plane& plane, Index reach) {
+  Plane middle(std::min(plane.width, 2 * reach + 1), std::min(plane.height, 2 * reach + 1));
+  for (Index row = 0; row < middle.height; ++row) {
+    for (Index column = 0; column < middle.width; ++column) {
+      middle.at(column, row) = plane.at(column + plane.width / 2 - middle.width / 2,
+                                        row + plane.height / 2 - middle.height / 2);
+    }
+  }
+  return middle;
+}
+
+// How far from the centre there are values above `floor`.
+Index reach_above(Plane& plane, double floor) {
+  Index reach = 0;
+  for (Index row = 0; row < plane.height; ++row) {
+    for (Index column = 0; column < plane.width; ++column) {
+      if (std::abs(plane.at(column, row)) > floor)
+        reach =
+            std::max({reach, std::abs(column - plane.width / 2), std::abs(row - plane.height / 2)});
+    }
+  }
+  return reach;
 }
 
 template <class Level>
@@ -104,10 +129,13 @@ KernelReport report_on_kernel(const Volume& kernel) {
   }
   const double reach = std::max({most, -least, 1e-300});
   const bool is_signed = least < -0.02 * reach;
+  Index shown = 12;
+  for (int normal = 0; normal < 3; ++normal)
+    shown = std::max(shown, 3 * reach_above(slices[normal], 0.02 * reach) / 2);
   for (int normal = 0; normal < 3; ++normal) {
-    report.slices[normal] =
-        coloured(slices[normal], is_signed ? ColourMap::diverging : ColourMap::inferno, 0.6,
-                 [&](double tap) { return is_signed ? 0.5 + tap / reach / 2 : tap / reach; });
+    report.slices[normal] = coloured(
+        middle_of(slices[normal], shown), is_signed ? ColourMap::diverging : ColourMap::inferno,
+        0.6, [&](double tap) { return is_signed ? 0.5 + tap / reach / 2 : tap / reach; });
     report.responses[normal] = coloured(gains[normal], ColourMap::viridis, 1, [&](double gain) {
       return 1 + std::log10(gain / peak) / decades_shown;
     });

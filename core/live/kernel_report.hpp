@@ -17,7 +17,7 @@ struct Thumbnail {
 struct KernelReport {
   Extent extent;
   double sum = 0;
-  PerAxis<Thumbnail> slices;     // through the centre
+  PerAxis<Thumbnail> slices;     // through the centre, without a large kernel's faint margins
   PerAxis<Thumbnail> responses;  // the gain on a logarithmic scale, with zero frequency central
   PerAxis<std::vector<float>> gains;  // along each axis, from 0 to half a cycle per voxel
 };

@@ -99,7 +99,7 @@ Looks default_looks(const Geometry& geometry, bool is_difference) {
   Looks looks(static_cast<std::size_t>(geometry.shape.c));
   for (std::size_t c = 0; c < looks.size(); ++c) {
     looks[c].map = is_difference ? ColourMap::diverging : colour_of_channel(geometry, c);
-    looks[c].visible = c < (is_difference ? 1 : 4);
+    looks[c].visible = c < (is_difference ? 1U : 4U);
   }
   return looks;
 }

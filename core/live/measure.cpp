@@ -61,8 +61,9 @@ Histogram histogram_of(Device& device, const Layer::Channel& channel) {
 
   const auto tail = std::ssize(values) / 5000;
   std::ranges::partial_sort(values, values.begin() + tail + 1);
-  const double low = values[tail];
+  double low = values[tail];
   std::ranges::partial_sort(values, values.begin() + tail + 1, std::greater{});
+  if (low > 0 && low < 1e-4 * values[tail]) low = 0;
   if (values[tail] > low) histogram.automatic = {low, values[tail]};
   return histogram;
 }

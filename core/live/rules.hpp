@@ -269,8 +269,8 @@ struct Moments {
   Index count = 0;
   double sum = 0;
   double squares = 0;
-  double min = INFINITY;
-  double max = -INFINITY;
+  double min = HUGE_VAL;
+  double max = -HUGE_VAL;
 
   VOXMILL_SHARED void merge(const Moments& other) {
     count += other.count;

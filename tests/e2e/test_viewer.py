@@ -157,7 +157,11 @@ def test_measuring_and_the_3d_pane(start, tmp_path):
     z, y, x = np.indices((21, 41, 41))
     blob = np.exp(-((z - 10) ** 2 + (y - 20) ** 2 + (x - 20) ** 2) / (2 * 4**2)).astype("f4")
     np.save(tmp_path / "blob.npy", blob)
-    user = start("blob.npy", "--spacing", "0.5um")
+    user = start("blob.npy")
+    user.click("Tab/Info")
+    assert "not a voxel size" in user.fill("Set voxel size", "wide")["messages"][0]
+    user.fill("Set voxel size", "0.5um")
+    user.click("Tab/Display")
     middle = user.at("3D")
     assert grey(user, middle) > 240
     user.drag(user.at("Clip y", 0), user.at("Clip y", 0.9))

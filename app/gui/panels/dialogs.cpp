@@ -267,7 +267,11 @@ void prepare_file_choice(Viewer& viewer) {
   choice.focus_name = true;
   enter(choice, choice.folder, purpose_of(viewer.dialog).extension);
   if (document == nullptr) return;
-  if (viewer.dialog == Dialog::save) choice.name = result_name(viewer);
+  if (viewer.dialog == Dialog::save) {
+    choice.name = result_name(viewer);
+    if (viewer.snapshot->recipe.empty())
+      choice.options["dtype"] = std::string(name_of(document->volume.dtype()));
+  }
   if (viewer.dialog == Dialog::save_recipe) choice.name = "recipe.toml";
   if (viewer.dialog == Dialog::export_png) choice.name = stem_of(document->path) + ".png";
 }

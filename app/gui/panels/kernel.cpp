@@ -204,7 +204,8 @@ void draw_kernel_report(Viewer& viewer, const KernelReport& report) {
   text(fmt::format("Kernel: {} × {} × {}, sum {}", extent.z, extent.y, extent.x,
                    number(std::abs(report.sum) < 1e-6 ? 0 : report.sum)),
        colour::muted);
-  draw_thumbnails(viewer, report.slices, 0, "A slice through the kernel's centre");
+  draw_thumbnails(viewer, report.slices, 0,
+                  "A slice through the kernel's centre, without its faint margins");
   text("Frequency response", colour::muted);
   draw_thumbnails(viewer, report.responses, 3,
                   "The gain over three decades, with zero frequency in the middle");

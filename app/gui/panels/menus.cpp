@@ -186,24 +186,17 @@ void draw_toolbar(Viewer& viewer) {
     pick(viewer, tool);
   }
   if (!viewer.snapshot->result) return;
-  const bool narrow = ImGui::GetWindowWidth() < px(660);
-  std::vector<Option> options{
+  const float room = ImGui::GetContentRegionAvail().x - last_item().size().x - px(16);
+  const std::vector<Option> options{
       {"After", "The result of the steps (B switches)"},
       {"Before", "The volume as it was opened (B switches)"},
       {"Wipe", "Before on the left of a line that you can drag, and after on its right"},
       {"Side by side", "Before and after next to each other"},
       {"Difference", "After minus before; the two must have the same shape",
        viewer.can_subtract()}};
-  float width = 0;
-  std::vector<std::string> names;
-  for (const Option& option : options) {
-    width += ImGui::CalcTextSize(option.name.c_str()).x + px(20);
-    names.push_back(option.name);
-  }
   int chosen = static_cast<int>(viewer.comparison());
-  align_right(narrow ? px(120) : width);
-  ImGui::SetNextItemWidth(px(120));
-  if (narrow ? combo("Compare", chosen, names) : segmented("Compare", chosen, options))
+  align_right(natural_width(options) <= room ? natural_width(options) : px(combo_width));
+  if (segmented_or_combo("Compare", chosen, options, room))
     viewer.appearance.compare = static_cast<Compare>(chosen);
 }
 

@@ -108,9 +108,9 @@ void draw_axes(const Viewport& viewport) {
 void draw_caption(ImVec2 position, ImVec2 pivot, const std::string& words, ImU32 tint) {
   ImGui::PushFont(nullptr, 15);
   ImDrawList& list = *ImGui::GetWindowDrawList();
-  const ImVec2 corner = position - ImGui::CalcTextSize(words.c_str()) * pivot;
-  for (const ImVec2 shift : {px(1, 1), px(-1, 1), px(1, -1), px(-1, -1)})
-    list.AddText(corner + shift, colour::hex(0, 130), words.c_str());
+  const ImVec2 size = ImGui::CalcTextSize(words.c_str());
+  const ImVec2 corner = position - size * pivot;
+  list.AddRectFilled(corner - px(3, 0), corner + size + px(3, 0), colour::hex(0, 140), px(3));
   list.AddText(corner, tint, words.c_str());
   ImGui::PopFont();
 }

@@ -277,10 +277,13 @@ void draw_header(Viewer& viewer, int pane, const Rect& where) {
   if (pane == pane_3d) {
     ImGui::SetCursorScreenPos({ImGui::GetCursorScreenPos().x + px(4), where.min.y + px(3)});
     ImGui::PushStyleVarY(ImGuiStyleVar_FramePadding, px(2));
-    segmented("3D", viewer.appearance.rendering,
-              {{"Maximum", "The largest value along each line of sight"},
-               {"Shaded", "Lit surfaces, with the opacity curve of the Display tab"},
-               {"Off", "Leave the device to the steps"}});
+    int chosen = static_cast<int>(viewer.appearance.rendering);
+    segmented_or_combo("3D", chosen,
+                       {{"Maximum", "The largest value along each line of sight"},
+                        {"Shaded", "Lit surfaces, with the opacity curve of the Display tab"},
+                        {"Off", "Leave the device to the steps"}},
+                       end - ImGui::GetCursorScreenPos().x);
+    viewer.appearance.rendering = static_cast<Rendering>(chosen);
     ImGui::PopStyleVar();
   }
   ImGui::SetCursorScreenPos({end, where.min.y + px(1)});

@@ -70,6 +70,7 @@ void draw_number(const Parameter& parameter, const std::string& text) {
   const bool has_unit =
       parameter.kind == ParameterKind::lengths || !parameter.terms.unit_name.empty();
   if (value && unit.empty() && has_unit) shown += " " + unit_symbol(parameter.terms.unit_name);
+  if (shown == "1 voxels") shown.pop_back();
   const ImVec2 padding = ImGui::GetStyle().FramePadding;
   ImGui::GetWindowDrawList()->AddText(box.min + padding,
                                       text.empty() ? colour::muted : colour::text,

@@ -73,7 +73,7 @@ bool section(const char* name, bool present) {
   return icon_button(fmt::format("Remove {}", name).c_str(), Icon::close, "Remove it");
 }
 
-void draw_profile(const Viewer& viewer, const Ends& line, std::vector<Column> all) {
+void draw_profile(const Viewer& viewer, const Ends& line, const std::vector<Column>& all) {
   std::vector<Column> columns;
   for (const Column& column : all) {
     if (!column.readings.profiles.empty()) columns.push_back(column);
@@ -249,6 +249,12 @@ void draw_info(Viewer& viewer) {
   draw_geometry(document.volume.geometry());
   if (!columns.empty()) draw_summary(columns[0]);
   warn_if_reduced(viewer);
+  std::string spacing;
+  label("Set voxel size");
+  edit_text("Set voxel size", spacing, "0.3,0.1,0.1um");
+  tooltip(
+      "For a file that has none, or a wrong one: one length, or z,y,x. The file is not changed.");
+  if (!spacing.empty()) viewer.set_voxel_size(spacing);
   if (columns.size() < 2) return;
   heading(viewer.snapshot->previewed ? "Result on the box" : "Result");
   draw_geometry(columns[1].readings.geometry);

@@ -19,16 +19,21 @@ std::string duration_text(double seconds) {
 
 // The validator speaks of "--wide-sigma" where the window has "Wide sigma".
 std::string in_window_terms(std::string message, const OperationType& type) {
-  std::vector<std::string> names;
-  for (const Parameter& parameter : type.parameters) names.push_back(parameter.name);
+  std::vector<std::string> names(type.parameters.size());
+  std::ranges::transform(type.parameters, names.begin(), &Parameter::name);
   std::ranges::sort(names, std::greater{}, &std::string::size);
   for (const std::string& name : names) {
     for (auto at = message.find("--" + name); at != std::string::npos;
          at = message.find("--" + name))
       message.replace(at, name.size() + 2, title_of(name));
   }
-  if (const auto at = message.find(" FILE"); at != std::string::npos)
-    message.replace(at, 5, " (a file)");
+  const auto reword = [&](std::string_view from, std::string_view to) {
+    if (const auto at = message.find(from); at != std::string::npos)
+      message.replace(at, from.size(), to);
+  };
+  reword(" FILE", " (a file)");
+  reword("with --spacing", "in the Info tab");
+  reword(" Z,Y,X,", " as z,y,x,");
   message[0] = static_cast<char>(std::toupper(message[0]));
   return message;
 }

@@ -95,7 +95,7 @@ void draw_document(Viewer& viewer, Rect area) {
   const float grip = std::round(px(4));
   if (layout.sidebars) {
     const auto width = [&](float design) {
-      return std::round(std::min(px(design), 0.32F * area.size().x));
+      return std::round(std::min(px(design), 0.27F * area.size().x));
     };
     const float left = area.min.x + width(layout.left);
     const float right = area.max.x - width(layout.right);
