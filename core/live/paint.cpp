@@ -38,10 +38,10 @@ class Band {
     const Vec3 forward = to_voxels_.direction(view.basis.forward);
     // Along an axis, samples fall on the voxels themselves.
     const bool along_axis = std::abs(forward[main_axis(forward)]) > 0.999999 * length(forward);
-    double voxels = along_axis ? 1 : 0.75;
-    // A surface needs a few hundred samples across the volume, however few voxels that has.
-    if (view.projection == Projection::shaded)
-      voxels = std::clamp(length(layer.geometry.shape.extent()) / 600, 0.3, 0.75);
+    // Any other view needs a few hundred samples across the volume, however few voxels that has.
+    const double voxels = along_axis && view.projection != Projection::shaded
+                              ? 1
+                              : std::clamp(length(layer.geometry.shape.extent()) / 600, 0.3, 0.75);
     step_ = voxels / length(forward);
   }
 

@@ -13,7 +13,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 import tifffile
-from desktop import User, set_dpi, virtual_display
+from desktop import User, set_dpi, virtual_display, xlib
 from PIL import Image
 from scipy import ndimage
 
@@ -25,7 +25,8 @@ SHAPE = (12, 20, 28)
 @pytest.fixture(scope="module")
 def display():
     if not OWN_DISPLAY:
-        yield os.environ["DISPLAY"]
+        with xlib(os.environ["DISPLAY"]):  # Xvfb restarts whenever its last client leaves
+            yield os.environ["DISPLAY"]
         return
     if not shutil.which("Xvfb"):
         pytest.skip("needs Xvfb")
@@ -192,7 +193,7 @@ def test_measuring_and_the_3d_pane(start, tmp_path):
 
 def test_experimenting(start, voxmill, tmp_path, noise):
     user = start("noise.npy")
-    user.click("3D/Off")
+
     user.click("Auto")  # so that the contrast does not follow the result
     left, right = user.at("XY", 0.3, 0.37), user.at("XY", 0.7, 0.37)
     on_left, on_right = voxel_under(user, left), voxel_under(user, right)
@@ -256,7 +257,8 @@ def test_a_paused_iterate_is_what_is_saved(start, voxmill, tmp_path, noise):
     user.until(lambda state: state["steps"] and state["steps"][0].get("iterations", 0) > 2)
     assert user.key("space")["steps"][0]["state"] == "paused"
     assert user.click("Reset")["steps"][0]["iterations"] == 0
-    first = user.click("Single step") and user.pixels("XY")
+    user.click("Single step")
+    first = user.pixels("XY")
     assert user.key("period", "period")["steps"][0]["iterations"] == 3
     assert np.abs(user.pixels("XY") - first).mean() > 1
 
@@ -272,6 +274,7 @@ def test_a_paused_iterate_is_what_is_saved(start, voxmill, tmp_path, noise):
     user.enter("panes")
     exported = np.asarray(Image.open(tmp_path / "panes.png"))
     user.key("Escape")
+    user.move((300, 8))  # away from any tooltip
     pane = user.pixels("XY")
     header = exported.shape[0] - (user.box("XZ")[3] - user.box("XY")[1])
     np.testing.assert_array_equal(exported[header:][: pane.shape[0], : pane.shape[1]], pane)

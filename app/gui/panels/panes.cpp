@@ -278,7 +278,7 @@ void draw_header(Viewer& viewer, int pane, const Rect& where) {
     ImGui::SetCursorScreenPos({ImGui::GetCursorScreenPos().x + px(4), where.min.y + px(3)});
     ImGui::PushStyleVarY(ImGuiStyleVar_FramePadding, px(2));
     int chosen = static_cast<int>(viewer.appearance.rendering);
-    segmented_or_combo("3D", chosen,
+    segmented_or_combo("Rendering", chosen,
                        {{"Maximum", "The largest value along each line of sight"},
                         {"Shaded", "Lit surfaces, with the opacity curve of the Display tab"},
                         {"Off", "Leave the device to the steps"}},
