@@ -44,15 +44,17 @@ std::unique_ptr<Device> open_for_viewing(DeviceChoice choice, std::string& why_c
     std::string heard;
     void notice(std::string_view message) override { heard = message; }
   } listener;
+  // A slider must not stall while kernels are compiled for a new size.
+  const DeviceOptions options{.fft = FftChoice::impatient, .allocator = Allocator::pool};
   // Only the GPU that draws the window can share textures with it.
   if (const auto ordinal = choice.kind ? std::nullopt : gpu_of_display()) {
     try {
-      return open_device({DeviceKind::cuda, *ordinal}, listener, {.allocator = Allocator::pool});
+      return open_device({DeviceKind::cuda, *ordinal}, listener, options);
     } catch (const Error& error) {
       listener.heard = error.what();
     }
   }
-  auto device = open_device(choice, listener, {.allocator = Allocator::pool});
+  auto device = open_device(choice, listener, options);
   if (device->info().kind == DeviceKind::cpu) why_cpu = listener.heard;
   return device;
 }
@@ -229,6 +231,7 @@ void Viewer::send_wishes() {
                   .time_point = time_point,
                   .preview = preview_box_,
                   .difference = appearance.compare == Compare::difference,
+                  .paced = paced,
                   .inspected = selected_step});
   order.line = camera.line;
   order.box = layout.tab == Tab::measure && !drag_start ? camera.box_ends() : std::nullopt;
@@ -273,6 +276,7 @@ void Viewer::open(const fs::path& path, const Arguments& read_flags) {
   const ReadOptions options = configured<ReadFlags>(read_flags).options();
   opening_flags_ = read_flags;
   toasts.clear();
+  paced = false;
   worker.open(path.has_filename() ? path : path.parent_path(), options);
 }
 
@@ -290,6 +294,7 @@ void Viewer::set_voxel_size(const std::string& spacing) {
 
 void Viewer::open_demo() {
   opening_flags_.clear();
+  paced = true;
   worker.open_demo(demo_folder());
 }
 

@@ -159,6 +159,7 @@ class Viewer {
   History history;
   int selected_step = 0;
   bool preview = false;
+  bool paced = false;
   Index time_point = 0;
   bool playing = false;
 

@@ -285,6 +285,8 @@ bool Stack::idle() const {
   return input_.buffers.empty() || next == stages_.size() || stages_[next]->failed();
 }
 
+bool Stack::iterating() const { return !idle() && stages_[frontier()]->has_result(); }
+
 void Stack::advance() {
   advancing_ = frontier();
   const auto earlier = output_before(advancing_);

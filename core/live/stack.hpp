@@ -72,6 +72,8 @@ class Stack {
   void release();
 
   bool idle() const;
+  // Whether a step is between two of its iterations.
+  bool iterating() const;
   // Prepares one step, or takes one iteration. A step that fails stops those after it.
   void advance();
   // Whether `steps` would make the work in progress worthless.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/devices.hpp"
 #include "backend/field_tools.hpp"
 #include "io/reader.hpp"
 #include "pipeline/specimen.hpp"
@@ -16,6 +17,7 @@ constexpr std::chrono::milliseconds scene_interval(33);
 // A request gets this long to reach the screen before a newer one may displace it. Without that,
 // dragging a slider would show nothing until it stopped.
 constexpr std::chrono::milliseconds grace(150);
+constexpr std::chrono::milliseconds paced_interval(66);
 constexpr std::size_t cached_files = 8;
 
 bool same_box(const std::optional<Box>& a, const std::optional<Box>& b) {
@@ -31,7 +33,7 @@ bool same_input(const Request& a, const Request& b) {
 
 bool operator==(const Request& a, const Request& b) {
   return same_input(a, b) && a.steps == b.steps && a.difference == b.difference &&
-         a.inspected == b.inspected;
+         a.paced == b.paced && a.inspected == b.inspected;
 }
 
 Worker::Worker(Device& device, Painter& painter, WorkerOptions options,
@@ -183,7 +185,10 @@ void Worker::run() {
 bool Worker::take_commands() {
   std::unique_lock lock(mutex_);
   const bool has_work = !stack_.idle() || scene_stale_;
-  wake_.wait(lock, [&] { return stopping_ || has_request_ || !commands_.empty() || has_work; });
+  const auto has_news = [&] { return stopping_ || has_request_ || !commands_.empty(); };
+  if (!has_work) wake_.wait(lock, has_news);
+  if (active_.paced && stack_.iterating())
+    wake_.wait_until(lock, last_scene_ + paced_interval, has_news);
   if (stopping_) return false;
   if (commands_.empty() && (!has_request_ || (has_work && within_grace()))) return true;
   const Request request = newest_;
@@ -270,7 +275,7 @@ void Worker::compute() {
   const auto now = Clock::now();
   const auto result = scene_stale_ ? stack_.latest() : std::nullopt;
   // While a step is being prepared the last result stays on show, unless there is no scene at all.
-  const bool due = stack_.idle() || !painter_has_input_ ||
+  const bool due = stack_.idle() || !painter_has_input_ || (active_.paced && stack_.iterating()) ||
                    (result && now - std::max(last_scene_, accepted_) >= scene_interval &&
                     painter_.ready_for_scene());
   if (scene_stale_ && due) {
@@ -335,7 +340,9 @@ void Worker::save_result(const fs::path& path, DType dtype, const WriteOptions& 
 
   const auto computed = [&] {
     if (steps.empty()) return converted(input, dtype, *this);
-    const auto shown = stack_.latest();
+    // On a GPU, what is shown may have come from a stand-in FFT, which rounds differently.
+    const DeviceInfo& info = device_.info();
+    const auto shown = info.kind == DeviceKind::cpu ? stack_.latest() : std::nullopt;
     if (shown && stack_.matches_recipe() && !input_stale_ && !state_.previewed &&
         geometry.shape.t == 1) {
       Volume result(geometry, dtype);
@@ -345,9 +352,15 @@ void Worker::save_result(const fs::path& path, DType dtype, const WriteOptions& 
       warn_if_clipped(clipped, dtype, *this);
       return result;
     }
-    stack_.release();
-    return process(device_, steps, input, {.dtype = dtype, .replace_nan = options_.replace_nan},
-                   *this);
+    const auto exact =
+        open_device({info.kind, info.ordinal}, *this, {.allocator = Allocator::pool});
+    const ProcessOptions settings{.dtype = dtype, .replace_nan = options_.replace_nan};
+    try {
+      return process(*exact, steps, input, settings, *this);
+    } catch (const OutOfMemory&) {
+      stack_.release();
+      return process(*exact, steps, input, settings, *this);
+    }
   };
   write_volume(path, computed(), options, *this);
   report({.message = Message{Message::Level::notice, "Saved " + path.string()}, .saved = recipe});

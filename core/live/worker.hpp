@@ -29,7 +29,8 @@ struct Request {
   // The steps run on this box alone, whose faces are then the volume's edges.
   std::optional<Box> preview;
   bool difference = false;
-  int inspected = 0;  // the step whose kernel is reported
+  bool paced = false;  // iterations are slowed so that each one is seen
+  int inspected = 0;   // the step whose kernel is reported
 
   friend bool operator==(const Request& a, const Request& b);
 };

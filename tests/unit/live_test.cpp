@@ -123,7 +123,7 @@ TEST_P(Live, AVolumeTooLargeIsShownReducedAndSavedWhole) {
   const ScratchFolder folder;
   const Volume input = ramp({Shape::of({16, 32, 32})});
   write_volume(folder / "in.npy", input, {}, monitor);
-  const auto second = open_device(DeviceChoice::parse(GetParam()), monitor);
+  const auto second = open_device(DeviceChoice::parse(device().info().id()), monitor);
   Painter painter(*second, [] {});
   Worker worker(device(), painter, {.memory = Bytes(48 << 10)}, [] {});
   const auto settle = [&] {
@@ -159,7 +159,7 @@ TEST_P(Live, AVolumeTooLargeIsShownReducedAndSavedWhole) {
 TEST_P(Live, ACancelledSaveLeavesNoFile) {
   const ScratchFolder folder;
   write_volume(folder / "in.npy", ramp({Shape::of({4, 8, 8})}), {}, monitor);
-  const auto second = open_device(DeviceChoice::parse(GetParam()), monitor);
+  const auto second = open_device(DeviceChoice::parse(device().info().id()), monitor);
   Painter painter(*second, [] {});
   Worker worker(device(), painter, {}, [] {});
   worker.open(folder / "in.npy", {});
@@ -172,6 +172,23 @@ TEST_P(Live, ACancelledSaveLeavesNoFile) {
   EXPECT_EQ(worker.take_outcomes().at(0).message.value_or(Message{}).text,
             "Saving out.npy was cancelled");
   EXPECT_FALSE(std::filesystem::exists(folder / "out.npy"));
+}
+
+TEST_P(Live, PacedIterationsEachMakeAScene) {
+  const ScratchFolder folder;
+  write_volume(folder / "in.npy", ramp({Shape::of({4, 8, 8})}), {}, monitor);
+  const auto second = open_device(DeviceChoice::parse(device().info().id()), monitor);
+  Painter painter(*second, [] {});
+  Worker worker(device(), painter, {}, [] {});
+  const auto last_scene = [&] {
+    while (!worker.settled(*worker.snapshot())) std::this_thread::yield();
+    return worker.snapshot()->scene;
+  };
+  worker.open(folder / "in.npy", {});
+  const Index before = last_scene();
+  worker.request(
+      {.steps = {step(1, "diffuse", {{"model", "heat"}, {"iterations", "5"}})}, .paced = true});
+  EXPECT_EQ(last_scene() - before, 5);
 }
 
 VOXMILL_ON_EVERY_DEVICE(Live);

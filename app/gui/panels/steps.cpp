@@ -132,6 +132,8 @@ void draw_transport(Viewer& viewer, const Step& step, const StepStatus& status) 
   ImGui::GetWindowDrawList()->AddText(
       last_item().centre() - ImGui::CalcTextSize(count.c_str()) * 0.5F, colour::text,
       count.c_str());
+  checkbox("Show every iterate", viewer.paced,
+           "Take at most 15 iterations a second, to watch each one");
   draw_convergence(status);
 }
 
