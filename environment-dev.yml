@@ -15,6 +15,7 @@ dependencies:
   # End-to-end tests
   - python=3.12
   - numpy
+  - openmpi
   - pillow
   - pytest
   - scikit-image

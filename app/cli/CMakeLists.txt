@@ -14,3 +14,5 @@ list(REMOVE_ITEM sources ${shared_sources})
 add_executable(voxmill ${sources})
 target_link_libraries(voxmill PRIVATE voxmill_command_line voxmill_live nlohmann_json::nlohmann_json)
 voxmill_precompile(voxmill)
+set_source_files_properties(run_command.cpp PROPERTIES
+  COMPILE_DEFINITIONS VOXMILL_VERSION="${PROJECT_VERSION}")

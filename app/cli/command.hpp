@@ -44,6 +44,8 @@ struct Command {
   std::vector<Operand> operands;
   std::vector<Parameter> parameters;
   std::function<void(const Call&)> run;
+  // It reads --device itself, which may then name several.
+  bool takes_several_devices = false;
 };
 
 template <class... Declarations>

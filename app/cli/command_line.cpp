@@ -17,7 +17,8 @@ struct CommonFlags {
   bool quiet = false;
 
   void parameters(auto& visit) {
-    visit("device", device, "Where to compute: auto, cpu, cuda or cuda:N");
+    visit("device", device,
+          "Where to compute: auto, cpu, cuda or cuda:N; for run, also cuda:all or a list");
     visit("quiet", quiet, "Print no progress or notices, only results, warnings and errors");
   }
 };
@@ -149,7 +150,7 @@ int run_command_line(const std::vector<Command>& commands, int argc, char** argv
                 {argv, static_cast<std::size_t>(argc)}};
       const auto common = call.flags<CommonFlags>();
       terminal.set_quiet(common.quiet);
-      call.device = DeviceChoice::parse(common.device);
+      if (!command->takes_several_devices) call.device = DeviceChoice::parse(common.device);
       command->run(call);
     }
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)

@@ -2,11 +2,13 @@
 
 #include <cmath>
 
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/read_flags.hpp"
 #include "cli/write_flags.hpp"
 #include "io/json.hpp"
 #include "io/writer.hpp"
+#include "pipeline/record.hpp"
 #include "volume/statistics.hpp"
 
 namespace voxmill::internal {
@@ -34,12 +36,26 @@ struct Summary {
   Statistics all;
   // Empty if there are too many.
   std::vector<Statistics> channels;
+  // How `run` made these very voxels.
+  std::optional<Record> record;
 };
 
-Summary summarise(VolumeReader& reader, Monitor& monitor) {
+std::optional<Record> record_of(const std::string& path, Monitor& monitor) {
+  try {
+    return Record::read(Record::beside(path));
+  } catch (const Error& error) {
+    monitor.warning(error.what());
+    return std::nullopt;
+  }
+}
+
+Summary summarise(VolumeReader& reader, const std::string& path, Monitor& monitor) {
   const Index channels = reader.header().geometry.shape.c;
   Summary summary{{}, std::vector<Statistics>(channels <= most_listed_channels ? channels : 0)};
+  summary.record = record_of(path, monitor);
+  std::uint64_t checksum = 0;
   stream_volume(reader, monitor, [&](const ConstBlock& block) {
+    if (summary.record) checksum += checksum_of(block, reader.header().geometry.shape);
     const Region& region = block.region;
     for (Index t = region.start[axis_t]; t < region.end(axis_t); ++t) {
       for (Index c = region.start[axis_c]; c < region.end(axis_c); ++c) {
@@ -49,6 +65,11 @@ Summary summarise(VolumeReader& reader, Monitor& monitor) {
       }
     }
   });
+  if (summary.record && summary.record->output.checksum != checksum_text(checksum)) {
+    monitor.warning(fmt::format("'{}' tells of other voxels than these, so it is not shown",
+                                Record::beside(path).native()));
+    summary.record.reset();
+  }
   return summary;
 }
 
@@ -63,13 +84,14 @@ std::string as_json(const FileHeader& header, const Summary& summary) {
   };
   const auto& spacing = geometry.spacing;
   return fmt::format(
-      R"({{"format":"{}","shape":[{}],"dtype":"{}","spacing":{},"unit":{},"min":{},"max":{},"mean":{}}})",
+      R"({{"format":"{}","shape":[{}],"dtype":"{}","spacing":{},"unit":{},"min":{},"max":{},"mean":{}{}}})",
       header.format, fmt::join(sides_of(geometry.shape), ","), name_of(header.stored),
       spacing.z || spacing.y || spacing.x
           ? fmt::format("[{},{},{}]", number(spacing.z), number(spacing.y), number(spacing.x))
           : "null",
       geometry.unit.empty() ? "null" : json_quoted(geometry.unit), statistic(statistics.min),
-      statistic(statistics.max), statistic(statistics.mean()));
+      statistic(statistics.max), statistic(statistics.mean()),
+      summary.record ? ",\"record\":" + summary.record->json() : "");
 }
 
 // A file's own words, with any control characters made harmless to a terminal.
@@ -102,6 +124,23 @@ std::string values_text(const Statistics& values, DType dtype) {
       "min {:.{}g}, max {:.{}g}, mean {:.7g}{}", values.min, digits, values.max, digits,
       values.mean(),
       values.not_finite > 0 ? fmt::format("; {} NaN or infinite", values.not_finite) : "");
+}
+
+void describe_record(const Record& record, const auto& line) {
+  const auto volume = [&](std::string_view key, const Fingerprint& file) {
+    line(key, printable(fmt::format("{}, checksum {}", file.path, file.checksum)));
+  };
+  std::string flags;
+  for (const auto& [name, value] : record.flags) flags += fmt::format(" --{}={}", name, value.text);
+  line("made by", printable(fmt::format("{} run{}", record.program, flags)));
+  volume("from", record.input);
+  for (const Fingerprint& file : record.files) volume("with", file);
+  std::string_view key = "recipe";
+  for (const std::string_view text : split(record.recipe, '\n')) {
+    std::string plain(text);
+    std::erase_if(plain, [](unsigned char c) { return c < ' ' || c == 0x7F; });
+    if (!plain.empty()) line(std::exchange(key, ""), plain);
+  }
 }
 
 std::string as_text(const FileHeader& header, const Summary& summary) {
@@ -138,6 +177,7 @@ std::string as_text(const FileHeader& header, const Summary& summary) {
     if (!names.empty() && !names[c].empty()) name = printable(names[c]) + ": ";
     line(fmt::format("channel {}", c), name + values_text(summary.channels[c], header.dtype()));
   }
+  if (summary.record) describe_record(*summary.record, line);
   return text;
 }
 
@@ -145,7 +185,8 @@ void run_info(const Call& call) {
   const auto describe = call.flags<InfoFlags>().json ? as_json : as_text;
   const auto reader =
       open_volume(call.operands[0], call.flags<ReadFlags>().options(), call.terminal);
-  call.terminal.print(describe(reader->header(), summarise(*reader, call.terminal)));
+  call.terminal.print(
+      describe(reader->header(), summarise(*reader, call.operands[0], call.terminal)));
 }
 
 void run_convert(const Call& call) {

@@ -1,9 +1,5 @@
-#include <future>
-
 #include "cli/commands.hpp"
-#include "cli/read_flags.hpp"
-#include "cli/write_flags.hpp"
-#include "pipeline/process.hpp"
+#include "cli/job_flags.hpp"
 
 namespace voxmill::internal {
 namespace {
@@ -49,28 +45,23 @@ class FitTable {
 };
 
 void run_operation(const OperationType& type, const Call& call) {
-  const std::string& output = call.operands.at(1);
-  const ReadOptions reading = call.flags<ReadFlags>().options();
-  const WriteOptions writing = call.flags<OverwriteFlag>().options();
-  FitTable fit(call, writing);
-  const ProcessOptions options{
-      .dtype = call.flags<DTypeFlag>().dtype,
-      .replace_nan = call.flags<ReplaceNanFlag>().replace_nan,
-      .after_step = [&](const Item& item, Runner& runner) { fit.add(item, runner); }};
-  const auto operation =
-      type.configure(arguments_for(type.parameters, call.arguments), file_loader(call.terminal));
-  check_output(output, writing);
+  // Starting a GPU takes as long as all the reading and preparing.
+  auto opening = open_meanwhile(call.device, call.terminal);
+  Batch batch{.files = {{call.operands.at(0), call.operands.at(1)}}, .settings = settings_of(call)};
+  FitTable fit(call, batch.settings.writing);
+  batch.settings.processing.after_step = [&](const Item& item, Runner& runner) {
+    fit.add(item, runner);
+  };
+  if (call.flags<FitFlag>().path && batch.settings.tiling == Tiling::independent)
+    throw UsageError("--fit-csv follows the whole volume, so it needs --tiling exact");
+  batch.steps.push_back({type.name, type.configure(arguments_for(type.parameters, call.arguments),
+                                                   file_loader(call.terminal))});
+  check_output(batch.files[0].output, batch.settings.writing);
 
-  // Starting a GPU takes as long as reading a large file.
-  auto opening =
-      std::async(std::launch::async, [&] { return open_device(call.device, call.terminal); });
-  const Volume input = read_volume(call.operands.at(0), reading, call.terminal);
-  check_output(output, writing, operation->footprint(input.geometry()).output, options.dtype);
-  const auto device = opening.get();
-  device->attach_thread();
-
-  write_volume(output, process(*device, *operation, input, options, call.terminal), writing,
-               call.terminal);
+  std::exception_ptr failure;
+  batch.on_outcome = [&](Index, const Outcome& outcome) { failure = outcome.failure; };
+  run_batch(batch, std::move(opening), *solo(), call.terminal);
+  if (failure) std::rethrow_exception(failure);
   fit.write();
 }
 
@@ -83,8 +74,8 @@ Command operation_command(const OperationType& type) {
           .example = "in.tif out.tif " + type.example,
           .operands = {{"IN", "The volume to read"},
                        {"OUT", "The file to write; its extension chooses the format"}},
-          .parameters = flags_of<DTypeFlag, OverwriteFlag, ReplaceNanFlag, ReadFlags>(
-              type.measures_misfit ? flags_of<FitFlag>(type.parameters) : type.parameters),
+          .parameters = job_flags(type.measures_misfit ? flags_of<FitFlag>(type.parameters)
+                                                       : type.parameters),
           .run = [&type](const Call& call) { run_operation(type, call); }};
 }
 

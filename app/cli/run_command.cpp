@@ -1,64 +1,290 @@
+#include <algorithm>
 #include <map>
+#include <set>
 
 #include "cli/commands.hpp"
-#include "cli/read_flags.hpp"
-#include "cli/write_flags.hpp"
-#include "pipeline/recipe.hpp"
+#include "cli/job_flags.hpp"
+#include "cli/run_report.hpp"
+#include "io/format.hpp"
+#include "ops/operations.hpp"
 
 namespace voxmill::internal {
 namespace {
 
 namespace fs = std::filesystem;
 
+struct FormatFlag {
+  std::optional<std::string> format;
+
+  void parameters(auto& visit) {
+    visit("format", format, "The results' extension, such as ome.zarr", otherwise("each input's"));
+  }
+};
+
 struct RunFlags {
   std::string output_dir;
+  bool dry_run = false;
+  std::optional<std::string> report;
 
   void parameters(auto& visit) {
     visit("output-dir", output_dir, "The folder for the results, which keep their inputs' names",
           required());
+    visit("dry-run", dry_run, "Only print each file's shapes, tiles and peak memory");
+    visit("report", report, "A JSON file in which to write each file's outcome and timings");
   }
 };
 
-// Pairs each input with its output, and refuses two that would collide.
-std::vector<std::pair<fs::path, fs::path>> name_outputs(const Call& call, const fs::path& folder) {
-  std::vector<std::pair<fs::path, fs::path>> items;
+// With its dot.
+std::string checked_extension(const std::string& format) {
+  std::string extension = to_lower(format.starts_with('.') ? format : "." + format);
+  std::vector<std::string> known;
+  for (const OutputFormat* output : output_formats()) {
+    for (const std::string_view word : words_of(output->extensions)) {
+      if (word == extension) return extension;
+      known.emplace_back(word.substr(1));
+    }
+  }
+  throw UsageError("--format must be an extension such as tif, ome.zarr or nii.gz, not '{}'.{}",
+                   format, suggestion(format, known));
+}
+
+std::string without_extension(const std::string& name) {
+  std::size_t longest = 0;
+  const auto consider = [&](const auto& formats) {
+    for (const auto* format : formats)
+      longest = std::max(longest, matching_extension(name, format->extensions).size());
+  };
+  consider(input_formats());
+  consider(output_formats());
+  return name.substr(0, name.size() - longest);
+}
+
+fs::path real_path(const fs::path& path) {
+  std::error_code failure;
+  const fs::path real = fs::weakly_canonical(fs::absolute(path), failure);
+  if (failure) return path;
+  return real.has_filename() ? real : real.parent_path();
+}
+
+// Pairs each input with its output, and refuses any that would collide.
+std::vector<FilePair> name_outputs(const Call& call, const RunFlags& flags) {
+  const std::optional<std::string> format = call.flags<FormatFlag>().format;
+  const std::string extension = format ? checked_extension(*format) : "";
+  std::vector<FilePair> files;
   std::map<fs::path, fs::path> taken;
+  std::set<fs::path> inputs;
   for (const fs::path input : std::span(call.operands).subspan(1)) {
+    // So that the pattern `results/*` serves as the input of another run.
+    if (input.native().ends_with(Record::suffix)) continue;
+    fs::path tidy = fs::absolute(input).lexically_normal();
+    const std::string name = (tidy.has_filename() ? tidy : tidy.parent_path()).filename();
     const fs::path output =
-        folder / (input.has_filename() ? input : input.parent_path()).filename();
-    if (const auto [other, is_new] = taken.emplace(output, input); !is_new) {
+        fs::path(flags.output_dir) / (format ? without_extension(name) + extension : name);
+    if (const auto [other, is_new] = taken.emplace(real_path(output), input); !is_new) {
       throw UsageError("'{}' and '{}' would both be written as '{}'. Run them separately",
                        other->second.string(), input.string(), output.string());
     }
-    items.emplace_back(input, output);
+    inputs.insert(real_path(input));
+    files.push_back({input, output});
   }
-  if (items.empty()) throw UsageError("name at least one input after the recipe");
-  return items;
+  if (files.empty()) throw UsageError("name at least one input after the recipe");
+  for (const fs::path& input : inputs) {
+    if (taken.contains(input))
+      throw UsageError("a result would replace '{}'. Choose another --output-dir", input.native());
+  }
+  inputs.insert(real_path(call.operands[0]));
+  if (flags.report &&
+      (inputs.contains(real_path(*flags.report)) || taken.contains(real_path(*flags.report))))
+    throw UsageError("--report must name a file of its own, not '{}'", *flags.report);
+  return files;
 }
 
-void run_recipe(const Call& call) {
-  Terminal& terminal = call.terminal;
-  const fs::path folder = call.flags<RunFlags>().output_dir;
-  const ReadOptions reading = call.flags<ReadFlags>().options();
-  const WriteOptions writing = call.flags<OverwriteFlag>().options();
-  const ProcessOptions options{.dtype = call.flags<DTypeFlag>().dtype,
-                               .replace_nan = call.flags<ReplaceNanFlag>().replace_nan};
-  const auto items = name_outputs(call, folder);
-  const VolumeLoader load = file_loader(terminal);
-  const Operations steps = configure(read_recipe(call.operands.at(0), load), load);
+// Reads each file that a recipe names once, and remembers it.
+class Companions {
+ public:
+  explicit Companions(Monitor& monitor) : read_(file_loader(monitor)) {}
 
-  std::error_code failure;
-  fs::create_directories(folder, failure);
-  if (failure) throw Error("cannot create the folder '{}': {}", folder.string(), failure.message());
-  for (const auto& [input, output] : items) check_output(output, writing);
-
-  const auto device = open_device(call.device, terminal);
-  for (const auto& [input, output] : items) {
-    const Volume volume = read_volume(input, reading, terminal);
-    check_output(output, writing, output_geometry(steps, volume.geometry()), options.dtype);
-    write_volume(output, process(*device, steps, volume, options, terminal), writing, terminal);
+  VolumeLoader loader() {
+    return [this](const std::string& path) {
+      auto found = std::ranges::find(volumes_, path, &Named::first);
+      return found != volumes_.end() ? found->second
+                                     : volumes_.emplace_back(path, read_(path)).second;
+    };
   }
+
+  std::vector<Fingerprint> fingerprints(const fs::path& folder) const {
+    std::vector<Fingerprint> all;
+    for (const auto& [path, volume] : volumes_) {
+      all.emplace_back(path, folder, volume->geometry()).checksum =
+          checksum_text(checksum_of(block_of(*volume), volume->shape()));
+    }
+    return all;
+  }
+
+ private:
+  using Named = std::pair<std::string, std::shared_ptr<const Volume>>;
+
+  VolumeLoader read_;
+  std::vector<Named> volumes_;
+};
+
+// A record stands for its recipe and flags and, unless others are named, for its input.
+Recipe replay(const Record& record, const fs::path& path, Call& call, Companions& companions) {
+  const fs::path folder = path.parent_path();
+  const Recipe recipe = parse_recipe(record.recipe, path, companions.loader());
+  if (!std::ranges::equal(companions.fingerprints(folder), record.files, &Fingerprint::same_volume))
+    call.terminal.warning("a file that the recipe names has changed since the recorded run");
+  call.arguments.merge(
+      arguments_for(flags_of<DTypeFlag, ReplaceNanFlag, MemoryFlags, FormatFlag>(), record.flags));
+  if (call.operands.size() > 1) return recipe;
+  call.arguments.merge(arguments_for(flags_of<ReadFlags>(), record.flags));
+  const fs::path input = fs::proximate(fs::absolute(folder / record.input.path));
+  call.operands.push_back(input);
+  const auto reader = open_volume(input, call.flags<ReadFlags>().options(), call.terminal);
+  Fingerprint now(input, folder, reader->header().geometry);
+  now.checksum = checksum_text(checksum_of(*reader, mebibytes(32), call.terminal));
+  if (!now.same_volume(record.input))
+    call.terminal.warning(fmt::format("'{}' has changed since the recorded run", input.native()));
+  return recipe;
 }
+
+Recipe recipe_of(Call& call, Companions& companions) {
+  const std::string& first = call.operands.at(0);
+  const fs::path path = first.ends_with(Record::suffix) ? fs::path(first) : Record::beside(first);
+  if (const auto record = Record::read(path)) return replay(*record, path, call, companions);
+  return read_recipe(first, companions.loader());
+}
+
+Record record_of(const Call& call, const Recipe& recipe, const Companions& companions,
+                 const fs::path& folder) {
+  Arguments flags =
+      arguments_for(flags_of<DTypeFlag, ReplaceNanFlag, FormatFlag, ReadFlags>(), call.arguments);
+  flags["dtype"] = std::string(name_of(call.flags<DTypeFlag>().dtype));
+  if (call.flags<MemoryFlags>().tiling == Tiling::independent) flags["tiling"] = "independent";
+  return {.program = "voxmill " VOXMILL_VERSION,
+          .recipe = recipe_text(resolved(recipe), folder),
+          .flags = flags,
+          .files = companions.fingerprints(folder)};
+}
+
+// One for each worker of this process.
+std::vector<DeviceChoice> devices_of(const Call& call, const Team* ranks) {
+  const auto given = call.arguments.find("device");
+  const std::string text = given == call.arguments.end() ? "auto" : given->second.text;
+  std::vector<DeviceChoice> devices;
+  if (text == "cuda:all" || (ranks && (text == "auto" || text == "cuda"))) {
+    for (const DeviceInfo& info : list_devices().devices) {
+      if (info.kind == DeviceKind::cuda) devices.push_back({info.kind, info.ordinal});
+    }
+    // Opening it then says why there is no GPU.
+    if (devices.empty()) devices.push_back(DeviceChoice::parse(text == "auto" ? text : "cuda"));
+  } else {
+    for (const std::string_view name : split(text, ','))
+      devices.push_back(DeviceChoice::parse(name));
+  }
+  if (devices.empty() || devices.size() > 64) throw UsageError("--device takes 1 to 64 devices");
+  return devices;
+}
+
+void print_dry_run(const Batch& batch, DeviceChoice choice, Terminal& terminal) {
+  const auto device = open_device(choice, terminal);
+  Engine engine(*device, batch.steps, batch.settings);
+  Index failures = 0;
+  for (Index file = 0; file < std::ssize(batch.files); ++file) {
+    try {
+      terminal.print(dry_run(batch, file, engine, terminal));
+    } catch (const std::exception&) {
+      terminal.throw_if_cancelled();
+      terminal.error(failure_text(std::current_exception(), batch.files[file].input));
+      ++failures;
+    }
+  }
+  if (failures > 0) throw Error("{} of {} files would fail", failures, batch.files.size());
+}
+
+// A run as the command line describes it, checked.
+class Run {
+ public:
+  explicit Run(Call call)
+      : call_(std::move(call)),
+        flags_(call_.flags<RunFlags>()),
+        companions_(call_.terminal),
+        recipe_(recipe_of(call_, companions_)),
+        files_(name_outputs(call_, flags_)),
+        settings_(settings_of(call_)),
+        record_(record_of(call_, recipe_, companions_, flags_.output_dir)) {}
+
+  void start() {
+    Index failures = 0;
+    if (auto ranks = join_ranks()) {
+      failures = take_part(*ranks, devices_of(call_, ranks.get()));
+    } else {
+      const std::vector<DeviceChoice> devices = devices_of(call_, nullptr);
+      run_as_team(std::ssize(devices), [&](Team& team) {
+        if (const Index count = take_part(team, devices); team.leads()) failures = count;
+      });
+    }
+    if (failures > 0) throw Error("{} of {} files failed", failures, files_.size());
+  }
+
+ private:
+  // Operations are not shared between threads.
+  Batch make_batch() {
+    Batch batch{.files = files_, .settings = settings_, .record = record_};
+    for (const RecipeStep& step : recipe_) {
+      batch.steps.push_back(
+          {step.operation,
+           operation_named(step.operation).configure(step.arguments, companions_.loader())});
+    }
+    return batch;
+  }
+
+  void prepare_folder() const {
+    std::error_code failure;
+    fs::create_directories(flags_.output_dir, failure);
+    if (failure)
+      throw Error("cannot create the folder '{}': {}", flags_.output_dir, failure.message());
+    if (flags_.report) RunReport::check(*flags_.report, settings_.writing);
+  }
+
+  Index take_part(Team& team, const std::vector<DeviceChoice>& devices) {
+    const auto device_of = [&](Index rank) { return devices[rank % std::ssize(devices)]; };
+    const DeviceChoice device = device_of(team.local.rank);
+    Batch batch = make_batch();
+    batch.settings.host_sharers = team.local.size;
+    for (Index rank = 0; rank < team.local.size; ++rank) {
+      if (rank != team.local.rank && device_of(rank).kind == device.kind &&
+          device_of(rank).ordinal == device.ordinal)
+        ++batch.settings.gpu_sharers;
+    }
+    if (flags_.dry_run) {
+      if (team.leads()) print_dry_run(batch, device, call_.terminal);
+      return 0;
+    }
+    RunReport report(files_, call_.terminal);
+    batch.on_outcome = [&](Index file, const Outcome& outcome) { report.add(file, outcome); };
+    double seconds = 0;
+    {
+      const Timed timed(seconds);
+      DeviceOpening opening = open_meanwhile(device, call_.terminal);
+      team.together([&] {
+        if (team.leads()) prepare_folder();
+        return "";
+      });
+      run_batch(batch, std::move(opening), team, call_.terminal);
+      team.exchange("");
+    }
+    return report.conclude(team, flags_.report, seconds);
+  }
+
+  Call call_;
+  RunFlags flags_;
+  Companions companions_;
+  Recipe recipe_;
+  std::vector<FilePair> files_;
+  JobSettings settings_;
+  Record record_;
+};
 
 }  // namespace
 
@@ -67,10 +293,11 @@ Command run_command() {
           .summary = "Run the steps of a recipe on any number of files",
           .group = "Commands",
           .example = "recipe.toml stacks/*.tif --output-dir results",
-          .operands = {{"RECIPE", "A TOML file of steps"},
+          .operands = {{"RECIPE", "A TOML file of steps, or an earlier result to replay"},
                        {"INPUT", "The volumes to read", Operand::Count::any}},
-          .parameters = flags_of<RunFlags, DTypeFlag, OverwriteFlag, ReplaceNanFlag, ReadFlags>(),
-          .run = run_recipe};
+          .parameters = job_flags(flags_of<RunFlags, FormatFlag>()),
+          .run = [](const Call& call) { Run(call).start(); },
+          .takes_several_devices = true};
 }
 
 }  // namespace voxmill::internal

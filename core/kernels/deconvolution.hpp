@@ -65,9 +65,63 @@ struct TallySeen {
 
   ConstField estimate;
   Coverage coverage;
+  Point corner{};
 
-  VOXMILL_SHARED float operator()(Point p) const { return estimate[p] * coverage[p]; }
+  VOXMILL_SHARED float operator()(Point p) const {
+    p = {p.z + corner.z, p.y + corner.y, p.x + corner.x};
+    return estimate[p] * coverage[p];
+  }
   static VOXMILL_SHARED void add(float value, Tally& tally) { tally.add(value); }
+};
+
+// A tile counts the fit of its core only, so it takes RatioLink as two passes.
+struct Ratio {
+  RatioLink link;
+  ConstField predicted;
+
+  VOXMILL_SHARED float operator()(Point p) const {
+    LinkSumsOf<float> unused;
+    return link.apply(p, link.fetch(p), predicted[p], unused);
+  }
+};
+
+struct Fit {
+  LinkSumsOf<double> sums;
+
+  VOXMILL_SHARED void merge(const Fit& other) {
+    sums.value[0] += other.sums.value[0];
+    sums.value[1] += other.sums.value[1];
+  }
+};
+
+struct TallyFit {
+  using Result = Fit;
+
+  RatioLink link;
+  ConstField predicted;
+
+  VOXMILL_SHARED LinkSumsOf<float> operator()(Point p) const {
+    LinkSumsOf<float> own;
+    link.apply(p, link.fetch(p), predicted[p], own);
+    return own;
+  }
+  static VOXMILL_SHARED void add(LinkSumsOf<float> own, Fit& fit) {
+    fit.merge({{{own.value[0], own.value[1]}}});
+  }
+};
+
+// The point that MomentumLink moves on to, from the last two estimates.
+struct Ahead {
+  ConstField latest;
+  ConstField before;
+  float momentum;
+
+  VOXMILL_SHARED float operator()(Point p) const {
+    const float after = latest[p];
+    const float push = momentum * (after - before[p]);
+    return larger(after, after + push) *
+           quick_quotient(after, larger(after, after - push) + 1e-37F);
+  }
 };
 
 // The means of `count` patches, spread evenly from one end of each axis to the other.
@@ -102,16 +156,19 @@ struct TotalVariationFactor {
   float weight;
   // Slopes below this share of the intensity are smoothed linearly, or flat parts would oscillate.
   float softness;
-  float unit;  // brings the intensity near 1, so that squares stay in range
+  float unit;    // brings the intensity near 1, so that squares stay in range
+  Point seam{};  // in a tile that wraps round, where the volume begins again
 
   VOXMILL_SHARED PerAxis<float> normal(Point p) const {
     const float* at = &field[p];
     const auto slope = [&](bool inside, Index stride, float scale) {
       return (at[inside ? stride : 0] - *at) * unit * scale;
     };
-    const float z = slope(p.z + 1 < field.extent.z, field.plane_stride, inverse_spacing.z);
-    const float y = slope(p.y + 1 < field.extent.y, field.row_stride, inverse_spacing.y);
-    const float x = slope(p.x + 1 < field.extent.x, 1, inverse_spacing.x);
+    const float z =
+        slope(p.z + 1 < field.extent.z && p.z + 1 != seam.z, field.plane_stride, inverse_spacing.z);
+    const float y =
+        slope(p.y + 1 < field.extent.y && p.y + 1 != seam.y, field.row_stride, inverse_spacing.y);
+    const float x = slope(p.x + 1 < field.extent.x && p.x + 1 != seam.x, 1, inverse_spacing.x);
     const float soft = *at * unit * softness;
     const float scale = quick_quotient(1, sqrtf(z * z + y * y + x * x + soft * soft + 1e-20F));
     return {z * scale * inverse_spacing.z, y * scale * inverse_spacing.y,

@@ -3,6 +3,7 @@
 #include "backend/loops.hpp"
 #include "kernels/diffusion.hpp"
 #include "ops/operation.hpp"
+#include "ops/tiles.hpp"
 
 namespace voxmill::internal {
 namespace {
@@ -47,16 +48,17 @@ struct Diffuse {
     }
     return {.output = input,
             .reach = Extent(1, 1, 1),
-            .memory = float_volumes(input.shape.extent(), 2)};
+            .memory = float_volumes(input.shape.extent(), 2),
+            .steps_alone = iterations};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor& monitor) const;
 };
 
-class DiffusionRunner final : public Runner {
+class DiffusionRunner final : public ResumableRunner {
  public:
   DiffusionRunner(Device& device, const Geometry& input, const Diffuse& settings)
-      : Runner(settings.iterations),
+      : ResumableRunner(device, settings.iterations),
         device_(device),
         settings_(settings),
         // At the limit itself a checkerboard would never fade, so the voxel keeps a share.
@@ -67,19 +69,20 @@ class DiffusionRunner final : public Runner {
   }
 
   Channels result() override { return {buffers_.latest()}; }
+  std::vector<Field> state() override { return {buffers_.latest()}; }
 
- private:
-  void begin(Monitor& monitor) override {
+  void measure(Device& holder, ConstField whole, Monitor& monitor) override {
     if (settings_.model == Model::perona_malik)
-      kappa_ = settings_.kappa ? *settings_.kappa : estimate_kappa(monitor);
+      kappa_ = settings_.kappa ? *settings_.kappa : estimate_kappa(holder, whole, monitor);
   }
 
-  double estimate_kappa(Monitor& monitor) const {
-    const Extent extent = item().field().extent;
+ private:
+  double estimate_kappa(Device& holder, ConstField whole, Monitor& monitor) const {
+    const Extent extent = whole.extent;
     Index pairs = 0;
     for (int axis = 0; axis < 3; ++axis)
       pairs += extent.count() / extent[axis] * (extent[axis] - 1);
-    const double sum = reduce(device_, extent, SquaredSlopes{item().field(), h_squared_}).sum;
+    const double sum = reduce(holder, extent, SquaredSlopes{whole, h_squared_}).sum;
     if (!std::isfinite(sum))
       throw Error(
           "--kappa cannot be estimated from a volume with NaN or infinity. Give it, or use "

@@ -11,6 +11,8 @@
 
 namespace voxmill::internal {
 
+struct Tiles;
+
 // What an operation makes of an input, known before any work is done.
 struct Footprint {
   Geometry output;
@@ -22,6 +24,15 @@ struct Footprint {
   bool needs_finite_input = false;
   Index item_inputs = 1;
   Index item_outputs = 1;
+  // For an operation that iterates: the most steps that a tile can take before it needs news of its
+  // neighbours. Its runner is a ResumableRunner, or it has `prepare_tiled`.
+  Index steps_alone = 0;
+  // The margin for tiles that are each run alone, where that only approximates the whole.
+  std::optional<Extent> margin;
+  // Each edge is continued by the opposite one. It follows from the parameter `boundary`.
+  bool wraps = false;
+  // Its runner suits only inputs at one place in the world.
+  bool uses_position = false;
 };
 
 // The size of `count` float32 volumes.
@@ -39,6 +50,12 @@ class Operation {
   // The runner may outlive the operation, but not the device.
   virtual std::unique_ptr<Runner> prepare(Device& device, const Geometry& input,
                                           Monitor& monitor) const = 0;
+  // A runner whose items and results are held by `host`, and that takes them through `device` one
+  // tile at a time. Null if it has none of its own.
+  virtual std::unique_ptr<Runner> prepare_tiled(Device& /*device*/, Device& /*host*/, const Tiles&,
+                                                const Geometry& /*input*/, Monitor&) const {
+    return nullptr;
+  }
   // The kernel or PSF that it applies to this input, for showing; null if it has none.
   virtual VolumeArgument kernel(const Geometry& /*input*/, Monitor&) const { return nullptr; }
 };
@@ -62,11 +79,22 @@ OperationType declare() {
    public:
     explicit Declared(Declaration declaration) : declaration_(std::move(declaration)) {}
     Footprint footprint(const Geometry& input) const override {
-      return declaration_.footprint(input);
+      Footprint footprint = declaration_.footprint(input);
+      if constexpr (requires { declaration_.boundary; })
+        footprint.wraps = declaration_.boundary == decltype(declaration_.boundary)::wrap;
+      return footprint;
     }
     std::unique_ptr<Runner> prepare(Device& device, const Geometry& input,
                                     Monitor& monitor) const override {
       return declaration_.prepare(device, input, monitor);
+    }
+    std::unique_ptr<Runner> prepare_tiled(Device& device, Device& host, const Tiles& tiles,
+                                          const Geometry& input, Monitor& monitor) const override {
+      if constexpr (requires { &Declaration::prepare_tiled; }) {
+        return declaration_.prepare_tiled(device, host, tiles, input, monitor);
+      } else {
+        return nullptr;
+      }
     }
     VolumeArgument kernel(const Geometry& input, Monitor& monitor) const override {
       if constexpr (requires { declaration_.used_kernel(input, monitor); }) {

@@ -29,8 +29,7 @@ class Runner {
   virtual ~Runner() = default;
 
   void start(const Item& item, Monitor& monitor) {
-    item_ = item;
-    steps_done_ = 0;
+    move_to(item, 0);
     begin(monitor);
   }
   // Queues one step on the device. Allocates nothing.
@@ -49,6 +48,10 @@ class Runner {
 
  protected:
   const Item& item() const { return item_; }
+  void move_to(const Item& item, Index steps_done) {
+    item_ = item;
+    steps_done_ = steps_done;
+  }
 
  private:
   virtual void begin(Monitor&) {}

@@ -23,13 +23,13 @@ void require_memory(Device& device, Bytes needed) {
       device.info().kind == DeviceKind::cuda ? ", or use --device cpu" : "");
 }
 
-bool check_input(Device& device, const Item& item, const Footprint& footprint) {
+bool check_input(Device& device, const Item& item, const Footprint& footprint, bool is_tile) {
   const Index count = count_not_finite(device, item.channels);
   if (count > 0 && footprint.needs_finite_input) {
     throw Error(
-        "the input holds NaN or infinity in {} of its voxels (time point {}, channel {}), which "
+        "the input holds NaN or infinity in {}{} of its voxels (time point {}, channel {}), which "
         "would spoil the result. Use --replace-nan VALUE",
-        count, item.time_point, item.first_channel);
+        is_tile ? "at least " : "", count, item.time_point, item.first_channel);
   }
   return count == 0;
 }

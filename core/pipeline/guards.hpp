@@ -10,7 +10,8 @@ namespace voxmill::internal {
 void require_memory(Device& device, Bytes needed);
 
 // Whether the item is free of NaN and infinity. Throws if it is not, and has to be.
-bool check_input(Device& device, const Item& item, const Footprint& footprint);
+bool check_input(Device& device, const Item& item, const Footprint& footprint,
+                 bool is_tile = false);
 
 // For the result of a finite input: throws if float32 overflowed on the way.
 void check_result(Device& device, const Channels& result);

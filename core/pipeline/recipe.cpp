@@ -11,6 +11,7 @@
 
 #include "base/text.hpp"
 #include "ops/operations.hpp"
+#include "pipeline/engine.hpp"
 
 namespace voxmill::internal {
 namespace {
@@ -302,7 +303,11 @@ Volume process(Device& device, const Operations& steps, const Volume& input,
     ProcessOptions own = options;
     if (i > 0) own.replace_nan.reset();
     if (i + 1 < steps.size()) own.dtype = DType::float32;
-    return process(device, *steps.at(i), from, own, monitor);
+    try {
+      return process(device, *steps.at(i), from, own, monitor);
+    } catch (const OutOfMemory&) {
+      return process_in_tiles(device, *steps.at(i), from, own, monitor);
+    }
   };
   Volume result = run(0, input);
   for (std::size_t i = 1; i < steps.size(); ++i) result = run(i, result);

@@ -185,7 +185,7 @@ def test_too_little_memory_is_an_ordinary_error(voxmill, tmp_path, untouched):
     def limit():
         resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 
-    call = ("diffuse", "large.npy", "out.npy", "--overwrite", "--device", "cpu")
+    call = ("power-spectrum", "large.npy", "out.npy", "--overwrite", "--device", "cpu")
     assert "not enough memory" in voxmill(*call, status=1, preexec_fn=limit).stderr
     untouched("large.npy")
 

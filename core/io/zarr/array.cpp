@@ -103,6 +103,12 @@ void ZarrArray::read(const Block& target) {
   });
 }
 
+void ZarrArray::erase(const Region& region) {
+  const Grid chunks(region, layout_.chunk);
+  for (Index number = 0, count = chunks.count(); number < count; ++number)
+    std::filesystem::remove(folder_ / key_of(chunks.whole_cell(number).start));
+}
+
 void ZarrArray::write(const ConstBlock& source) {
   const Grid chunks(source.region, layout_.chunk);
   parallel_for(chunks.count(), 1, [&](Index begin, Index end) {

@@ -51,6 +51,8 @@ class ZarrArray {
   void read(const Block& target);
   // Only into a staged folder, for a layout without shards and with Blosc.
   void write(const ConstBlock& source);
+  // Removes the chunks that meet `region`, such as those that a killed writer left.
+  void erase(const Region& region);
 
  private:
   struct Shard {

@@ -11,7 +11,7 @@
 #include "io/format.hpp"
 #include "io/npy.hpp"
 #include "io/output_file.hpp"
-#include "io/zarr/array.hpp"
+#include "io/zarr/parts.hpp"
 #include "volume/statistics.hpp"
 #include "volume/visit_dtype.hpp"
 
@@ -164,6 +164,20 @@ std::string omero_json(const std::vector<std::string>& names,
              : fmt::format(",\n \"omero\": {{\"channels\": [\n  {}]}}", fmt::join(items, ",\n  "));
 }
 
+std::string array_json(const Shape& shape, std::string_view axes, DType dtype) {
+  return fmt::format(
+      R"({{"zarr_format": 2, "shape": {}, "chunks": {}, "dtype": "{}", "compressor": {}, )"
+      R"("fill_value": 0, "order": "C", "filters": null, "dimension_separator": "/"}})",
+      list_for(axes, sides_of(shape)), list_for(axes, chunk_for(shape)), numpy_code(dtype),
+      blosc_settings);
+}
+
+std::unique_ptr<ZarrArray> array_at(const fs::path& folder, const Shape& shape,
+                                    std::string_view axes, DType dtype) {
+  return std::make_unique<ZarrArray>(
+      folder, parse_zarr_layout(Json::parse(array_json(shape, axes, dtype)), axes));
+}
+
 class ZarrWriter : public VolumeWriter {
  public:
   explicit ZarrWriter(const Output& output)
@@ -178,11 +192,24 @@ class ZarrWriter : public VolumeWriter {
 
   void write(const ConstBlock& source) override {
     array_->write(source);
-    const Region& region = source.region;
-    for (Index t = region.start[axis_t]; t < region.end(axis_t) && !ranges_.empty(); ++t) {
-      for (Index c = region.start[axis_c]; c < region.end(axis_c); ++c)
-        ranges_[c].merge(statistics_of(source.stack(t, c)));
-    }
+    note_range(source);
+  }
+
+  // Stands for writing every voxel.
+  void adopt(const fs::path& parts) {
+    const fs::path level = folder_.staging() / "0";
+    fs::remove_all(level);
+    fs::rename(parts, level);
+    fs::remove_all(level / parts_notes);
+    array_ = create_level(0);
+    if (ranges_.empty()) return;
+    Scratch scratch;
+    for_each_piece(levels_[0].shape, output_.dtype, traversal(), "reading", output_.monitor,
+                   [&](const Region& piece) {
+                     const Block block = scratch.block(output_.dtype, piece);
+                     array_->read(block);
+                     note_range(block);
+                   });
   }
 
   void finish() override {
@@ -206,15 +233,17 @@ class ZarrWriter : public VolumeWriter {
 
   std::unique_ptr<ZarrArray> create_level(std::size_t level) const {
     const Shape& shape = levels_[level].shape;
-    const std::string metadata = fmt::format(
-        R"({{"zarr_format": 2, "shape": {}, "chunks": {}, "dtype": "{}", "compressor": {}, )"
-        R"("fill_value": 0, "order": "C", "filters": null, "dimension_separator": "/"}})",
-        list_for(axes_, sides_of(shape)), list_for(axes_, chunk_for(shape)),
-        numpy_code(output_.dtype), blosc_settings);
     const fs::path name = fmt::to_string(level);
-    save(name / ".zarray", metadata);
-    return std::make_unique<ZarrArray>(folder_.staging() / name,
-                                       parse_zarr_layout(Json::parse(metadata), axes_));
+    save(name / ".zarray", array_json(shape, axes_, output_.dtype));
+    return array_at(folder_.staging() / name, shape, axes_, output_.dtype);
+  }
+
+  void note_range(const ConstBlock& source) {
+    const Region& region = source.region;
+    for (Index t = region.start[axis_t]; t < region.end(axis_t) && !ranges_.empty(); ++t) {
+      for (Index c = region.start[axis_c]; c < region.end(axis_c); ++c)
+        ranges_[c].merge(statistics_of(source.stack(t, c)));
+    }
   }
 
   // Reads the level before it back, a few chunks at a time.
@@ -273,5 +302,23 @@ extern constexpr OutputFormat zarr_output{
     create,
     nullptr,
     check_name};
+
+bool names_zarr(const fs::path& path) {
+  return !matching_extension(path, zarr_output.extensions).empty();
+}
+
+std::unique_ptr<ZarrArray> open_parts(const fs::path& folder, const Shape& shape, DType dtype) {
+  return array_at(folder, shape, axes_in_use(axis_letters, shape), dtype);
+}
+
+void publish_parts(const fs::path& folder, const fs::path& path, Geometry geometry, DType dtype,
+                   const WriteOptions& options, Monitor& monitor) {
+  drop_meaningless(geometry);
+  naming_errors("write", path, [&] {
+    ZarrWriter writer({path, "", geometry, dtype, options, monitor});
+    writer.adopt(folder);
+    writer.finish();
+  });
+}
 
 }  // namespace voxmill::internal

@@ -112,10 +112,23 @@ struct Deconvolve {
     const Deconvolution planned = problem(input, size);
     // Wiener's filter is made in the frequency domain, and has no edge.
     const bool bounded = !is_linear() && method != DeconvolutionMethod::wiener_butterworth;
+    // An iteration convolves twice, but open edges already take in what the first reads.
+    Extent reach;
+    for (int axis = 0; axis < 3; ++axis)
+      reach[axis] = size[axis] / 2 * (boundary == Edges::open ? 1 : 2);
     return {.output = input,
-            .reach = bounded ? std::optional(size) : std::nullopt,
+            .reach = bounded ? std::optional(reach) : std::nullopt,
             .memory = is_linear() ? wiener_memory(planned) : richardson_lucy_memory(planned),
-            .needs_finite_input = true};
+            .needs_finite_input = true,
+            .steps_alone = 1,
+            .margin = size};
+  }
+
+  std::unique_ptr<Runner> prepare_tiled(Device& device, Device& host, const Tiles& tiles,
+                                        const Geometry& input, Monitor& monitor) const {
+    std::vector<Psf> channels = psfs(input, monitor);
+    const Deconvolution planned = problem(input, channels[0].extent);
+    return make_tiled_richardson_lucy(device, host, tiles, planned, std::move(channels));
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor& monitor) const {

@@ -9,6 +9,8 @@
 
 namespace voxmill::internal {
 
+struct Tiles;
+
 enum class DeconvolutionMethod { accelerated, rl, wiener_butterworth, wiener };
 inline std::vector<std::string> choice_names(DeconvolutionMethod) {
   return {"accelerated", "rl", "wiener-butterworth", "wiener"};
@@ -39,6 +41,9 @@ struct Deconvolution {
 Bytes richardson_lucy_memory(const Deconvolution& problem);
 std::unique_ptr<Runner> make_richardson_lucy(Device& device, const Deconvolution& problem,
                                              std::vector<Psf> psfs);
+// For `accelerated` and `rl`: see Operation::prepare_tiled.
+std::unique_ptr<Runner> make_tiled_richardson_lucy(Device& device, Device& host, const Tiles& tiles,
+                                                   Deconvolution problem, std::vector<Psf> psfs);
 
 Bytes wiener_memory(const Deconvolution& problem);
 std::unique_ptr<Runner> make_wiener(Device& device, const Deconvolution& problem,

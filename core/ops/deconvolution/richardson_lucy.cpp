@@ -8,6 +8,7 @@
 #include "ops/deconvolution/pace.hpp"
 #include "ops/deconvolution/problem.hpp"
 #include "ops/operation.hpp"
+#include "ops/tiles.hpp"
 
 namespace voxmill::internal {
 namespace {
@@ -55,9 +56,10 @@ bool needs_rescaling(const Deconvolution& problem) {
   return problem.tv > 0 || has_own_back_projector(problem);
 }
 
-class RichardsonLucy final : public Runner {
+class RichardsonLucy : public Runner {
  public:
-  RichardsonLucy(Device& device, const Deconvolution& problem, std::vector<Psf> psfs)
+  RichardsonLucy(Device& device, const Deconvolution& problem, std::vector<Psf> psfs,
+                 bool fuses_ratio = true)
       : Runner(Pace(problem).limit()),
         device_(device),
         problem_(problem),
@@ -65,7 +67,7 @@ class RichardsonLucy final : public Runner {
         psfs_(std::move(psfs)),
         pace_(problem),
         convolver_(device.make_convolver(layout_.grid)) {
-    convolver_->expect(RatioLink{}, problem.image);
+    if (fuses_ratio) convolver_->expect(RatioLink{}, problem.image);
     convolver_->expect(update_link({}, {}, {}), layout_.estimate);
     transfer_ = convolver_->make_spectrum();
     if (has_own_back_projector(problem)) back_projector_ = convolver_->make_spectrum();
@@ -90,10 +92,16 @@ class RichardsonLucy final : public Runner {
   std::optional<double> misfit() const override { return pace_.misfit(); }
 
  private:
-  void begin(Monitor& monitor) override {
+  friend class TiledRichardsonLucy;
+
+  void meet_item(Device& holder, Monitor& monitor) {
     pace_ = Pace(problem_);
-    observation_ = observe(device_, item(), problem_.background, monitor);
+    observation_ = observe(holder, item(), problem_.background, monitor);
     use_psf(psfs_.at(psfs_.size() == 1 ? 0 : item().first_channel));
+  }
+
+  void begin(Monitor& monitor) override {
+    meet_item(device_, monitor);
     if (has_own_back_projector(problem_)) {
       generate(device_, estimate_.field(),
                Signal{item().field(), layout_.image_corner, observation_.background,
@@ -112,11 +120,14 @@ class RichardsonLucy final : public Runner {
                        layout_.estimate);
     if (problem_.tv > 0) smooth(ahead_ ? ahead_ : estimate_);
     // The device has the back projection to work on while this waits.
-    const LinkSums sums = convolver_->sums();
-    pace_.record(observation_.sum > 0 ? sums.value[0] / observation_.sum : 0, sums.value[1],
-                 noise_);
+    record_fit(convolver_->sums());
     convolver_->relink(update_link(estimate_, ahead_ ? ahead_ : estimate_, coverage()));
     if (pace_.automatic()) announce_the_end(monitor);
+  }
+
+  void record_fit(const LinkSums& sums) {
+    pace_.record(observation_.sum > 0 ? sums.value[0] / observation_.sum : 0, sums.value[1],
+                 noise_);
   }
 
   void announce_the_end(Monitor& monitor) const {
@@ -196,7 +207,7 @@ class RichardsonLucy final : public Runner {
     return EdgeUpdateLink{estimate, seen};
   }
 
-  void smooth(Buffer& field) {
+  void smooth(Buffer& field, Point seam = {}) {
     PerAxis<float> inverse_spacing;
     double stiffness = 0;
     for (int axis = 0; axis < 3; ++axis) {
@@ -207,7 +218,7 @@ class RichardsonLucy final : public Runner {
     generate(device_, spare_.field(),
              TotalVariationFactor{field, inverse_spacing, static_cast<float>(problem_.tv),
                                   static_cast<float>(problem_.tv * stiffness),
-                                  1 / std::max(observation_.mean, 1e-37F)});
+                                  1 / std::max(observation_.mean, 1e-37F), seam});
     std::swap(field, spare_);
   }
 
@@ -230,6 +241,120 @@ class RichardsonLucy final : public Runner {
   Observation observation_;
 };
 
+// The same iterations on a volume that stays on the host, with the base class set up for a window.
+// The momentum depends on the fit of all tiles, so it is applied as a tile next comes in.
+class TiledRichardsonLucy final : public RichardsonLucy {
+ public:
+  TiledRichardsonLucy(Device& device, Device& host, const Tiles& tiles, const Deconvolution& window,
+                      std::vector<Psf> psfs)
+      : RichardsonLucy(device, window, std::move(psfs), false),
+        host_(host),
+        tiles_(tiles),
+        observed_(device.allocate(window.image)),
+        ratio_(device.allocate(window.image)) {
+    for (int axis = 0; axis < 3; ++axis)
+      whole_[axis] = tiles.volume[axis] + layout_.estimate[axis] - window.image[axis];
+    use_psf(psfs_.front());
+  }
+
+  Channels result() override {
+    const Box image{layout_.image_corner, tiles_.volume};
+    if (!needs_rescaling(problem_)) return {latest_.field().crop(image)};
+    generate(host_, next_.field().crop(image),
+             Rescale{latest_.field().crop(image),
+                     static_cast<float>(seen_ > 0 ? observation_.sum / seen_ : 1), 0});
+    return {next_.field().crop(image)};
+  }
+
+ private:
+  void begin(Monitor& monitor) override {
+    meet_item(host_, monitor);
+    if (latest_) return;
+    next_ = host_.allocate(whole_);
+    if (ahead_) before_ = host_.allocate(whole_);
+    latest_ = host_.allocate(whole_);
+  }
+
+  void advance(Monitor& monitor) override {
+    Fit fit;
+    seen_ = 0;
+    for (Index number = 0; number < tiles_.count(); ++number) {
+      monitor.throw_if_cancelled();
+      fit.merge(advance_tile(tiles_[number]));
+    }
+    record_fit(fit.sums);
+    std::swap(latest_, next_);
+    if (ahead_) std::swap(before_, next_);
+    if (pace_.automatic()) announce_the_end(monitor);
+  }
+
+  Fit advance_tile(const Tile& tile) {
+    const Point corner = tile.window.corner;
+    upload_window(device_, item().field(), corner, observed_);
+    recall(latest_, steps_done(), corner, estimate_);
+    if (ahead_) {
+      recall(before_, steps_done() - 1, corner, ahead_);
+      generate(device_, ahead_.field(), Ahead{estimate_, ahead_, pace_.momentum()});
+    }
+    Buffer& start = ahead_ ? ahead_ : estimate_;
+    convolver_->convolve(start, transfer_, Direction::forward, ratio_);
+
+    RatioLink link = ratio_link();
+    const Box core = tile.core_in_window();
+    link.observed = observed_.field().crop(core);
+    const Fit fit = reduce(device_, core.extent, TallyFit{link, ratio_.field().crop(core)});
+    link.observed = observed_;
+    generate(device_, ratio_.field(), Ratio{link, ratio_});
+
+    convolver_->load(ratio_);
+    convolver_->filter(transfer_, Direction::adjoint, layout_.estimate);
+    Point seam;
+    for (int axis = 0; axis < 3 && tiles_.wraps; ++axis)
+      seam[axis] = modulo(-corner[axis], tiles_.volume[axis]);
+    if (problem_.tv > 0) smooth(start, seam);
+    convolver_->relink(update_link(estimate_, start, coverage()));
+
+    const Box own = own_part(tile);
+    if (needs_rescaling(problem_))
+      seen_ += reduce(device_, own.extent, TallySeen{estimate_, coverage(), own.corner}).sum;
+    download_box(device_, estimate_.field().crop(own), next_, corner + own.corner);
+    return fit;
+  }
+
+  // A window of the estimate after `steps` iterations.
+  void recall(const Buffer& estimate, Index steps, Point corner, Field target) {
+    if (steps > 0) {
+      upload_window(device_, estimate, corner, target);
+    } else {
+      fill(device_, target, observation_.mean);
+    }
+  }
+
+  // Within the window's estimate: the core, and what lies beyond it outside the image.
+  Box own_part(const Tile& tile) const {
+    Box own = tile.core_in_window();
+    for (int axis = 0; axis < 3; ++axis) {
+      const Index before = layout_.image_corner[axis];
+      const Index after = whole_[axis] - tiles_.volume[axis] - before;
+      (tile.core.corner[axis] == 0 ? own.extent[axis] : own.corner[axis]) += before;
+      if (tile.core.corner[axis] + tile.core.extent[axis] == tiles_.volume[axis])
+        own.extent[axis] += after;
+    }
+    return own;
+  }
+
+  Device& host_;
+  Tiles tiles_;
+  Extent whole_;  // of the estimate
+  Buffer observed_;
+  Buffer ratio_;
+  // On the host.
+  Buffer before_;
+  Buffer latest_;
+  Buffer next_;
+  double seen_ = 0;
+};
+
 }  // namespace
 
 Bytes richardson_lucy_memory(const Deconvolution& problem) {
@@ -237,6 +362,12 @@ Bytes richardson_lucy_memory(const Deconvolution& problem) {
   const Index estimates = (is_accelerated(problem) ? 2 : 1) + (needs_rescaling(problem) ? 1 : 0);
   return float_volumes(layout.grid.size, has_own_back_projector(problem) ? 3 : 2) +
          float_volumes(layout.estimate, estimates) + float_volumes(layout.coverage, 1);
+}
+
+std::unique_ptr<Runner> make_tiled_richardson_lucy(Device& device, Device& host, const Tiles& tiles,
+                                                   Deconvolution problem, std::vector<Psf> psfs) {
+  problem.image = tiles.window();
+  return std::make_unique<TiledRichardsonLucy>(device, host, tiles, problem, std::move(psfs));
 }
 
 std::unique_ptr<Runner> make_richardson_lucy(Device& device, const Deconvolution& problem,

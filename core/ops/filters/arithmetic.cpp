@@ -119,10 +119,13 @@ struct Arithmetic {
     require_finite(operand, flag);
     if (flag == "divide" && operand.shape().count() == 1 && count_zeros(operand) == 1)
       throw UsageError("--divide must not be 0");
-    // A part of the input would not know which part of a volume is its own.
+    // A tile would not know which part of a volume is its own, so only its flat axes can be cut.
+    Extent reach = operand.extent();
+    for (int axis = 0; axis < 3; ++axis) reach[axis] = reach[axis] > 1 ? reach[axis] : 0;
     return {.output = input,
-            .reach = operand.extent().count() == 1 ? std::optional(Extent()) : std::nullopt,
-            .memory = float_volumes(input.shape.extent(), 1) + float_volumes(operand.extent(), 1)};
+            .reach = reach,
+            .memory = float_volumes(input.shape.extent(), 1) + float_volumes(operand.extent(), 1),
+            .uses_position = operand.geometry().calibrated()};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor& monitor) const {

@@ -6,6 +6,7 @@
 #include "backend/loops.hpp"
 #include "ops/filters/vector_output.hpp"
 #include "ops/operation.hpp"
+#include "ops/tiles.hpp"
 
 namespace voxmill::internal {
 namespace {
@@ -47,11 +48,11 @@ void generate_at_sites(Device& device, ConstField layout, const Target& target, 
   });
 }
 
-class TotalVariationRunner final : public Runner {
+class TotalVariationRunner final : public ResumableRunner {
  public:
   TotalVariationRunner(Device& device, const Geometry& input, Index iterations,
                        std::optional<double> weight)
-      : Runner(iterations),
+      : ResumableRunner(device, iterations),
         device_(device),
         given_weight_(weight),
         inverse_h_(inverse_spacing(input)),
@@ -59,24 +60,30 @@ class TotalVariationRunner final : public Runner {
         dual_(device.allocate_vector(input.shape.extent())) {}
 
   Channels result() override { return {estimates_.latest()}; }
+  std::vector<Field> state() override {
+    return {estimates_.latest(), estimates_.spare(), dual_.x, dual_.y, dual_.z};
+  }
+
+  void measure(Device& holder, ConstField whole, Monitor& monitor) override {
+    weight_ = given_weight_ ? *given_weight_ : estimate_weight(holder, whole, monitor);
+  }
 
  private:
-  void begin(Monitor& monitor) override {
-    weight_ = given_weight_ ? *given_weight_ : estimate_weight(monitor);
+  void set_out() override {
     tau_ = 1;
     momentum_ = 0;
+    for (Index step = 0; step < steps_done(); ++step) shorten_step();
     for (const Buffer* component : {&dual_.x, &dual_.y, &dual_.z}) fill(device_, *component, 0);
   }
 
   // Neighbours differ least along the finest axis, where most of the difference is noise.
-  double estimate_weight(Monitor& monitor) const {
-    const ConstField field = item().field();
+  static double estimate_weight(Device& holder, ConstField field, Monitor& monitor) {
     const Point strides{field.plane_stride, field.row_stride, 1};
     std::optional<double> least;
     for (int axis = 0; axis < 3; ++axis) {
       Extent pairs = field.extent;
       if (--pairs[axis] == 0) continue;
-      const double sum = reduce(device_, pairs, SquaredSteps{field, strides[axis]}).sum;
+      const double sum = reduce(holder, pairs, SquaredSteps{field, strides[axis]}).sum;
       const double rms = std::sqrt(sum / static_cast<double>(pairs.count()));
       if (rms > 0) least = std::min(least.value_or(rms), rms);
     }
@@ -100,6 +107,10 @@ class TotalVariationRunner final : public Runner {
         PrimalDescent{latest.data, input.data, dual_.field(), scaled(inverse_h_, weight_),
                       static_cast<float>(tau_ / (1 + tau_))});
     estimates_.swap();
+    shorten_step();
+  }
+
+  void shorten_step() {
     momentum_ = 1 / std::sqrt(1 + tau_);
     tau_ *= momentum_;
   }
@@ -128,10 +139,12 @@ struct TvDenoise {
     visit("iterations", iterations, "How many steps to take", at_least(1));
   }
 
-  static Footprint footprint(const Geometry& input) {
+  Footprint footprint(const Geometry& input) const {
     return {.output = input,
+            .reach = Extent(1, 1, 1),
             .memory = float_volumes(input.shape.extent(), 5),
-            .needs_finite_input = true};
+            .needs_finite_input = true,
+            .steps_alone = iterations};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
@@ -139,10 +152,10 @@ struct TvDenoise {
   }
 };
 
-class FlowRunner final : public Runner {
+class FlowRunner final : public ResumableRunner {
  public:
   FlowRunner(Device& device, const Geometry& input, Index iterations, double mu)
-      : Runner(iterations),
+      : ResumableRunner(device, iterations),
         device_(device),
         flows_(device.allocate_vector(input.shape.extent()),
                device.allocate_vector(input.shape.extent())) {
@@ -160,12 +173,19 @@ class FlowRunner final : public Runner {
     const VectorField flow = flows_.latest();
     return {flow.x, flow.y, flow.z};
   }
+  std::vector<Field> state() override {
+    const VectorField flow = flows_.latest();
+    return {flow.x, flow.y, flow.z};
+  }
 
- private:
-  void begin(Monitor&) override {
-    const Summary values = summarise(device_, item().field());
+  void measure(Device& holder, ConstField whole, Monitor&) override {
+    const Summary values = summarise(holder, whole);
     const double range = static_cast<double>(values.max) - values.min;
     step_.stiffness = range > 0 ? static_cast<float>(std::min(unit_stiffness_ / range, 1e38)) : 0;
+  }
+
+ private:
+  void set_out() override {
     step_.gradient.values = item().field().data;
     generate_at_sites(device_, item().field(), flows_.latest(), step_.gradient);
   }
@@ -196,11 +216,13 @@ struct GradientVectorFlow {
           at_least(1));
   }
 
-  static Footprint footprint(const Geometry& input) {
+  Footprint footprint(const Geometry& input) const {
     return {.output = with_vector_per_channel(input),
+            .reach = Extent(1, 1, 1),
             .memory = float_volumes(input.shape.extent(), 6),
             .needs_finite_input = true,
-            .item_outputs = 3};
+            .item_outputs = 3,
+            .steps_alone = iterations};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {

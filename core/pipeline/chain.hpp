@@ -1,0 +1,45 @@
+#pragma once
+
+#include "pipeline/process.hpp"
+
+namespace voxmill::internal {
+
+// Runners in a row, each fed on the device by the one before it.
+class Chain {
+ public:
+  using Emit = std::function<void(Index channel, ConstField result)>;
+
+  // With `in_tiles`, its input is only a part of a volume.
+  explicit Chain(Device& device, bool in_tiles = false) : device_(device), in_tiles_(in_tiles) {}
+
+  Device& device() const { return device_; }
+  void add(const Footprint& footprint, Extent input, std::unique_ptr<Runner> runner);
+  // Starts every runner once, so that all the memory that they will need is taken.
+  void rehearse();
+
+  // Fills a box of a channel's input, from the host or from the chain's device.
+  void upload(Index channel, ConstStridedView part, Point corner);
+  Field input(Index channel) const { return stages_.front().input(channel); }
+  // Once that input is full, runs the steps that have all their channels.
+  void run(Index time_point, Index channel, const ProcessOptions& options, Monitor& monitor,
+           const std::function<void(double)>& progress, const Emit& emit);
+
+ private:
+  struct Stage {
+    Footprint footprint;
+    std::vector<Buffer> inputs;
+    std::unique_ptr<Runner> runner;
+
+    Field input(Index channel) const { return inputs[channel % std::ssize(inputs)]; }
+    Item item(Index time_point, Index first_channel) const;
+  };
+  struct Turn;
+
+  void run_from(std::size_t index, Index channel, const Turn& turn);
+
+  Device& device_;
+  bool in_tiles_;
+  std::vector<Stage> stages_;
+};
+
+}  // namespace voxmill::internal
