@@ -6,6 +6,7 @@
 
 #include "ops/operations.hpp"
 #include "reference/transport.hpp"
+#include "pipeline/recipe.hpp"
 #include "support/on_device.hpp"
 
 namespace voxmill::internal::testing {
@@ -76,6 +77,18 @@ TEST_P(Process, ALackOfMemoryLeavesTheDeviceUsable) {
   EXPECT_THROW(process(device(), *heat, *volume_of({Grid({9, 9, 9})}), {}, monitor), OutOfMemory);
   device().ledger().limit.reset();
   EXPECT_THAT(run("diffuse", Grid({3, 3, 3}, 5), {}).values, Each(5));
+}
+
+TEST_P(Process, ARecipeInMemoryIsTiledWhereItDoesNotFit) {
+  Grid grid({40, 60, 128});
+  for (std::size_t i = 0; i < grid.values.size(); ++i) grid.values[i] = static_cast<double>(i * i % 97);
+  const Operations steps = configure({{"median", {}}, {"diffuse", {}}}, {});
+  const Volume whole = process(device(), steps, *volume_of({grid}), {}, monitor);
+  device().ledger().limit = mebibytes(2);
+  const Volume tiled = process(device(), steps, *volume_of({grid}), {}, monitor);
+  EXPECT_THAT(grids_of(tiled)[0].values,
+              ::testing::Pointwise(::testing::DoubleNear(1e-4), grids_of(whole)[0].values));
+  EXPECT_EQ(device().ledger().limit, mebibytes(2));
 }
 
 TEST_P(Process, RefusesValuesThatFloat32CannotHold) {
