@@ -4,6 +4,7 @@ project(voxmill VERSION 0.1.0 LANGUAGES C CXX)
 
 option(VOXMILL_CUDA "Build the CUDA back end" ON)
 option(VOXMILL_VIEWER "Build the viewer" ON)
+option(VOXMILL_PYTHON "Offer the voxmill-python target" ${voxmill_uses_env})
 option(VOXMILL_TESTS "Offer the voxmill-tests target" ON)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -11,7 +12,13 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The layers also go into shared libraries, which export only the public interface.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 # With the vectoriser on, -O3 adds little but build time.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
@@ -29,6 +36,7 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(core)
 add_subdirectory(app)
+include(cmake/Install.cmake)
 if(VOXMILL_TESTS)
   add_subdirectory(tests EXCLUDE_FROM_ALL)
 endif()

@@ -29,3 +29,7 @@ dependencies:
   - pynrrd
   - simpleitk
   - zarr>=3
+  # The Python package
+  - dask-core
+  - pip
+  - scikit-build-core

@@ -9,6 +9,7 @@ dependencies:
   - cmake>=3.25
   - ninja
   - pkg-config
+  - sysroot_linux-64=2.28  # the oldest glibc that the results run on
   # CUDA
   - cuda-version=13.0
   - cuda-nvcc
@@ -39,5 +40,9 @@ dependencies:
   - imgui
   - implot
   - libgl-devel
+  # The Python module, and bundling libraries on installation
+  - nanobind>=2.4
+  - patchelf
+  - python=3.12
   # Tests
   - gtest

@@ -1,4 +1,8 @@
 add_subdirectory(cli)
+add_subdirectory(library)
 if(VOXMILL_VIEWER)
   add_subdirectory(gui)
+endif()
+if(VOXMILL_PYTHON)
+  add_subdirectory(python EXCLUDE_FROM_ALL)
 endif()

@@ -8,6 +8,8 @@ target_compile_options(voxmill_settings INTERFACE
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fvect-cost-model=dynamic>"
   # 554: a view of const elements has a conversion to itself that is never called.
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--diag-suppress=554>")
+# The static helpers for float16 go first, since the libgcc_s of older systems lacks them.
+target_link_libraries(voxmill_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-lgcc>)
 
 # Parses the standard library once for a target of many files. A compiler cache does better without.
 function(voxmill_precompile target)

@@ -12,6 +12,18 @@
 
 namespace voxmill::internal {
 
+// The flags of every command.
+struct CommonFlags {
+  std::string device = "auto";
+  bool quiet = false;
+
+  void parameters(auto& visit) {
+    visit("device", device,
+          "Where to compute: auto, cpu, cuda or cuda:N; for run, also cuda:all or a list");
+    visit("quiet", quiet, "Print no progress or notices, only results, warnings and errors");
+  }
+};
+
 // One use of a command, parsed.
 struct Call {
   std::vector<std::string> operands;
@@ -23,8 +35,7 @@ struct Call {
   // The flags that a declaration names, validated.
   template <class Declaration>
   Declaration flags() const {
-    return configured<Declaration>(arguments_for(parameters_of<Declaration>(), arguments),
-                                   file_loader(terminal));
+    return picked<Declaration>(arguments, file_loader(terminal));
   }
 };
 
@@ -47,13 +58,6 @@ struct Command {
   // It reads --device itself, which may then name several.
   bool takes_several_devices = false;
 };
-
-template <class... Declarations>
-std::vector<Parameter> flags_of(std::vector<Parameter> first = {}) {
-  for (const auto& more : {parameters_of<Declarations>()...})
-    first.insert(first.end(), more.begin(), more.end());
-  return first;
-}
 
 // Parses the arguments, runs the command that they name, and reports any error.
 // Returns the exit status: 0, 1 for a failed job, or 2 for a wrong call.

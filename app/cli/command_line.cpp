@@ -11,18 +11,6 @@ namespace {
 constexpr int failed_job = 1;
 constexpr int wrong_call = 2;
 
-// The flags of every command.
-struct CommonFlags {
-  std::string device = "auto";
-  bool quiet = false;
-
-  void parameters(auto& visit) {
-    visit("device", device,
-          "Where to compute: auto, cpu, cuda or cuda:N; for run, also cuda:all or a list");
-    visit("quiet", quiet, "Print no progress or notices, only results, warnings and errors");
-  }
-};
-
 // CLI11 splits the words and writes the help. Values are left as text for the one validator.
 class Parser {
  public:

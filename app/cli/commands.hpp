@@ -16,5 +16,7 @@ Command render_command();
 Command devices_command();
 Command demo_command();
 Command bench_command();
+// `all` must outlive it.
+Command completions_command(const std::vector<Command>& all);
 
 }  // namespace voxmill::internal

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "cli/commands.hpp"
-#include "cli/read_flags.hpp"
+#include "pipeline/read_flags.hpp"
 #include "volume/comparison.hpp"
 
 namespace voxmill::internal {

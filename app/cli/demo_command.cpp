@@ -4,11 +4,11 @@
 
 #include "cli/commands.hpp"
 #include "cli/view_command.hpp"
-#include "cli/write_flags.hpp"
 #include "io/png.hpp"
 #include "ops/operations.hpp"
 #include "pipeline/recipe.hpp"
 #include "pipeline/specimen.hpp"
+#include "pipeline/write_flags.hpp"
 #include "volume/statistics.hpp"
 
 namespace voxmill::internal {

@@ -4,11 +4,11 @@
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/read_flags.hpp"
-#include "cli/write_flags.hpp"
 #include "io/json.hpp"
 #include "io/writer.hpp"
+#include "pipeline/read_flags.hpp"
 #include "pipeline/record.hpp"
+#include "pipeline/write_flags.hpp"
 #include "volume/statistics.hpp"
 
 namespace voxmill::internal {

@@ -21,6 +21,7 @@ int main(int argc, char** argv) {
       devices_command(),
       bench_command(),
   };
+  commands.push_back(completions_command(commands));
   for (const OperationType& type : operations()) commands.push_back(operation_command(type));
   return run_command_line(commands, argc, argv);
 }

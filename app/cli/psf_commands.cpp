@@ -1,32 +1,11 @@
-#include <algorithm>
-
 #include "cli/commands.hpp"
-#include "cli/read_flags.hpp"
-#include "cli/write_flags.hpp"
-#include "ops/psf/beads.hpp"
 #include "ops/psf/optics.hpp"
-#include "volume/statistics.hpp"
+#include "pipeline/psf_flags.hpp"
+#include "pipeline/read_flags.hpp"
+#include "pipeline/write_flags.hpp"
 
 namespace voxmill::internal {
 namespace {
-
-struct VoxelFlag {
-  std::optional<Lengths> spacing;
-
-  void parameters(auto& visit) {
-    visit("spacing", spacing, "The voxel size with its unit, such as 0.3,0.1,0.1um",
-          above(0).required());
-  }
-};
-
-struct BeadFlags {
-  std::optional<Counts> size;
-
-  void parameters(auto& visit) {
-    visit("psf-size", size, "The result's size in voxels",
-          at_least(1).at_most(1024).otherwise("enough for the beads"));
-  }
-};
 
 void print_widths(const Psf& psf, const Geometry& geometry, Terminal& terminal) {
   const PerAxis<double> voxels = half_maximum_widths(psf);
@@ -55,50 +34,17 @@ void write_and_report(const Call& call, const std::vector<Psf>& channels, const 
 
 void run_psf(const Call& call) {
   const auto optics = call.flags<Optics>();
-  const ReadOptions voxel = ReadFlags{.spacing = call.flags<VoxelFlag>().spacing}.options();
-  const PerAxis<double> size = voxel.spacing.value_or(PerAxis<double>{});
-  constexpr Index boundless = 1 << 19;
-  const Geometry geometry{.shape = Shape::of({boundless, boundless, boundless}),
-                          .spacing = {size.z, size.y, size.x},
-                          .unit = voxel.spacing_unit};
+  const Geometry geometry = call.flags<VoxelFlag>().boundless_image();
   check_output(call.operands[0], call.flags<OverwriteFlag>().options());
   write_and_report(call, compute_psfs(optics, geometry, call.terminal), geometry, {});
 }
 
 void run_prepare_psf(const Call& call) {
-  std::optional<Extent> size;
-  if (const auto sides = call.flags<BeadFlags>().size) size.emplace(sides->z, sides->y, sides->x);
+  const auto flags = call.flags<BeadFlags>();
   check_output(call.operands[1], call.flags<OverwriteFlag>().options());
   const Volume stack =
       read_volume(call.operands[0], call.flags<ReadFlags>().options(), call.terminal);
-  if (stack.shape().t > 1) {
-    throw Error("the input has {} time points, and must have one. If they are planes, use --axes",
-                stack.shape().t);
-  }
-  if (const Index count = statistics_of(stack).not_finite; count > 0) {
-    throw Error(
-        "the input holds NaN or infinity in {} of its voxels. Replace them first, with 'voxmill "
-        "convert --replace-nan VALUE'",
-        count);
-  }
-  std::vector<Psf> channels;
-  std::vector<std::string> notes;
-  Extent largest;
-  for (Index c = 0; c < stack.shape().c; ++c) {
-    BeadAverage average = average_beads(stack.view(0, c), size, call.terminal);
-    notes.push_back(fmt::format("Beads:      {} used of {} found, on a background of {:.4g}",
-                                average.used, average.found, average.background));
-    for (int axis = 0; axis < 3; ++axis)
-      largest[axis] = std::max(largest[axis], average.psf.extent[axis]);
-    channels.push_back(std::move(average.psf));
-  }
-  for (Psf& channel : channels) {
-    PerAxis<Sampling> padded;
-    for (int axis = 0; axis < 3; ++axis)
-      padded[axis] = {largest[axis], static_cast<double>(channel.extent.centre()[axis])};
-    channel = resampled(channel, padded);
-  }
-  if (!size) trim_margins(channels);
+  const auto [channels, notes] = flags.average(stack, call.terminal);
   write_and_report(call, channels, stack.geometry(), notes);
 }
 

@@ -2,12 +2,12 @@
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/read_flags.hpp"
-#include "cli/write_flags.hpp"
 #include "io/png.hpp"
 #include "live/measure.hpp"
 #include "live/paint.hpp"
+#include "pipeline/read_flags.hpp"
 #include "pipeline/recipe.hpp"
+#include "pipeline/write_flags.hpp"
 
 namespace voxmill::internal {
 namespace {

@@ -7,8 +7,8 @@
 #include <cstring>
 #include <filesystem>
 
-#include "cli/read_flags.hpp"
-#include "cli/write_flags.hpp"
+#include "pipeline/read_flags.hpp"
+#include "pipeline/write_flags.hpp"
 
 namespace voxmill::internal {
 namespace {

@@ -1,9 +1,9 @@
 #include <cstdlib>
 
-#include "cli/read_flags.hpp"
 #include "cli/view_command.hpp"
-#include "cli/write_flags.hpp"
 #include "gui/automation.hpp"
+#include "pipeline/read_flags.hpp"
+#include "pipeline/write_flags.hpp"
 
 namespace voxmill::internal::gui {
 namespace {

@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "cli/read_flags.hpp"
 #include "gui/panels/panels.hpp"
 #include "ops/operations.hpp"
+#include "pipeline/read_flags.hpp"
 
 namespace voxmill::internal::gui {
 namespace {

@@ -6,11 +6,12 @@ voxmill_layer(backend
     field_tools.cu separable.cu
     cuda/array.cpp cuda/check.cpp cuda/copy.cpp cuda/cuda_device.cpp cuda/cufft_convolver.cu
     cuda/cufft_plan.cpp cuda/discovery.cpp cuda/pitched_memory.cpp cuda/staging.cpp cuda/widen.cu
+    cuda/foreign_arrays.cu
     cuda/fused/compiler.cpp cuda/fused/fused_convolver.cpp cuda/fused/kernel_library.cpp
     cuda/fused/plan.cpp
   PUBLIC voxmill_kernels)
 if(VOXMILL_CUDA)
-  target_link_libraries(voxmill_backend PRIVATE CUDA::cufft ${CMAKE_DL_LIBS})
+  target_link_libraries(voxmill_backend PRIVATE ${CMAKE_DL_LIBS})
 
   # The fused FFT kernels are compiled at run time, from these headers.
   set(headers

@@ -87,6 +87,9 @@ class Device {
   // They return how many voxels were clipped, as copy_converting does.
   virtual Index upload(ConstStridedView source, Field target) = 0;
   virtual Index download(ConstField source, StridedView target) = 0;
+  // The same for someone else's array in this device's own memory, aligned to its type.
+  virtual Index gather(ConstStridedView source, Field target) { return upload(source, target); }
+  virtual Index scatter(ConstField source, StridedView target) { return download(source, target); }
   virtual void copy(ConstField source, Field target) = 0;
 
   // Waits for all work, and throws if any of it failed.
@@ -96,6 +99,8 @@ class Device {
   virtual void keep_pace() = 0;
   // Call this first on any thread other than the one that opened the device.
   virtual void attach_thread() = 0;
+  // The cudaStream_t of a GPU.
+  virtual void* native_stream() const { return nullptr; }
 
  private:
   virtual std::unique_ptr<PitchedStorage> allocate_rows(Bytes width, Index height, Index depth,

@@ -8,11 +8,15 @@ namespace voxmill::internal {
 namespace {
 
 #if VOXMILL_CUDA
+using cuda::current_context;
 using cuda::list_gpus;
 using cuda::open_gpu;
+using cuda::set_context;
 #else
 DeviceList list_gpus() { return {{}, "this program was built without CUDA"}; }
 std::unique_ptr<Device> open_gpu(const DeviceInfo&, const DeviceOptions&) { return nullptr; }
+std::optional<void*> current_context() { return std::nullopt; }
+void set_context(void*) {}
 #endif
 
 std::unique_ptr<Device> open_named_gpu(int ordinal, const DeviceOptions& options) {
@@ -60,6 +64,12 @@ std::unique_ptr<Device> open_device(DeviceChoice choice, Monitor& monitor,
     monitor.notice(fmt::format("using the CPU, because {}", gpus.why_no_gpu));
   }
   return cpu::open(options);
+}
+
+CallersGpu::CallersGpu(bool uses_cuda) : context_(uses_cuda ? current_context() : std::nullopt) {}
+
+CallersGpu::~CallersGpu() {
+  if (context_) set_context(*context_);
 }
 
 }  // namespace voxmill::internal

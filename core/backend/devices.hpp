@@ -31,4 +31,17 @@ struct DeviceChoice {
 std::unique_ptr<Device> open_device(DeviceChoice choice, Monitor& monitor,
                                     const DeviceOptions& options = {});
 
+// Gives the thread its current GPU back at the end of a scope, for a caller that uses CUDA itself.
+class CallersGpu {
+ public:
+  // Without `uses_cuda` it does nothing, and so leaves the driver asleep.
+  explicit CallersGpu(bool uses_cuda);
+  CallersGpu(const CallersGpu&) = delete;
+  CallersGpu& operator=(const CallersGpu&) = delete;
+  ~CallersGpu();
+
+ private:
+  std::optional<void*> context_;
+};
+
 }  // namespace voxmill::internal

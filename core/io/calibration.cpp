@@ -47,6 +47,12 @@ Geometry in_unit(Geometry geometry, std::string_view unit) {
   return geometry;
 }
 
+Geometry with_spacing(Geometry geometry, PerAxis<double> spacing, std::string_view unit) {
+  if (!unit.empty()) geometry = in_unit(std::move(geometry), unit);
+  geometry.spacing = {spacing.z, spacing.y, spacing.x};
+  return geometry;
+}
+
 void set_spacing(Geometry& geometry, int axis, double length, std::string_view unit) {
   if (!std::isfinite(length)) return;
   const std::string own = canonical_unit(unit);

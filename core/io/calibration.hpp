@@ -18,6 +18,8 @@ double as_written(float value);
 // A length in another unit; as it is, unless both units are known.
 double convert_length(double length, std::string_view from, std::string_view to);
 Geometry in_unit(Geometry geometry, std::string_view unit);
+// With another voxel size. An empty unit leaves the geometry's.
+Geometry with_spacing(Geometry geometry, PerAxis<double> spacing, std::string_view unit);
 // Sets one axis's spacing from a length in its own unit. The first unit given becomes the
 // geometry's, and a length that cannot be put into it is left unknown.
 void set_spacing(Geometry& geometry, int axis, double length, std::string_view unit);

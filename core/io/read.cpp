@@ -73,9 +73,8 @@ FileHeader corrected(FileHeader header, const AxisSources& sources, const ReadOp
     header.traversal.chunk[axis] = stored.chunk[sources[axis]];
     header.traversal.order[axis] = std::ranges::find(sources, stored.order[axis]) - sources.begin();
   }
-  if (const auto& spacing = options.spacing) {
-    if (!options.spacing_unit.empty()) geometry = in_unit(geometry, options.spacing_unit);
-    geometry.spacing = {spacing->z, spacing->y, spacing->x};
+  if (options.spacing) {
+    geometry = with_spacing(geometry, *options.spacing, options.spacing_unit);
   }
   drop_meaningless(geometry);
   return header;

@@ -209,9 +209,14 @@ std::unique_ptr<VolumeWriter> create_volume(const fs::path& path, const Geometry
 
 void write_volume(const fs::path& path, const Volume& volume, const WriteOptions& options,
                   Monitor& monitor) {
-  const auto writer = create_volume(path, volume.geometry(), volume.dtype(), options, monitor);
-  for_each_piece(volume.shape(), volume.dtype(), writer->traversal(), "writing", monitor,
-                 [&](const Region& piece) { writer->write(block_of(volume).crop(piece)); });
+  write_block(path, block_of(volume), volume.geometry(), volume.dtype(), options, monitor);
+}
+
+void write_block(const fs::path& path, const ConstBlock& voxels, const Geometry& geometry,
+                 DType dtype, const WriteOptions& options, Monitor& monitor) {
+  const auto writer = create_volume(path, geometry, dtype, options, monitor);
+  for_each_piece(geometry.shape, dtype, writer->traversal(), "writing", monitor,
+                 [&](const Region& piece) { writer->write(voxels.crop(piece)); });
   writer->finish();
 }
 

@@ -36,6 +36,11 @@ std::unique_ptr<VolumeWriter> create_volume(const std::filesystem::path& path,
                                             const Geometry& geometry, DType dtype,
                                             const WriteOptions& options, Monitor& monitor);
 
+// Like write_volume, from anyone's memory and to any type.
+void write_block(const std::filesystem::path& path, const ConstBlock& voxels,
+                 const Geometry& geometry, DType dtype, const WriteOptions& options,
+                 Monitor& monitor);
+
 struct Conversion {
   // Without it, the type that reading gives.
   std::optional<DType> dtype{};

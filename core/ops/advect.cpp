@@ -27,18 +27,21 @@ class SelfRunner final : public Runner {
         buffers_(steps.device.allocate_vector(steps.extent),
                  steps.device.allocate_vector(steps.extent)) {}
 
-  Channels result() override { return channels_of(buffers_.latest()); }
+  Channels result() override { return channels_of(result_); }
 
  private:
   void advance(Monitor&) override {
     const ConstVectorField source =
         steps_done() == 0 ? item().vector() : ConstVectorField(buffers_.latest());
-    generate(steps_.device, buffers_.spare(), AdvectSelf{source, steps_.dt});
+    const VectorField spare = buffers_.spare();
+    result_ = {target_or(spare.x, 0), target_or(spare.y, 1), target_or(spare.z, 2)};
+    generate(steps_.device, result_, AdvectSelf{source, steps_.dt});
     buffers_.swap();
   }
 
   Steps steps_;
   PingPong<VectorBuffer> buffers_;
+  VectorField result_;
 };
 
 // The texture loop: copy the pitched buffer to the array, sample that into the buffer, repeat.

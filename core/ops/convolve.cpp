@@ -28,6 +28,7 @@ class ByFft {
   void apply(ConstField source, Field target) {
     convolver_->convolve(source, spectrum_, Direction::forward, target);
   }
+  Convolver& convolver() const { return *convolver_; }
 
  private:
   std::unique_ptr<Convolver> convolver_;
@@ -90,9 +91,21 @@ class ConvolutionRunner final : public Runner {
   explicit ConvolutionRunner(const Convolution& job)
       : job_(job), method_(job), output_(job.device.allocate(job.extent)) {}
 
-  Channels result() override { return {output_}; }
+  Channels result() override { return {result_}; }
+
+  // An FFT spreads one NaN of its input over all of the result.
+  bool watches_values() const override {
+    if constexpr (uses_fft) return method_.convolver().watches_stores();
+    return false;
+  }
+  bool saw_not_finite() override {
+    if constexpr (uses_fft) return method_.convolver().stored_not_finite();
+    return false;
+  }
 
  private:
+  static constexpr bool uses_fft = std::is_same_v<Method, ByFft>;
+
   void begin(Monitor&) override {
     const Index channel = kernel_channel(*job_.kernel, item());
     if (channel == loaded_channel_) return;
@@ -101,12 +114,16 @@ class ConvolutionRunner final : public Runner {
     loaded_channel_ = channel;
   }
 
-  void advance(Monitor&) override { method_.apply(item().field(), output_); }
+  void advance(Monitor&) override {
+    result_ = target_or(output_);
+    method_.apply(item().field(), result_);
+  }
 
   Convolution job_;
   Method method_;
   std::optional<Index> loaded_channel_;
   Buffer output_;
+  Field result_;
 };
 
 struct Convolve {
@@ -151,7 +168,8 @@ struct Convolve {
     return {.output = input,
             .reach = Extent(reach.z, reach.y, reach.x),
             .memory = memory,
-            .needs_finite_input = true};
+            .needs_finite_input = true,
+            .takes_any_pitch = true};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {

@@ -49,7 +49,8 @@ struct Diffuse {
     return {.output = input,
             .reach = Extent(1, 1, 1),
             .memory = float_volumes(input.shape.extent(), 2),
-            .steps_alone = iterations};
+            .steps_alone = iterations,
+            .takes_any_pitch = true};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor& monitor) const;
@@ -68,7 +69,7 @@ class DiffusionRunner final : public ResumableRunner {
       h_squared_[axis] = static_cast<float>(std::pow(input.relative_spacing()[axis], 2));
   }
 
-  Channels result() override { return {buffers_.latest()}; }
+  Channels result() override { return {result_}; }
   std::vector<Field> state() override { return {buffers_.latest()}; }
 
   void measure(Device& holder, ConstField whole, Monitor& monitor) override {
@@ -95,11 +96,12 @@ class DiffusionRunner final : public ResumableRunner {
 
   void advance(Monitor&) override {
     const ConstField source = steps_done() == 0 ? item().field() : ConstField(buffers_.latest());
+    result_ = target_or(buffers_.spare());
     if (settings_.model == Model::heat) {
-      stencil(device_, source, buffers_.spare(),
+      stencil(device_, source, result_,
               HeatStep{{dt_ / h_squared_.z, dt_ / h_squared_.y, dt_ / h_squared_.x}});
     } else {
-      stencil(device_, source, buffers_.spare(),
+      stencil(device_, source, result_,
               PeronaMalikStep{h_squared_, static_cast<float>(1 / kappa_), dt_});
     }
     buffers_.swap();
@@ -111,6 +113,7 @@ class DiffusionRunner final : public ResumableRunner {
   double kappa_ = 1;
   PerAxis<float> h_squared_;
   PingPong<Buffer> buffers_;
+  Field result_;
 };
 
 std::unique_ptr<Runner> Diffuse::prepare(Device& device, const Geometry& input,

@@ -33,6 +33,10 @@ struct Footprint {
   bool wraps = false;
   // Its runner suits only inputs at one place in the world.
   bool uses_position = false;
+  // Its results lie between values of the input, so they cannot overflow.
+  bool keeps_range = false;
+  // Its runner does not need the input and the targets to have the pitch of its own buffers.
+  bool takes_any_pitch = false;
 };
 
 // The size of `count` float32 volumes.

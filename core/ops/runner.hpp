@@ -11,11 +11,14 @@ namespace voxmill::internal {
 using Channels = std::vector<ConstField>;
 
 // The part of a volume that is processed at once: one channel of one time point, or the three of a
-// vector field. The fields are whole buffers, and stay as they are until the next item starts.
+// vector field. The fields are laid out like whole buffers, and stay as they are until the next
+// item starts.
 struct Item {
   Channels channels;
   Index time_point = 0;
   Index first_channel = 0;
+  // Where the result is wanted, if that is known. A runner that writes it there saves a copy.
+  std::vector<Field> targets;
 
   ConstField field() const { return channels.at(0); }
   ConstVectorField vector() const { return {channels.at(0), channels.at(1), channels.at(2)}; }
@@ -37,7 +40,11 @@ class Runner {
     advance(monitor);
     ++steps_done_;
   }
-  bool finished() const { return steps_done_ >= step_limit_ || (steps_done_ > 0 && converged()); }
+  // Makes the latest iterate the last of this item.
+  void stop() { stopped_ = true; }
+  bool finished() const {
+    return stopped_ || steps_done_ >= step_limit_ || (steps_done_ > 0 && converged());
+  }
   Index steps_done() const { return steps_done_; }
   Index step_limit() const { return step_limit_; }
 
@@ -46,11 +53,21 @@ class Runner {
   // How far the latest iterate is from explaining the data, for the runners that measure it.
   virtual std::optional<double> misfit() const { return std::nullopt; }
 
+  // Whether it notices NaN and infinity in the input or the result as it works, and if so whether
+  // the latest item had any. That saves looking for them.
+  virtual bool watches_values() const { return false; }
+  virtual bool saw_not_finite() { return false; }
+
  protected:
   const Item& item() const { return item_; }
+  // Where the step under way may leave a channel: the item's target if it is the last, or `own`.
+  Field target_or(Field own, std::size_t channel = 0) const {
+    return item_.targets.empty() || steps_done_ + 1 < step_limit_ ? own : item_.targets.at(channel);
+  }
   void move_to(const Item& item, Index steps_done) {
     item_ = item;
     steps_done_ = steps_done;
+    stopped_ = false;
   }
 
  private:
@@ -61,6 +78,7 @@ class Runner {
   Item item_;
   Index step_limit_;
   Index steps_done_ = 0;
+  bool stopped_ = false;
 };
 
 }  // namespace voxmill::internal

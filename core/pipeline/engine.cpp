@@ -14,25 +14,25 @@ Tiles fed_tiles(const Pass& pass) {
   return pass.stride > 0 ? Tiles::whole(pass.tiles.volume) : pass.tiles;
 }
 
-class VolumeAsFile final : public VolumeReader {
+class BlockAsFile final : public VolumeReader {
  public:
-  explicit VolumeAsFile(const Volume& volume)
-      : VolumeReader({.geometry = volume.geometry(), .stored = volume.dtype()}), volume_(volume) {}
-  void read(const Block& target) override { convert_overlap(block_of(volume_), target); }
+  BlockAsFile(const ConstBlock& block, const Geometry& geometry)
+      : VolumeReader({.geometry = geometry, .stored = block.dtype}), block_(block) {}
+  void read(const Block& target) override { convert_overlap(block_, target); }
 
  private:
-  const Volume& volume_;
+  ConstBlock block_;
 };
 
-class IntoVolume final : public VolumeWriter {
+class IntoBlock final : public VolumeWriter {
  public:
-  explicit IntoVolume(Volume& volume) : volume_(volume) {}
+  explicit IntoBlock(const Block& block) : block_(block) {}
   Traversal traversal() const override { return {}; }
-  void write(const ConstBlock& source) override { convert_overlap(source, block_of(volume_)); }
+  void write(const ConstBlock& source) override { convert_overlap(source, block_); }
   void finish() override {}
 
  private:
-  Volume& volume_;
+  Block block_;
 };
 
 }  // namespace
@@ -235,6 +235,26 @@ double Engine::run(Source& source, const Tasks& tasks, const NextTask& next, Dra
   return seconds - drain.seconds_waited() - feed.seconds_waited();
 }
 
+void Engine::run(const ConstBlock& input, const Block& output, Monitor& monitor) {
+  const Geometry geometry = plan_.front().input;
+  Source source{std::make_unique<BlockAsFile>(input, geometry)};
+  const auto sink = std::make_shared<Sink>();
+  sink->writer = std::make_unique<IntoBlock>(output);
+  sink->dtype = output.dtype;
+  Drain drain(mebibytes(96));
+  const Tasks tasks{geometry.shape, channels_together(steps_, geometry)};
+  run(source, tasks, tasks.in_order(), drain, sink, std::filesystem::temp_directory_path(),
+      monitor);
+  drain.wait();
+  if (sink->failed) std::rethrow_exception(sink->failure);
+  warn_if_clipped(sink->clipped, output.dtype, monitor);
+}
+
+Chain* Engine::whole_chain(Monitor& monitor) {
+  const bool whole = plan_.size() == 1 && plan_[0].tiles.count() == 1 && plan_[0].stride == 0;
+  return whole ? &chain_for(0, monitor) : nullptr;
+}
+
 Volume process_in_tiles(Device& device, const Operation& operation, const Volume& input,
                         const ProcessOptions& options, Monitor& monitor) {
   const Steps steps{{"the operation", {std::shared_ptr<void>(), &operation}}};
@@ -242,17 +262,7 @@ Volume process_in_tiles(Device& device, const Operation& operation, const Volume
   Volume output(output_geometry(steps, input.geometry()), options.dtype);
   Engine engine(device, steps, settings);
   engine.prepare(input.geometry(), {1, 1, 1}, monitor);
-  Source source{std::make_unique<VolumeAsFile>(input)};
-  const auto sink = std::make_shared<Sink>();
-  sink->writer = std::make_unique<IntoVolume>(output);
-  sink->dtype = options.dtype;
-  Drain drain(mebibytes(96));
-  const Tasks tasks{input.shape(), channels_together(steps, input.geometry())};
-  engine.run(source, tasks, tasks.in_order(), drain, sink, std::filesystem::temp_directory_path(),
-             monitor);
-  drain.wait();
-  if (sink->failed) std::rethrow_exception(sink->failure);
-  warn_if_clipped(sink->clipped, options.dtype, monitor);
+  engine.run(block_of(input), block_of(output), monitor);
   return output;
 }
 

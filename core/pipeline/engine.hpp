@@ -41,6 +41,10 @@ class Engine {
   double run(Source& source, const Tasks& tasks, const NextTask& next, Drain& drain,
              const std::shared_ptr<Sink>& sink, const std::filesystem::path& folder,
              Monitor& monitor, const std::function<void(const Task&)>& after_task = {});
+  // The same for a whole volume in host memory. The two must not overlap.
+  void run(const ConstBlock& input, const Block& output, Monitor& monitor);
+  // The steps, for a caller that feeds them itself; null unless they all fit at once, untiled.
+  Chain* whole_chain(Monitor& monitor);
   // Frees the device's memory.
   void forget();
 

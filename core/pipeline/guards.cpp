@@ -3,7 +3,6 @@
 #include "backend/field_tools.hpp"
 
 namespace voxmill::internal {
-namespace {
 
 Index count_not_finite(Device& device, const Channels& channels) {
   Index count = 0;
@@ -11,7 +10,12 @@ Index count_not_finite(Device& device, const Channels& channels) {
   return count;
 }
 
-}  // namespace
+void check_conversion(Index clipped) {
+  if (clipped == 0) return;
+  throw Error(
+      "the input holds values too large for float32, in which all computing is done. Scale it down "
+      "first");
+}
 
 void require_memory(Device& device, Bytes needed) {
   const Bytes free = device.free_memory();

@@ -12,15 +12,17 @@ struct Chain::Turn {
   Monitor& monitor;
   const std::function<void(double)>& progress;
   const Emit& emit;
+  const Target& target;
 };
 
-Item Chain::Stage::item(Index time_point, Index first_channel) const {
-  return {Channels(inputs.begin(), inputs.end()), time_point, first_channel};
+bool Chain::Stage::can_use(Extent dense) const {
+  return footprint.takes_any_pitch || (dense == input(0).extent && dense.x == input(0).row_stride);
 }
 
 void Chain::add(const Footprint& footprint, Extent input, std::unique_ptr<Runner> runner) {
   Stage stage{footprint, {}, std::move(runner)};
   for (Index i = 0; i < footprint.item_inputs; ++i) stage.inputs.push_back(device_.allocate(input));
+  stage.fields.assign(stage.inputs.begin(), stage.inputs.end());
   stages_.push_back(std::move(stage));
 }
 
@@ -28,22 +30,31 @@ void Chain::rehearse() {
   Monitor silent;
   for (const Stage& stage : stages_) {
     for (const Buffer& input : stage.inputs) fill(device_, input, 1);
-    stage.runner->start(stage.item(0, 0), silent);
+    stage.runner->start({stage.fields}, silent);
   }
 }
 
 void Chain::upload(Index channel, ConstStridedView part, Point corner) {
-  if (device_.upload(part, input(channel).crop({corner, part.extent})) > 0) {
-    throw Error(
-        "the input holds values too large for float32, in which all computing is done. Scale it "
-        "down first");
-  }
+  check_conversion(device_.upload(part, input(channel).crop({corner, part.extent})));
+}
+
+bool Chain::borrow(Index channel, ConstField dense) {
+  Stage& first = stages_.front();
+  if (!first.can_use(dense.extent)) return false;
+  first.fields[channel % std::ssize(first.fields)] = dense;
+  return true;
+}
+
+void Chain::give_back(Index channel) {
+  Channels& fields = stages_.front().fields;
+  fields[channel % std::ssize(fields)] = input(channel);
 }
 
 void Chain::run(Index time_point, Index channel, const ProcessOptions& options, Monitor& monitor,
-                const std::function<void(double)>& progress, const Emit& emit) {
+                const std::function<void(double)>& progress, const Emit& emit,
+                const Target& target) {
   if (options.replace_nan) replace_not_finite(device_, input(channel), *options.replace_nan);
-  run_from(0, channel, {time_point, options, monitor, progress, emit});
+  run_from(0, channel, {time_point, options, monitor, progress, emit, target});
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): once for each step
@@ -52,8 +63,17 @@ void Chain::run_from(std::size_t index, Index channel, const Turn& turn) {
   const Index inputs = stage.footprint.item_inputs;
   if ((channel + 1) % inputs != 0) return;
   Runner& runner = *stage.runner;
-  const Item item = stage.item(turn.time_point, channel + 1 - inputs);
-  const bool finite = check_input(device_, item, stage.footprint, in_tiles_);
+  const bool is_last = index + 1 == stages_.size();
+  Index output = channel / inputs * stage.footprint.item_outputs;
+  Item item{stage.fields, turn.time_point, channel + 1 - inputs};
+  if (is_last && turn.target && stage.can_use(stage.footprint.output.shape.extent())) {
+    for (Index i = 0; i < stage.footprint.item_outputs; ++i)
+      item.targets.push_back(turn.target(output + i));
+  }
+  const bool checks = turn.options.check_finite;
+  const bool watched = runner.watches_values();
+  if (checks && !watched && stage.footprint.needs_finite_input)
+    check_input(device_, item, stage.footprint, in_tiles_);
   runner.start(item, turn.monitor);
   run_to_end(device_, runner, turn.monitor, [&] {
     if (turn.options.after_step) turn.options.after_step(item, runner);
@@ -62,10 +82,14 @@ void Chain::run_from(std::size_t index, Index channel, const Turn& turn) {
     turn.progress((static_cast<double>(index) + part) / static_cast<double>(stages_.size()));
   });
   const Channels result = runner.result();
-  if (finite) check_result(device_, result);
-  Index output = channel / inputs * stage.footprint.item_outputs;
+  const bool in_doubt =
+      checks && (watched ? runner.saw_not_finite() : !stage.footprint.keeps_range);
+  // The input is looked at only to find the cause.
+  if (in_doubt && count_not_finite(device_, result) > 0 &&
+      check_input(device_, item, stage.footprint, in_tiles_))
+    check_result(device_, result);
   for (const ConstField& field : result) {
-    if (index + 1 == stages_.size()) {
+    if (is_last) {
       turn.emit(output, field);
     } else {
       // A result may be a crop, and an item is made of whole buffers.

@@ -11,6 +11,8 @@ struct ProcessOptions {
   DType dtype = DType::float32;
   // Stands in for NaN and infinity in the input.
   std::optional<float> replace_nan;
+  // Without it, NaN, infinity and overflow go unnoticed.
+  bool check_finite = true;
   // Called after every step.
   std::function<void(const Item&, Runner&)> after_step;
 };

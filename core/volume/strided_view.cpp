@@ -111,6 +111,16 @@ Index copy_rows(const ConstStridedView& source, const StridedView& target, Index
 
 Index copy_converting(ConstStridedView source, StridedView target) {
   if (source.extent != target.extent) throw std::logic_error("copy between unequal extents");
+  // In Fortran order, the rows that share cache lines are neighbours in z.
+  const auto z_is_fastest = [](const auto& view) {
+    return std::abs(view.strides.z.count()) < std::abs(view.strides.x.count());
+  };
+  if (z_is_fastest(source) || z_is_fastest(target)) {
+    std::swap(source.extent.z, source.extent.y);
+    std::swap(source.strides.z, source.strides.y);
+    std::swap(target.extent.z, target.extent.y);
+    std::swap(target.strides.z, target.strides.y);
+  }
   std::atomic<Index> clipped = 0;
   parallel_for(source.extent.rows(), grain_for(source.extent.x),
                [&](Index begin, Index end) { clipped += copy_rows(source, target, begin, end); });

@@ -42,7 +42,8 @@ find_installer() {
 # Makes PREFIX match SPEC. The stamp is written last, so an interrupted install starts again.
 # It holds the prefix too, since an environment does not survive being moved.
 ensure_environment() { # SPEC PREFIX
-  local spec=$root/$1 prefix=$root/$2 wanted
+  local spec=$root/$1 prefix=$2 wanted
+  [[ $prefix == /* ]] || prefix=$root/$prefix
   wanted="# $prefix"$'\n'$(<"$spec")
   [ -f "$prefix/.installed" ] && [ "$(<"$prefix/.installed")" = "$wanted" ] && return
   [ "$(uname -sm)" = "Linux x86_64" ] || die "this script supports Linux on x86-64 only."

@@ -21,6 +21,7 @@ TOOLCHAIN = [
     f"-isystem{ENV}/include",
     f"-isystem{ENV}/targets/x86_64-linux/include",
     f"-I{ROOT}/core",
+    f"-I{ROOT}/include",
     f"-I{ROOT}/tests",
     "-Wall",
     "-Wextra",

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "ops/operations.hpp"
-#include "reference/transport.hpp"
 #include "pipeline/recipe.hpp"
+#include "reference/transport.hpp"
 #include "support/on_device.hpp"
 
 namespace voxmill::internal::testing {
@@ -81,7 +81,8 @@ TEST_P(Process, ALackOfMemoryLeavesTheDeviceUsable) {
 
 TEST_P(Process, ARecipeInMemoryIsTiledWhereItDoesNotFit) {
   Grid grid({40, 60, 128});
-  for (std::size_t i = 0; i < grid.values.size(); ++i) grid.values[i] = static_cast<double>(i * i % 97);
+  for (std::size_t i = 0; i < grid.values.size(); ++i)
+    grid.values[i] = static_cast<double>(i * i % 97);
   const Operations steps = configure({{"median", {}}, {"diffuse", {}}}, {});
   const Volume whole = process(device(), steps, *volume_of({grid}), {}, monitor);
   device().ledger().limit = mebibytes(2);

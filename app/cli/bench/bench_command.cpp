@@ -8,9 +8,9 @@
 #include "base/text.hpp"
 #include "cli/bench/workloads.hpp"
 #include "cli/commands.hpp"
-#include "cli/write_flags.hpp"
 #include "ops/operations.hpp"
 #include "pipeline/process.hpp"
+#include "pipeline/write_flags.hpp"
 
 namespace voxmill::internal {
 namespace {

@@ -6,10 +6,10 @@
 #include <cstring>
 
 #include "base/text.hpp"
-#include "cli/read_flags.hpp"
-#include "cli/write_flags.hpp"
 #include "gui/panels/panels.hpp"
 #include "io/format.hpp"
+#include "pipeline/read_flags.hpp"
+#include "pipeline/write_flags.hpp"
 
 namespace voxmill::internal::gui {
 namespace {

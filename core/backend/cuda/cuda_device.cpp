@@ -2,6 +2,7 @@
 
 #include "backend/cuda/array.hpp"
 #include "backend/cuda/cufft_convolver.hpp"
+#include "backend/cuda/cufft_plan.hpp"
 #include "backend/cuda/fused/fused_convolver.hpp"
 #include "backend/cuda/pitched_memory.hpp"
 
@@ -13,6 +14,7 @@ CudaDevice::CudaDevice(const DeviceInfo& info, const DeviceOptions& options)
       multiprocessors_(attribute(cudaDevAttrMultiProcessorCount, info.ordinal)),
       fused_kernels_(info.ordinal, options.shared_memory_limit) {
   if (options.allocator == Allocator::pool) keep_pool_memory(info.ordinal);
+  alarm() = 0;
 }
 
 CudaDevice::~CudaDevice() { cudaStreamSynchronize(stream()); }
@@ -29,7 +31,8 @@ Extent CudaDevice::largest_texture() const {
 std::unique_ptr<Convolver> CudaDevice::make_convolver(const ConvolutionGrid& grid) {
   constexpr Index worth_compiling = Index{1} << 21;
   if (options_.fft == FftChoice::fused ||
-      (options_.fft != FftChoice::cufft && grid.size.count() >= worth_compiling)) {
+      (options_.fft != FftChoice::cufft &&
+       (grid.size.count() >= worth_compiling || !has_cufft()))) {
     if (auto convolver = fused::make_convolver(*this, fused_kernels_, grid,
                                                options_.fft != FftChoice::impatient))
       return convolver;

@@ -25,16 +25,23 @@ class CudaDevice final : public Device {
   // Pinned memory into which the blocks of a reduction write their results.
   static constexpr Bytes partial_results_size{256 << 10};
   void* partial_results() const { return partial_results_.get(); }
+  // A pinned word that kernels set when they store NaN or infinity.
+  int& alarm() const {
+    return static_cast<int*>(partial_results())[partial_results_size / bytes_of<int>];
+  }
 
   Bytes free_memory() const override;
   Extent largest_texture() const override;
   std::unique_ptr<Convolver> make_convolver(const ConvolutionGrid& grid) override;
   Index upload(ConstStridedView source, Field target) override;
   Index download(ConstField source, StridedView target) override;
+  Index gather(ConstStridedView source, Field target) override;
+  Index scatter(ConstField source, StridedView target) override;
   void copy(ConstField source, Field target) override;
   void synchronize() override;
   void keep_pace() override;
   void attach_thread() override;
+  void* native_stream() const override { return stream(); }
 
  private:
   std::unique_ptr<PitchedStorage> allocate_rows(Bytes width, Index height, Index depth,
@@ -47,7 +54,7 @@ class CudaDevice final : public Device {
   fused::KernelLibrary fused_kernels_;
   Stream stream_ = make_stream();
   Staging staging_{stream()};
-  PinnedMemory partial_results_ = make_pinned(partial_results_size);
+  PinnedMemory partial_results_ = make_pinned(partial_results_size + bytes_of<int>);
   std::array<Event, 2> pace_{make_event(), make_event()};
 };
 

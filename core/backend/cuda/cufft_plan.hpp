@@ -8,6 +8,9 @@
 
 namespace voxmill::internal::cuda {
 
+// Loads the library, which is not linked.
+bool has_cufft();
+
 // An out-of-place real transform of a 3D grid, whose work area is supplied by the caller.
 class CufftPlan {
  public:

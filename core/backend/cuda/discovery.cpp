@@ -20,6 +20,14 @@ std::string explain(cudaError_t status) {
   return fmt::format("CUDA did not start ({})", cudaGetErrorString(status));
 }
 
+template <class Function>
+Function* driver_function(const char* name) noexcept {
+  void* found = nullptr;
+  if (cudaGetDriverEntryPointByVersion(name, &found, 12000, cudaEnableDefault) != cudaSuccess)
+    cudaGetLastError();
+  return reinterpret_cast<Function*>(found);
+}
+
 }  // namespace
 
 DeviceList list_gpus() {
@@ -52,6 +60,18 @@ DeviceList list_gpus() {
 std::unique_ptr<Device> open_gpu(const DeviceInfo& info, const DeviceOptions& options) {
   check(cudaSetDevice(info.ordinal), "starting");
   return std::make_unique<CudaDevice>(info, options);
+}
+
+std::optional<void*> current_context() {
+  static auto* const get = driver_function<int(void**)>("cuCtxGetCurrent");
+  void* context = nullptr;
+  if (get == nullptr) return std::nullopt;
+  return get(&context) == 0 ? context : nullptr;
+}
+
+void set_context(void* context) noexcept {
+  static auto* const set = driver_function<int(void*)>("cuCtxSetCurrent");
+  if (set != nullptr) set(context);
 }
 
 }  // namespace voxmill::internal::cuda

@@ -8,4 +8,9 @@ namespace voxmill::internal::cuda {
 DeviceList list_gpus();
 std::unique_ptr<Device> open_gpu(const DeviceInfo& info, const DeviceOptions& options);
 
+// The thread's CUcontext, which may be null; nothing without a driver. Unlike cudaSetDevice,
+// setting it never makes a context on a GPU that had none.
+std::optional<void*> current_context();
+void set_context(void* context) noexcept;
+
 }  // namespace voxmill::internal::cuda

@@ -13,6 +13,7 @@ struct RowPass {
   const TwiddlePair* twiddles;
   const int* sources;  // as for a ColumnPass
   LinkSumsOf<double>* totals;
+  int* not_finite;  // set by a store of NaN or infinity, unless it is null
 };
 
 // Spectrum rows are a multiple of this many elements apart.
@@ -59,6 +60,10 @@ class Rows {
     line_.template share<Part::position_step>([&](int j) {
       Complex v[Part::first];
       line_.inverse_first(j, v);
+      // The other row of the pair, or the padding, can raise a false alarm. That only costs time.
+      float zero = 0;
+      unrolled<Part::first>([&](auto r) { zero = zero + v[r].re * 0 + v[r].im * 0; });
+      if (zero != 0 && pass_.not_finite != nullptr) *pass_.not_finite = 1;
       unrolled<2>([&](auto half) {
         float* to = &pass_.data[starts_[half]] + j;
         unrolled<Part::first>([&](auto r) {

@@ -46,4 +46,17 @@ Declaration configured(const Arguments& arguments, const VolumeLoader& load = {}
 // Those of `arguments` that belong to `parameters`.
 Arguments arguments_for(const std::vector<Parameter>& parameters, const Arguments& arguments);
 
+// Like `configured`, but passes over the arguments that are not the declaration's.
+template <class Declaration>
+Declaration picked(const Arguments& arguments, const VolumeLoader& load = {}) {
+  return configured<Declaration>(arguments_for(parameters_of<Declaration>(), arguments), load);
+}
+
+template <class... Declarations>
+std::vector<Parameter> flags_of(std::vector<Parameter> first = {}) {
+  for (const auto& more : {parameters_of<Declarations>()...})
+    first.insert(first.end(), more.begin(), more.end());
+  return first;
+}
+
 }  // namespace voxmill::internal

@@ -26,7 +26,9 @@ struct Gaussian {
   Footprint footprint(const Geometry& input) const {
     return {.output = input,
             .reach = GaussianKernel(sigma, input, "sigma").reach(),
-            .memory = float_volumes(input.shape.extent(), 1)};
+            .memory = float_volumes(input.shape.extent(), 1),
+            .keeps_range = true,
+            .takes_any_pitch = true};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {

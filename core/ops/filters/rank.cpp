@@ -53,7 +53,9 @@ struct RankFilter {
     return {.output = input,
             .reach = Extent(reach.z, reach.y, reach.x),
             .memory = float_volumes(input.shape.extent(), volumes),
-            .needs_finite_input = true};
+            .needs_finite_input = true,
+            .keeps_range = true,
+            .takes_any_pitch = true};
   }
 };
 

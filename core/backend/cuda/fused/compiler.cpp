@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <nvrtc.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -76,7 +77,7 @@ std::optional<std::string> read_entry(const fs::path& entry) {
 void write_entry(const fs::path& entry, const std::string& code) {
   std::error_code ignored;
   fs::create_directories(entry.parent_path(), ignored);
-  const fs::path draft = fmt::format("{}.{}", entry.string(), gettid());
+  const fs::path draft = fmt::format("{}.{}", entry.string(), syscall(SYS_gettid));
   std::ofstream(draft, std::ios::binary) << checksum_of(code) << code;
   fs::rename(draft, entry, ignored);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include "backend/cuda/fused/passes.hpp"
 #include "backend/cuda/link_totals.hpp"
@@ -117,7 +118,15 @@ class FusedConvolver final : public Convolver {
         link);
   }
 
-  void store(Field output) override { launch(inverse_x, RowPass{.data = output, .work = work_}); }
+  void store(Field output) override {
+    launch(inverse_x, RowPass{.data = output, .work = work_, .not_finite = &device_.alarm()});
+  }
+
+  bool watches_stores() const override { return true; }
+  bool stored_not_finite() override {
+    device_.synchronize();
+    return std::exchange(device_.alarm(), 0) != 0;
+  }
 
   LinkSums sums() override { return totals_.latest(); }
 

@@ -1,4 +1,4 @@
-#include "cli/read_flags.hpp"
+#include "pipeline/read_flags.hpp"
 
 #include "base/text.hpp"
 #include "io/calibration.hpp"

@@ -1,0 +1,133 @@
+#include <fmt/ranges.h>
+
+#include <cstdio>
+
+#include "pipeline/messages.hpp"
+#include "pipeline/prepared.hpp"
+#include "views.hpp"
+#include "voxmill/voxmill.hpp"
+
+namespace voxmill {
+namespace {
+
+using MessageCallback = std::function<void(const std::string&)>;
+
+template <class Work>
+auto with_public_errors(const Work& work) {
+  try {
+    return work();
+  } catch (const internal::UsageError& error) {
+    throw UsageError(error.what());
+  } catch (const internal::OutOfMemory& error) {
+    throw OutOfMemory(error.what());
+  } catch (const internal::Error& error) {
+    throw Error(error.what());
+  }
+}
+
+class LatestStep final : public Iteration {
+ public:
+  explicit LatestStep(const internal::Iterate& iterate) : iterate_(iterate) {}
+
+  std::int64_t number() const override { return iterate_.runner.steps_done(); }
+  std::int64_t channel() const override { return iterate_.item.first_channel; }
+  std::int64_t time_point() const override { return iterate_.item.time_point; }
+  std::optional<double> misfit() const override {
+    return with_public_errors([&] { return iterate_.runner.misfit(); });
+  }
+  void stop() override { iterate_.runner.stop(); }
+
+ private:
+  const internal::Iterate& iterate_;
+};
+
+}  // namespace
+
+struct Operation::State {
+  // Kept until the end of the first call, so that callbacks set after construction hear them.
+  internal::Messages messages;
+  std::unique_ptr<internal::Prepared> prepared;
+  internal::Watcher watcher;
+  MessageCallback on_notice;
+  MessageCallback on_warning = [](const std::string& text) {
+    std::fprintf(stderr, "voxmill: warning: %s\n", text.c_str());
+  };
+
+  void pass_on_messages() {
+    for (const auto& [text, is_warning] : messages.take()) {
+      if (const auto& callback = is_warning ? on_warning : on_notice) callback(text);
+    }
+  }
+};
+
+Operation::Operation(const std::string& name, const Parameters& parameters)
+    : state_(std::make_unique<State>()) {
+  using namespace internal;
+  with_public_errors([&] {
+    Arguments arguments;
+    for (const auto& [key, value] : parameters) {
+      if (value.volume_) {
+        const ViewedMemory viewed(value.volume_->memory_);
+        viewed.fetch();
+        arguments[key] = copy_of(viewed.array(), {viewed.array().shape()});
+      } else {
+        arguments[key] = fmt::format("{}{}", value.text_, fmt::join(value.numbers_, ","));
+      }
+    }
+    const auto device = arguments.extract("device");
+    const auto choice = DeviceChoice::parse(device ? device.mapped().text : "auto");
+    ArrayJob job = ArrayJob::of_operation(name, arguments, state_->messages);
+    state_->prepared =
+        std::make_unique<Prepared>(open_for_caller(choice, state_->messages), std::move(job));
+  });
+}
+
+Operation::Operation(Operation&&) noexcept = default;
+Operation& Operation::operator=(Operation&&) noexcept = default;
+Operation::~Operation() = default;
+
+Operation::State& Operation::state() const {
+  if (!state_) throw UsageError("this operation has been moved from");
+  return *state_;
+}
+
+void Operation::operator()(const View& volume) { (*this)(volume, volume); }
+
+void Operation::operator()(const ConstView& input, const View& output) {
+  with_public_errors([&] {
+    const internal::ViewedMemory source(input.memory_);
+    source.fetch();
+    std::optional<internal::ViewedMemory> other;
+    const internal::ViewedMemory& target =
+        &input == &output ? source : other.emplace(output.memory_);
+    state().prepared->run({source.array().shape()}, source.array(), target.array(), state().watcher,
+                          state().messages);
+    target.store();
+  });
+  state().pass_on_messages();
+}
+
+Shape Operation::output_shape(const Shape& input) {
+  const internal::Shape shape = with_public_errors(
+      [&] { return state().prepared->output_for({internal::checked(input)}).shape; });
+  return {shape.z, shape.y, shape.x, shape.c, shape.t};
+}
+
+std::string Operation::device() const { return state().prepared->device().info().id(); }
+
+void Operation::on_iteration(std::function<void(Iteration&)> callback) {
+  state().watcher = nullptr;
+  if (!callback) return;
+  state().watcher = [watch = std::move(callback)](const internal::Iterate& iterate) {
+    LatestStep step(iterate);
+    watch(step);
+  };
+}
+
+void Operation::on_warning(MessageCallback callback) { state().on_warning = std::move(callback); }
+
+void Operation::on_notice(MessageCallback callback) { state().on_notice = std::move(callback); }
+
+std::string version() { return VOXMILL_VERSION; }
+
+}  // namespace voxmill

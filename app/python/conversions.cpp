@@ -1,0 +1,165 @@
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/pair.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "bindings.hpp"
+#include "io/calibration.hpp"
+
+namespace voxmill::internal::python {
+namespace {
+
+DType dtype_named(const std::string& name) {
+  if (const auto dtype = parse_dtype(name)) return *dtype;
+  throw UsageError("voxels must be integers, float16, float32 or float64, not {}", name);
+}
+
+std::string name_of(nb::dlpack::dtype dtype) {
+  using Code = nb::dlpack::dtype_code;
+  const auto is = [&](Code code) { return dtype.code == static_cast<std::uint8_t>(code); };
+  if (is(Code::Bool)) return "uint8";
+  const char* kind = "another type of width ";
+  if (is(Code::Int)) kind = "int";
+  if (is(Code::UInt)) kind = "uint";
+  if (is(Code::Float)) kind = "float";
+  if (is(Code::Bfloat)) kind = "bfloat";
+  if (is(Code::Complex)) kind = "complex";
+  return fmt::format("{}{}", kind, dtype.bits);
+}
+
+Borrowed from_dlpack(nb::ndarray<nb::ro> tensor, int gpu) {
+  const DType dtype = dtype_named(name_of(tensor.dtype()));
+  const std::span<const Index> sides(tensor.shape_ptr(), tensor.ndim());
+  std::vector<Index> strides(sides.size());
+  // Unsigned, since some libraries divide a negative stride as if it were that.
+  for (std::size_t i = 0; i < sides.size(); ++i)
+    strides[i] =
+        static_cast<Index>(static_cast<std::uint64_t>(tensor.stride(i)) * tensor.itemsize());
+  const Array array = Array::of(tensor.data(), dtype, sides, strides, gpu);
+  using Tensor = nb::ndarray<nb::ro>;
+  return {array, std::ssize(sides),
+          nb::capsule(new Tensor(std::move(tensor)),
+                      [](void* held) noexcept { delete static_cast<Tensor*>(held); })};
+}
+
+Borrowed from_host(nb::object owner, std::uintptr_t address, const std::string& dtype,
+                   const std::vector<Index>& sides, const std::vector<Index>& strides) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): NumPy gives an address as an integer
+  const auto* data = reinterpret_cast<const void*>(address);
+  return {Array::of(data, dtype_named(dtype), sides, strides), std::ssize(sides), std::move(owner)};
+}
+
+template <class T>
+T field(nb::handle fields, const char* name, const char* expected) {
+  T value{};
+  if (!nb::try_cast(nb::object(fields[name]), value))
+    throw UsageError("a volume's {} must be {}", name, expected);
+  return value;
+}
+
+void check(const Geometry& geometry) {
+  const auto is_positive = [](std::optional<double> value) {
+    return !value || (std::isfinite(*value) && *value > 0);
+  };
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!is_positive(geometry.spacing[axis]))
+      throw UsageError("a volume's spacing must be above 0");
+    if (!std::isfinite(geometry.origin.at(axis)))
+      throw UsageError("a volume's origin must be finite");
+    if (!(std::abs(length_of(geometry.direction(axis)) - 1) < 1e-3))
+      throw UsageError("a volume's directions must each have length 1");
+  }
+  if (!is_positive(geometry.seconds_per_time_point))
+    throw UsageError("a volume's seconds_per_time_point must be above 0");
+  const Index names = std::ssize(geometry.channel_names);
+  if ((names > 0 && names != geometry.shape.c) ||
+      (geometry.vector_field && geometry.shape.c != 3)) {
+    throw UsageError(
+        "the volume has {} channels, which does not suit its channel_names or vector_field",
+        geometry.shape.c);
+  }
+}
+
+}  // namespace
+
+Geometry geometry_of(const Shape& shape, nb::handle fields) {
+  Geometry geometry{shape};
+  if (fields.is_none()) return geometry;
+  using Spacing = std::optional<std::array<std::optional<double>, 3>>;
+  using Directions = std::optional<std::array<WorldVector, 3>>;
+  if (const auto s = field<Spacing>(fields, "spacing", "three numbers, for z, y and x, or None"))
+    geometry.spacing = {(*s)[0], (*s)[1], (*s)[2]};
+  if (const auto d = field<Directions>(fields, "directions", "three vectors, or None"))
+    geometry.directions = {(*d)[0], (*d)[1], (*d)[2]};
+  geometry.unit = canonical_unit(field<std::string>(fields, "unit", "a string"));
+  geometry.origin = field<WorldVector>(fields, "origin", "three numbers");
+  using Names = std::vector<nb::str>;
+  for (const nb::str& name : field<Names>(fields, "channel_names", "a list of strings"))
+    geometry.channel_names.push_back(
+        text_of(nb::bytes(name.attr("encode")("utf-8", "surrogateescape"))));
+  geometry.vector_field = field<bool>(fields, "vector_field", "True or False");
+  geometry.seconds_per_time_point =
+      field<std::optional<double>>(fields, "seconds_per_time_point", "a number or None");
+  check(geometry);
+  return geometry;
+}
+
+nb::dict fields_of(const Geometry& geometry) {
+  const auto tuple = [](const WorldVector& v) { return nb::make_tuple(v[0], v[1], v[2]); };
+  const auto& spacing = geometry.spacing;
+  nb::dict fields;
+  if (spacing.z || spacing.y || spacing.x)
+    fields["spacing"] = nb::make_tuple(spacing.z, spacing.y, spacing.x);
+  fields["unit"] = to_python(geometry.unit);
+  fields["origin"] = tuple(geometry.origin);
+  if (const auto& axes = geometry.directions)
+    fields["directions"] = nb::make_tuple(tuple(axes->z), tuple(axes->y), tuple(axes->x));
+  nb::list names;
+  for (const std::string& name : geometry.channel_names) names.append(to_python(name));
+  fields["channel_names"] = nb::tuple(names);
+  fields["vector_field"] = geometry.vector_field;
+  fields["seconds_per_time_point"] = geometry.seconds_per_time_point;
+  return fields;
+}
+
+nb::tuple sides_tuple(const Shape& shape) {
+  return nb::make_tuple(shape.t, shape.c, shape.z, shape.y, shape.x);
+}
+
+nb::tuple to_python(Volume volume) {
+  auto* kept = new Volume(std::move(volume));
+  const nb::capsule owner(kept, [](void* held) noexcept { delete static_cast<Volume*>(held); });
+  const nb::ndarray<nb::numpy, std::uint8_t> bytes(kept->bytes().data(), {kept->bytes().size()},
+                                                   owner);
+  return nb::make_tuple(bytes, std::string(internal::name_of(kept->dtype())),
+                        sides_tuple(kept->shape()), fields_of(kept->geometry()));
+}
+
+nb::str to_python(std::string_view text) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+}
+
+Arguments arguments_of(const nb::dict& values) {
+  Arguments arguments;
+  for (const auto& [key, value] : values) {
+    Argument& argument = arguments[nb::cast<std::string>(key)];
+    if (nb::isinstance<nb::bytes>(value)) {
+      argument = text_of(nb::borrow<nb::bytes>(value));
+    } else {
+      const Array& array = nb::cast<const Borrowed&>(value[0]).array;
+      argument = copy_of(array, geometry_of(array.shape(), value[1]));
+    }
+  }
+  return arguments;
+}
+
+void bind_arrays(nb::module_& module) {
+  nb::class_<Borrowed>(module, "Array")
+      .def_static("from_dlpack", from_dlpack)
+      .def_static("from_host", from_host)
+      .def_ro("axes", &Borrowed::axes);
+}
+
+}  // namespace voxmill::internal::python

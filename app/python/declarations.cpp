@@ -1,0 +1,54 @@
+#include "bindings.hpp"
+#include "ops/operations.hpp"
+#include "ops/psf/optics.hpp"
+#include "pipeline/prepared.hpp"
+#include "pipeline/psf_flags.hpp"
+#include "pipeline/read_flags.hpp"
+
+// The declarations as plain data, from which generate.py writes functions, stubs and the reference.
+
+namespace voxmill::internal::python {
+namespace {
+
+nb::list described(const std::vector<Parameter>& parameters) {
+  constexpr std::array kinds{"flag", "integer", "real",    "choice",
+                             "text", "counts",  "lengths", "volume"};
+  nb::list all;
+  for (const Parameter& parameter : parameters) {
+    nb::dict one;
+    one["name"] = parameter.name;
+    one["help"] = parameter.full_help();
+    one["kind"] = kinds.at(static_cast<std::size_t>(parameter.kind));
+    one["choices"] = parameter.choices;
+    one["default"] = parameter.default_text;
+    one["placeholder"] = parameter.placeholder();
+    one["required"] = parameter.terms.is_required;
+    all.append(one);
+  }
+  return all;
+}
+
+nb::dict declarations() {
+  nb::list types;
+  for (const OperationType& type : operations()) {
+    nb::dict one;
+    one["name"] = type.name;
+    one["summary"] = type.summary;
+    one["example"] = type.example;
+    one["parameters"] = described(type.parameters);
+    types.append(one);
+  }
+  nb::dict all;
+  all["operations"] = types;
+  all["common"] = described(array_parameters());
+  all["read"] = described(flags_of<ReadFlags>());
+  all["psf"] = described(flags_of<VoxelFlag, Optics>());
+  all["prepare_psf"] = described(flags_of<BeadFlags>());
+  return all;
+}
+
+}  // namespace
+
+void bind_declarations(nb::module_& module) { module.def("declarations", declarations); }
+
+}  // namespace voxmill::internal::python

@@ -1,0 +1,218 @@
+"""Writes what follows from the operations' declarations, which the built module gives.
+
+generate.py PACKAGE              the Python functions and their stubs, into that folder
+generate.py PACKAGE --reference  docs/reference.md, to standard output
+"""
+
+import importlib.util
+import keyword
+import re
+import sys
+import textwrap
+from pathlib import Path
+from typing import Any, NamedTuple
+
+Declared = dict[str, Any]
+
+ANNOTATIONS = {
+    "flag": "bool",
+    "integer": "int",
+    "real": "float",
+    "text": "str | float | Sequence[float | str]",
+    "counts": "int | Sequence[int] | str",
+    "lengths": "float | str | Sequence[float | str]",
+    "volume": "Any",
+}
+# Flags are false unless they are set, apart from this one.
+TRUE_FLAGS = {"check-finite"}
+
+
+class Keyword(NamedTuple):
+    name: str
+    annotation: str
+    default: str | None
+    help: str
+
+    def written(self) -> str:
+        return f"{self.name}: {self.annotation}" + (f" = {self.default}" if self.default else "")
+
+
+OUT = Keyword("out", "None", "None", "An array to fill and return, in any layout. It may be volume")
+CALL_KEYWORDS = [
+    Keyword("dtype", "Any", "None", "The result's type; integers are rounded (default: float32)"),
+    Keyword(
+        "device",
+        "str | None",
+        "None",
+        "auto, cpu, cuda or cuda:N (default: the array's GPU, or auto)",
+    ),
+    Keyword("callback", "Callback | None", "None", "Called with an Iteration after each step"),
+]
+IMPORTS = """# Generated from the declarations. Do not edit.
+from collections.abc import Sequence
+from typing import Any, Literal, overload
+
+from numpy.typing import NDArray
+
+from . import _files
+from ._files import PathLike
+from ._prepared import Callback, Out, apply
+from ._volume import Volume
+"""
+
+
+def load_declarations(package: Path) -> Declared:
+    """Without importing the package, which is not whole yet and would need NumPy."""
+    spec = importlib.util.spec_from_file_location("_core", next(package.glob("_core*.so")))
+    assert spec is not None and spec.loader is not None
+    core = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(core)
+    declarations: Declared = core.declarations()
+    return declarations
+
+
+def python_name(flag: str) -> str:
+    name = flag.replace("-", "_")
+    return name + "_" if keyword.iskeyword(name) else name
+
+
+def literal(parameter: Declared) -> str:
+    text = parameter["default"]
+    if parameter["kind"] == "flag":
+        return str(parameter["name"] in TRUE_FLAGS)
+    if not text:
+        return "None"
+    is_number = parameter["kind"] != "choice" and re.fullmatch(r"[-+.,e\d]+", text)
+    return (f"({text})" if "," in text else text) if is_number else repr(text)
+
+
+def keyword_of(parameter: Declared) -> Keyword:
+    annotation = ANNOTATIONS.get(parameter["kind"]) or f"Literal{parameter['choices']}"
+    default = None if parameter["required"] else literal(parameter)
+    if default == "None" and annotation != "Any":
+        annotation += " | None"
+    text = re.sub(r"--([a-z][a-z-]*)", lambda flag: python_name(flag[1]), parameter["help"])
+    if parameter["kind"] == "volume":
+        text += ". An array or a Volume can stand for a file"
+    return Keyword(python_name(parameter["name"]), annotation, default, text)
+
+
+def header(name: str, first: str, keywords: list[Keyword], result: str) -> str:
+    parts = [first, "/"] if first else []
+    parts += ["*", *(entry.written() for entry in keywords)]
+    return f"def {name}(\n" + "".join(f"    {part},\n" for part in parts) + f") -> {result}:\n"
+
+
+def docstring(summary: str, first: dict[str, str], keywords: list[Keyword], result: str) -> str:
+    lines = [f'"""{summary}.', "", "Parameters", "----------"]
+    for name, text in (first | {entry.name: entry.help for entry in keywords}).items():
+        lines += [name, *(f"    {line}" for line in textwrap.wrap(text + ".", 88))]
+    lines += ["", "Returns", "-------", result + ".", '"""']
+    return textwrap.indent("\n".join(lines), "    ") + "\n"
+
+
+def operation_texts(declared: Declared, common: list[Declared]) -> tuple[str, str]:
+    """Its function and its stub."""
+    name = python_name(declared["name"])
+    own = [keyword_of(parameter) for parameter in declared["parameters"]]
+    rest = CALL_KEYWORDS + [keyword_of(parameter) for parameter in common]
+    text = docstring(
+        declared["summary"],
+        {
+            "volume": "An array of any real type and layout, or a Volume, with the last of the axes "
+            "t, c, z, y, x"
+        },
+        [*own, OUT, *rest],
+        "A Volume for a Volume, and otherwise an array of the same library and device; or `out`",
+    )
+    function = header(name, "volume: Any", [*own, OUT._replace(annotation="Any"), *rest], "Any")
+    overloads = [
+        ("Volume", OUT, "Volume"),
+        ("NDArray[Any]", OUT, "NDArray[Any]"),
+        ("object", OUT, "Any"),
+        ("object", OUT._replace(annotation="Out", default=None), "Out"),
+    ]
+    return (
+        f"{function}{text}    return apply({declared['name']!r}, dict(locals()))\n",
+        "".join(
+            f"@overload\n{header(name, f'volume: {given}', [*own, out, *rest], result)}{text}"
+            for given, out, result in overloads
+        ),
+    )
+
+
+def other_texts(name: str, parameters: list[Declared]) -> tuple[str, str]:
+    summary, first, annotation, about, result = {
+        "read": (
+            "Read a file or folder in any of the formats",
+            "path",
+            "PathLike",
+            "The format is told from the content",
+            "The Volume, in its stored type",
+        ),
+        "psf": (
+            "Compute a microscope's point spread function from its optics",
+            "",
+            "",
+            "",
+            "The PSF, with a channel for each wavelength",
+        ),
+        "prepare_psf": (
+            "Make a clean, centred point spread function from images of beads",
+            "beads",
+            "Any",
+            "An array or a Volume",
+            "The PSF, with a sum of 1",
+        ),
+    }[name]
+    keywords = [keyword_of(parameter) for parameter in parameters]
+    stub = header(name, first and f"{first}: {annotation}", keywords, "Volume")
+    stub += docstring(summary, {first: about} if first else {}, keywords, result)
+    return f"{stub}    return _files.{name}(dict(locals()))\n", stub
+
+
+def write_package(package: Path, declared: Declared) -> None:
+    texts = {
+        python_name(operation["name"]): operation_texts(operation, declared["common"])
+        for operation in declared["operations"]
+    }
+    texts |= {name: other_texts(name, declared[name]) for name in ("read", "psf", "prepare_psf")}
+    for index, file in enumerate(["_operations.py", "_operations.pyi"]):
+        parts = [
+            f"{IMPORTS}\n__all__ = {sorted(texts)}\n",
+            *(both[index] for both in texts.values()),
+        ]
+        (package / file).write_text("\n\n".join(parts))
+
+
+def reference(declared: Declared) -> str:
+    lines = [
+        "# Reference of the operations",
+        "",
+        "<!-- Generated from the declarations by app/python/generate.py --reference. -->",
+        "",
+        "A flag has the same name as a key of a [recipe](batch.md) and as a parameter in [C++](cpp.md).",
+        "In [Python](python.md), `_` replaces `-`. [Operations](operations.md) and",
+        "[Deconvolution](deconvolution.md) say what they compute, and [Command line](command-line.md)",
+        "lists the flags that all of them have.",
+    ]
+    for operation in declared["operations"]:
+        lines += ["", f"## {operation['name']}", "", f"{operation['summary']}.", "", "```text"]
+        lines += [
+            f"voxmill {operation['name']} in.tif out.tif {operation['example']}".strip(),
+            "```",
+        ]
+        lines += ["", "| Flag | Meaning |", "| --- | --- |"] if operation["parameters"] else []
+        for parameter in operation["parameters"]:
+            flag = f"--{parameter['name']} {parameter['placeholder']}".strip()
+            cells = (cell.replace("|", "\\|") for cell in (f"`{flag}`", parameter["help"]))
+            lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    if sys.argv[2:] == ["--reference"]:
+        print(reference(load_declarations(folder)))
+    else:
+        write_package(folder, load_declarations(folder))

@@ -1,0 +1,106 @@
+"""Other libraries' arrays, lent to the native code. Neither CuPy nor PyTorch is ever imported."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._errors import UsageError
+
+_DLPACK_CUDA = (2, 13)  # plain and managed memory
+
+
+def _is_from(library: str, class_name: str, array: Any) -> bool:
+    return isinstance(array, getattr(sys.modules.get(library), class_name, ()))
+
+
+def _is_tensor(array: Any) -> bool:
+    return _is_from("torch", "Tensor", array)
+
+
+def gpu_of(array: Any) -> int | None:
+    if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
+        return None
+    kind, number = array.__dlpack_device__()
+    return int(number) if kind in _DLPACK_CUDA else None
+
+
+def _readable(array: Any) -> Any:
+    if not _is_tensor(array):
+        return array
+    if array.requires_grad:
+        raise UsageError("no gradient can pass through Voxmill. Give it tensor.detach()")
+    is_narrow = array.is_floating_point() and not str(array.dtype).endswith(
+        ("t32", "t64", ".float16")
+    )
+    return (array.float() if is_narrow else array).resolve_neg()
+
+
+def _lend(array: Any) -> _core.Array:
+    dtype = "uint8" if array.dtype == bool else array.dtype.name
+    address = array.__array_interface__["data"][0]
+    return _core.Array.from_host(array, address, dtype, array.shape, array.strides)
+
+
+def is_exotic(dtype: Any) -> bool:
+    """Whether it is a real type that the native code does not know."""
+    return dtype.kind in "iuf" and (not dtype.isnative or dtype.itemsize > 8)
+
+
+def plain_type(dtype: Any) -> Any:
+    return np.dtype(np.float64) if dtype.itemsize > 8 else dtype.newbyteorder("=")
+
+
+def lend_from_host(array: Any) -> _core.Array:
+    """An array on a GPU is copied to the host first."""
+    array = _readable(array)
+    if _is_tensor(array):
+        array = array.cpu().numpy()
+    elif _is_from("cupy", "ndarray", array):
+        array = array.get()
+    if np.ma.is_masked(array):  # type: ignore[no-untyped-call,unused-ignore]
+        raise UsageError("the mask of an array would be ignored. Give array.filled(VALUE)")
+    if isinstance(array, str | bytes) or hasattr(array, "__fspath__"):
+        raise UsageError(f"the input must be an array or a Volume. Use voxmill.read({array!r})")
+    array = np.asarray(array)
+    return _lend(array.astype(plain_type(array.dtype)) if is_exotic(array.dtype) else array)
+
+
+def lend_from_gpu(array: Any, gpu: int, stream: int) -> _core.Array:
+    """Its library makes `stream` wait for the work on the caller's current stream."""
+    return _core.Array.from_dlpack(_readable(array).__dlpack__(stream=stream), gpu)
+
+
+def lend_output(array: Any, gpu: int | None, stream: int) -> _core.Array:
+    if _is_tensor(array):
+        if _readable(array).data_ptr() != array.data_ptr():
+            raise UsageError(f"the output cannot be of the type {array.dtype}. Use float32")
+        if gpu is None:
+            array = array.numpy()
+    elif not isinstance(array, np.ndarray) and not _is_from("cupy", "ndarray", array):
+        raise UsageError(f"out must be an array of NumPy, CuPy or PyTorch, not {type(array)}")
+    if str(array.dtype).endswith("bool"):
+        raise UsageError("the output cannot be of the type bool. Compare the result instead")
+    if gpu is not None:
+        return lend_from_gpu(array, gpu, stream)
+    if not array.flags.writeable:
+        raise UsageError("out is read-only")
+    return _lend(array)
+
+
+def type_name(dtype: Any) -> str:
+    if type(dtype).__module__ == "torch":
+        return str(dtype).removeprefix("torch.")
+    return str(np.dtype(dtype).name)
+
+
+def empty_beside(array: Any, shape: tuple[int, ...], dtype: str) -> Any:
+    """From the same library and on the same device, so that its own memory pool serves."""
+    if _is_tensor(array):
+        torch = sys.modules["torch"]
+        return torch.empty(shape, dtype=getattr(torch, dtype), device=array.device)
+    if _is_from("cupy", "ndarray", array):
+        with array.device:
+            return sys.modules["cupy"].empty(shape, dtype)
+    return np.empty(shape, dtype)

@@ -1,0 +1,188 @@
+"""Operations on arrays."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _arrays, _core, _devices
+from ._arguments import arguments_of
+from ._errors import UsageError
+from ._volume import Volume, adopt, split, with_axes
+
+Out = TypeVar("Out")
+
+
+class Iteration:
+    """What a callback is told after each step.
+
+    Attributes
+    ----------
+    number
+        Counted from 1, for each time point and channel.
+    time_point, channel
+        Counted from 0.
+    """
+
+    def __init__(self, step: _core.Step, number: int, time_point: int, channel: int) -> None:
+        self._step = step
+        self.number = number
+        self.time_point = time_point
+        self.channel = channel
+
+    @property
+    def misfit(self) -> float | None:
+        """How far a deconvolution is from explaining the data; None for other operations."""
+        return self._step.misfit()
+
+    def result(self) -> NDArray[np.float32]:
+        """Copy this iterate to the host."""
+        data: NDArray[np.float32] = adopt(self._step.result()).data
+        return data
+
+    def stop(self) -> None:
+        """Make this iterate the result for its time point and channel."""
+        self._step.stop()
+
+
+Callback = Callable[[Iteration], object]
+
+
+class Operation:
+    """What `prepare` returns: an operation with its parameters, to be called on volumes.
+
+    It keeps its plans and device memory for as long as the inputs have one shape. Calls from
+    several threads take turns. `close`, or the end of a `with` block, frees the memory early.
+    """
+
+    def __init__(self, job: _core.Job, device: str | None) -> None:
+        self._job = job
+        self._wanted = device
+        self._turn = threading.RLock()
+        self._busy = False
+        self._open: tuple[str, _core.Device, _core.Prepared] | None = None
+
+    @overload
+    def __call__(self, volume: Any, /, *, out: Out, callback: Callback | None = None) -> Out: ...
+    @overload
+    def __call__(
+        self, volume: Any, /, *, dtype: Any = None, callback: Callback | None = None
+    ) -> Any: ...
+    def __call__(
+        self,
+        volume: Any,
+        /,
+        *,
+        out: Any = None,
+        dtype: Any = None,
+        callback: Callback | None = None,
+    ) -> Any:
+        """Run it. The keywords and the result are those of the operation's function."""
+        with self._turn:
+            self._refuse_if_busy()
+            self._busy = True
+            try:
+                return self._run(volume, out, dtype, callback)
+            finally:
+                self._busy = False
+
+    def close(self) -> None:
+        """Free its device memory. A later call takes it again."""
+        with self._turn:
+            self._refuse_if_busy()
+            self._release()
+
+    def __enter__(self) -> "Operation":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a prepared operation belongs to one process. Prepare it in each worker")
+
+    def _refuse_if_busy(self) -> None:
+        if self._busy:
+            raise UsageError("an operation cannot be used from its own callback")
+
+    def _release(self) -> None:
+        if self._open is not None:
+            name, device = self._open[:2]
+            self._open[2].close()
+            self._open = None
+            _devices.put_back(name, device)
+
+    def _opened(self, gpu: int | None) -> tuple[str, _core.Device, _core.Prepared]:
+        name = self._wanted or "auto"
+        if gpu is not None and name == "cpu":
+            raise UsageError('an array is on a GPU. Move it to the host, or leave out device="cpu"')
+        if gpu is not None and name in ("auto", "cuda"):
+            name = f"cuda:{gpu}"
+        if self._open is None or self._open[0] != name:
+            self._release()
+            device = _devices.take(name)
+            self._open = (name, device, _core.Prepared(device, self._job))
+        return self._open
+
+    def _run(self, volume: Any, out: Any, dtype: Any, callback: Callback | None) -> Any:
+        source, geometry = split(volume)
+        target, _ = split(out)
+        source_gpu, target_gpu = _arrays.gpu_of(source), _arrays.gpu_of(target)
+        _, device, prepared = self._opened(target_gpu if source_gpu is None else source_gpu)
+        if source_gpu is None:
+            lent = _arrays.lend_from_host(source)
+        else:
+            lent = _arrays.lend_from_gpu(source, source_gpu, device.stream)
+        sides, result_geometry = prepared.output_for(lent, geometry)
+
+        result = target
+        if target is None:
+            name = "float32" if dtype is None else _arrays.type_name(dtype)
+            result = _arrays.empty_beside(source, with_axes(sides, lent.axes), name)
+        elif dtype is not None and _arrays.type_name(dtype) != _arrays.type_name(target.dtype):
+            raise UsageError(f"dtype is {dtype}, and out is {target.dtype}. Leave out dtype")
+        elif isinstance(target, np.ndarray) and _arrays.is_exotic(target.dtype):
+            result = np.empty(target.shape, _arrays.plain_type(target.dtype))
+
+        result_gpu = target_gpu if result is target else _arrays.gpu_of(result)
+        watcher = callback and (lambda *step: callback(Iteration(*step)))
+        prepared.run(
+            lent, geometry, _arrays.lend_output(result, result_gpu, device.stream), watcher
+        )
+
+        if out is None:
+            return result if result_geometry is None else Volume(result, **result_geometry)
+        if result is not target:
+            target[...] = result
+        if isinstance(out, Volume) and result_geometry is not None:
+            vars(out).update(vars(Volume(target, **result_geometry)))
+        return out
+
+
+def prepare(operation: str | Callable[..., Any], /, **keywords: Any) -> Operation:
+    """Check an operation's parameters once, and keep its plans for many calls.
+
+    >>> blur = voxmill.prepare(voxmill.convolve, kernel=kernel, boundary="wrap")
+    >>> for stack in stacks:
+    ...     blur(stack, out=stack)
+
+    Parameters
+    ----------
+    operation
+        An operation's function, or its name.
+    **keywords
+        Those of that function, apart from `out`, `dtype` and `callback`, which each call takes.
+    """
+    name = (operation if isinstance(operation, str) else operation.__name__).replace("_", "-")
+    device = keywords.pop("device", None)
+    return Operation(_core.Job.of_operation(name, arguments_of(keywords, name)), device)
+
+
+def apply(name: str, keywords: dict[str, Any]) -> Any:
+    """The body of every operation's function."""
+    volume = keywords.pop("volume")
+    call = {key: keywords.pop(key) for key in ("out", "dtype", "callback")}
+    with prepare(name, **keywords) as operation:
+        return operation(volume, **call)

@@ -1,0 +1,52 @@
+"""These tests import the `voxmill` that is on PYTHONPATH or installed."""
+
+import numpy as np
+import pytest
+
+import voxmill
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda" and len(voxmill.devices()) == 1:
+        pytest.skip("needs a GPU")
+    return request.param
+
+
+@pytest.fixture
+def stack():
+    return (100 * np.random.default_rng(0).random((9, 14, 23))).astype(np.float32)
+
+
+@pytest.fixture
+def kernel():
+    return np.random.default_rng(1).random((3, 4, 5))
+
+
+@pytest.fixture
+def assert_close():
+    def check(found, wanted, tolerance=1e-5):
+        found, wanted = np.asarray(found, np.float64), np.asarray(wanted, np.float64)
+        assert found.shape == wanted.shape
+        assert np.linalg.norm(found - wanted) <= tolerance * np.linalg.norm(wanted)
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def calls():
+    """For each operation, keywords that suit three channels of 8 x 12 x at least 16 voxels."""
+    psf = np.einsum("i,j,k", [1, 3, 1], [1, 4, 1], [1, 2, 4, 2, 1]) + np.eye(3, 5)
+    special = {
+        "arithmetic": {"multiply": 2.5},
+        "band_pass": {"shortest": 4},
+        "convolve": {"kernel": psf, "evaluation": "fft"},
+        "crop": {"start": (1, 2, 4), "size": (3, 4, 8)},
+        "deconvolve": {"psf": psf, "iterations": 3},
+        "deskew": {"angle": 30, "spacing": "1,0.5,0.5um"},
+        "gvf": {"iterations": 4},
+        "resample": {"voxel_size": 2},
+        "tv_denoise": {"iterations": 4},
+    }
+    names = [one["name"].replace("-", "_") for one in voxmill._core.declarations()["operations"]]
+    return {name: special.get(name, {}) for name in names}
