@@ -13,6 +13,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 # The display's and the unwinder must be the machine's own.
 FROM_THE_SYSTEM = ("libgcc_s.", "libGL.", "libGLX.", "libOpenGL.", "libX", "libxcb")
@@ -86,7 +87,7 @@ class Bundle:
         weaken(binary, lambda name, _binding, defined: not defined and name.startswith(prefixes))
         self.tool("patchelf", "--remove-needed", library, binary)
 
-    def packages(self, also: set[str]) -> Iterator[dict[str, str]]:
+    def packages(self, also: set[str]) -> Iterator[dict[str, Any]]:
         files = {str(path.relative_to(self.environment)) for path in self.copied}
         for record in sorted(self.environment.glob("conda-meta/*.json")):
             package = json.loads(record.read_text())
@@ -100,10 +101,13 @@ class Bundle:
         for package in self.packages(also):
             lines.append(f"{package['name']} {package['version']}: {package['license']}")
             texts = Path(package["extracted_package_dir"], "info/licenses")
-            if not texts.is_dir():
-                texts = self.environment / "share/licenses" / package["name"]
+            own = [name for name in package["files"] if name.startswith("share/licenses/")]
             if texts.is_dir():
                 shutil.copytree(texts, folder / package["name"], dirs_exist_ok=True)
+            elif own:
+                (folder / package["name"]).mkdir(exist_ok=True)
+                for name in own:
+                    shutil.copy(self.environment / name, folder / package["name"])
             else:
                 print(
                     f"warning: the text of {package['name']}'s licence has left the package cache. "

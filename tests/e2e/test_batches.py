@@ -269,7 +269,8 @@ def test_a_rerun_takes_up_the_work_of_a_lost_rank(voxmill, folder):
     (folder / "r.toml").write_text('version = 1\n[[step]]\nop = "tv-denoise"\niterations = 300\n')
     call = ["run", "r.toml", "g.npy", "--device", "cpu", "--quiet", "--output-dir"]
     # Each rank leaves its process id, so that the test can end one.
-    rank = ["sh", "-c", 'echo $$ > rank$OMPI_COMM_WORLD_RANK; exec voxmill "$@"', "sh"]
+    (folder / "rank.sh").write_text('echo $$ > rank$OMPI_COMM_WORLD_RANK; exec voxmill "$@"')
+    rank = ["bash", "rank.sh"]
     notes = folder / "out/.g.npy.parts/notes"
     with subprocess.Popen([*mpirun(2), *rank, *call, "out"], cwd=folder) as job:
         while not (notes / "0").exists():

@@ -1,4 +1,4 @@
-"""Times whole runs of the `voxmill` on PATH: the figures of docs/batch.md.
+"""Times whole runs of the `voxmill` on PATH: the figures of docs/performance.md.
 
 Usage: batches.py FOLDER [--device cuda] [--shrink N] [--only NAME ...]
 FOLDER takes about 25 GB. --shrink divides every side, to try the script out.
@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -49,11 +50,13 @@ class Bench:
         Path("r.toml").write_text(f"version = 1\n[[step]]\n{step}\n")
         shutil.rmtree("out", ignore_errors=True)
         os.sync()
-        _, peak = self.voxmill(f"run r.toml {inputs} --output-dir out --report report.json")
+        _, peak = self.voxmill(f"run r.toml {inputs} --quiet --output-dir out --report report.json")
         report = json.loads(Path("report.json").read_text())
         return report["items"], report["seconds"], peak
 
-    def show(self, name: str, step: str, inputs: str) -> None:
+    def show(self, name: str, step: str, inputs: str, compiles: bool = False) -> None:
+        if compiles:
+            self.run(step, inputs)
         items, seconds, peak = self.run(step, inputs)
         stages = {key: sum(item["seconds"][key] for item in items) for key in items[0]["seconds"]}
         print(
@@ -72,12 +75,23 @@ class Bench:
 
 
 def whole_job(bench: Bench) -> None:
-    call = "deconvolve stack.tif sharp.tif --psf psf.tif --iterations 30 --method rl"
-    for attempt in range(4):
-        Path("sharp.tif").unlink(missing_ok=True)
-        os.sync()
-        seconds, peak = bench.voxmill(call + " --boundary zero")
-        print(f"whole job, run {attempt}: {seconds:.2f} s; {peak}", flush=True)
+    """The first run starts with no compiled kernels, in Voxmill and in CuPy."""
+    os.environ["XDG_CACHE_HOME"] = os.environ["CUPY_CACHE_DIR"] = str(Path("cache").resolve())
+    ours = "voxmill deconvolve stack.tif sharp.tif --psf psf.tif --iterations 30"
+    ours += f" --quiet --device {bench.device}"
+    jobs = {"rl, zero edges": f"{ours} --method rl --boundary zero".split(), "default": ours.split()}
+    if bench.device != "cpu":
+        peers = str(Path(__file__).parents[2] / "scripts/peers.py")
+        jobs["CuPy"] = [sys.executable, peers, "--job", "stack.tif", "psf.tif", "sharp.tif"]
+    for name, command in jobs.items():
+        times = []
+        for _ in range(4):
+            Path("sharp.tif").unlink(missing_ok=True)
+            os.sync()
+            start = time.perf_counter()
+            subprocess.run(command, check=True)
+            times.append(f"{time.perf_counter() - start:.2f}")
+        print(f"whole job, {name}: {', '.join(times)} s", flush=True)
 
 
 def overlap(bench: Bench) -> None:
@@ -112,7 +126,7 @@ def larger_than_memory(bench: Bench) -> None:
     convolve = 'op = "convolve"\nkernel = "kernel.npy"\nevaluation = "fft"'
     flags = f"--dtype uint8 --memory {bench.memory(8192)}"
     places = beads("giant.npy", bench.sides(1040, 2040, 2040))
-    bench.show("over 2^32 voxels", convolve, f"giant.npy {flags}")
+    bench.show("over 2^32 voxels", convolve, f"giant.npy {flags}", compiles=True)
     result = np.load("out/giant.npy", mmap_mode="r")
     boxes = [result[tuple(slice(at - 4, at + 5) for at in place)] for place in places]
     print("every bead has the kernel round it:", all((box == kernel).all() for box in boxes))
@@ -120,7 +134,7 @@ def larger_than_memory(bench: Bench) -> None:
     del result, boxes
     bench.show("its transfers alone", 'op = "arithmetic"\nadd = 0', f"giant.npy {flags}")
     beads("tenth.npy", bench.sides(104, 2040, 2040))
-    bench.show("a tenth of it", convolve, f"tenth.npy {flags}")
+    bench.show("a tenth of it", convolve, f"tenth.npy {flags}", compiles=True)
 
 
 def main() -> None:
