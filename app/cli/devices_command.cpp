@@ -11,6 +11,8 @@ Command devices_command() {
             for (const DeviceInfo& device : list.devices) {
               call.terminal.print(fmt::format("{:8}{}, {}, {}", device.id(), device.name,
                                               to_string(device.memory), device.details));
+              if (const std::string missing = missing_libraries(device); !missing.empty())
+                call.terminal.warning(missing);
             }
             if (!list.why_no_gpu.empty())
               call.terminal.print("No GPU is available: " + list.why_no_gpu + ".");

@@ -68,10 +68,8 @@ class Convolver {
   virtual void store(Field output) = 0;
   // Those of the latest link that has any. Waits for that link, but not for work queued after it.
   virtual LinkSums sums() = 0;
-  // Whether `store` notices NaN and infinity, and if so whether it has since the last such
-  // question, which waits for the device.
-  virtual bool watches_stores() const { return false; }
-  virtual bool stored_not_finite() { return false; }
+  // Whether storing NaN or infinity raises the device's alarm.
+  virtual bool raises_alarm() const { return false; }
 
   void convolve(ConstField input, const Spectrum& kernel, Direction direction, Field output) {
     load(input);

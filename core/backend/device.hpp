@@ -94,6 +94,8 @@ class Device {
 
   // Waits for all work, and throws if any of it failed.
   virtual void synchronize() = 0;
+  // Waits likewise, and says whether a kernel may have met NaN or infinity since the last call.
+  virtual bool take_alarm() { return true; }
   // Waits for the work queued before the previous call, which keeps a loop one step ahead of the
   // device: enough to keep it busy, little enough to stop promptly.
   virtual void keep_pace() = 0;

@@ -12,11 +12,13 @@ using cuda::current_context;
 using cuda::list_gpus;
 using cuda::open_gpu;
 using cuda::set_context;
+using cuda::what_is_missing;
 #else
 DeviceList list_gpus() { return {{}, "this program was built without CUDA"}; }
 std::unique_ptr<Device> open_gpu(const DeviceInfo&, const DeviceOptions&) { return nullptr; }
 std::optional<void*> current_context() { return std::nullopt; }
 void set_context(void*) {}
+std::string what_is_missing(int) { return ""; }
 #endif
 
 std::unique_ptr<Device> open_named_gpu(int ordinal, const DeviceOptions& options) {
@@ -35,6 +37,10 @@ DeviceList list_devices() {
   DeviceList list = list_gpus();
   list.devices.push_back(cpu::describe());
   return list;
+}
+
+std::string missing_libraries(const DeviceInfo& gpu) {
+  return gpu.kind == DeviceKind::cuda ? what_is_missing(gpu.ordinal) : "";
 }
 
 DeviceChoice DeviceChoice::parse(std::string_view text) {

@@ -18,6 +18,9 @@ struct DeviceList {
 
 DeviceList list_devices();
 
+// What a GPU lacks to run at full speed, or "". It loads libraries, which takes a moment.
+std::string missing_libraries(const DeviceInfo& gpu);
+
 // What --device asks for.
 struct DeviceChoice {
   std::optional<DeviceKind> kind;  // nothing for "auto"

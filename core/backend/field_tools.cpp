@@ -54,6 +54,10 @@ void replace_not_finite(Device& device, Field field, float replacement) {
   generate(device, field, ReplaceNotFinite{field, replacement});
 }
 
+Index count_not_finite(Device& device, ConstField field) {
+  return reduce(device, field.extent, CountNotFinite{field}).count;
+}
+
 Summary summarise(Device& device, ConstField field) {
   return reduce(device, field.extent, Summarise{field});
 }

@@ -8,6 +8,7 @@ namespace voxmill::internal {
 
 void fill(Device& device, Field field, float value);
 void replace_not_finite(Device& device, Field field, float replacement);
+Index count_not_finite(Device& device, ConstField field);
 Summary summarise(Device& device, ConstField field);
 
 // The same memory as twice as many floats a row, for transfers.

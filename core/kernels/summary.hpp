@@ -25,6 +25,25 @@ struct Summary {
   }
 };
 
+struct VoxelCount {
+  Index count = 0;
+
+  VOXMILL_SHARED void merge(const VoxelCount& other) { count += other.count; }
+};
+
+// Far lighter than a Summary, whose sums are in float64.
+struct CountNotFinite {
+  using Result = VoxelCount;
+  static constexpr int batch = 8;
+
+  ConstField field;
+
+  VOXMILL_SHARED float operator()(Point p) const { return field[p]; }
+  static VOXMILL_SHARED void add(float value, VoxelCount& total) {
+    total.count += is_finite(value) ? 0 : 1;
+  }
+};
+
 struct Summarise {
   using Result = Summary;
 

@@ -94,18 +94,12 @@ class ConvolutionRunner final : public Runner {
   Channels result() override { return {result_}; }
 
   // An FFT spreads one NaN of its input over all of the result.
-  bool watches_values() const override {
-    if constexpr (uses_fft) return method_.convolver().watches_stores();
-    return false;
-  }
-  bool saw_not_finite() override {
-    if constexpr (uses_fft) return method_.convolver().stored_not_finite();
+  bool raises_alarm() const override {
+    if constexpr (std::is_same_v<Method, ByFft>) return method_.convolver().raises_alarm();
     return false;
   }
 
  private:
-  static constexpr bool uses_fft = std::is_same_v<Method, ByFft>;
-
   void begin(Monitor&) override {
     const Index channel = kernel_channel(*job_.kernel, item());
     if (channel == loaded_channel_) return;

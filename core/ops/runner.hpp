@@ -53,10 +53,8 @@ class Runner {
   // How far the latest iterate is from explaining the data, for the runners that measure it.
   virtual std::optional<double> misfit() const { return std::nullopt; }
 
-  // Whether it notices NaN and infinity in the input or the result as it works, and if so whether
-  // the latest item had any. That saves looking for them.
-  virtual bool watches_values() const { return false; }
-  virtual bool saw_not_finite() { return false; }
+  // Whether NaN or infinity in its input or result raises the device's alarm, which saves looking.
+  virtual bool raises_alarm() const { return false; }
 
  protected:
   const Item& item() const { return item_; }

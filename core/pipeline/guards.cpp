@@ -6,7 +6,7 @@ namespace voxmill::internal {
 
 Index count_not_finite(Device& device, const Channels& channels) {
   Index count = 0;
-  for (const ConstField& channel : channels) count += summarise(device, channel).not_finite;
+  for (const ConstField& channel : channels) count += count_not_finite(device, channel);
   return count;
 }
 

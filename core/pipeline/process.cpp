@@ -71,7 +71,7 @@ void Chain::run_from(std::size_t index, Index channel, const Turn& turn) {
       item.targets.push_back(turn.target(output + i));
   }
   const bool checks = turn.options.check_finite;
-  const bool watched = runner.watches_values();
+  const bool watched = runner.raises_alarm();
   if (checks && !watched && stage.footprint.needs_finite_input)
     check_input(device_, item, stage.footprint, in_tiles_);
   runner.start(item, turn.monitor);
@@ -83,10 +83,9 @@ void Chain::run_from(std::size_t index, Index channel, const Turn& turn) {
   });
   const Channels result = runner.result();
   const bool in_doubt =
-      checks && (watched ? runner.saw_not_finite() : !stage.footprint.keeps_range);
-  // The input is looked at only to find the cause.
-  if (in_doubt && count_not_finite(device_, result) > 0 &&
-      check_input(device_, item, stage.footprint, in_tiles_))
+      checks && (watched ? device_.take_alarm()
+                         : !stage.footprint.keeps_range && count_not_finite(device_, result) > 0);
+  if (in_doubt && check_input(device_, item, stage.footprint, in_tiles_))
     check_result(device_, result);
   for (const ConstField& field : result) {
     if (is_last) {

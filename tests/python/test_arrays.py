@@ -177,6 +177,13 @@ def test_nan_is_refused_before_anything_is_written(stack, kernel, device):
     assert np.isnan(voxmill.convolve(stack, kernel=kernel, check_finite=False, device=device)).any()
 
 
+@pytest.mark.parametrize("place", [(0, 0, 0), (8, 13, 22), (4, 0, 9)])
+def test_a_median_does_not_hide_one_infinity(stack, place, device):
+    stack[place] = np.inf
+    with pytest.raises(voxmill.Error, match="in 1 of its voxels"):
+        voxmill.median(stack, device=device)
+
+
 def test_a_blur_of_huge_values_stays_finite(device):
     assert np.isfinite(voxmill.gaussian(np.full((9, 9, 9), 3e38), sigma=2, device=device)).all()
 

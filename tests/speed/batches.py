@@ -79,7 +79,10 @@ def whole_job(bench: Bench) -> None:
     os.environ["XDG_CACHE_HOME"] = os.environ["CUPY_CACHE_DIR"] = str(Path("cache").resolve())
     ours = "voxmill deconvolve stack.tif sharp.tif --psf psf.tif --iterations 30"
     ours += f" --quiet --device {bench.device}"
-    jobs = {"rl, zero edges": f"{ours} --method rl --boundary zero".split(), "default": ours.split()}
+    jobs = {
+        "rl, zero edges": f"{ours} --method rl --boundary zero".split(),
+        "default": ours.split(),
+    }
     if bench.device != "cpu":
         peers = str(Path(__file__).parents[2] / "scripts/peers.py")
         jobs["CuPy"] = [sys.executable, peers, "--job", "stack.tif", "psf.tif", "sharp.tif"]
@@ -100,6 +103,7 @@ def overlap(bench: Bench) -> None:
         os.link("stack.tif", name)
     step = 'op = "deconvolve"\npsf = "psf.tif"\niterations = 30\nmethod = "rl"\nboundary = "zero"'
     bench.show("20 stacks", step, " ".join(names))
+    bench.show("only read and written", 'op = "crop"', " ".join(names))
 
 
 def many_files(bench: Bench) -> None:
@@ -133,6 +137,8 @@ def larger_than_memory(bench: Bench) -> None:
     print("nothing else is lit:", np.count_nonzero(result) == len(places) * kernel.size)
     del result, boxes
     bench.show("its transfers alone", 'op = "arithmetic"\nadd = 0', f"giant.npy {flags}")
+    quarter = f"giant.npy --dtype uint8 --memory {bench.memory(1024)}"
+    bench.show("in a quarter of its size", convolve, quarter, compiles=True)
     beads("tenth.npy", bench.sides(104, 2040, 2040))
     bench.show("a tenth of it", convolve, f"tenth.npy {flags}", compiles=True)
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import cupy
@@ -33,14 +34,15 @@ WORKLOADS = {
 def milliseconds(name, volume, out, **keywords):
     times = []
     with voxmill.prepare(name, **keywords) as operation:
-        for _ in range(9):
+        for _ in range(25):
             start = time.perf_counter()
             operation(volume, out=out)
             times.append(1000 * (time.perf_counter() - start) / keywords.get("iterations", 1))
-    return statistics.median(times[2:])
+    return statistics.median(times[4:])
 
 
 def main():
+    warnings.simplefilter("ignore", voxmill.VoxmillWarning)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "times.json")
         command = [sys.executable, "-m", "voxmill", "bench", *WORKLOADS, "--json", path]

@@ -1,6 +1,7 @@
 """Other libraries' arrays, lent to the native code. Neither CuPy nor PyTorch is ever imported."""
 
 import sys
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from . import _core
 from ._errors import UsageError
 
 _DLPACK_CUDA = (2, 13)  # plain and managed memory
+NO_WAITING = -1  # as a stream, in DLPack
 
 
 def _is_from(library: str, class_name: str, array: Any) -> bool:
@@ -19,7 +21,16 @@ def _is_tensor(array: Any) -> bool:
     return _is_from("torch", "Tensor", array)
 
 
+@cache
+def type_name(dtype: Any) -> str:
+    if type(dtype).__module__ == "torch":
+        return str(dtype).removeprefix("torch.")
+    return str(np.dtype(dtype).name)
+
+
 def gpu_of(array: Any) -> int | None:
+    if _is_tensor(array):
+        return array.get_device() if array.is_cuda else None
     if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
         return None
     kind, number = array.__dlpack_device__()
@@ -31,14 +42,17 @@ def _readable(array: Any) -> Any:
         return array
     if array.requires_grad:
         raise UsageError("no gradient can pass through Voxmill. Give it tensor.detach()")
-    is_narrow = array.is_floating_point() and not str(array.dtype).endswith(
-        ("t32", "t64", ".float16")
-    )
-    return (array.float() if is_narrow else array).resolve_neg()
+    if array.is_floating_point() and type_name(array.dtype) not in (
+        "float16",
+        "float32",
+        "float64",
+    ):
+        return array.float()
+    return array.resolve_neg() if array.is_neg() else array
 
 
 def _lend(array: Any) -> _core.Array:
-    dtype = "uint8" if array.dtype == bool else array.dtype.name
+    dtype = "uint8" if array.dtype == bool else type_name(array.dtype)
     address = array.__array_interface__["data"][0]
     return _core.Array.from_host(array, address, dtype, array.shape, array.strides)
 
@@ -74,25 +88,19 @@ def lend_from_gpu(array: Any, gpu: int, stream: int) -> _core.Array:
 
 def lend_output(array: Any, gpu: int | None, stream: int) -> _core.Array:
     if _is_tensor(array):
-        if _readable(array).data_ptr() != array.data_ptr():
+        if _readable(array) is not array:
             raise UsageError(f"the output cannot be of the type {array.dtype}. Use float32")
         if gpu is None:
             array = array.numpy()
     elif not isinstance(array, np.ndarray) and not _is_from("cupy", "ndarray", array):
         raise UsageError(f"out must be an array of NumPy, CuPy or PyTorch, not {type(array)}")
-    if str(array.dtype).endswith("bool"):
+    if type_name(array.dtype) == "bool":
         raise UsageError("the output cannot be of the type bool. Compare the result instead")
     if gpu is not None:
-        return lend_from_gpu(array, gpu, stream)
+        return _core.Array.from_dlpack(array.__dlpack__(stream=stream), gpu)
     if not array.flags.writeable:
         raise UsageError("out is read-only")
     return _lend(array)
-
-
-def type_name(dtype: Any) -> str:
-    if type(dtype).__module__ == "torch":
-        return str(dtype).removeprefix("torch.")
-    return str(np.dtype(dtype).name)
 
 
 def empty_beside(array: Any, shape: tuple[int, ...], dtype: str) -> Any:

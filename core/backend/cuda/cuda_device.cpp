@@ -54,6 +54,11 @@ void CudaDevice::copy(ConstField source, Field target) {
 
 void CudaDevice::synchronize() { check(cudaStreamSynchronize(stream()), "computing"); }
 
+bool CudaDevice::take_alarm() {
+  synchronize();
+  return std::exchange(alarm(), 0) != 0;
+}
+
 void CudaDevice::keep_pace() {
   record(pace_[0], stream());
   wait_for(pace_[1]);

@@ -25,7 +25,7 @@ class CudaDevice final : public Device {
   // Pinned memory into which the blocks of a reduction write their results.
   static constexpr Bytes partial_results_size{256 << 10};
   void* partial_results() const { return partial_results_.get(); }
-  // A pinned word that kernels set when they store NaN or infinity.
+  // A pinned word that kernels set when they meet NaN or infinity.
   int& alarm() const {
     return static_cast<int*>(partial_results())[partial_results_size / bytes_of<int>];
   }
@@ -39,6 +39,7 @@ class CudaDevice final : public Device {
   Index scatter(ConstField source, StridedView target) override;
   void copy(ConstField source, Field target) override;
   void synchronize() override;
+  bool take_alarm() override;
   void keep_pace() override;
   void attach_thread() override;
   void* native_stream() const override { return stream(); }

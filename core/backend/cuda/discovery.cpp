@@ -1,6 +1,8 @@
 #include "backend/cuda/discovery.hpp"
 
 #include "backend/cuda/cuda_device.hpp"
+#include "backend/cuda/cufft_plan.hpp"
+#include "backend/cuda/fused/compiler.hpp"
 
 namespace voxmill::internal::cuda {
 namespace {
@@ -55,6 +57,14 @@ DeviceList list_gpus() {
   }
   if (!list.devices.empty()) list.why_no_gpu.clear();
   return list;
+}
+
+std::string what_is_missing(int ordinal) {
+  const std::string compiler =
+      fused::why_no_compiler(10 * attribute(cudaDevAttrComputeCapabilityMajor, ordinal) +
+                             attribute(cudaDevAttrComputeCapabilityMinor, ordinal));
+  if (!compiler.empty()) return compiler + ", so FFTs are left to cuFFT, which is slower";
+  return has_cufft() ? "" : "cuFFT was not found, so FFTs with very long sides will fail";
 }
 
 std::unique_ptr<Device> open_gpu(const DeviceInfo& info, const DeviceOptions& options) {

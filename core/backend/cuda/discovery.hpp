@@ -6,6 +6,7 @@ namespace voxmill::internal::cuda {
 
 // The GPUs that this build can use, or why there are none.
 DeviceList list_gpus();
+std::string what_is_missing(int ordinal);
 std::unique_ptr<Device> open_gpu(const DeviceInfo& info, const DeviceOptions& options);
 
 // The thread's CUcontext, which may be null; nothing without a driver. Unlike cudaSetDevice,

@@ -3,21 +3,16 @@
 #include <limits>
 
 #include "backend/cuda/loops.cuh"
+#include "kernels/summary.hpp"
 
 // Between float32 buffers and other libraries' GPU arrays, by the rules of copy_converting.
 
 namespace voxmill::internal::cuda {
 namespace {
 
-struct Clipped {
-  Index count = 0;
-
-  VOXMILL_SHARED void merge(const Clipped& other) { count += other.count; }
-};
-
 // The type is chosen voxel by voxel, which costs nothing beside the memory and saves 20 kernels.
 struct Foreign {
-  using Result = Clipped;
+  using Result = VoxelCount;
 
   std::byte* data;
   DType dtype;
@@ -47,7 +42,9 @@ struct Foreign {
     }
     // clang-format on
   }
-  static VOXMILL_SHARED void add(bool clipped, Clipped& total) { total.count += clipped ? 1 : 0; }
+  static VOXMILL_SHARED void add(bool clipped, VoxelCount& total) {
+    total.count += clipped ? 1 : 0;
+  }
 };
 
 struct Gather : Foreign {

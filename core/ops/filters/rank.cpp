@@ -86,9 +86,12 @@ struct Median : RankFilter {
     const Extent box = is_of_27(input) ? cube_of_27 : window(input);
 #if VOXMILL_CUDA
     if (is_of_27(input) && device.info().kind == DeviceKind::cuda) {
-      return single_step(device, extent, [&device, edge = boundary](ConstField in, Field out) {
-        cuda::median_of_27(device, in, out, edge);
-      });
+      return single_step(
+          device, extent,
+          [&device, edge = boundary](ConstField in, Field out) {
+            cuda::median_of_27(device, in, out, edge);
+          },
+          Watch::raises_alarm);
     }
 #endif
     return single_step(

@@ -27,7 +27,8 @@ struct AxisEnds {
 // Each thread marches along z through one column.
 template <bool ZerosOutside>
 __global__ void __launch_bounds__(tile_threads)
-    median_kernel(Tiling tiling, ConstField source, Field target, PerAxis<AxisEnds> ends) {
+    median_kernel(Tiling tiling, ConstField source, Field target, PerAxis<AxisEnds> ends,
+                  int* alarm) {
   Point start = tiling.corner(blockIdx.x);
   start.y += threadIdx.x / tile_width;
   start.x += threadIdx.x % tile_width;
@@ -41,6 +42,7 @@ __global__ void __launch_bounds__(tile_threads)
     const bool is_zero = ZerosOutside && (y == outside || x == outside);
     offsets[i] = static_cast<int>(is_zero ? outside : y * source.row_stride + x);
   }
+  float zero = 0;  // or NaN, once this column has held NaN or infinity
   const auto load = [&](int plane) {
     const Index z = ends.z.source(start.z + plane);
     const float* data = source.data + z * source.plane_stride;
@@ -52,11 +54,13 @@ __global__ void __launch_bounds__(tile_threads)
       const bool is_zero = ZerosOutside && (z == outside || offsets[i] == outside);
       values.at[i] = is_zero ? 0 : __ldg(data + offsets[i]);
     }
+    zero += values.at[4] * 0;
     return values;
   };
   float* column = &target[start];
   march_medians(static_cast<int>(smaller<Index>(planes_per_thread, source.extent.z - start.z)),
                 load, [&](int plane, float value) { column[plane * target.plane_stride] = value; });
+  if (zero != 0) *alarm = 1;
 }
 
 }  // namespace
@@ -70,8 +74,9 @@ void median_of_27(Device& device, ConstField source, Field target, Boundary boun
   }
   const Tiling tiling(source.extent, {planes_per_thread, tile_height, tile_width});
   const auto kernel = boundary == Boundary::zero ? median_kernel<true> : median_kernel<false>;
-  kernel<<<tiling.blocks, tile_threads, 0, CudaDevice::from(device).stream()>>>(tiling, source,
-                                                                                target, ends);
+  const CudaDevice& gpu = CudaDevice::from(device);
+  kernel<<<tiling.blocks, tile_threads, 0, gpu.stream()>>>(tiling, source, target, ends,
+                                                           &gpu.alarm());
   check(cudaGetLastError(), "starting the median");
 }
 

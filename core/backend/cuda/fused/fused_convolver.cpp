@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <utility>
 
 #include "backend/cuda/fused/passes.hpp"
 #include "backend/cuda/link_totals.hpp"
@@ -122,11 +121,7 @@ class FusedConvolver final : public Convolver {
     launch(inverse_x, RowPass{.data = output, .work = work_, .not_finite = &device_.alarm()});
   }
 
-  bool watches_stores() const override { return true; }
-  bool stored_not_finite() override {
-    device_.synchronize();
-    return std::exchange(device_.alarm(), 0) != 0;
-  }
+  bool raises_alarm() const override { return true; }
 
   LinkSums sums() override { return totals_.latest(); }
 
