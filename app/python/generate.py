@@ -119,8 +119,8 @@ def operation_texts(declared: Declared, common: list[Declared]) -> tuple[str, st
     text = docstring(
         declared["summary"],
         {
-            "volume": "An array of any real type and layout, or a Volume, with the last of the axes "
-            "t, c, z, y, x"
+            "volume": "A Volume, or an array of any real type and layout, with the last of the "
+            "axes t, c, z, y, x"
         },
         [*own, OUT, *rest],
         "A Volume for a Volume, and otherwise an array of the same library and device; or `out`",
@@ -191,10 +191,10 @@ def reference(declared: Declared) -> str:
         "",
         "<!-- Generated from the declarations by app/python/generate.py --reference. -->",
         "",
-        "A flag has the same name as a key of a [recipe](batch.md) and as a parameter in [C++](cpp.md).",
-        "In [Python](python.md), `_` replaces `-`. [Operations](operations.md) and",
-        "[Deconvolution](deconvolution.md) say what they compute, and [Command line](command-line.md)",
-        "lists the flags that all of them have.",
+        "A flag's name is also its key in a [recipe](batch.md) and in [C++](cpp.md). In",
+        "[Python](python.md), `_` replaces `-`. [Operations](operations.md) and",
+        "[Deconvolution](deconvolution.md) say what they compute, and",
+        "[Command line](command-line.md) lists the flags that all of them have.",
     ]
     for operation in declared["operations"]:
         lines += ["", f"## {operation['name']}", "", f"{operation['summary']}.", "", "```text"]

@@ -268,7 +268,7 @@ Volume process_in_tiles(Device& device, const Operation& operation, const Volume
 
 std::string describe_tiles(const Pass& pass) {
   if (pass.tiles.count() == 1) return "whole";
-  const std::string tiles =
+  std::string tiles =
       fmt::format("{} tiles of {}", pass.tiles.count(), to_string(pass.tiles.window()));
   if (pass.approximate)
     return tiles + ", each alone, which only approximates the whole-volume result";

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "base/text.hpp"
 #include "pipeline/plan.hpp"
 
@@ -28,7 +30,7 @@ struct MemoryFlags {
         unit.size() == 1 || (!unit.empty() && (unit.substr(1) == "b" || unit.substr(1) == "ib"));
     for (std::size_t power = 0; known && power <= std::string_view("kmgt").find(unit[0]); ++power)
       bytes *= unit.size() == 2 ? 1000 : 1024;
-    if (!known || !(bytes >= 1 && bytes < 1e17))
+    if (!known || std::isnan(bytes) || bytes < 1 || bytes >= 1e17)
       throw UsageError("--memory must be an amount such as 8GiB or 500MB, not '{}'", *memory);
     return Bytes(static_cast<Index>(bytes));
   }

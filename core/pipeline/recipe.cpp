@@ -221,7 +221,7 @@ std::string shell_flag(const std::string& name, const std::string& value) {
 
 bool names_file(const Parameter& parameter, const Argument& argument) {
   return parameter.kind == ParameterKind::volume && !argument.text.empty() &&
-         (!parameter.is_path || parameter.is_path(argument.text));
+         (parameter.is_path == nullptr || parameter.is_path(argument.text));
 }
 
 Recipe parse_recipe(std::string_view text, const fs::path& path, const VolumeLoader& load) {

@@ -19,6 +19,8 @@
 #undef __grid_constant__
 #define __grid_constant__
 #define _CUDA_PIPELINE_PRIMITIVES_H_
+// Its device half needs the intrinsics, so take the host's.
+#include <cuda_fp16.h>
 #define __CUDACC__
 
 extern "C" int cudaConfigureCall(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t = nullptr);

@@ -73,7 +73,7 @@ build() { # TARGET...
     cd "$root" || exit
     # Another environment's compilers and flags must not leak into this build.
     unset CC CXX CUDACXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS NVCC_PREPEND_FLAGS CONDA_PREFIX
-    export PATH=$root/build/env/bin:$PATH
+    declare -x "PATH=$root/build/env/bin:$PATH"
     if [ -f build/release/build.ninja ]; then
       ninja -C build/release build.ninja
     else

@@ -25,6 +25,7 @@ class Conformance : public DeviceTest {
  protected:
   void SetUp() override { open(device_name_); }
 
+ private:
   void TestBody() override {
     input_ = volume_of(row_->input, row_->geometry);
     operation_ = operation_named(row_->operation).configure(row_->arguments, {});
@@ -34,7 +35,6 @@ class Conformance : public DeviceTest {
     if (exhaust_memory_) expect_every_failed_allocation_to_be_an_error();
   }
 
- private:
   Grids download(const Channels& fields) {
     Volume volume({Shape::of(fields.at(0).extent, std::ssize(fields))}, DType::float32);
     for (Index c = 0; c < volume.shape().c; ++c) device().download(fields[c], volume.view(0, c));
@@ -108,8 +108,9 @@ bool add_cases(std::vector<Case> (*make)()) noexcept {
     for (const std::string& device : device_names()) {
       std::string name = fmt::format("{}_{}/{}", row->operation, row->name, device);
       std::ranges::replace(name, '-', '_');  // a filter reads '-' as "except"
-      ::testing::RegisterTest("Conformance", name.c_str(), nullptr, nullptr, __FILE__, __LINE__,
-                              [=] { return new Conformance(row, device, exhaust_memory); });
+      ::testing::RegisterTest(
+          "Conformance", name.c_str(), nullptr, nullptr, __FILE__, __LINE__,
+          [=] { return std::make_unique<Conformance>(row, device, exhaust_memory).release(); });
     }
   }
   return true;

@@ -6,9 +6,8 @@ import sys
 
 import numpy as np
 import pytest
-from scipy import ndimage
-
 import voxmill
+from scipy import ndimage
 
 
 def misaligned(array):

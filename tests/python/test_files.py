@@ -7,9 +7,8 @@ import pickle
 import numpy as np
 import pytest
 import tifffile
-from scipy import ndimage
-
 import voxmill
+from scipy import ndimage
 
 RECIPE = 'version = 1\n[[step]]\nop = "median"\n[[step]]\nop = "gaussian"\nsigma = 1.5\n'
 

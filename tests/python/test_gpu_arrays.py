@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy import ndimage
-
 import voxmill
+from scipy import ndimage
 
 pytestmark = pytest.mark.skipif(len(voxmill.devices()) == 1, reason="needs a GPU")
 TYPES = ["uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"]

@@ -12,7 +12,6 @@ from pathlib import Path
 import cupy
 import numpy as np
 import torch
-
 import voxmill
 
 CUBE = (512, 512, 512)

@@ -32,7 +32,8 @@ class VoxmillWarning(UserWarning):
 # What is in quotes is a path, a value or a shell command, and stays as it is.
 _QUOTED_OR_FLAG = re.compile(
     r"(?<!\w)'[^']*'|(?<![\w-])--(?P<flag>[a-z][a-z0-9-]*)"
-    r"(?: (?P<value>cpu|cuda:\d+|exact|independent|separable|perona-malik)\b| (?P<any>[A-Z]{4,})\b)?"
+    r"(?: (?P<value>cpu|cuda:\d+|exact|independent|separable|perona-malik)\b"
+    r"| (?P<any>[A-Z]{4,})\b)?"
 )
 
 
