@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.26)
 include(cmake/LocalEnvironment.cmake)
 project(voxmill VERSION 0.1.0 LANGUAGES C CXX)
 

@@ -6,7 +6,7 @@ channels:
 dependencies:
   # Toolchain
   - gxx=14
-  - cmake>=3.25
+  - cmake>=3.26
   - ninja
   - pkg-config
   - sysroot_linux-64=2.28  # the oldest glibc that the results run on

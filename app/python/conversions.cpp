@@ -29,7 +29,7 @@ std::string name_of(nb::dlpack::dtype dtype) {
   return fmt::format("{}{}", kind, dtype.bits);
 }
 
-Borrowed from_dlpack(nb::ndarray<nb::ro> tensor, int gpu) {
+Borrowed from_dlpack(nb::ndarray<nb::ro> tensor, int gpu, std::optional<std::uintptr_t> stream) {
   const DType dtype = dtype_named(name_of(tensor.dtype()));
   const std::span<const Index> sides(tensor.shape_ptr(), tensor.ndim());
   std::vector<Index> strides(sides.size());
@@ -37,7 +37,9 @@ Borrowed from_dlpack(nb::ndarray<nb::ro> tensor, int gpu) {
   for (std::size_t i = 0; i < sides.size(); ++i)
     strides[i] =
         static_cast<Index>(static_cast<std::uint64_t>(tensor.stride(i)) * tensor.itemsize());
-  const Array array = Array::of(tensor.data(), dtype, sides, strides, gpu);
+  Array array = Array::of(tensor.data(), dtype, sides, strides, gpu);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): CuPy and PyTorch give a stream as an integer
+  if (stream) array.stream = reinterpret_cast<void*>(*stream);
   using Tensor = nb::ndarray<nb::ro>;
   return {array, std::ssize(sides),
           nb::capsule(new Tensor(std::move(tensor)),
@@ -158,7 +160,7 @@ Arguments arguments_of(const nb::dict& values) {
 
 void bind_arrays(nb::module_& module) {
   nb::class_<Borrowed>(module, "Array")
-      .def_static("from_dlpack", from_dlpack)
+      .def_static("from_dlpack", from_dlpack, nb::arg(), nb::arg(), nb::arg().none())
       .def_static("from_host", from_host)
       .def_ro("axes", &Borrowed::axes);
 }

@@ -101,6 +101,8 @@ class Device {
   virtual void keep_pace() = 0;
   // Call this first on any thread other than the one that opened the device.
   virtual void attach_thread() = 0;
+  // Puts later work behind what is queued now on someone else's cudaStream_t.
+  virtual void follow(void* /*stream*/) {}
   // The cudaStream_t of a GPU.
   virtual void* native_stream() const { return nullptr; }
 

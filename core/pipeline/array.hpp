@@ -12,6 +12,8 @@ struct Array {
   Block block;
   // The GPU that holds it; nothing for the host.
   std::optional<int> gpu;
+  // A cudaStream_t whose work on it has to finish first.
+  std::optional<void*> stream;
 
   // From one to five sides, slowest first, with their strides in bytes. Throws UsageError.
   static Array of(const void* data, DType dtype, std::span<const Index> sides,

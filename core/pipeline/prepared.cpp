@@ -139,6 +139,9 @@ void Prepared::run(const Geometry& geometry, const Array& input, const Array& ou
     throw UsageError("a callback follows the whole volume, so it needs --tiling exact");
   const CallersGpu callers(is_gpu(*device_));
   device_->attach_thread();
+  for (const auto& stream : {input.stream, output.stream}) {
+    if (stream) device_->follow(*stream);
+  }
   try {
     compute(input, output, watcher, monitor);
     device_->synchronize();

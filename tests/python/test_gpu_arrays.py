@@ -1,5 +1,7 @@
 """CuPy and PyTorch arrays, which stay on the GPU."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import voxmill
@@ -90,9 +92,10 @@ def test_a_large_convolution_runs_in_place_and_notices_nan(library, kernel, asse
     assert_close(library.to_host(on_gpu), wanted)
 
 
-def test_it_waits_for_the_callers_stream(library):
+@pytest.mark.parametrize("is_default", [False, True])
+def test_it_waits_for_the_callers_stream(library, is_default):
     double = voxmill.prepare("arithmetic", multiply=2)
-    with library.new_stream():
+    with nullcontext() if is_default else library.new_stream():
         volume = library.to_gpu(np.zeros((512, 512, 256), np.float32))
         out = double(volume)
         for turn in (1, 2, 3):
@@ -123,6 +126,15 @@ def test_what_would_need_the_host_is_refused(library):
         voxmill.gaussian(volume, memory="2MiB")
     with pytest.raises(ValueError, match="overlaps"):
         voxmill.gaussian(volume[1:], out=volume[:2])
+
+
+def test_any_library_with_dlpack_gives_an_input(library, stack):
+    class Other:
+        on_gpu = library.to_gpu(stack)
+        __dlpack__ = staticmethod(on_gpu.__dlpack__)
+        __dlpack_device__ = staticmethod(on_gpu.__dlpack_device__)
+
+    np.testing.assert_array_equal(voxmill.median(Other()), voxmill.median(stack))
 
 
 def test_cuda_arrays_of_cupy_may_run_backwards(stack):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 import warnings
 from pathlib import Path
 
@@ -31,13 +32,14 @@ WORKLOADS = {
 
 
 def milliseconds(name, volume, out, **keywords):
-    times = []
+    """By the rule of `voxmill bench`; the median of five such, with rests as between its workloads."""
+    medians = []
     with voxmill.prepare(name, **keywords) as operation:
-        for _ in range(25):
-            start = time.perf_counter()
-            operation(volume, out=out)
-            times.append(1000 * (time.perf_counter() - start) / keywords.get("iterations", 1))
-    return statistics.median(times[4:])
+        for _ in range(5):
+            time.sleep(0.1)
+            times = timeit.repeat(lambda: operation(volume, out=out), number=1, repeat=9)
+            medians.append(statistics.median(times[2:]))
+    return 1000 * statistics.median(medians) / keywords.get("iterations", 1)
 
 
 def main():
@@ -48,6 +50,9 @@ def main():
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         native = json.loads(path.read_text())
     print(voxmill.devices()[0].name, "in ms a step: native, CuPy, PyTorch, CuPy unchecked")
+    tiny = cupy.ones((2, 1, 1, 4), cupy.float32)
+    costs = [milliseconds("median", *arrays) for arrays in (tiny, torch.from_dlpack(tiny))]
+    print("A call on four voxels, in CuPy and PyTorch:", *(f"{ms:.3f}" for ms in costs))
     for workload, (name, shape, keywords) in WORKLOADS.items():
         volume = cupy.random.random(shape, cupy.float32) + 0.1
         arrays = volume, cupy.empty_like(volume)

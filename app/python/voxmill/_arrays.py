@@ -10,7 +10,7 @@ from . import _core
 from ._errors import UsageError
 
 _DLPACK_CUDA = (2, 13)  # plain and managed memory
-NO_WAITING = -1  # as a stream, in DLPack
+_NO_WAITING = -1  # as a stream, in DLPack
 
 
 def _is_from(library: str, class_name: str, array: Any) -> bool:
@@ -81,12 +81,20 @@ def lend_from_host(array: Any) -> _core.Array:
     return _lend(array.astype(plain_type(array.dtype)) if is_exotic(array.dtype) else array)
 
 
-def lend_from_gpu(array: Any, gpu: int, stream: int) -> _core.Array:
-    """Its library makes `stream` wait for the work on the caller's current stream."""
-    return _core.Array.from_dlpack(_readable(array).__dlpack__(stream=stream), gpu)
+def lend_from_gpu(array: Any, gpu: int, stream: int | None) -> _core.Array:
+    """The work on `stream` will wait for the library's current stream; with None, for nothing."""
+    # Asking these two for their streams is several times faster than DLPack's own handshake.
+    if _is_tensor(array):
+        torch = sys.modules["torch"]
+        theirs = None if stream is None else torch.cuda.current_stream(gpu).cuda_stream
+        return _core.Array.from_dlpack(torch.utils.dlpack.to_dlpack(_readable(array)), gpu, theirs)
+    if _is_from("cupy", "ndarray", array):
+        theirs = None if stream is None else sys.modules["cupy"].cuda.get_current_stream(gpu).ptr
+        return _core.Array.from_dlpack(array.__dlpack__(stream=_NO_WAITING), gpu, theirs)
+    return _core.Array.from_dlpack(array.__dlpack__(stream=stream), gpu, None)
 
 
-def lend_output(array: Any, gpu: int | None, stream: int) -> _core.Array:
+def lend_output(array: Any, gpu: int | None, stream: int | None) -> _core.Array:
     if _is_tensor(array):
         if _readable(array) is not array:
             raise UsageError(f"the output cannot be of the type {array.dtype}. Use float32")
@@ -97,7 +105,7 @@ def lend_output(array: Any, gpu: int | None, stream: int) -> _core.Array:
     if type_name(array.dtype) == "bool":
         raise UsageError("the output cannot be of the type bool. Compare the result instead")
     if gpu is not None:
-        return _core.Array.from_dlpack(array.__dlpack__(stream=stream), gpu)
+        return lend_from_gpu(array, gpu, stream)
     if not array.flags.writeable:
         raise UsageError("out is read-only")
     return _lend(array)

@@ -10,7 +10,7 @@ version: str
 class Array:
     axes: int
     @staticmethod
-    def from_dlpack(capsule: object, gpu: int, /) -> Array: ...
+    def from_dlpack(capsule: object, gpu: int, stream: int | None, /) -> Array: ...
     @staticmethod
     def from_host(
         owner: object, address: int, dtype: str, sides: _Sides, strides: _Sides, /

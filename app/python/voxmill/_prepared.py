@@ -147,9 +147,8 @@ class Operation:
             result = np.empty(target.shape, _arrays.plain_type(target.dtype))
 
         result_gpu = target_gpu if result is target else _arrays.gpu_of(result)
-        # Lending the input has already made the device wait for that library's work.
-        has_waited = result is target and source_gpu is not None and type(target) is type(source)
-        stream = _arrays.NO_WAITING if has_waited else device.stream
+        shares_stream = source_gpu is not None and type(result) is type(source)
+        stream = None if shares_stream else device.stream
         watcher = callback and (lambda *step: callback(Iteration(*step)))
         prepared.run(lent, geometry, _arrays.lend_output(result, result_gpu, stream), watcher)
 

@@ -65,6 +65,16 @@ void CudaDevice::keep_pace() {
   std::swap(pace_[0], pace_[1]);
 }
 
+void CudaDevice::follow(void* other) {
+  auto* const theirs = static_cast<cudaStream_t>(other);
+  // Waiting even for an idle stream delays the first kernel.
+  if (cudaStreamQuery(theirs) == cudaSuccess) return;
+  cudaGetLastError();
+  const Event queued = make_event();
+  record(queued, theirs);
+  check(cudaStreamWaitEvent(stream(), queued.get()), "waiting for the caller's stream");
+}
+
 void CudaDevice::attach_thread() { check(cudaSetDevice(info().ordinal), "starting"); }
 
 std::unique_ptr<PitchedStorage> CudaDevice::allocate_rows(Bytes width, Index height, Index depth,

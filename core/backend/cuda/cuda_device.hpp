@@ -42,6 +42,7 @@ class CudaDevice final : public Device {
   bool take_alarm() override;
   void keep_pace() override;
   void attach_thread() override;
+  void follow(void* other) override;
   void* native_stream() const override { return stream(); }
 
  private:
