@@ -2,17 +2,10 @@
 
 #include <algorithm>
 
+#include "backend/cpu/host_view.hpp"
+
 namespace voxmill::internal {
 namespace {
-
-template <class Byte, class T>
-BasicStridedView<Byte> host_view(const FieldOf<T>& field) {
-  constexpr Bytes element = bytes_of<float>;
-  return {reinterpret_cast<Byte*>(field.data),
-          DType::float32,
-          field.extent,
-          {element * field.plane_stride, element * field.row_stride, element}};
-}
 
 class Exchanging final : public Runner {
  public:

@@ -32,7 +32,7 @@ WORKLOADS = {
 
 
 def milliseconds(name, volume, out, **keywords):
-    """By the rule of `voxmill bench`; the median of five such, with rests as between its workloads."""
+    """The median of five figures by the rule of `voxmill bench`, with a rest before each."""
     medians = []
     with voxmill.prepare(name, **keywords) as operation:
         for _ in range(5):

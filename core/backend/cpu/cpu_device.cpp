@@ -8,6 +8,7 @@
 
 #include "backend/cpu/cpu_convolver.hpp"
 #include "backend/cpu/cpu_texture.hpp"
+#include "backend/cpu/host_view.hpp"
 #include "backend/cpu/simd.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
@@ -19,15 +20,6 @@ namespace {
 struct HostStorage : PitchedStorage {
   HostMemory memory;
 };
-
-template <class Byte, class T>
-BasicStridedView<Byte> strided(const FieldOf<T>& field) {
-  constexpr Bytes element = bytes_of<float>;
-  return {reinterpret_cast<Byte*>(field.data),
-          DType::float32,
-          field.extent,
-          {element * field.plane_stride, element * field.row_stride, element}};
-}
 
 class CpuDevice final : public Device {
  public:
@@ -45,13 +37,13 @@ class CpuDevice final : public Device {
   }
 
   Index upload(ConstStridedView source, Field target) override {
-    return copy_converting(source, strided<std::byte>(target));
+    return copy_converting(source, host_view<std::byte>(target));
   }
   Index download(ConstField source, StridedView target) override {
-    return copy_converting(strided<const std::byte>(source), target);
+    return copy_converting(host_view<const std::byte>(source), target);
   }
   void copy(ConstField source, Field target) override {
-    download(source, strided<std::byte>(target));
+    download(source, host_view<std::byte>(target));
   }
 
   // Every call finishes its work before it returns.

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "kernels/field.hpp"
+#include "volume/strided_view.hpp"
+
+namespace voxmill::internal {
+
+// Of a field in host memory.
+template <class Byte, class T>
+BasicStridedView<Byte> host_view(const FieldOf<T>& field) {
+  constexpr Bytes element = bytes_of<float>;
+  return {reinterpret_cast<Byte*>(field.data),
+          DType::float32,
+          field.extent,
+          {element * field.plane_stride, element * field.row_stride, element}};
+}
+
+}  // namespace voxmill::internal
