@@ -22,6 +22,10 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 # With the vectoriser on, -O3 adds little but build time.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+# Settled first, or another package's choice would change the flags at the second configuring.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+find_package(Threads REQUIRED)
+
 if(VOXMILL_CUDA)
   # Machine code for each GPU family from Turing on, and PTX for families still to come.
   set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90;100-real;120-real"

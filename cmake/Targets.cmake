@@ -12,8 +12,9 @@ target_compile_options(voxmill_settings INTERFACE
 target_link_libraries(voxmill_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-lgcc>)
 
 # Parses the standard library once for a target of many files. A compiler cache does better without.
+# Clang refuses it for the files that have their own optimisation level.
 function(voxmill_precompile target)
-  if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  if(NOT CMAKE_CXX_COMPILER_LAUNCHER AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     set(headers algorithm chrono cmath filesystem functional map memory optional span variant vector
                 fmt/format.h ${ARGN})
     list(TRANSFORM headers REPLACE ".+" "$<$<COMPILE_LANGUAGE:CXX>:<\\0$<ANGLE-R>>")

@@ -3,5 +3,5 @@ find_package(TBB REQUIRED)
 
 voxmill_layer(base
   SOURCES parallel.cpp size.cpp text.cpp
-  PUBLIC fmt::fmt
+  PUBLIC fmt::fmt Threads::Threads
   PRIVATE TBB::tbb)

@@ -1,4 +1,2 @@
-find_package(Threads REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-voxmill_layer(live SOURCES ${sources} CUDA_SOURCES rules.cu PUBLIC voxmill_pipeline Threads::Threads)
+voxmill_layer(live SOURCES ${sources} CUDA_SOURCES rules.cu PUBLIC voxmill_pipeline)
