@@ -1,10 +1,12 @@
 """End-to-end tests run the `voxmill` that is on PATH, as a user would."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from desktop import OWN_DISPLAY, virtual_display, xlib
 
 
 class Voxmill:
@@ -49,3 +51,15 @@ def samples():
     if not (folder / "manifest.json").exists():
         pytest.skip("needs the sample volumes, in the folder that VOXMILL_SAMPLES names")
     return folder.resolve()
+
+
+@pytest.fixture(scope="module")
+def display():
+    if not OWN_DISPLAY:
+        with xlib(os.environ["DISPLAY"]):  # Xvfb restarts whenever its last client leaves
+            yield os.environ["DISPLAY"]
+        return
+    if not shutil.which("Xvfb"):
+        pytest.skip("needs Xvfb")
+    with virtual_display() as name:
+        yield name

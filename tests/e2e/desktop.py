@@ -10,6 +10,8 @@ from contextlib import contextmanager
 import numpy as np
 from PIL import ImageGrab
 
+OWN_DISPLAY = os.environ.get("VOXMILL_TEST_DISPLAY") != "1"
+
 
 @contextmanager
 def virtual_display(size="1280x800"):

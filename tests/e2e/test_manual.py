@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from desktop import virtual_display
 
 PROJECT = Path(__file__).resolve().parents[2]
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
@@ -56,17 +55,6 @@ def files(tmp_path_factory):
     (folder / "scripts/voxmill").write_text(WRAPPER)
     (folder / "scripts/voxmill").chmod(0o755)
     return folder
-
-
-@pytest.fixture(scope="module")
-def display():
-    if os.environ.get("VOXMILL_TEST_DISPLAY") == "1":
-        yield os.environ["DISPLAY"]
-        return
-    if not shutil.which("Xvfb"):
-        pytest.skip("needs Xvfb")
-    with virtual_display() as name:
-        yield name
 
 
 def script_of(page, device):

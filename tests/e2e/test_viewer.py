@@ -13,25 +13,12 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 import tifffile
-from desktop import User, set_dpi, virtual_display, xlib
+from desktop import OWN_DISPLAY, User, set_dpi, virtual_display
 from PIL import Image
 from scipy import ndimage
 
 pytestmark = pytest.mark.skipif(not shutil.which("voxmill-gui"), reason="needs the viewer built")
-OWN_DISPLAY = os.environ.get("VOXMILL_TEST_DISPLAY") != "1"
 SHAPE = (12, 20, 28)
-
-
-@pytest.fixture(scope="module")
-def display():
-    if not OWN_DISPLAY:
-        with xlib(os.environ["DISPLAY"]):  # Xvfb restarts whenever its last client leaves
-            yield os.environ["DISPLAY"]
-        return
-    if not shutil.which("Xvfb"):
-        pytest.skip("needs Xvfb")
-    with virtual_display() as name:
-        yield name
 
 
 @pytest.fixture
