@@ -36,16 +36,6 @@ ArrayJob job_with(const Arguments& arguments) {
                        .tiling = memory.tiling}};
 }
 
-void refuse_unknown(const Arguments& arguments, const std::vector<Parameter>& parameters) {
-  std::vector<std::string> names;
-  names.reserve(parameters.size());
-  for (const Parameter& parameter : parameters) names.push_back(parameter.name);
-  for (const auto& [name, argument] : arguments) {
-    if (std::ranges::find(names, name) == names.end())
-      throw UsageError("there is no parameter '{}'.{}", name, suggestion(name, names));
-  }
-}
-
 }  // namespace
 
 Geometry ArrayFlags::calibrated(const Geometry& geometry) const {

@@ -14,13 +14,7 @@ Parameter& Binder::add(std::string_view name, std::string_view help, const Terms
 }
 
 void Binder::assign(const Arguments& arguments, const VolumeLoader& load) const {
-  std::vector<std::string> names;
-  names.reserve(parameters_.size());
-  for (const Parameter& parameter : parameters_) names.push_back(parameter.name);
-  for (const auto& [name, argument] : arguments) {
-    if (std::ranges::find(names, name) == names.end())
-      throw UsageError("there is no parameter '{}'.{}", name, suggestion(name, names));
-  }
+  refuse_unknown(arguments, parameters_);
   for (const Parameter& parameter : parameters_) {
     if (parameter.terms.is_required && !arguments.contains(parameter.name)) {
       throw UsageError("--{} {} is required: {}", parameter.name, parameter.placeholder(),
@@ -35,6 +29,16 @@ void Binder::assign(const Arguments& arguments, const VolumeLoader& load) const 
         continue;
       readers_[i]({parameters_[i], found->second, load});
     }
+  }
+}
+
+void refuse_unknown(const Arguments& arguments, const std::vector<Parameter>& parameters) {
+  std::vector<std::string> names;
+  names.reserve(parameters.size());
+  for (const Parameter& parameter : parameters) names.push_back(parameter.name);
+  for (const auto& [name, argument] : arguments) {
+    if (std::ranges::find(names, name) == names.end())
+      throw UsageError("there is no parameter '{}'.{}", name, suggestion(name, names));
   }
 }
 

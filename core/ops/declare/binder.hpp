@@ -43,6 +43,9 @@ Declaration configured(const Arguments& arguments, const VolumeLoader& load = {}
   return declaration;
 }
 
+// Throws UsageError for an argument that is none of `parameters`.
+void refuse_unknown(const Arguments& arguments, const std::vector<Parameter>& parameters);
+
 // Those of `arguments` that belong to `parameters`.
 Arguments arguments_for(const std::vector<Parameter>& parameters, const Arguments& arguments);
 
