@@ -18,6 +18,8 @@ dependencies:
   - openmpi
   - pillow
   - pytest
+  - pytest-timeout
+  - pytest-xdist
   - scikit-image
   - scipy
   - tifffile
@@ -33,3 +35,4 @@ dependencies:
   - dask-core
   - pip
   - scikit-build-core
+  - xarray

@@ -6,6 +6,7 @@ channels:
 dependencies:
   # Toolchain
   - gxx=14
+  - ccache
   - cmake>=3.26
   - ninja
   - pkg-config
