@@ -39,6 +39,7 @@ endif()
 include(cmake/Targets.cmake)
 
 add_subdirectory(core)
+add_subdirectory(shaders)
 add_subdirectory(app)
 include(cmake/Install.cmake)
 if(VOXMILL_TESTS)

@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 # Parsing and reporting, which voxmill-gui shares.
 set(shared_sources command_line.cpp terminal.cpp view_command.cpp)
-voxmill_layer(command_line SOURCES ${shared_sources} PUBLIC voxmill_pipeline PRIVATE CLI11::CLI11)
+voxmill_layer(command_line SOURCES ${shared_sources} PUBLIC voxmill_batch PRIVATE CLI11::CLI11)
 target_include_directories(voxmill_command_line PUBLIC ${PROJECT_SOURCE_DIR}/app)
 target_compile_definitions(voxmill_command_line PRIVATE VOXMILL_VERSION="${PROJECT_VERSION}")
 # CLI11 is large, and runs once.

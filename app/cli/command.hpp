@@ -8,9 +8,9 @@
 #include "backend/devices.hpp"
 #include "cli/terminal.hpp"
 #include "ops/declare/binder.hpp"
-#include "pipeline/loader.hpp"
+#include "exec/loader.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 
 // The flags of every command.
 struct CommonFlags {
@@ -63,4 +63,4 @@ struct Command {
 // Returns the exit status: 0, 1 for a failed job, or 2 for a wrong call.
 int run_command_line(const std::vector<Command>& commands, int argc, char** argv);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

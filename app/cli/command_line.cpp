@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 namespace {
 
 constexpr int failed_job = 1;
@@ -158,4 +158,4 @@ int run_command_line(const std::vector<Command>& commands, int argc, char** argv
   return failed_job;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

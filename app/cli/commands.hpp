@@ -3,7 +3,7 @@
 #include "cli/command.hpp"
 #include "ops/operation.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 
 Command operation_command(const OperationType& type);
 Command info_command();
@@ -19,4 +19,4 @@ Command bench_command();
 // `all` must outlive it.
 Command completions_command(const std::vector<Command>& all);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

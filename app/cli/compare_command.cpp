@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "cli/commands.hpp"
-#include "pipeline/read_flags.hpp"
-#include "volume/comparison.hpp"
+#include "batch/flags/read_flags.hpp"
+#include "ops/measure/comparison.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 namespace {
 
 struct CompareFlags {
@@ -67,4 +67,4 @@ Command compare_command() {
           .run = run_compare};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

@@ -2,7 +2,7 @@
 
 #include "cli/commands.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 namespace {
 
 std::vector<Parameter> all_flags(const Command& command) {
@@ -87,4 +87,4 @@ Command completions_command(const std::vector<Command>& all) {
           }};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

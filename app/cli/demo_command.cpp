@@ -6,12 +6,13 @@
 #include "cli/view_command.hpp"
 #include "io/png.hpp"
 #include "ops/operations.hpp"
-#include "pipeline/recipe.hpp"
-#include "pipeline/specimen.hpp"
-#include "pipeline/write_flags.hpp"
-#include "volume/statistics.hpp"
+#include "batch/recipe.hpp"
+#include "live/specimen.hpp"
+#include "batch/flags/write_flags.hpp"
+#include "data/statistics.hpp"
+#include "io/output_file.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 namespace {
 
 namespace fs = std::filesystem;
@@ -140,4 +141,4 @@ Command demo_command() {
       .run = run_demo};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

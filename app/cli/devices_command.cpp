@@ -1,6 +1,6 @@
 #include "cli/commands.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 
 Command devices_command() {
   return {.name = "devices",
@@ -19,4 +19,4 @@ Command devices_command() {
           }};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

@@ -4,14 +4,14 @@
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "io/json.hpp"
+#include "io/json_output.hpp"
 #include "io/writer.hpp"
-#include "pipeline/read_flags.hpp"
-#include "pipeline/record.hpp"
-#include "pipeline/write_flags.hpp"
-#include "volume/statistics.hpp"
+#include "batch/flags/read_flags.hpp"
+#include "batch/record.hpp"
+#include "batch/flags/write_flags.hpp"
+#include "data/statistics.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 namespace {
 
 struct InfoFlags {
@@ -76,22 +76,18 @@ Summary summarise(VolumeReader& reader, const std::string& path, Monitor& monito
 std::string as_json(const FileHeader& header, const Summary& summary) {
   const Statistics& statistics = summary.all;
   const Geometry& geometry = header.geometry;
-  const auto number = [](std::optional<double> value) {
-    return value && std::isfinite(*value) ? fmt::to_string(*value) : "null";
-  };
-  const auto statistic = [&](double value) {
-    return statistics.finite > 0 ? number(value) : "null";
-  };
-  const auto& spacing = geometry.spacing;
-  return fmt::format(
-      R"({{"format":"{}","shape":[{}],"dtype":"{}","spacing":{},"unit":{},"min":{},"max":{},"mean":{}{}}})",
-      header.format, fmt::join(sides_of(geometry.shape), ","), name_of(header.stored),
-      spacing.z || spacing.y || spacing.x
-          ? fmt::format("[{},{},{}]", number(spacing.z), number(spacing.y), number(spacing.x))
-          : "null",
-      geometry.unit.empty() ? "null" : json_quoted(geometry.unit), statistic(statistics.min),
-      statistic(statistics.max), statistic(statistics.mean()),
-      summary.record ? ",\"record\":" + summary.record->json() : "");
+  const auto statistic = [&](double value) { return statistics.finite > 0 ? value : NAN; };
+  const auto& [z, y, x] = geometry.spacing;
+  JsonValue json{{"format", header.format},
+                 {"shape", sides_of(geometry.shape)},
+                 {"dtype", name_of(header.stored)},
+                 {"spacing", z || y || x ? JsonValue{or_null(z), or_null(y), or_null(x)} : JsonValue()},
+                 {"unit", geometry.unit.empty() ? JsonValue() : JsonValue(geometry.unit)},
+                 {"min", statistic(statistics.min)},
+                 {"max", statistic(statistics.max)},
+                 {"mean", statistic(statistics.mean())}};
+  if (summary.record) json["record"] = JsonValue::parse(summary.record->json());
+  return json_text(json);
 }
 
 // A file's own words, with any control characters made harmless to a terminal.
@@ -222,4 +218,4 @@ Command convert_command() {
           .run = run_convert};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "cli/command.hpp"
-#include "pipeline/batch.hpp"
-#include "pipeline/memory_flags.hpp"
-#include "pipeline/read_flags.hpp"
-#include "pipeline/write_flags.hpp"
+#include "batch/batch.hpp"
+#include "batch/flags/memory_flags.hpp"
+#include "batch/flags/read_flags.hpp"
+#include "batch/flags/write_flags.hpp"
 
 // The flags that `run` and the operations have in common.
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 
 inline std::vector<Parameter> job_flags(std::vector<Parameter> first) {
   return flags_of<DTypeFlag, OverwriteFlag, ReplaceNanFlag, MemoryFlags, ReadFlags>(
@@ -25,4 +25,4 @@ inline JobSettings settings_of(const Call& call) {
           .tiling = memory.tiling};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

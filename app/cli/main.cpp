@@ -5,7 +5,7 @@
 #include "ops/operations.hpp"
 
 int main(int argc, char** argv) {
-  using namespace voxmill::internal;
+  using namespace voxmill::internal::cli;
   // CUDA sets up eight work queues unless told otherwise, which doubles the time it takes to start.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
   std::vector<Command> commands{

@@ -1,7 +1,8 @@
 #include "cli/commands.hpp"
 #include "cli/job_flags.hpp"
+#include "io/output_file.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 namespace {
 
 struct FitFlag {
@@ -79,4 +80,4 @@ Command operation_command(const OperationType& type) {
           .run = [&type](const Call& call) { run_operation(type, call); }};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

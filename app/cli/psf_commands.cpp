@@ -1,10 +1,10 @@
 #include "cli/commands.hpp"
 #include "ops/psf/optics.hpp"
-#include "pipeline/psf_flags.hpp"
-#include "pipeline/read_flags.hpp"
-#include "pipeline/write_flags.hpp"
+#include "batch/flags/psf_flags.hpp"
+#include "batch/flags/read_flags.hpp"
+#include "batch/flags/write_flags.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 namespace {
 
 void print_widths(const Psf& psf, const Geometry& geometry, Terminal& terminal) {
@@ -73,4 +73,4 @@ Command prepare_psf_command() {
           .run = run_prepare_psf};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

@@ -3,13 +3,14 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "io/png.hpp"
-#include "live/measure.hpp"
-#include "live/paint.hpp"
-#include "pipeline/read_flags.hpp"
-#include "pipeline/recipe.hpp"
-#include "pipeline/write_flags.hpp"
+#include "render/measure.hpp"
+#include "render/paint.hpp"
+#include "batch/flags/read_flags.hpp"
+#include "batch/recipe.hpp"
+#include "batch/flags/write_flags.hpp"
+#include "io/output_file.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 namespace {
 
 using namespace live;
@@ -221,4 +222,4 @@ Command render_command() {
           .run = run_render};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

@@ -7,8 +7,9 @@
 #include "cli/run_report.hpp"
 #include "io/format.hpp"
 #include "ops/operations.hpp"
+#include "io/formats/list.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 namespace {
 
 namespace fs = std::filesystem;
@@ -300,4 +301,4 @@ Command run_command() {
           .takes_several_devices = true};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

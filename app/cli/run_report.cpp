@@ -1,17 +1,22 @@
 #include "cli/run_report.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <fstream>
 
 #include "base/text.hpp"
-#include "io/json.hpp"
+#include "io/json_output.hpp"
+#include "io/output_file.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 namespace {
 
-constexpr std::string_view report_start = R"({"version": 1, "seconds": )";
+constexpr int report_version = 1;
+
+bool is_report(const std::filesystem::path& path) {
+  if (!std::filesystem::is_regular_file(path)) return false;
+  const JsonValue json = JsonValue::parse(std::ifstream(path), nullptr, false);
+  return json.contains("version") && json.contains("seconds") && json.contains("items");
+}
 
 bool is_interrupt(const std::exception_ptr& failure) {
   try {
@@ -39,58 +44,51 @@ std::string failure_text(const std::exception_ptr& failure, const std::filesyste
 }
 
 void RunReport::check(const std::filesystem::path& path, const WriteOptions& options) {
-  std::string start(report_start.size(), '\0');
-  if (std::filesystem::is_regular_file(path))
-    std::ifstream(path).read(start.data(), std::ssize(start));
-  check_writable(path, {.overwrite = options.overwrite || start == report_start});
+  check_writable(path, {.overwrite = options.overwrite || is_report(path)});
 }
 
 void RunReport::add(Index file, const Outcome& outcome) {
   if (outcome.failure && is_interrupt(outcome.failure)) return;
+  JsonValue item{{"outcome", outcome.skipped ? "skipped" : "done"}};
   if (outcome.failure) {
     const std::string text = failure_text(outcome.failure, files_[file].input);
     terminal_.error(text);
-    lines_ += fmt::format("{}\tfailed\t, \"error\": {}\n", file, json_quoted(text));
-  } else if (outcome.skipped) {
-    lines_ += fmt::format("{}\tskipped\t\n", file);
-  } else {
-    lines_ += fmt::format(
-        "{}\tdone\t"
-        R"(, "device": "{}", "tiles": {}, "peak_memory": {}, )"
-        R"("seconds": {{"read": {:.4f}, "compute": {:.4f}, "write": {:.4f}}})"
-        "\n",
-        file, outcome.device, outcome.tiles, outcome.peak_memory.count(), outcome.read_seconds,
-        outcome.compute_seconds, outcome.write_seconds);
+    item = {{"outcome", "failed"}, {"error", text}};
+  } else if (!outcome.skipped) {
+    item.update({{"device", outcome.device},
+                 {"tiles", outcome.tiles},
+                 {"peak_memory", outcome.peak_memory.count()},
+                 {"seconds",
+                  {{"read", outcome.read_seconds},
+                   {"compute", outcome.compute_seconds},
+                   {"write", outcome.write_seconds}}}});
   }
+  lines_ += json_text({file, item}) + "\n";
 }
 
 Index RunReport::conclude(Team& team, const std::optional<std::string>& path, double seconds) {
   const std::vector<std::string> said = team.exchange(lines_);
   if (!team.leads()) return 0;
-  std::vector<std::string_view> outcomes(files_.size(), "interrupted");
-  std::vector<std::string> items(files_.size());
+  JsonValue items;
+  for (const auto& [input, output] : files_) {
+    items.push_back(
+        {{"input", input.native()}, {"output", output.native()}, {"outcome", "interrupted"}});
+  }
   for (std::size_t rank = 0; rank < said.size(); ++rank) {
     for (const std::string_view line : split(said[rank], '\n')) {
       if (line.empty()) continue;
-      const auto fields = split(line, '\t');
-      const Index file = parse_integer(fields.at(0)).value_or(0);
-      outcomes.at(file) = fields.at(1);
-      items[file] = fmt::format(R"(, "rank": {}{})", rank, fields.size() > 2 ? fields[2] : "");
+      const JsonValue entry = JsonValue::parse(line);
+      JsonValue& item = items.at(entry.at(0).get<std::size_t>());
+      item["rank"] = rank;
+      item.update(entry.at(1));
     }
   }
   if (path) {
-    for (std::size_t i = 0; i < items.size(); ++i) {
-      items[i] = fmt::format(R"({{"input": {}, "output": {}, "outcome": "{}"{}}})",
-                             json_quoted(files_[i].input.native()),
-                             json_quoted(files_[i].output.native()), outcomes[i], items[i]);
-    }
-    write_text(*path,
-               fmt::format("{}{:.4f}, \"items\": [\n {}]}}\n", report_start, seconds,
-                           fmt::join(items, ",\n ")),
-               {.overwrite = true});
+    const JsonValue report{{"version", report_version}, {"seconds", seconds}, {"items", items}};
+    write_text(*path, json_text(report, 1) + "\n", {.overwrite = true});
   }
   const auto count = [&](std::string_view outcome) {
-    return std::ranges::count(outcomes, outcome);
+    return std::ranges::count_if(items, [&](const JsonValue& item) { return item.at("outcome") == outcome; });
   };
   if (count("interrupted") > 0) throw Cancelled();
   terminal_.notice(fmt::format("{} done, {} finished already, {} failed", count("done"),
@@ -98,4 +96,4 @@ Index RunReport::conclude(Team& team, const std::optional<std::string>& path, do
   return count("failed");
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "cli/terminal.hpp"
-#include "pipeline/batch.hpp"
+#include "batch/batch.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 
 // What became of each file of a run. Every member of a team keeps one, and the leader joins them.
 class RunReport {
@@ -23,11 +23,11 @@ class RunReport {
  private:
   const std::vector<FilePair>& files_;
   Terminal& terminal_;
-  // A line for each file: its number, its outcome and the rest of its JSON.
+  // A line of JSON for each file: its number, and what became of it.
   std::string lines_;
 };
 
 // The message of a failure, which names `file`.
 std::string failure_text(const std::exception_ptr& failure, const std::filesystem::path& file);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

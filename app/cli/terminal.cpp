@@ -8,7 +8,7 @@
 #include <csignal>
 #include <cstdio>
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 namespace {
 
 std::atomic<bool> interrupted = false;
@@ -92,4 +92,4 @@ void Terminal::erase_bar() {
   bar_shown_ = false;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

@@ -7,7 +7,7 @@
 
 #include "base/monitor.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 
 // Reports on standard error, with a progress bar if that is a terminal, and turns Ctrl-C into
 // cancellation. A second Ctrl-C ends the process at once. Any thread may call it.
@@ -46,4 +46,4 @@ class Terminal final : public Monitor {
   std::set<std::string, std::less<>> said_;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

@@ -7,10 +7,10 @@
 #include <cstring>
 #include <filesystem>
 
-#include "pipeline/read_flags.hpp"
-#include "pipeline/write_flags.hpp"
+#include "batch/flags/read_flags.hpp"
+#include "batch/flags/write_flags.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 namespace {
 
 std::filesystem::path viewer_program() {
@@ -58,4 +58,4 @@ void exec_viewer(std::vector<std::string> arguments) {
   throw Error("cannot start {}: {}", program, std::strerror(errno));
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

@@ -5,7 +5,7 @@
 // `voxmill view` is declared here for both programs: voxmill hands the call to voxmill-gui, so that
 // it links no OpenGL itself.
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 
 struct ViewFlags {
   std::optional<std::string> recipe;
@@ -32,4 +32,4 @@ std::optional<std::string> why_no_viewer();
 // Replaces this process with `voxmill-gui ARGUMENTS...`.
 [[noreturn]] void exec_viewer(std::vector<std::string> arguments);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

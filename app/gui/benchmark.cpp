@@ -6,8 +6,8 @@
 
 #include "gui/automation.hpp"
 #include "ops/operations.hpp"
-#include "pipeline/loader.hpp"
-#include "pipeline/specimen.hpp"
+#include "exec/loader.hpp"
+#include "live/specimen.hpp"
 
 namespace voxmill::internal::gui {
 namespace {

@@ -2,8 +2,9 @@
 
 #include "cli/view_command.hpp"
 #include "gui/automation.hpp"
-#include "pipeline/read_flags.hpp"
-#include "pipeline/write_flags.hpp"
+#include "batch/flags/read_flags.hpp"
+#include "batch/flags/write_flags.hpp"
+#include "io/output_file.hpp"
 
 namespace voxmill::internal::gui {
 namespace {
@@ -61,6 +62,7 @@ void view(const Call& call) {
 
 int main(int argc, char** argv) {
   using namespace voxmill::internal;
+  using namespace cli;
   // voxmill asks for fewer, but streams that share a work queue make the window wait for the steps.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "8", 1);
   return run_command_line({view_command(gui::view)}, argc, argv);

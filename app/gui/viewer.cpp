@@ -8,7 +8,8 @@
 
 #include "gui/panels/panels.hpp"
 #include "ops/operations.hpp"
-#include "pipeline/read_flags.hpp"
+#include "batch/flags/read_flags.hpp"
+#include "io/output_file.hpp"
 
 namespace voxmill::internal::gui {
 namespace {

@@ -2,13 +2,15 @@
 
 #include <cstdio>
 
-#include "pipeline/messages.hpp"
-#include "pipeline/prepared.hpp"
+#include "base/messages.hpp"
+#include "batch/prepared.hpp"
 #include "views.hpp"
 #include "voxmill/voxmill.hpp"
 
 namespace voxmill {
 namespace {
+
+namespace library = internal::library;
 
 using MessageCallback = std::function<void(const std::string&)>;
 
@@ -16,18 +18,18 @@ template <class Work>
 auto with_public_errors(const Work& work) {
   try {
     return work();
-  } catch (const internal::UsageError& error) {
+  } catch (const library::UsageError& error) {
     throw UsageError(error.what());
-  } catch (const internal::OutOfMemory& error) {
+  } catch (const library::OutOfMemory& error) {
     throw OutOfMemory(error.what());
-  } catch (const internal::Error& error) {
+  } catch (const library::Error& error) {
     throw Error(error.what());
   }
 }
 
 class LatestStep final : public Iteration {
  public:
-  explicit LatestStep(const internal::Iterate& iterate) : iterate_(iterate) {}
+  explicit LatestStep(const library::Iterate& iterate) : iterate_(iterate) {}
 
   std::int64_t number() const override { return iterate_.runner.steps_done(); }
   std::int64_t channel() const override { return iterate_.item.first_channel; }
@@ -38,16 +40,16 @@ class LatestStep final : public Iteration {
   void stop() override { iterate_.runner.stop(); }
 
  private:
-  const internal::Iterate& iterate_;
+  const library::Iterate& iterate_;
 };
 
 }  // namespace
 
 struct Operation::State {
   // Kept until the end of the first call, so that callbacks set after construction hear them.
-  internal::Messages messages;
-  std::unique_ptr<internal::Prepared> prepared;
-  internal::Watcher watcher;
+  library::Messages messages;
+  std::unique_ptr<library::Prepared> prepared;
+  library::Watcher watcher;
   MessageCallback on_notice;
   MessageCallback on_warning = [](const std::string& text) {
     std::fprintf(stderr, "voxmill: warning: %s\n", text.c_str());
@@ -62,7 +64,7 @@ struct Operation::State {
 
 Operation::Operation(const std::string& name, const Parameters& parameters)
     : state_(std::make_unique<State>()) {
-  using namespace internal;
+  using namespace library;
   with_public_errors([&] {
     Arguments arguments;
     for (const auto& [key, value] : parameters) {
@@ -95,10 +97,10 @@ void Operation::operator()(const View& volume) { (*this)(volume, volume); }
 
 void Operation::operator()(const ConstView& input, const View& output) {
   with_public_errors([&] {
-    const internal::ViewedMemory source(input.memory_);
+    const library::ViewedMemory source(input.memory_);
     source.fetch();
-    std::optional<internal::ViewedMemory> other;
-    const internal::ViewedMemory& target =
+    std::optional<library::ViewedMemory> other;
+    const library::ViewedMemory& target =
         &input == &output ? source : other.emplace(output.memory_);
     state().prepared->run({source.array().shape()}, source.array(), target.array(), state().watcher,
                           state().messages);
@@ -108,8 +110,8 @@ void Operation::operator()(const ConstView& input, const View& output) {
 }
 
 Shape Operation::output_shape(const Shape& input) {
-  const internal::Shape shape = with_public_errors(
-      [&] { return state().prepared->output_for({internal::checked(input)}).shape; });
+  const library::Shape shape = with_public_errors(
+      [&] { return state().prepared->output_for({library::checked(input)}).shape; });
   return {shape.z, shape.y, shape.x, shape.c, shape.t};
 }
 
@@ -118,7 +120,7 @@ std::string Operation::device() const { return state().prepared->device().info()
 void Operation::on_iteration(std::function<void(Iteration&)> callback) {
   state().watcher = nullptr;
   if (!callback) return;
-  state().watcher = [watch = std::move(callback)](const internal::Iterate& iterate) {
+  state().watcher = [watch = std::move(callback)](const library::Iterate& iterate) {
     LatestStep step(iterate);
     watch(step);
   };

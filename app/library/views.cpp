@@ -5,7 +5,7 @@
 
 #include "base/parallel.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::library {
 namespace {
 
 DType dtype_of(const detail::Memory& memory) {
@@ -61,4 +61,4 @@ void ViewedMemory::move_rows(bool to_copy) const {
   });
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::library

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "pipeline/array.hpp"
+#include "exec/array.hpp"
 #include "voxmill/view.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::library {
 
 // Throws UsageError for a side below 1.
 Shape checked(const voxmill::Shape& shape);
@@ -26,4 +26,4 @@ class ViewedMemory {
   Array array_;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::library

@@ -7,7 +7,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(voxmill_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN voxmill
   conversions.cpp declarations.cpp files.cpp module.cpp running.cpp)
-target_link_libraries(voxmill_python PRIVATE voxmill_pipeline)
+target_link_libraries(voxmill_python PRIVATE voxmill_batch)
 target_compile_definitions(voxmill_python PRIVATE VOXMILL_VERSION="${PROJECT_VERSION}")
 target_link_options(voxmill_python PRIVATE LINKER:--exclude-libs,ALL)
 # Debian keeps a part of Python's headers where a compiler with its own sysroot does not look.

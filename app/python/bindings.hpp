@@ -9,8 +9,8 @@
 #include <chrono>
 
 #include "ops/declare/parameter.hpp"
-#include "pipeline/array.hpp"
-#include "pipeline/messages.hpp"
+#include "exec/array.hpp"
+#include "base/messages.hpp"
 
 // voxmill._core, the private half of the Python package.
 

@@ -135,7 +135,7 @@ nb::tuple to_python(Volume volume) {
   const nb::capsule owner(kept, [](void* held) noexcept { delete static_cast<Volume*>(held); });
   const nb::ndarray<nb::numpy, std::uint8_t> bytes(kept->bytes().data(), {kept->bytes().size()},
                                                    owner);
-  return nb::make_tuple(bytes, std::string(internal::name_of(kept->dtype())),
+  return nb::make_tuple(bytes, std::string(data::name_of(kept->dtype())),
                         sides_tuple(kept->shape()), fields_of(kept->geometry()));
 }
 

@@ -1,9 +1,9 @@
 #include "bindings.hpp"
 #include "ops/operations.hpp"
 #include "ops/psf/optics.hpp"
-#include "pipeline/prepared.hpp"
-#include "pipeline/psf_flags.hpp"
-#include "pipeline/read_flags.hpp"
+#include "batch/prepared.hpp"
+#include "batch/flags/psf_flags.hpp"
+#include "batch/flags/read_flags.hpp"
 
 // The declarations as plain data, from which generate.py writes functions, stubs and the reference.
 

@@ -1,10 +1,10 @@
 #include "bindings.hpp"
 #include "io/writer.hpp"
 #include "ops/psf/optics.hpp"
-#include "pipeline/prepared.hpp"
-#include "pipeline/psf_flags.hpp"
-#include "pipeline/read_flags.hpp"
-#include "pipeline/write_flags.hpp"
+#include "batch/prepared.hpp"
+#include "batch/flags/psf_flags.hpp"
+#include "batch/flags/read_flags.hpp"
+#include "batch/flags/write_flags.hpp"
 
 // Volumes that come from files and from optics, and that go to files.
 

@@ -1,7 +1,7 @@
 #include <nanobind/stl/pair.h>
 
 #include "bindings.hpp"
-#include "pipeline/prepared.hpp"
+#include "batch/prepared.hpp"
 
 namespace voxmill::internal::python {
 namespace {

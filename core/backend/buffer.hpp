@@ -2,11 +2,12 @@
 
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "backend/memory_ledger.hpp"
 #include "kernels/field.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 
 // Rows of memory on some device. The subclass knows how to free them.
 struct PitchedStorage {
@@ -43,6 +44,13 @@ class PitchedBuffer {
 
 using Buffer = PitchedBuffer<float>;
 
+using Channels = std::vector<ConstField>;
+
+// The size of `count` float32 volumes.
+inline Bytes float_volumes(Extent extent, Index count) {
+  return Bytes(checked_product({extent.z, extent.y, extent.x, count, bytes_of<float>.count()}));
+}
+
 struct VectorBuffer {
   Buffer x;
   Buffer y;
@@ -66,4 +74,4 @@ class PingPong {
   Owner spare_;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

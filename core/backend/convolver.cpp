@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 
 bool is_fast_length(Index length) {
   for (const Index prime : {2, 3, 5, 7}) {
@@ -48,4 +48,4 @@ PerAxis<PaddedAxis> ConvolutionGrid::padding(Extent data) const {
   return axes;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

@@ -7,7 +7,7 @@
 #include "kernels/complex.hpp"
 #include "kernels/links.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 
 // The periodic grid that FFT convolutions run on. Data lies in its corner, as PaddedAxis describes.
 struct ConvolutionGrid {
@@ -81,4 +81,4 @@ class Convolver {
   ConvolutionGrid grid_;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

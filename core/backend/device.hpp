@@ -7,9 +7,9 @@
 
 #include "backend/buffer.hpp"
 #include "backend/texture.hpp"
-#include "volume/strided_view.hpp"
+#include "data/strided_view.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 
 class Convolver;
 struct ConvolutionGrid;
@@ -116,4 +116,4 @@ class Device {
   MemoryLedger ledger_;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

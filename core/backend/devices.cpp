@@ -4,7 +4,7 @@
 #include "backend/cuda/discovery.hpp"
 #include "base/text.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 namespace {
 
 #if VOXMILL_CUDA
@@ -78,4 +78,4 @@ CallersGpu::~CallersGpu() {
   if (context_) set_context(*context_);
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

@@ -9,7 +9,7 @@
 #include "backend/device.hpp"
 #include "base/monitor.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 
 struct DeviceList {
   std::vector<DeviceInfo> devices;  // GPUs first; the CPU is always last
@@ -47,4 +47,4 @@ class CallersGpu {
   std::optional<void*> context_;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

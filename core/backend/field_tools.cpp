@@ -7,7 +7,7 @@
 #include "backend/loops.hpp"
 #include "kernels/pointwise.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 namespace {
 
 // On a periodic grid, taps that lie a whole period apart act as one.
@@ -77,4 +77,4 @@ void transform_kernel(Device& device, Convolver& convolver, ConstStridedView ker
   generate(device, spectrum.field(), ShiftSpectrum{spectrum, ramps});
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

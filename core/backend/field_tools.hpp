@@ -4,7 +4,7 @@
 #include "backend/device.hpp"
 #include "kernels/summary.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 
 void fill(Device& device, Field field, float value);
 void replace_not_finite(Device& device, Field field, float replacement);
@@ -25,4 +25,4 @@ Buffer uploaded(Device& device, ConstStridedView source);
 void transform_kernel(Device& device, Convolver& convolver, ConstStridedView kernel, Point centre,
                       const Spectrum& spectrum);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

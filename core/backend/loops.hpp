@@ -7,7 +7,7 @@
 // The loops that operations are made of. Each runs a rule from core/kernels on either back end.
 // For the GPU, a .cu file must name the rule once, with the macros of backend/cuda/loops.cuh.
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 
 // target[p] = rule(p). Of the target, the rule may read only p.
 template <class Rule>
@@ -56,4 +56,4 @@ void sample([[maybe_unused]] Device& device, const TextureOf<Rule>& texture,
   cpu::sample(texture, target, rule);
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 
 void MemoryLedger::Entry::Release::operator()(MemoryLedger* ledger) const {
   const std::scoped_lock lock(ledger->mutex_);
@@ -44,4 +44,4 @@ void MemoryLedger::reset_peak() {
   peak_ = in_use_;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

@@ -7,7 +7,7 @@
 
 #include "base/size.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 
 // Counts the memory that a device has handed out, and holds it to a budget.
 class MemoryLedger {
@@ -47,4 +47,4 @@ class MemoryLedger {
   Index allocations_ = 0;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

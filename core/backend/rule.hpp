@@ -5,7 +5,7 @@
 #include "backend/texture.hpp"
 #include "kernels/sampler.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 
 // Where the values of a rule go: a VectorField for Vector3, and otherwise a field of the value.
 template <class Rule, class Value = std::invoke_result_t<Rule, Point>>
@@ -18,4 +18,4 @@ template <class Rule>
 using SampleTargetOf =
     FieldOf<std::invoke_result_t<Rule, SoftwareSampler<typename Rule::Texel>, Point>>;
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

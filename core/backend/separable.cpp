@@ -6,7 +6,7 @@
 #include "backend/cpu/simd.hpp"
 #include "base/parallel.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 namespace {
 
 // An offset of at most `length` that reads the same voxel as `offset` does, from every position.
@@ -148,4 +148,4 @@ void SeparableFilter::apply(ConstField source, Field target) {
   filter_planes(turned, turned, taps_.z, {0, {1}}, boundary_);
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

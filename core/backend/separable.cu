@@ -4,7 +4,7 @@
 #include "backend/cuda/sweep_kernel.cuh"
 #include "backend/separable.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 namespace {
 
 using cuda::most_sweep_taps;
@@ -102,4 +102,4 @@ void SeparableFilter::apply_on_gpu(ConstField source, Field target) {
   }
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

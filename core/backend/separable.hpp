@@ -5,7 +5,7 @@
 #include "backend/device.hpp"
 #include "kernels/boundary.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 
 // One 1D kernel for each axis, with its centre at index n / 2. {1} leaves an axis alone.
 using SeparableKernel = PerAxis<std::vector<double>>;
@@ -36,4 +36,4 @@ class SeparableFilter {
   Buffer scratch_;  // only a GPU needs it
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

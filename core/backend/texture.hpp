@@ -2,7 +2,7 @@
 
 #include "kernels/field.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 
 // A copy of a field, laid out for sampling: a 3D array with texture objects on a GPU.
 // T is float or Texel4. Rules read it through `sample` in loops.hpp.
@@ -20,4 +20,4 @@ class Texture {
   Extent extent_;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

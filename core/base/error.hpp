@@ -6,7 +6,9 @@
 #include <string>
 #include <utility>
 
-namespace voxmill::internal {
+#include "base/layers.hpp"
+
+namespace voxmill::internal::base {
 
 // A job that failed. The message names the cause and, where there is one, the way out.
 class Error : public std::runtime_error {
@@ -22,6 +24,11 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+class NoSuchFile : public Error {
+ public:
+  using Error::Error;
+};
+
 class OutOfMemory : public Error {
  public:
   using Error::Error;
@@ -32,4 +39,4 @@ class Cancelled : public Error {
   Cancelled() : Error("cancelled") {}
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::base

@@ -9,7 +9,9 @@
 #define VOXMILL_SHARED inline
 #endif
 
-namespace voxmill::internal {
+#include "base/layers.hpp"
+
+namespace voxmill::internal::base {
 
 // A position or a count, in voxels.
 using Index = std::int64_t;
@@ -19,4 +21,4 @@ constexpr Index round_up(Index value, Index multiple) {
   return divide_up(value, multiple) * multiple;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::base

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::base {
 
 // How long work talks to whoever started it. This base class ignores everything.
 // `cancelled` may be called from any thread, the rest only from the thread that was given the work.
@@ -24,4 +24,4 @@ class Monitor {
   }
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::base

@@ -4,7 +4,7 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
-namespace voxmill::internal {
+namespace voxmill::internal::base {
 
 void parallel_for(Index count, Index grain, const std::function<void(Index, Index)>& body) {
   if (count <= 0) return;
@@ -19,4 +19,4 @@ void parallel_for(Index count, Index grain, const std::function<void(Index, Inde
 
 int thread_count() { return tbb::this_task_arena::max_concurrency(); }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::base

@@ -4,7 +4,7 @@
 
 #include "base/size.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::base {
 
 // Calls body(begin, end) on all cores, over disjoint ranges that cover [0, count). Ranges of
 // `grain` items or fewer are not split. An exception from the body is rethrown here.
@@ -17,4 +17,4 @@ constexpr Index grain_for(Index voxels_per_item) {
 
 int thread_count();
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::base

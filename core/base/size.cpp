@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::base {
 
 Index checked_product(std::initializer_list<Index> factors) {
   Index product = 1;
@@ -28,4 +28,4 @@ std::string to_string(Bytes bytes) {
   return fmt::format("{:.1f} {}", amount, units.at(unit));
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::base

@@ -8,7 +8,7 @@
 
 #include "base/index.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::base {
 
 // An amount of memory. It converts neither to nor from Index, so bytes and voxels cannot be mixed.
 class Bytes {
@@ -44,4 +44,4 @@ Index checked_product(std::initializer_list<Index> factors);
 // "512 B", "1.5 GiB"
 std::string to_string(Bytes bytes);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::base

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-namespace voxmill::internal {
+namespace voxmill::internal::base {
 namespace {
 
 constexpr std::string_view blanks = " \t\r\n";
@@ -87,4 +87,4 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& kn
   return best.empty() ? "" : " Did you mean '" + best + "'?";
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::base

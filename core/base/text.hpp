@@ -6,7 +6,9 @@
 #include <string_view>
 #include <vector>
 
-namespace voxmill::internal {
+#include "base/layers.hpp"
+
+namespace voxmill::internal::base {
 
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
@@ -22,4 +24,4 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 // " Did you mean 'x'?" if one of `known` is a near miss for `word`, and "" otherwise.
 std::string suggestion(std::string_view word, const std::vector<std::string>& known);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::base

@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // Numbers at fixed offsets of a binary header.
 class Record {
@@ -49,4 +49,4 @@ void append(std::string& bytes, auto value) {
   put<T>(bytes, bytes.size(), value);
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -4,9 +4,9 @@
 #include <ranges>
 #include <stdexcept>
 
-#include "volume/visit_dtype.hpp"
+#include "data/visit_dtype.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 namespace {
 
 struct Row {
@@ -131,4 +131,4 @@ void swap_byte_order(std::span<std::byte> values, Bytes element) {
   if (element == Bytes(8)) swap_words<std::uint64_t>(values);
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

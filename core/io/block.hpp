@@ -3,9 +3,9 @@
 #include <span>
 
 #include "io/region.hpp"
-#include "volume/volume.hpp"
+#include "data/volume.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // In bytes, for voxels that lie back to back in `order`.
 Index5 dense_strides(const Index5& size, DType dtype, const AxisOrder& order);
@@ -91,4 +91,4 @@ void fill_overlap(const std::byte* value, const Region& region, const Block& tar
 
 void swap_byte_order(std::span<std::byte> values, Bytes element);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

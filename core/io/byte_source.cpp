@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "io/compression.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 namespace {
 
 // No file is this long, and two such offsets can be added.
@@ -172,4 +172,4 @@ std::string first_bytes(const std::filesystem::path& path) {
   return start;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -6,7 +6,7 @@
 
 #include "io/descriptor.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // Bytes after the data that are taken for padding.
 inline constexpr Index most_padding = 15;
@@ -82,4 +82,4 @@ SourcePointer open_contents(const std::filesystem::path& path);
 // Enough of those contents to tell the format by.
 std::string first_bytes(const std::filesystem::path& path);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

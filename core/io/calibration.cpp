@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 namespace {
 
 void drop_unless_positive(std::optional<double>& value) {
@@ -178,4 +178,4 @@ std::string axes_in_use(std::string_view axes, const Shape& shape) {
   return used;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -6,9 +6,9 @@
 #include <string_view>
 
 #include "io/region.hpp"
-#include "volume/geometry.hpp"
+#include "data/geometry.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // Drops the noise that a float or a change of unit leaves in a number's last digits.
 double to_digits(double value, int significant);
@@ -49,4 +49,4 @@ std::vector<Index> leading_ones_dropped(const Shape& shape);
 // `axes` without the t and c that have length 1.
 std::string axes_in_use(std::string_view axes, const Shape& shape);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

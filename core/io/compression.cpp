@@ -8,7 +8,7 @@
 
 #include "base/parallel.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 namespace {
 
 // The format cannot do better than this.
@@ -217,4 +217,4 @@ void GzipWriter::emit(std::span<const std::byte> bytes) {
   file_size_ += std::ssize(bytes);
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

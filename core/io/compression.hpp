@@ -5,7 +5,7 @@
 #include "io/byte_source.hpp"
 #include "io/output_file.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // deflate stands for both its wrappers, gzip and zlib.
 enum class Compression { deflate, bzip2 };
@@ -39,4 +39,4 @@ class GzipWriter {
   std::uint32_t checksum_ = 0;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 void throw_system_error() {
   const int code = errno;
@@ -17,6 +17,7 @@ void throw_system_error() {
   if (code == ENOSPC || code == EDQUOT) {
     throw Error("the disk is full ({}). Free some space, or write to another disk", cause);
   }
+  if (code == ENOENT || code == ENAMETOOLONG) throw NoSuchFile("{}", cause);
   if (code == EFBIG) {
     throw Error("the file is too large for this disk or for this process's file size limit");
   }
@@ -56,4 +57,4 @@ void Descriptor::flush() const {
   if (fsync(number_) != 0 && errno != EINVAL) throw_system_error();
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

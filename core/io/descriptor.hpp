@@ -7,7 +7,7 @@
 
 #include "base/size.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // Throws an Error that puts errno into words.
 [[noreturn]] void throw_system_error();
@@ -37,4 +37,4 @@ class Descriptor {
   int number_ = -1;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -8,9 +8,9 @@
 
 #include "base/text.hpp"
 #include "io/binary.hpp"
-#include "volume/visit_dtype.hpp"
+#include "data/visit_dtype.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 namespace {
 
 constexpr std::string_view separators = " \t\r\n\v\f,";
@@ -169,4 +169,4 @@ SourcePointer from_half_bytes(SourcePointer packed, Index row_length) {
   return std::make_shared<HalfByteSource>(std::move(packed), row_length);
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

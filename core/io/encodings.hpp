@@ -3,11 +3,11 @@
 #include <string_view>
 
 #include "io/byte_source.hpp"
-#include "volume/dtype.hpp"
+#include "data/dtype.hpp"
 
 // Voxels that are stored neither plainly nor compressed. Each source gives plain bytes.
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // Appends the number as a `dtype`, or returns false if it is not one.
 bool append_number(std::string_view text, DType dtype, std::string& bytes);
@@ -19,4 +19,4 @@ SourcePointer from_hexadecimal_text(SourcePointer text);
 // Two values a byte, the low half first, in rows that start on a byte.
 SourcePointer from_half_bytes(SourcePointer packed, Index row_length);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

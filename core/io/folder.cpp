@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -63,4 +63,4 @@ fs::path file_beside(const fs::path& header, std::string_view name) {
   throw Error("it needs the file '{:.200}', which is missing; keep the two together", name);
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // What a folder holds, in natural order ("a2" before "A10") and without hidden names.
 std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder);
@@ -13,4 +13,4 @@ std::vector<std::filesystem::path> folders_in(const std::filesystem::path& folde
 // A file that a header names. Headers from Windows may differ from the disk in case and slashes.
 std::filesystem::path file_beside(const std::filesystem::path& header, std::string_view name);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -4,8 +4,9 @@
 
 #include "io/series.hpp"
 #include "io/writer.hpp"
+#include "io/errors.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // A file or folder to be opened.
 struct Input {
@@ -62,16 +63,8 @@ struct OutputFormat {
   void (*check_name)(const std::filesystem::path&, const WriteOptions&) = nullptr;
 };
 
-// In the order in which they are tried.
-std::span<const InputFormat* const> input_formats();
-std::span<const OutputFormat* const> output_formats();
-
 // The one of `extensions` that the name ends in, in any case, or "".
 std::string_view matching_extension(const std::filesystem::path& path, std::string_view extensions);
-
-// Runs `work`, and puts "cannot VERB 'PATH': " before the message of an Error from it.
-void naming_errors(std::string_view verb, const std::filesystem::path& path,
-                   const std::function<void()>& work);
 
 // For a format that has to give a voxel size on every axis.
 void warn_of_unknown_spacing(const Geometry& geometry, const std::filesystem::path& path,
@@ -79,4 +72,4 @@ void warn_of_unknown_spacing(const Geometry& geometry, const std::filesystem::pa
 void warn_of_loss(const std::filesystem::path& path, std::string_view format, std::string_view what,
                   Monitor& monitor);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "base/monitor.hpp"
-#include "volume/volume.hpp"
+#include "data/volume.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // What the user says about a file that is wrong or silent.
 struct ReadOptions {
@@ -50,10 +50,4 @@ void check_output(const std::filesystem::path& path, const WriteOptions& options
 void write_volume(const std::filesystem::path& path, const Volume& volume,
                   const WriteOptions& options, Monitor& monitor);
 
-// A small file, such as a table or a report, with the same guarantee.
-void write_text(const std::filesystem::path& path, std::string_view text,
-                const WriteOptions& options);
-// Throws if write_text or write_png could not create `path`.
-void check_writable(const std::filesystem::path& path, const WriteOptions& options);
-
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -1,11 +1,10 @@
 #include "io/json.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include "base/text.hpp"
 #include "io/unicode.hpp"
+#include "io/json_output.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 namespace {
 
 using Node = nlohmann::json;
@@ -28,6 +27,13 @@ std::string quote_non_finite(std::string_view text) {
     text.remove_prefix(std::min(length, text.size()));
   }
   return strict;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the program nests its own output
+void make_utf8(JsonValue& value) {
+  if (value.is_string()) value = to_utf8(value.get<std::string>());
+  if (!value.is_structured()) return;
+  for (JsonValue& member : value) make_utf8(member);
 }
 
 }  // namespace
@@ -74,6 +80,9 @@ std::optional<std::vector<Index>> Json::integers() const {
   return numbers;
 }
 
-std::string json_quoted(std::string_view text) { return Node(to_utf8(text)).dump(-1, ' ', true); }
+std::string json_text(JsonValue value, int indent) {
+  make_utf8(value);
+  return value.dump(indent, ' ', true);
+}
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -8,10 +8,10 @@
 
 #include "base/size.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // A part of a parsed document. Asking for what is not there gives null, or nothing, and never
-// throws. It keeps nlohmann's header, which is slow to compile, to one file.
+// throws.
 class Json {
  public:
   Json() = default;
@@ -32,6 +32,4 @@ class Json {
   std::shared_ptr<const void> node_;
 };
 
-std::string json_quoted(std::string_view text);
-
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

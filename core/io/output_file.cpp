@@ -10,8 +10,9 @@
 #include <cstdio>
 
 #include "base/text.hpp"
+#include "io/errors.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -179,4 +180,16 @@ void write_staged_file(const fs::path& path, std::span<const std::byte> bytes) {
   sync_file_range(file.number(), 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
-}  // namespace voxmill::internal
+void write_text(const fs::path& path, std::string_view text, const WriteOptions& options) {
+  naming_errors("write", path, [&] {
+    OutputFile file(path, options);
+    file.write(0, std::as_bytes(std::span(text)));
+    file.publish();
+  });
+}
+
+void check_writable(const fs::path& path, const WriteOptions& options) {
+  naming_errors("write", path, [&] { check_file_name(path, options); });
+}
+
+}  // namespace voxmill::internal::io

@@ -3,7 +3,7 @@
 #include "io/descriptor.hpp"
 #include "io/io.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // Throws if OutputFile could not publish a file there.
 void check_file_name(const std::filesystem::path& path, const WriteOptions& options);
@@ -66,4 +66,10 @@ class OutputFolder {
 // Creates or replaces a file within an OutputFolder, and the folders above it.
 void write_staged_file(const std::filesystem::path& path, std::span<const std::byte> bytes);
 
-}  // namespace voxmill::internal
+// A small file, such as a table or a report, which appears only when it is complete.
+void write_text(const std::filesystem::path& path, std::string_view text,
+                const WriteOptions& options);
+// Throws if write_text or write_png could not create `path`.
+void check_writable(const std::filesystem::path& path, const WriteOptions& options);
+
+}  // namespace voxmill::internal::io

@@ -5,8 +5,9 @@
 
 #include "base/parallel.hpp"
 #include "io/calibration.hpp"
+#include "io/output_file.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 namespace {
 
 // Where each voxel lies in the payload, and how a region is cut into transfers.
@@ -189,4 +190,4 @@ void PayloadWriter::finish() {
   if (detached_header_) detached_header_->publish();
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

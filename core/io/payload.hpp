@@ -7,7 +7,7 @@
 
 // Voxels that lie back to back after a header, as most formats have them.
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 static_assert(std::endian::native == std::endian::little,
               "headers are written as they lie in memory");
@@ -55,4 +55,4 @@ class PayloadWriter : public VolumeWriter {
   std::unique_ptr<GzipWriter> gzip_;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -4,7 +4,9 @@
 
 #include <stdexcept>
 
-namespace voxmill::internal {
+#include "io/output_file.hpp"
+
+namespace voxmill::internal::io {
 
 void write_png(const std::filesystem::path& path, const Picture& picture,
                const WriteOptions& options) {
@@ -26,4 +28,4 @@ void write_png(const std::filesystem::path& path, const Picture& picture,
   write_text(path, encoded, options);
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

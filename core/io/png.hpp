@@ -6,7 +6,7 @@
 
 #include "io/io.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // 8-bit RGB, top row first.
 struct Picture {
@@ -18,4 +18,4 @@ struct Picture {
 void write_png(const std::filesystem::path& path, const Picture& picture,
                const WriteOptions& options);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

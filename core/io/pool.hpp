@@ -5,7 +5,7 @@
 #include <mutex>
 #include <vector>
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // Buffers or open files that tasks take turns with, so that each thread needs only one.
 template <class T>
@@ -34,4 +34,4 @@ class Pool {
   std::size_t made_ = 0;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -7,8 +7,9 @@
 #include "io/byte_source.hpp"
 #include "io/calibration.hpp"
 #include "io/format.hpp"
+#include "io/formats/list.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -219,4 +220,4 @@ Volume read_volume(const fs::path& path, const ReadOptions& options, Monitor& mo
   return std::move(*volume);
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -6,7 +6,7 @@
 #include "io/block.hpp"
 #include "io/io.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // What a file says about itself, before any voxel is read.
 struct FileHeader {
@@ -62,4 +62,4 @@ void for_each_piece(const Shape& shape, DType dtype, const Traversal& traversal,
 void stream_volume(VolumeReader& reader, Monitor& monitor,
                    const std::function<void(const ConstBlock&)>& visit);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

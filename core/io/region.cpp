@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 AxisOrder order_of(std::string_view letters) {
   AxisOrder order{};
@@ -55,4 +55,4 @@ Grid pieces_of(const Region& region, const Traversal& traversal, Index voxels) {
   return {region, piece, traversal.order, region.start};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

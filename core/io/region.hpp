@@ -3,9 +3,9 @@
 #include <array>
 #include <string_view>
 
-#include "volume/shape.hpp"
+#include "data/shape.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // One value for each of t, c, z, y and x, in that order.
 using Index5 = std::array<Index, 5>;
@@ -78,4 +78,4 @@ struct Traversal {
 // Cuts a region into pieces of whole chunks: as large as `voxels` allows, and at least one chunk.
 Grid pieces_of(const Region& region, const Traversal& traversal, Index voxels);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -2,7 +2,7 @@
 
 #include <map>
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 std::size_t choose_series(const std::vector<std::string>& descriptions, std::string_view cause,
                           const ReadOptions& options) {
@@ -39,4 +39,4 @@ std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

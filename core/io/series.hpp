@@ -8,7 +8,7 @@
 
 // Files and folders that hold several images, of which --series chooses one.
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // The index of the series to read. Throws, with the cause and the list, if the user has to choose.
 std::size_t choose_series(const std::vector<std::string>& descriptions, std::string_view cause,
@@ -37,4 +37,4 @@ Selection select_series(const std::vector<std::string>& keys, std::string_view c
 // "1 page", "2 pages"
 std::string counted(std::size_t count, std::string_view noun);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

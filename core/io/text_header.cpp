@@ -5,10 +5,11 @@
 #include "base/text.hpp"
 #include "io/folder.hpp"
 #include "io/format.hpp"
-#include "io/json.hpp"
+#include "io/json_output.hpp"
 #include "io/unicode.hpp"
+#include "io/json.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 namespace {
 
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
@@ -166,7 +167,7 @@ void Fields::reject(std::string_view name, std::string_view wanted) const {
 std::string channel_name_lines(const Geometry& geometry, std::string_view separator) {
   std::string lines;
   for (Index channel = 0; const std::string& name : geometry.channel_names) {
-    lines += fmt::format("{}{}{}\n", channel_key(channel++), separator, json_quoted(name));
+    lines += fmt::format("{}{}{}\n", channel_key(channel++), separator, json_text(name));
   }
   return lines;
 }
@@ -200,4 +201,4 @@ SourcePointer open_data_files(const std::filesystem::path& header, std::string_v
   return files == 1 ? open_part(0) : concatenate(files, size / files, open_part);
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

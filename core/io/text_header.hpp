@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "io/byte_source.hpp"
-#include "volume/geometry.hpp"
+#include "data/geometry.hpp"
 
 // What NRRD and MetaImage share: lines of fields, then voxels in that file or in others.
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // Without a byte order mark or blanks at its start.
 std::string_view text_start(std::string_view text);
@@ -67,4 +67,4 @@ bool is_file_list(std::string_view field);
 SourcePointer open_data_files(const std::filesystem::path& header, std::string_view field,
                               std::vector<std::string> listed, Index size, const DataOpener& open);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -2,7 +2,7 @@
 
 #include <locale>
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 namespace {
 
 // The facet that every C++20 locale has for this, whatever its own encoding.
@@ -37,4 +37,4 @@ std::u16string to_utf16(std::string_view text) {
   return {units.data(), written};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -3,11 +3,11 @@
 #include <string>
 #include <string_view>
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // Text from a file, as valid UTF-8. What is not UTF-8 already is taken for Latin-1.
 std::string to_utf8(std::string_view text);
 std::string to_utf8(std::u16string_view text);
 std::u16string to_utf16(std::string_view text);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -9,9 +9,10 @@
 #include "io/calibration.hpp"
 #include "io/format.hpp"
 #include "io/output_file.hpp"
-#include "volume/visit_dtype.hpp"
+#include "data/visit_dtype.hpp"
+#include "io/formats/list.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -239,16 +240,4 @@ void convert_volume(VolumeReader& reader, const fs::path& path, const Conversion
   writer->finish();
 }
 
-void write_text(const fs::path& path, std::string_view text, const WriteOptions& options) {
-  naming_errors("write", path, [&] {
-    OutputFile file(path, options);
-    file.write(0, std::as_bytes(std::span(text)));
-    file.publish();
-  });
-}
-
-void check_writable(const fs::path& path, const WriteOptions& options) {
-  naming_errors("write", path, [&] { check_file_name(path, options); });
-}
-
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

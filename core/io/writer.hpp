@@ -4,7 +4,7 @@
 
 #include "io/reader.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::io {
 
 // A file in the making. Nothing appears under its name before finish(), and a writer that is
 // destroyed unfinished leaves nothing behind. Like a reader, it serves one call at a time, uses all
@@ -52,4 +52,4 @@ struct Conversion {
 void convert_volume(VolumeReader& reader, const std::filesystem::path& path,
                     const Conversion& conversion, const WriteOptions& options, Monitor& monitor);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::io

@@ -1,2 +1,2 @@
 add_library(voxmill_kernels INTERFACE)
-target_link_libraries(voxmill_kernels INTERFACE voxmill_volume)
+target_link_libraries(voxmill_kernels INTERFACE voxmill_data)

@@ -4,7 +4,7 @@
 
 // Semi-Lagrangian steps: each voxel takes the value found one step upstream of it.
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 template <class Velocity>
 VOXMILL_SHARED PerAxis<float> upstream(const Velocity& velocity, float dt) {
@@ -73,4 +73,4 @@ struct UnpackTexels {
   }
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

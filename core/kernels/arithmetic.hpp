@@ -2,7 +2,7 @@
 
 #include "kernels/field.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 enum class Operator { add, subtract, multiply, divide, at_least, at_most };
 
@@ -45,7 +45,7 @@ struct Hypotenuse {
   }
 };
 
-enum class Projection { max, min, mean, sum };
+enum class Flattening { max, min, mean, sum };
 
 // One value from the line that starts at p. As in NumPy, a NaN on it gives NaN.
 struct ProjectLine {
@@ -54,16 +54,16 @@ struct ProjectLine {
   ConstField source;
   Index stride;
   Index count;
-  Projection kind;
+  Flattening kind;
 
   VOXMILL_SHARED float operator()(Point p) const {
     const float* line = &source[p];
-    if (kind == Projection::mean || kind == Projection::sum) {
+    if (kind == Flattening::mean || kind == Flattening::sum) {
       double sum = 0;
       for (Index i = 0; i < count; ++i) sum += line[i * stride];
-      return static_cast<float>(kind == Projection::sum ? sum : sum / static_cast<double>(count));
+      return static_cast<float>(kind == Flattening::sum ? sum : sum / static_cast<double>(count));
     }
-    const float sign = kind == Projection::max ? 1 : -1;
+    const float sign = kind == Flattening::max ? 1 : -1;
     float extreme = -INFINITY;
     for (Index i = 0; i < count; ++i) {
       const float value = sign * line[i * stride];
@@ -73,4 +73,4 @@ struct ProjectLine {
   }
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/maths.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 // What lies beyond the edge of `a b c d`, as in scipy.ndimage.
 enum class Boundary {
@@ -41,4 +41,4 @@ struct PaddedAxis {
   }
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

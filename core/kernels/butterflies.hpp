@@ -4,7 +4,7 @@
 
 // Forward DFTs of small lengths known at compile time, unrolled so that they stay in registers.
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 template <int N>
 struct Constant {
@@ -156,4 +156,4 @@ struct RowPair {
   }
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

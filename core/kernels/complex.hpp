@@ -2,7 +2,7 @@
 
 #include "base/index.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 // T is float, or a SIMD vector of floats that holds one complex number in each lane.
 template <class T>
@@ -29,4 +29,4 @@ struct alignas(2 * sizeof(T)) ComplexOf {
 
 using Complex = ComplexOf<float>;
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

@@ -5,7 +5,7 @@
 
 // The passes of deconvolution that are not links between two convolutions.
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 // The image less its background, continued past its edges by the nearest voxel.
 struct Signal {
@@ -227,4 +227,4 @@ struct WienerGain {
   }
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/stencil.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 struct HeatStep {
   PerAxis<float> weight;  // dt / h^2
@@ -64,4 +64,4 @@ struct SquaredSlopes {
   static VOXMILL_SHARED void add(double value, Result& result) { result.sum += value; }
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "kernels/maths.hpp"
-#include "volume/extent.hpp"
+#include "data/extent.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 // A view of pitched memory on some device. The strides count elements.
 template <class T>
@@ -62,4 +62,4 @@ VOXMILL_SHARED Extent extent_of(const VectorFieldOf<T>& field) {
   return field.x.extent;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

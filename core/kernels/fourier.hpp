@@ -5,7 +5,7 @@
 #include "kernels/complex.hpp"
 #include "kernels/field.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 using ConstComplexField = FieldOf<const Complex>;
 
@@ -128,4 +128,4 @@ struct ButterworthBand {
   }
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

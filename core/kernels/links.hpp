@@ -7,7 +7,7 @@
 // reading, which lets a back end start many loads before the first store. Neither step may read
 // what the link writes at another voxel.
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 // What a link adds up over the voxels, if its `sums` is true.
 template <class T>
@@ -149,4 +149,4 @@ struct MomentumLink {
   }
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

@@ -4,7 +4,7 @@
 
 #include "base/index.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 template <class T>
 VOXMILL_SHARED T smaller(T a, T b) {
@@ -52,4 +52,4 @@ struct alignas(16) Texel4 {
   float w;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

@@ -3,7 +3,7 @@
 #include "kernels/complex.hpp"
 #include "kernels/field.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 struct Fill {
   float value;
@@ -31,4 +31,4 @@ struct ShiftSpectrum {
   }
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

@@ -3,7 +3,7 @@
 #include "kernels/field.hpp"
 #include "kernels/selection.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 // Where each voxel of an output lies in the input, in voxels.
 struct VoxelMap {
@@ -78,4 +78,4 @@ struct Interpolate {
   }
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/field.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 VOXMILL_SHARED float mix(float a, float b, float weight) { return a + weight * (b - a); }
 
@@ -61,4 +61,4 @@ struct SoftwareSampler {
   }
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

@@ -13,7 +13,7 @@
 #define VOXMILL_UNROLLED _Pragma("GCC unroll 16")
 #endif
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 // One instruction each on either device, for values that are not NaN.
 template <class T>
@@ -112,4 +112,4 @@ VOXMILL_SHARED void march_medians(int count, const Load& load, const Store& stor
   }
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

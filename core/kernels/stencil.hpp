@@ -2,7 +2,7 @@
 
 #include "kernels/field.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 // A voxel and the six that share a face with it. Beyond an edge stands the voxel itself.
 struct Neighbourhood {
@@ -21,4 +21,4 @@ struct Neighbourhood {
   }
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

@@ -2,7 +2,7 @@
 
 #include "kernels/field.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 // All but `not_finite` are over the finite voxels.
 struct Summary {
@@ -66,4 +66,4 @@ struct Summarise {
   }
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

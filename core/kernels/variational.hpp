@@ -2,7 +2,7 @@
 
 #include "kernels/field.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 // Where a voxel lies in whole buffers of one extent, and the way to each neighbour: 0 at an edge.
 struct Site {
@@ -118,4 +118,4 @@ struct FlowStep {
   }
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

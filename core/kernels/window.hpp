@@ -10,7 +10,7 @@
 // Rules that make one value from a box of voxels. T is float, or a SIMD vector that holds the
 // results for neighbours in x.
 
-namespace voxmill::internal {
+namespace voxmill::internal::kernels {
 
 // The source, moved by `shift`, and continued past its edges.
 struct Extend {
@@ -136,4 +136,4 @@ struct Windowed {
   }
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::kernels

@@ -34,17 +34,17 @@ Box box_between(Vec3 a, Vec3 b) {
 }  // namespace
 
 // The state of the painter's thread.
-class Painter::Studio {
+class Painter::State {
  public:
   Gallery gallery;
 
-  explicit Studio(Device& device) : device_(device) {}
+  explicit State(Device& device) : device_(device) {}
 
   void take(Scene scene) {
     for (const Source source : all_sources) {
       if (scene.layers[source] == scene_.layers[source]) continue;
       gallery.readings[source].reset();
-      for (auto& [slot, easel] : easels_) easel.stale |= easel.picture.source == source;
+      for (auto& [slot, job] : jobs_) job.stale |= job.picture.source == source;
     }
     scene_ = std::move(scene);
     gallery.scene = scene_.serial;
@@ -53,13 +53,13 @@ class Painter::Studio {
   void take(const Order& order, Index serial) {
     const bool all = order.frame != order_.frame || order.to_host != order_.to_host;
     for (const auto& [slot, picture] : order.pictures) {
-      Easel& easel = easels_[slot];
-      if (picture.view.projection != easel.picture.view.projection) easel.pixel_cost.reset();
-      easel.stale |= all || picture != easel.picture;
-      easel.picture = picture;
+      PictureJob& job = jobs_[slot];
+      if (picture.view.projection != job.picture.view.projection) job.pixel_cost.reset();
+      job.stale |= all || picture != job.picture;
+      job.picture = picture;
     }
     const auto unwanted = [&](const auto& entry) { return !order.pictures.contains(entry.first); };
-    std::erase_if(easels_, unwanted);
+    std::erase_if(jobs_, unwanted);
     std::erase_if(gallery.paintings, unwanted);
     for (auto& readings : gallery.readings) {
       if (!readings) continue;
@@ -76,45 +76,45 @@ class Painter::Studio {
     for (const Source source : all_sources) {
       if (scene_.layers[source]) read(*scene_.layers[source], gallery.readings[source]);
     }
-    for (auto& [slot, easel] : easels_) {
-      if (!std::exchange(easel.stale, false)) continue;
-      easel.unfinished.reset();
+    for (auto& [slot, job] : jobs_) {
+      if (!std::exchange(job.stale, false)) continue;
+      job.unfinished.reset();
       gallery.paintings.erase(slot);
-      if (!scene_.layers[easel.picture.source]) continue;
-      const View& view = easel.picture.view;
-      const double cost = pixel_cost(easel) * static_cast<double>(view.width * view.height);
+      if (!scene_.layers[job.picture.source]) continue;
+      const View& view = job.picture.view;
+      const double cost = pixel_cost(job) * static_cast<double>(view.width * view.height);
       const Index factor =
           std::clamp<Index>(std::llround(std::ceil(std::sqrt(cost / patience))), 1, 12);
-      begin(easel, coarser(view, factor));
-      paint_rows(slot, easel, view.height);
-      if (factor > 1) begin(easel, view);
+      begin(job, coarser(view, factor));
+      paint_rows(slot, job, view.height);
+      if (factor > 1) begin(job, view);
       last_change_ = Clock::now();
     }
   }
 
   std::optional<Clock::time_point> next_refinement() const {
     const auto is_draft = [](const auto& entry) { return entry.second.unfinished != nullptr; };
-    if (std::ranges::none_of(easels_, is_draft)) return std::nullopt;
+    if (std::ranges::none_of(jobs_, is_draft)) return std::nullopt;
     return last_change_ + calm;
   }
 
   // Paints one band. Says whether that finished a picture.
   bool refine() {
-    for (auto& [slot, easel] : easels_) {
-      if (!easel.unfinished) continue;
-      const double row_cost = pixel_cost(easel) * static_cast<double>(easel.picture.view.width);
-      paint_rows(slot, easel, std::llround(std::clamp(patience / row_cost, 4.0, 64.0)));
-      return !easel.unfinished;
+    for (auto& [slot, job] : jobs_) {
+      if (!job.unfinished) continue;
+      const double row_cost = pixel_cost(job) * static_cast<double>(job.picture.view.width);
+      paint_rows(slot, job, std::llround(std::clamp(patience / row_cost, 4.0, 64.0)));
+      return !job.unfinished;
     }
     return false;
   }
 
   void give_up() {
-    for (auto& [slot, easel] : easels_) easel.unfinished.reset();
+    for (auto& [slot, job] : jobs_) job.unfinished.reset();
   }
 
  private:
-  struct Easel {
+  struct PictureJob {
     Order::Picture picture{};
     bool stale = true;
     std::optional<double> pixel_cost;  // seconds, when it was last painted whole
@@ -123,40 +123,40 @@ class Painter::Studio {
     double seconds = 0;
   };
 
-  double pixel_cost(const Easel& easel) const {
+  double pixel_cost(const PictureJob& job) const {
     const bool slow = device_.info().kind == DeviceKind::cpu &&
-                      easel.picture.view.projection != Projection::slice;
-    return easel.pixel_cost.value_or(slow ? 4e-6 : 0);
+                      job.picture.view.projection != Projection::slice;
+    return job.pixel_cost.value_or(slow ? 4e-6 : 0);
   }
 
-  void begin(Easel& easel, const View& view) {
-    easel.unfinished = std::make_shared<Painting>(Painting{
-        view, device_.allocate<Rgba>({1, view.height, view.width}), view != easel.picture.view});
-    easel.next_row = 0;
-    easel.seconds = 0;
+  void begin(PictureJob& job, const View& view) {
+    job.unfinished = std::make_shared<Painting>(Painting{
+        view, device_.allocate<Rgba>({1, view.height, view.width}), view != job.picture.view});
+    job.next_row = 0;
+    job.seconds = 0;
   }
 
-  void paint_rows(int slot, Easel& easel, Index rows) {
+  void paint_rows(int slot, PictureJob& job, Index rows) {
     const auto start = Clock::now();
-    Painting& painting = *easel.unfinished;
-    const Layer& layer = *scene_.layers[easel.picture.source];
-    const auto& readings = gallery.readings[easel.picture.source];
+    Painting& painting = *job.unfinished;
+    const Layer& layer = *scene_.layers[job.picture.source];
+    const auto& readings = gallery.readings[job.picture.source];
     if (!readings) throw std::logic_error("a layer was painted before it was read");
     // The window may not know yet that the channels have changed.
-    const Looks looks = easel.picture.looks.size() == layer.channels.size()
-                            ? easel.picture.looks
+    const Looks looks = job.picture.looks.size() == layer.channels.size()
+                            ? job.picture.looks
                             : default_looks(layer.geometry, layer.is_difference);
-    rows = std::min(rows, painting.view.height - easel.next_row);
+    rows = std::min(rows, painting.view.height - job.next_row);
     paint(device_, layer, order_.frame, painting.view, resolved(looks, readings->histograms),
-          painting.canvas, easel.next_row, rows);
+          painting.canvas, job.next_row, rows);
     device_.synchronize();
-    easel.seconds += std::chrono::duration<double>(Clock::now() - start).count();
-    easel.next_row += rows;
-    if (easel.next_row < painting.view.height) return;
-    easel.pixel_cost = easel.seconds / static_cast<double>(painting.canvas.extent().count());
+    job.seconds += std::chrono::duration<double>(Clock::now() - start).count();
+    job.next_row += rows;
+    if (job.next_row < painting.view.height) return;
+    job.pixel_cost = job.seconds / static_cast<double>(painting.canvas.extent().count());
     if (order_.to_host && device_.info().kind != DeviceKind::cpu)
       painting.downloaded = download(device_, painting.canvas);
-    gallery.paintings[slot] = std::exchange(easel.unfinished, nullptr);
+    gallery.paintings[slot] = std::exchange(job.unfinished, nullptr);
   }
 
   void read(const Layer& layer, std::optional<Readings>& kept) {
@@ -184,7 +184,7 @@ class Painter::Studio {
   Device& device_;
   Scene scene_;
   Order order_;
-  std::map<int, Easel> easels_;
+  std::map<int, PictureJob> jobs_;
   Clock::time_point last_change_;
 };
 
@@ -236,13 +236,13 @@ void Painter::publish(const Gallery& gallery) {
 }
 
 void Painter::run() {
-  Studio studio(device_);
+  State state(device_);
   const auto has_news = [&] {
-    return stopping_ || next_scene_ || order_serial_ != studio.gallery.order;
+    return stopping_ || next_scene_ || order_serial_ != state.gallery.order;
   };
   while (true) {
     std::unique_lock lock(mutex_);
-    if (const auto due = studio.next_refinement()) {
+    if (const auto due = state.next_refinement()) {
       wake_.wait_until(lock, *due, has_news);
     } else {
       wake_.wait(lock, has_news);
@@ -250,24 +250,24 @@ void Painter::run() {
     if (stopping_) return;
     const bool news = has_news();
     std::optional<Scene> scene = std::exchange(next_scene_, std::nullopt);
-    if (order_serial_ != studio.gallery.order) studio.take(order_, order_serial_);
+    if (order_serial_ != state.gallery.order) state.take(order_, order_serial_);
     lock.unlock();
 
     try {
-      if (scene) studio.take(std::move(*scene));
+      if (scene) state.take(std::move(*scene));
       device_.attach_thread();
       if (news) {
-        studio.catch_up();
-      } else if (!studio.refine()) {
+        state.catch_up();
+      } else if (!state.refine()) {
         continue;
       }
-      studio.gallery.error.clear();
+      state.gallery.error.clear();
     } catch (const std::exception& error) {
-      studio.give_up();
-      studio.gallery.error = error.what();
+      state.give_up();
+      state.gallery.error = error.what();
     }
-    studio.gallery.complete = !studio.next_refinement();
-    publish(studio.gallery);
+    state.gallery.complete = !state.next_refinement();
+    publish(state.gallery);
   }
 }
 

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <thread>
 
-#include "live/measure.hpp"
-#include "live/paint.hpp"
+#include "render/measure.hpp"
+#include "render/paint.hpp"
 
 namespace voxmill::internal::live {
 
@@ -108,7 +108,7 @@ class Painter {
   std::shared_ptr<const Gallery> gallery() const;
 
  private:
-  class Studio;
+  class State;
 
   void run();
   void publish(const Gallery& gallery);

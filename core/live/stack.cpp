@@ -5,9 +5,9 @@
 
 #include "backend/loops.hpp"
 #include "base/text.hpp"
-#include "live/rules.hpp"
+#include "kernels/readouts.hpp"
 #include "ops/operations.hpp"
-#include "pipeline/guards.hpp"
+#include "exec/guards.hpp"
 
 namespace voxmill::internal::live {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "live/kernel_report.hpp"
-#include "live/layer.hpp"
-#include "pipeline/recipe.hpp"
+#include "render/kernel_report.hpp"
+#include "render/layer.hpp"
+#include "batch/recipe.hpp"
 
 namespace voxmill::internal::live {
 

@@ -5,7 +5,7 @@
 #include "backend/devices.hpp"
 #include "backend/field_tools.hpp"
 #include "io/reader.hpp"
-#include "pipeline/specimen.hpp"
+#include "live/specimen.hpp"
 
 namespace voxmill::internal::live {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "volume/statistics.hpp"
+#include "data/statistics.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 void require_finite(const Volume& volume, std::string_view flag) {
   const Statistics statistics = statistics_of(volume);
@@ -29,4 +29,4 @@ void check_kernel(const Volume& kernel, const Geometry& input, std::string_view 
   require_finite(kernel, flag);
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

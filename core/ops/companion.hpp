@@ -3,11 +3,11 @@
 #include <string_view>
 
 #include "ops/runner.hpp"
-#include "volume/volume.hpp"
+#include "data/volume.hpp"
 
 // Second volumes that an operation takes beside its input: kernels, PSFs, velocities.
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 // Throws, naming `flag`, if the volume holds NaN, infinity or a value too large for float32.
 void require_finite(const Volume& volume, std::string_view flag);
@@ -19,4 +19,4 @@ inline Index kernel_channel(const Volume& kernel, const Item& item) {
   return kernel.shape().c == 1 ? 0 : item.first_channel;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

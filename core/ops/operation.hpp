@@ -9,7 +9,7 @@
 #include "ops/declare/binder.hpp"
 #include "ops/runner.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 struct Tiles;
 
@@ -38,11 +38,6 @@ struct Footprint {
   // Its runner does not need the input and the targets to have the pitch of its own buffers.
   bool takes_any_pitch = false;
 };
-
-// The size of `count` float32 volumes.
-inline Bytes float_volumes(Extent extent, Index count) {
-  return Bytes(checked_product({extent.z, extent.y, extent.x, count, bytes_of<float>.count()}));
-}
 
 // An operation with its parameters set.
 class Operation {
@@ -118,4 +113,4 @@ OperationType declare() {
           }};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

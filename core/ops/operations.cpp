@@ -29,7 +29,7 @@
   entry(advect)
 // clang-format on
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 #define VOXMILL_DECLARE(name) OperationType name##_operation();
 VOXMILL_OPERATIONS(VOXMILL_DECLARE)
@@ -49,4 +49,4 @@ const OperationType& operation_named(std::string_view name) {
   throw UsageError("there is no operation '{}'.{}", name, suggestion(name, names));
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

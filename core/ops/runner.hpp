@@ -4,11 +4,9 @@
 #include <vector>
 
 #include "base/monitor.hpp"
-#include "kernels/field.hpp"
+#include "backend/buffer.hpp"
 
-namespace voxmill::internal {
-
-using Channels = std::vector<ConstField>;
+namespace voxmill::internal::ops {
 
 // The part of a volume that is processed at once: one channel of one time point, or the three of a
 // vector field. The fields are laid out like whole buffers, and stay as they are until the next
@@ -79,4 +77,4 @@ class Runner {
   bool stopped_ = false;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

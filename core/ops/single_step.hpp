@@ -2,7 +2,7 @@
 
 #include "ops/operation.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 enum class Watch { none, raises_alarm };
 
@@ -31,4 +31,4 @@ std::unique_ptr<Runner> single_step(Device& device, Extent output, Work work,
   return std::make_unique<SingleStep>(device.allocate(output), std::move(work), watch);
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

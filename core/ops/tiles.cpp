@@ -4,7 +4,7 @@
 
 #include "backend/cpu/host_view.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 class Exchanging final : public Runner {
@@ -134,4 +134,4 @@ std::unique_ptr<Runner> exchanging(Device& device, Device& host, const Tiles& ti
   return std::make_unique<Exchanging>(device, host, tiles, stride, std::move(resumable));
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

@@ -7,7 +7,7 @@
 
 // Volumes that a device can hold only a part of.
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 // An operation is run on the window, and is right within the core.
 struct Tile {
@@ -77,4 +77,4 @@ class ResumableRunner : public Runner {
 std::unique_ptr<Runner> exchanging(Device& device, Device& host, const Tiles& tiles, Index stride,
                                    std::unique_ptr<Runner> resumable);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

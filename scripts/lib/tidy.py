@@ -20,6 +20,7 @@ TOOLCHAIN = [
     f"--sysroot={ENV}/x86_64-conda-linux-gnu/sysroot",
     f"-isystem{ENV}/include",
     f"-isystem{ENV}/targets/x86_64-linux/include",
+    f"-I{ROOT}",
     f"-I{ROOT}/core",
     f"-I{ROOT}/include",
     f"-I{ROOT}/tests",

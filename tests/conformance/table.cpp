@@ -5,7 +5,7 @@
 
 #include "backend/field_tools.hpp"
 #include "ops/operations.hpp"
-#include "pipeline/process.hpp"
+#include "exec/process.hpp"
 
 namespace voxmill::internal::testing {
 namespace {

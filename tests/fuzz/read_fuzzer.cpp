@@ -9,6 +9,7 @@
 
 #include "io/binary.hpp"
 #include "io/reader.hpp"
+#include "support/layers.hpp"
 
 namespace voxmill::internal::testing {
 namespace {

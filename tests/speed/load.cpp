@@ -6,7 +6,7 @@
 #include "io/io.hpp"
 
 int main(int argc, char** argv) {
-  using namespace voxmill::internal;
+  using namespace voxmill::internal::io;
   try {
     if (argc != 2) throw Error("usage: voxmill-load FILE");
     Monitor monitor;

@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <optional>
 
+#include "support/layers.hpp"
+
 namespace voxmill::internal::testing {
 
 // A new folder that is removed with the object.

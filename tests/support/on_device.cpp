@@ -1,7 +1,7 @@
 #include "support/on_device.hpp"
 
 #include "ops/operations.hpp"
-#include "pipeline/process.hpp"
+#include "exec/process.hpp"
 
 namespace voxmill::internal::testing {
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/monitor.hpp"
+#include "support/layers.hpp"
 
 namespace voxmill::internal::testing {
 

@@ -1,4 +1,4 @@
-#include "ops/kernel/kernel.hpp"
+#include "ops/convolution/kernel.hpp"
 
 #include <gmock/gmock.h>
 
@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "kernels/selection.hpp"
-#include "ops/kernel/evaluation.hpp"
-#include "pipeline/loader.hpp"
+#include "ops/convolution/evaluation.hpp"
+#include "exec/loader.hpp"
 #include "support/on_device.hpp"
 
 namespace voxmill::internal::testing {

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "ops/declare/binder.hpp"
+#include "support/layers.hpp"
 
 namespace voxmill::internal::testing {
 namespace {

@@ -1,11 +1,11 @@
-#include "pipeline/process.hpp"
+#include "exec/process.hpp"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
 #include "ops/operations.hpp"
-#include "pipeline/recipe.hpp"
+#include "batch/recipe.hpp"
 #include "reference/transport.hpp"
 #include "support/on_device.hpp"
 

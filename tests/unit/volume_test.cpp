@@ -1,4 +1,4 @@
-#include "volume/volume.hpp"
+#include "data/volume.hpp"
 
 #include <gmock/gmock.h>
 
@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 #include "support/recording_monitor.hpp"
-#include "volume/statistics.hpp"
+#include "data/statistics.hpp"
 
 namespace voxmill::internal::testing {
 namespace {

@@ -9,10 +9,12 @@
 #include "cli/bench/workloads.hpp"
 #include "cli/commands.hpp"
 #include "ops/operations.hpp"
-#include "pipeline/process.hpp"
-#include "pipeline/write_flags.hpp"
+#include "exec/process.hpp"
+#include "batch/flags/write_flags.hpp"
+#include "io/output_file.hpp"
+#include "io/json_output.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 namespace {
 
 struct BenchFlags {
@@ -165,7 +167,7 @@ void run_bench(const Call& call) {
   call.terminal.print(
       fmt::format("{} ({}, {})", device->info().id(), device->info().name, device->info().details));
   call.terminal.print(fmt::format("{:24}{:>12}{:>14}", "workload", "ms per step", "peak memory"));
-  std::vector<std::string> entries;
+  JsonValue times = JsonValue::object();
   for (const Workload& workload : chosen) {
     device->ledger().reset_peak();
     Trial trial(*device, workload, call.terminal);
@@ -173,10 +175,10 @@ void run_bench(const Call& call) {
     const double time = trial.milliseconds();
     call.terminal.print(fmt::format("{:24}{:12.3f}{:>14}", workload.name, time,
                                     to_string(device->ledger().peak())));
-    entries.push_back(fmt::format(R"(  "{}": {{"voxmill": {}}})", workload.name, time));
+    times[workload.name]["voxmill"] = time;
   }
   if (flags.json)
-    write_text(*flags.json, fmt::format("{{\n{}\n}}\n", fmt::join(entries, ",\n")), writing);
+    write_text(*flags.json, json_text(times, 1) + "\n", writing);
 }
 
 }  // namespace
@@ -191,4 +193,4 @@ Command bench_command() {
           .run = run_bench};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

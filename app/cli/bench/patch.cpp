@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 namespace {
 
 Point point_at(Index index, Extent extent) {
@@ -51,4 +51,4 @@ Patch Patch::convolved(const Taps& taps) const {
   return result;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "kernels/boundary.hpp"
-#include "volume/volume.hpp"
+#include "data/volume.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 
 // A separable kernel: one row of weights per axis.
 using Taps = PerAxis<std::vector<double>>;
@@ -24,4 +24,4 @@ struct Patch {
   Patch convolved(const Taps& taps) const;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

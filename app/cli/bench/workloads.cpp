@@ -9,7 +9,7 @@
 #include "cli/bench/patch.hpp"
 #include "ops/declare/parameter_types.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 namespace {
 
 // A product of three random rows, so that a check can apply it axis by axis. The code under test is
@@ -222,4 +222,4 @@ Volume random_volume(const Shape& shape) {
   return volume;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

@@ -6,7 +6,7 @@
 
 #include "ops/declare/parameter.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::cli {
 
 // What a step had before it, on the host.
 struct StepInputs {
@@ -35,4 +35,4 @@ std::vector<Workload> odd_shapes(Index count, Index shrink);
 // Uniform in [0.1, 1.1), and the same every time.
 Volume random_volume(const Shape& shape);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::cli

@@ -3,7 +3,7 @@
 #include <imgui.h>
 
 #include "gui/display/interop.hpp"
-#include "live/kernel_report.hpp"
+#include "render/kernel_report.hpp"
 
 namespace voxmill::internal::gui {
 

@@ -8,8 +8,10 @@
 #include "base/text.hpp"
 #include "gui/panels/panels.hpp"
 #include "io/format.hpp"
-#include "pipeline/read_flags.hpp"
-#include "pipeline/write_flags.hpp"
+#include "batch/flags/read_flags.hpp"
+#include "batch/flags/write_flags.hpp"
+#include "io/formats/list.hpp"
+#include "io/output_file.hpp"
 
 namespace voxmill::internal::gui {
 namespace {

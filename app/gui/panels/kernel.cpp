@@ -1,4 +1,4 @@
-#include "ops/kernel/kernel.hpp"
+#include "ops/convolution/kernel.hpp"
 
 #include <fmt/ranges.h>
 #include <implot.h>

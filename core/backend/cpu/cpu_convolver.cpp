@@ -11,7 +11,7 @@
 // Five passes: x, y, then z with the multiplication and back, then y, x. Each applies the boundary
 // rule of its own axis as it reads, so rows and planes that are only padding are never touched.
 
-namespace voxmill::internal::cpu {
+namespace voxmill::internal::backend::cpu {
 namespace {
 
 template <class AnyLink>
@@ -337,4 +337,4 @@ std::unique_ptr<Convolver> make_convolver(Device& device, const ConvolutionGrid&
   return std::make_unique<CpuConvolver<4>>(device, grid);
 }
 
-}  // namespace voxmill::internal::cpu
+}  // namespace voxmill::internal::backend::cpu

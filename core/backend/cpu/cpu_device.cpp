@@ -12,9 +12,9 @@
 #include "backend/cpu/simd.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
-#include "volume/host_memory.hpp"
+#include "data/host_memory.hpp"
 
-namespace voxmill::internal::cpu {
+namespace voxmill::internal::backend::cpu {
 namespace {
 
 struct HostStorage : PitchedStorage {
@@ -109,4 +109,4 @@ std::unique_ptr<Device> open(const DeviceOptions& options) {
   return std::make_unique<CpuDevice>(options);
 }
 
-}  // namespace voxmill::internal::cpu
+}  // namespace voxmill::internal::backend::cpu

@@ -4,9 +4,9 @@
 
 #include "backend/device.hpp"
 
-namespace voxmill::internal::cpu {
+namespace voxmill::internal::backend::cpu {
 
 DeviceInfo describe();
 std::unique_ptr<Device> open(const DeviceOptions& options);
 
-}  // namespace voxmill::internal::cpu
+}  // namespace voxmill::internal::backend::cpu

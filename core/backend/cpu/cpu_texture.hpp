@@ -7,7 +7,7 @@
 #include "base/parallel.hpp"
 #include "kernels/sampler.hpp"
 
-namespace voxmill::internal::cpu {
+namespace voxmill::internal::backend::cpu {
 
 template <class T>
 class CpuTexture final : public Texture<T> {
@@ -32,4 +32,4 @@ class CpuTexture final : public Texture<T> {
   PitchedBuffer<T> texels_;
 };
 
-}  // namespace voxmill::internal::cpu
+}  // namespace voxmill::internal::backend::cpu

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "kernels/field.hpp"
-#include "volume/strided_view.hpp"
+#include "data/strided_view.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::backend {
 
 // Of a field in host memory.
 template <class Byte, class T>
@@ -15,4 +15,4 @@ BasicStridedView<Byte> host_view(const FieldOf<T>& field) {
           {element * field.plane_stride, element * field.row_stride, element}};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::backend

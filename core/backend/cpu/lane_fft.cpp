@@ -6,7 +6,7 @@
 
 #include "kernels/butterflies.hpp"
 
-namespace voxmill::internal::cpu {
+namespace voxmill::internal::backend::cpu {
 namespace {
 
 int next_radix(Index length) {
@@ -92,4 +92,4 @@ template void LaneFft::run<4>(Lanes<4>*) const;
 template void LaneFft::run<8>(Lanes<8>*) const;
 template void LaneFft::run<16>(Lanes<16>*) const;
 
-}  // namespace voxmill::internal::cpu
+}  // namespace voxmill::internal::backend::cpu

@@ -5,7 +5,7 @@
 #include "backend/cpu/simd.hpp"
 #include "kernels/complex.hpp"
 
-namespace voxmill::internal::cpu {
+namespace voxmill::internal::backend::cpu {
 
 template <int Width>
 using Lanes = ComplexOf<typename Simd<Width>::Vector>;
@@ -37,4 +37,4 @@ class LaneFft {
   std::vector<Index> places_;
 };
 
-}  // namespace voxmill::internal::cpu
+}  // namespace voxmill::internal::backend::cpu

@@ -9,7 +9,7 @@
 #include "base/parallel.hpp"
 #include "kernels/stencil.hpp"
 
-namespace voxmill::internal::cpu {
+namespace voxmill::internal::backend::cpu {
 
 // Calls body(z, y) for every row, on all cores.
 template <class Body>
@@ -81,4 +81,4 @@ void sample(const TextureOf<Rule>& texture, const SampleTargetOf<Rule>& target, 
   generate(target, [sampler, rule](Point p) { return rule(sampler, p); });
 }
 
-}  // namespace voxmill::internal::cpu
+}  // namespace voxmill::internal::backend::cpu

@@ -6,7 +6,7 @@
 #include "backend/cpu/simd.hpp"
 #include "kernels/butterflies.hpp"
 
-namespace voxmill::internal::cpu {
+namespace voxmill::internal::backend::cpu {
 
 // Moves between the lanes of SIMD vectors. Vectors pass by reference, since the way they pass by
 // value depends on the instruction set.
@@ -49,4 +49,4 @@ struct Shuffles<Width, std::integer_sequence<int, Lane...>> {
   }
 };
 
-}  // namespace voxmill::internal::cpu
+}  // namespace voxmill::internal::backend::cpu

@@ -1,6 +1,6 @@
 #include "backend/cpu/simd.hpp"
 
-namespace voxmill::internal::cpu {
+namespace voxmill::internal::backend::cpu {
 namespace {
 
 #ifdef __x86_64__
@@ -37,4 +37,4 @@ FlushSubnormals::FlushSubnormals() : saved_(float_mode()) {
 
 FlushSubnormals::~FlushSubnormals() { set_float_mode(saved_); }
 
-}  // namespace voxmill::internal::cpu
+}  // namespace voxmill::internal::backend::cpu

@@ -20,7 +20,7 @@
 #define VOXMILL_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
-namespace voxmill::internal::cpu {
+namespace voxmill::internal::backend::cpu {
 
 // Floats in this processor's widest register: 4, 8 or 16.
 int simd_width();
@@ -75,4 +75,4 @@ class FlushSubnormals {
   unsigned saved_;
 };
 
-}  // namespace voxmill::internal::cpu
+}  // namespace voxmill::internal::backend::cpu

@@ -1,6 +1,6 @@
 #include "backend/cuda/array.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 Array3D::Array3D(Extent extent, int channels, MemoryLedger& ledger) {
   const Bytes size = bytes_of<float> * channels * extent.count();
@@ -27,4 +27,4 @@ TextureObject::TextureObject(const Array3D& array, cudaTextureFilterMode filter)
 
 TextureObject::~TextureObject() { cudaDestroyTextureObject(object_); }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

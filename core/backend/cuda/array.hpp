@@ -5,7 +5,7 @@
 #include "backend/memory_ledger.hpp"
 #include "backend/texture.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 // Owns a cudaMalloc3DArray of floats, with one channel or four.
 class Array3D {
@@ -59,4 +59,4 @@ class CudaTexture final : public Texture<T> {
   TextureObject linear_{array_, cudaFilterModeLinear};
 };
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

@@ -2,7 +2,7 @@
 
 #include "kernels/links.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 // Adds every thread's sums to `totals`. All threads of a 1D block of whole warps must call it.
 __device__ __forceinline__ void add_block_sums(const LinkSumsOf<float>& sums,
@@ -23,4 +23,4 @@ __device__ __forceinline__ void add_block_sums(const LinkSumsOf<float>& sums,
   atomicAdd(&totals->value[threadIdx.x], total);
 }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
@@ -27,4 +27,4 @@ void check_allocation(cudaError_t status, Bytes size) {
       to_string(Bytes(static_cast<Index>(total))));
 }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

@@ -2,7 +2,7 @@
 
 #include "backend/cuda/check.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 namespace {
 
 std::size_t as_size(Index value) { return static_cast<std::size_t>(value); }
@@ -53,4 +53,4 @@ void copy_3d(const CopyEnd& source, const CopyEnd& target, Extent extent, Bytes 
         "copying");
 }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

@@ -7,7 +7,7 @@
 #include "base/size.hpp"
 #include "kernels/field.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 // Rows in host, device or managed memory. Unified addressing tells which.
 struct LinearMemory {
@@ -37,4 +37,4 @@ cudaMemcpy3DParms copy_parameters(const CopyEnd& source, const CopyEnd& target, 
 void copy_3d(const CopyEnd& source, const CopyEnd& target, Extent extent, Bytes element,
              cudaStream_t stream);
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

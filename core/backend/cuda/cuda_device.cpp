@@ -6,7 +6,7 @@
 #include "backend/cuda/fused/fused_convolver.hpp"
 #include "backend/cuda/pitched_memory.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 CudaDevice::CudaDevice(const DeviceInfo& info, const DeviceOptions& options)
     : Device(info),
@@ -98,4 +98,4 @@ std::unique_ptr<Texture<Texel4>> CudaDevice::make_texel4_texture(Extent extent) 
   return std::make_unique<CudaTexture<Texel4>>(extent, stream(), ledger());
 }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

@@ -7,7 +7,7 @@
 #include "backend/cuda/staging.hpp"
 #include "backend/device.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 class CudaDevice final : public Device {
  public:
@@ -60,4 +60,4 @@ class CudaDevice final : public Device {
   std::array<Event, 2> pace_{make_event(), make_event()};
 };
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

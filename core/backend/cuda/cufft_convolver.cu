@@ -4,7 +4,7 @@
 #include "backend/cuda/link_totals.hpp"
 #include "backend/cuda/loops.cuh"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 namespace {
 
 // The padding in the part of the grid that starts at `corner`.
@@ -178,4 +178,4 @@ std::unique_ptr<Convolver> make_cufft_convolver(CudaDevice& device, const Convol
   return std::make_unique<CufftConvolver>(device, grid);
 }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 namespace {
 
 // The library is nearly 300 MB, and large grids do without it.
@@ -82,4 +82,4 @@ void CufftPlan::inverse(void* spectrum, float* output) const {
   check_fft(VOXMILL_CUFFT(cufftExecC2R)(handle_, static_cast<cufftComplex*>(spectrum), output));
 }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

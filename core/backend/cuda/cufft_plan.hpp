@@ -4,9 +4,9 @@
 #include <cufft.h>
 
 #include "base/size.hpp"
-#include "volume/extent.hpp"
+#include "data/extent.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 // Loads the library, which is not linked.
 bool has_cufft();
@@ -35,4 +35,4 @@ class CufftPlan {
   Bytes work_size_;
 };
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

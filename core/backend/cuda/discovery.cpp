@@ -2,9 +2,9 @@
 
 #include "backend/cuda/cuda_device.hpp"
 #include "backend/cuda/cufft_plan.hpp"
-#include "backend/cuda/fused/compiler.hpp"
+#include "backend/cuda/jit/compiler.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 namespace {
 
 constexpr int turing = 75;
@@ -61,7 +61,7 @@ DeviceList list_gpus() {
 
 std::string what_is_missing(int ordinal) {
   const std::string compiler =
-      fused::why_no_compiler(10 * attribute(cudaDevAttrComputeCapabilityMajor, ordinal) +
+      jit::why_no_compiler(10 * attribute(cudaDevAttrComputeCapabilityMajor, ordinal) +
                              attribute(cudaDevAttrComputeCapabilityMinor, ordinal));
   if (!compiler.empty()) return compiler + ", so FFTs are left to cuFFT, which is slower";
   return has_cufft() ? "" : "cuFFT was not found, so FFTs with very long sides will fail";
@@ -84,4 +84,4 @@ void set_context(void* context) noexcept {
   if (set != nullptr) set(context);
 }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

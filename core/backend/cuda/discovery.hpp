@@ -2,7 +2,7 @@
 
 #include "backend/devices.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 // The GPUs that this build can use, or why there are none.
 DeviceList list_gpus();
@@ -14,4 +14,4 @@ std::unique_ptr<Device> open_gpu(const DeviceInfo& info, const DeviceOptions& op
 std::optional<void*> current_context();
 void set_context(void* context) noexcept;
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

@@ -7,7 +7,7 @@
 
 // Between float32 buffers and other libraries' GPU arrays, by the rules of copy_converting.
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 namespace {
 
 // The type is chosen voxel by voxel, which costs nothing beside the memory and saves 20 kernels.
@@ -95,4 +95,4 @@ Index CudaDevice::scatter(ConstField source, StridedView target) {
   return cuda::reduce(*this, source.extent, Scatter{Foreign(target), source}).count;
 }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

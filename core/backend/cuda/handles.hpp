@@ -5,7 +5,7 @@
 
 #include "backend/cuda/check.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 template <auto destroy>
 struct Destroy {
@@ -54,4 +54,4 @@ inline int attribute(cudaDeviceAttr which, int ordinal) {
   return value;
 }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

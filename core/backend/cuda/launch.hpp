@@ -5,7 +5,7 @@
 
 // The GPU's side of backend/loops.hpp, declared without CUDA's headers. loops.cuh defines it.
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 template <class Rule>
 void generate(Device& device, const TargetOf<Rule>& target, const Rule& rule);
@@ -20,4 +20,4 @@ template <class Rule>
 void sample(Device& device, const TextureOf<Rule>& texture, const SampleTargetOf<Rule>& target,
             const Rule& rule);
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

@@ -3,7 +3,7 @@
 #include "backend/convolver.hpp"
 #include "backend/cuda/cuda_device.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 // Where a kernel adds up a link's sums, and their way back to the host.
 class LinkTotals {
@@ -37,4 +37,4 @@ class LinkTotals {
   Event fetched_ = make_event();
 };
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

@@ -10,7 +10,7 @@
 
 // Each of these compiles one loop of backend/loops.hpp for one rule. Use them at global scope.
 #define VOXMILL_GPU_LOOP(loop, ...)   \
-  namespace voxmill::internal::cuda { \
+  namespace voxmill::internal::backend::cuda { \
   template loop __VA_ARGS__;          \
   }                                   \
   static_assert(true)
@@ -26,7 +26,7 @@
                    (Device&, const TextureOf<Rule>&, const SampleTargetOf<Rule>&, const Rule&))
 // NOLINTEND(bugprone-macro-parentheses)
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 inline constexpr int tile_width = 64;
 inline constexpr int tile_height = 4;
@@ -176,4 +176,4 @@ void sample(Device& device, const TextureOf<Rule>& texture, const SampleTargetOf
   cuda::generate(device, target, Sampled<Rule>{{array.nearest(), array.linear()}, rule});
 }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

@@ -5,7 +5,7 @@
 
 #include "backend/cuda/handles.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 namespace {
 
 cudaMemPool_t pool_of(int ordinal) {
@@ -79,4 +79,4 @@ void keep_pool_memory(int ordinal) {
         "setting up its memory pool");
 }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

@@ -6,7 +6,7 @@
 
 #include "backend/device.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 // What cudaMalloc3D rounds its rows up to, for the allocators that have no pitched form.
 Bytes pitch_alignment(int ordinal);
@@ -37,4 +37,4 @@ Bytes free_gpu_memory(int ordinal);
 // Stops the pool from returning its memory to the system at every synchronisation.
 void keep_pool_memory(int ordinal);
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

@@ -5,7 +5,7 @@
 #include "backend/cuda/copy.hpp"
 #include "backend/cuda/widen.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 std::vector<Box> split_into_chunks(Extent extent, Index capacity) {
   const Extent step(std::clamp<Index>(capacity / (extent.x * extent.y), 1, extent.z),
@@ -79,4 +79,4 @@ Index Staging::download(ConstField source, StridedView target) {
   return clipped;
 }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

@@ -5,9 +5,9 @@
 
 #include "backend/cuda/handles.hpp"
 #include "kernels/field.hpp"
-#include "volume/strided_view.hpp"
+#include "data/strided_view.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 // Covers `extent` in memory order with boxes of at most `capacity` voxels.
 std::vector<Box> split_into_chunks(Extent extent, Index capacity);
@@ -42,4 +42,4 @@ class Staging {
   Handle<void*, cudaFree> landing_;  // on the device, for integers that are yet to be widened
 };
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

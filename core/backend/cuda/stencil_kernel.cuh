@@ -6,7 +6,7 @@
 // Each thread owns four neighbours in x and marches along z, keeping three planes in registers.
 // Rows are whole multiples of 16 bytes, so the last quad of a row may reach into its padding.
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 inline constexpr int stencil_lanes = 32;
 inline constexpr int stencil_rows = 8;
@@ -68,4 +68,4 @@ __global__ void __launch_bounds__(stencil_threads, stencil_blocks)
   }
 }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

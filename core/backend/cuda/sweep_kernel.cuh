@@ -10,7 +10,7 @@
 // a plane. It filters each row in shared memory, and keeps the unfinished sums along y in
 // registers.
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 inline constexpr int sweep_width = 128;
 inline constexpr int most_sweep_taps = 33;
@@ -181,4 +181,4 @@ __global__ void __launch_bounds__(32)
   }
 }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

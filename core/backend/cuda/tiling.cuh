@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/index.hpp"
-#include "volume/extent.hpp"
+#include "data/extent.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 // Covers a volume with one block per tile, on a 1D grid, which unlike y and z has no 65535 limit.
 struct Tiling {
@@ -24,4 +24,4 @@ struct Tiling {
   }
 };
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

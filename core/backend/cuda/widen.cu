@@ -1,7 +1,7 @@
 #include "backend/cuda/check.hpp"
 #include "backend/cuda/widen.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 namespace {
 
 constexpr int threads = 256;
@@ -26,4 +26,4 @@ void widen(const void* packed, DType dtype, Field target, cudaStream_t stream) {
   check(cudaGetLastError(), "converting voxels");
 }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

@@ -3,9 +3,9 @@
 #include <cuda_runtime_api.h>
 
 #include "kernels/field.hpp"
-#include "volume/dtype.hpp"
+#include "data/dtype.hpp"
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 
 inline bool can_widen(DType dtype) {
   return dtype == DType::uint8 || dtype == DType::int8 || dtype == DType::uint16 ||
@@ -15,4 +15,4 @@ inline bool can_widen(DType dtype) {
 // Converts densely packed integers on the device, fewer than 2^31 of them.
 void widen(const void* packed, DType dtype, Field target, cudaStream_t stream);
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

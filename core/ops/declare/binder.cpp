@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 Parameter& Binder::add(std::string_view name, std::string_view help, const Terms& terms,
                        Reader reader) {
@@ -51,4 +51,4 @@ Arguments arguments_for(const std::vector<Parameter>& parameters, const Argument
   return selected;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

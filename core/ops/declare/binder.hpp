@@ -2,7 +2,7 @@
 
 #include "ops/declare/parameter_types.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 // Visits the `parameters` of a declaration, to describe them or to fill them from arguments.
 // It is the one validator, behind flags, widgets and every other front end.
@@ -62,4 +62,4 @@ std::vector<Parameter> flags_of(std::vector<Parameter> first = {}) {
   return first;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

@@ -8,7 +8,7 @@
 
 #include "base/text.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 std::string range_of(const Terms& terms) {
@@ -125,4 +125,4 @@ std::shared_ptr<const Volume> Given::volume() const {
   return load(argument.text);
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

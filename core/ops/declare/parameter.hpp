@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "volume/volume.hpp"
+#include "data/volume.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 enum class ParameterKind { flag, integer, real, choice, text, counts, lengths, volume };
 
@@ -87,4 +87,4 @@ struct Given {
   std::shared_ptr<const Volume> volume() const;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

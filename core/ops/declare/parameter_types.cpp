@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 void set(Parameter& parameter, ParameterKind kind, std::string default_text) {
@@ -94,4 +94,4 @@ void read(const Given& given, Lengths& value) {
 
 void read(const Given& given, VolumeArgument& value) { value = given.volume(); }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

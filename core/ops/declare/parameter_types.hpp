@@ -8,7 +8,7 @@
 // The C++ types that a parameter can have. Each has a `describe`, which fills in its kind and its
 // default, and a `read`. A new type needs only those two, in this namespace.
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 using VolumeArgument = std::shared_ptr<const Volume>;
 using Counts = PerAxis<Index>;
@@ -71,4 +71,4 @@ void read(const Given& given, std::optional<T>& value) {
   read(given, value.emplace());
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

@@ -4,7 +4,7 @@
 #include "ops/operation.hpp"
 #include "ops/psf/optics.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 void describe(const Background&, Parameter& parameter) {
   parameter.kind = ParameterKind::text;
@@ -152,4 +152,4 @@ OperationType deconvolve_operation() {
   return type;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

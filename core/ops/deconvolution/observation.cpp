@@ -4,7 +4,7 @@
 #include "kernels/deconvolution.hpp"
 #include "ops/deconvolution/problem.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 // The level of the darkest parts: the first percentile of the means of patches. Single voxels would
@@ -54,4 +54,4 @@ Observation observe(Device& device, const Item& item, const Background& backgrou
   return {level, signal.sum, static_cast<float>(signal.sum / count), signal.max};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

@@ -7,7 +7,7 @@
 #include "ops/psf/psf.hpp"
 #include "ops/runner.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 struct Tiles;
 
@@ -64,4 +64,4 @@ struct Observation {
 Observation observe(Device& device, const Item& item, const Background& background,
                     Monitor& monitor);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

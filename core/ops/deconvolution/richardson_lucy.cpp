@@ -5,12 +5,12 @@
 #include "backend/field_tools.hpp"
 #include "backend/loops.hpp"
 #include "kernels/deconvolution.hpp"
-#include "ops/deconvolution/pace.hpp"
+#include "ops/deconvolution/momentum.hpp"
 #include "ops/deconvolution/problem.hpp"
 #include "ops/operation.hpp"
 #include "ops/tiles.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 // Where things lie. With open edges the estimate holds every voxel whose light can reach the image,
@@ -60,12 +60,12 @@ class RichardsonLucy : public Runner {
  public:
   RichardsonLucy(Device& device, const Deconvolution& problem, std::vector<Psf> psfs,
                  bool fuses_ratio = true)
-      : Runner(Pace(problem).limit()),
+      : Runner(Momentum(problem).limit()),
         device_(device),
         problem_(problem),
         layout_(problem),
         psfs_(std::move(psfs)),
-        pace_(problem),
+        momentum_(problem),
         convolver_(device.make_convolver(layout_.grid)) {
     if (fuses_ratio) convolver_->expect(RatioLink{}, problem.image);
     convolver_->expect(update_link({}, {}, {}), layout_.estimate);
@@ -89,13 +89,13 @@ class RichardsonLucy : public Runner {
   }
 
   // The I-divergence per count, of the point that the latest step set out from.
-  std::optional<double> misfit() const override { return pace_.misfit(); }
+  std::optional<double> misfit() const override { return momentum_.misfit(); }
 
  private:
   friend class TiledRichardsonLucy;
 
   void meet_item(Device& holder, Monitor& monitor) {
-    pace_ = Pace(problem_);
+    momentum_ = Momentum(problem_);
     observation_ = observe(holder, item(), problem_.background, monitor);
     use_psf(psfs_.at(psfs_.size() == 1 ? 0 : item().first_channel));
   }
@@ -122,25 +122,25 @@ class RichardsonLucy : public Runner {
     // The device has the back projection to work on while this waits.
     record_fit(convolver_->sums());
     convolver_->relink(update_link(estimate_, ahead_ ? ahead_ : estimate_, coverage()));
-    if (pace_.automatic()) announce_the_end(monitor);
+    if (momentum_.automatic()) announce_the_end(monitor);
   }
 
   void record_fit(const LinkSums& sums) {
-    pace_.record(observation_.sum > 0 ? sums.value[0] / observation_.sum : 0, sums.value[1],
+    momentum_.record(observation_.sum > 0 ? sums.value[0] / observation_.sum : 0, sums.value[1],
                  noise_);
   }
 
   void announce_the_end(Monitor& monitor) const {
     const Index count = steps_done() + 1;
-    if (!pace_.settled() && count < step_limit()) return;
+    if (!momentum_.settled() && count < step_limit()) return;
     monitor.notice(fmt::format("stopped{} {}; --iterations {} gives the same result",
                                place_of(item()),
-                               pace_.settled() ? "where more iterations would mostly fit noise"
+                               momentum_.settled() ? "where more iterations would mostly fit noise"
                                                : "at the limit, with the fit still improving",
                                count));
   }
 
-  bool converged() const override { return pace_.settled(); }
+  bool converged() const override { return momentum_.settled(); }
 
   void use_psf(const Psf& psf) {
     if (&psf == transformed_) return;
@@ -165,7 +165,7 @@ class RichardsonLucy : public Runner {
     // At full speed, voxels far outside would fit the noise and drain light from the image's edges.
     if (problem_.edges == Edges::open)
       least_coverage_ = 0.1F * summarise(device_, coverage_table_).max;
-    if (pace_.automatic()) noise_ = measure_noise_fitting();
+    if (momentum_.automatic()) noise_ = measure_noise_fitting();
     psf_energy_ = std::inner_product(psf.values.begin(), psf.values.end(), psf.values.begin(), 0.0);
     transformed_ = &psf;
   }
@@ -200,7 +200,7 @@ class RichardsonLucy : public Runner {
   }
 
   Link update_link(Field estimate, Field ahead, const Coverage& seen) const {
-    if (is_accelerated(problem_)) return MomentumLink{estimate, ahead, seen, pace_.momentum()};
+    if (is_accelerated(problem_)) return MomentumLink{estimate, ahead, seen, momentum_.weight()};
     // Negative lobes could switch a voxel off for good, and would blow up if divided by coverage.
     if (has_own_back_projector(problem_)) return UpdateLink{estimate, 0.01F};
     if (problem_.edges == Edges::wrap) return UpdateLink{estimate, 0};
@@ -226,7 +226,7 @@ class RichardsonLucy : public Runner {
   Deconvolution problem_;
   Layout layout_;
   std::vector<Psf> psfs_;
-  Pace pace_;
+  Momentum momentum_;
   std::unique_ptr<Convolver> convolver_;
   Spectrum transfer_;
   Spectrum back_projector_;
@@ -285,7 +285,7 @@ class TiledRichardsonLucy final : public RichardsonLucy {
     record_fit(fit.sums);
     std::swap(latest_, next_);
     if (ahead_) std::swap(before_, next_);
-    if (pace_.automatic()) announce_the_end(monitor);
+    if (momentum_.automatic()) announce_the_end(monitor);
   }
 
   Fit advance_tile(const Tile& tile) {
@@ -294,7 +294,7 @@ class TiledRichardsonLucy final : public RichardsonLucy {
     recall(latest_, steps_done(), corner, estimate_);
     if (ahead_) {
       recall(before_, steps_done() - 1, corner, ahead_);
-      generate(device_, ahead_.field(), Ahead{estimate_, ahead_, pace_.momentum()});
+      generate(device_, ahead_.field(), Ahead{estimate_, ahead_, momentum_.weight()});
     }
     Buffer& start = ahead_ ? ahead_ : estimate_;
     convolver_->convolve(start, transfer_, Direction::forward, ratio_);
@@ -375,4 +375,4 @@ std::unique_ptr<Runner> make_richardson_lucy(Device& device, const Deconvolution
   return std::make_unique<RichardsonLucy>(device, problem, std::move(psfs));
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

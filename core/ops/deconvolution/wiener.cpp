@@ -4,7 +4,7 @@
 #include "ops/deconvolution/problem.hpp"
 #include "ops/operation.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 // A linear filter cannot estimate what lies outside, so open edges are continued by reflection.
@@ -73,4 +73,4 @@ std::unique_ptr<Runner> make_wiener(Device& device, const Deconvolution& problem
   return std::make_unique<Wiener>(device, problem, std::move(psfs));
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

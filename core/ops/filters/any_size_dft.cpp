@@ -6,7 +6,7 @@
 #include "backend/field_tools.hpp"
 #include "backend/loops.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 // Past this, a pass that adds up every term costs more than Bluestein's two longer transforms.
@@ -160,4 +160,4 @@ ConstComplexField AnySizeDft::transform(ConstField source) {
   return latest_;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

@@ -5,7 +5,7 @@
 #include "backend/device.hpp"
 #include "kernels/fourier.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 // The exact DFT of a volume whose sides the convolver would have to pad. It is much slower
 // than the convolver, but its cost stays n log n even for a prime side.
@@ -42,4 +42,4 @@ class AnySizeDft {
   ConstComplexField latest_;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

@@ -6,9 +6,8 @@
 #include "base/text.hpp"
 #include "ops/companion.hpp"
 #include "ops/operation.hpp"
-#include "volume/comparison.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 // A number is held as a volume of one voxel.
@@ -142,4 +141,4 @@ struct Arithmetic {
 
 OperationType arithmetic_operation() { return declare<Arithmetic>(); }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

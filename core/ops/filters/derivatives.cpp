@@ -5,10 +5,10 @@
 #include "kernels/arithmetic.hpp"
 #include "ops/filters/gaussian_kernel.hpp"
 #include "ops/filters/vector_output.hpp"
-#include "ops/kernel/sources.hpp"
+#include "ops/convolution/sources.hpp"
 #include "ops/single_step.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 using Kernels = std::vector<SeparableKernel>;
@@ -221,4 +221,4 @@ OperationType laplacian_of_gaussian_operation() { return declare<LaplacianOfGaus
 OperationType gradient_operation() { return declare<Gradient>(); }
 OperationType gradient_magnitude_operation() { return declare<GradientMagnitude>(); }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

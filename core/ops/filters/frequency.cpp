@@ -8,7 +8,7 @@
 #include "ops/filters/any_size_dft.hpp"
 #include "ops/single_step.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 ConvolutionGrid periodic_grid(Extent extent) {
@@ -203,4 +203,4 @@ std::unique_ptr<Runner> PowerSpectrum::prepare(Device& device, const Geometry& i
 OperationType band_pass_operation() { return declare<BandPass>(); }
 OperationType power_spectrum_operation() { return declare<PowerSpectrum>(); }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

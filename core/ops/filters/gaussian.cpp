@@ -1,8 +1,8 @@
 #include "ops/filters/gaussian_kernel.hpp"
-#include "ops/kernel/sources.hpp"
+#include "ops/convolution/sources.hpp"
 #include "ops/single_step.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 struct Gaussian {
@@ -44,4 +44,4 @@ struct Gaussian {
 
 OperationType gaussian_operation() { return declare<Gaussian>(); }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 GaussianKernel::GaussianKernel(const Lengths& sigma, const Geometry& input, std::string_view flag)
     : sigma_(sigma.in_voxels(input, flag)) {
@@ -58,4 +58,4 @@ SeparableKernel GaussianKernel::derivative(int axis, int order, double step) con
   return kernel;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

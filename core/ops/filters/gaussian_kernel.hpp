@@ -3,7 +3,7 @@
 #include "backend/separable.hpp"
 #include "ops/declare/parameter_types.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 // A sampled Gaussian, cut off at four standard deviations as in scipy.ndimage.
 class GaussianKernel {
@@ -24,4 +24,4 @@ class GaussianKernel {
   PerAxis<double> sigma_;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

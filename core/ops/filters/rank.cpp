@@ -2,7 +2,7 @@
 #include "ops/filters/windows.hpp"
 #include "ops/single_step.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 constexpr Index largest_window = 1'000'000;
@@ -153,4 +153,4 @@ OperationType median_operation() { return declare<Median>(); }
 OperationType minimum_operation() { return declare<Minimum>(); }
 OperationType maximum_operation() { return declare<Maximum>(); }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

@@ -8,7 +8,7 @@
 #include "ops/operation.hpp"
 #include "ops/tiles.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 // 1 / h, where h is the voxel's side over the finest side; 0 along an axis of one voxel.
@@ -235,4 +235,4 @@ struct GradientVectorFlow {
 OperationType tv_denoise_operation() { return declare<TvDenoise>(); }
 OperationType gvf_operation() { return declare<GradientVectorFlow>(); }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "volume/geometry.hpp"
+#include "data/geometry.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 // For an operation that turns each channel into the x, y and z components of a vector.
 inline Geometry with_vector_per_channel(const Geometry& input) {
@@ -17,4 +17,4 @@ inline Geometry with_vector_per_channel(const Geometry& input) {
   return output;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

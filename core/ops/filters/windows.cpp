@@ -1,6 +1,6 @@
 #include "ops/filters/windows.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 ConstField Windows::extend(ConstField source, Extent window) const {
   const Field extended = buffer_.field().crop({{}, extended_extent(source.extent, window)});
@@ -8,4 +8,4 @@ ConstField Windows::extend(ConstField source, Extent window) const {
   return extended;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

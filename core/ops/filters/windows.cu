@@ -7,7 +7,7 @@ VOXMILL_GPU_GENERATE(Windowed<WindowMedian>);
 VOXMILL_GPU_GENERATE(Windowed<WindowExtreme>);
 VOXMILL_GPU_GENERATE(Windowed<WindowSum>);
 
-namespace voxmill::internal::cuda {
+namespace voxmill::internal::backend::cuda {
 namespace {
 
 constexpr int planes_per_thread = 32;
@@ -80,4 +80,4 @@ void median_of_27(Device& device, ConstField source, Field target, Boundary boun
   check(cudaGetLastError(), "starting the median");
 }
 
-}  // namespace voxmill::internal::cuda
+}  // namespace voxmill::internal::backend::cuda

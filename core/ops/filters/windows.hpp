@@ -3,7 +3,7 @@
 #include "backend/loops.hpp"
 #include "kernels/window.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 // Runs the rules of kernels/window.hpp. It keeps a copy of the source with the boundary written out
 // around it, so that they need not look for edges.
@@ -58,4 +58,4 @@ class Windows {
   Buffer buffer_;
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

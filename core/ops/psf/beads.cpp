@@ -7,7 +7,7 @@
 
 #include "base/parallel.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 using Position = PerAxis<double>;
@@ -346,4 +346,4 @@ BeadAverage average_beads(ConstStridedView stack, std::optional<Extent> size, Mo
   return {std::move(psf), field.found(), std::ssize(usable), field.background()};
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

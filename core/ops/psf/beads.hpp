@@ -2,7 +2,7 @@
 
 #include "ops/psf/psf.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 struct BeadAverage {
   Psf psf;
@@ -15,4 +15,4 @@ struct BeadAverage {
 // Throws if no bead is whole, unsaturated and clear of the others.
 BeadAverage average_beads(ConstStridedView stack, std::optional<Extent> size, Monitor& monitor);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

@@ -7,7 +7,7 @@
 
 #include "base/parallel.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 constexpr double two_pi = 2 * std::numbers::pi;
@@ -160,4 +160,4 @@ std::vector<double> Lens::profile(double z) const {
   return intensity;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

@@ -7,7 +7,7 @@
 
 // Scalar diffraction by a round pupil. Lengths are in micrometres.
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 struct QuadratureNode {
   double position;
@@ -64,4 +64,4 @@ class Lens {
   std::vector<double> bessel_;  // by zone, then radius
 };
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "ops/psf/lens.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 // A function of the radius, known at multiples of `step`.
@@ -250,4 +250,4 @@ std::vector<Psf> compute_psfs(const Optics& optics, const Geometry& image, Monit
   return channels;
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

@@ -3,7 +3,7 @@
 #include "ops/declare/parameter_types.hpp"
 #include "ops/psf/psf.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 enum class PsfModel { gibson_lanni, born_wolf, gaussian };
 inline std::vector<std::string> choice_names(PsfModel) {
@@ -74,4 +74,4 @@ Extent psf_extent(const Optics& optics, const Geometry& image);
 // One PSF per wavelength, integrated over each voxel, with a sum of 1.
 std::vector<Psf> compute_psfs(const Optics& optics, const Geometry& image, Monitor& monitor);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

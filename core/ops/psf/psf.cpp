@@ -7,7 +7,7 @@
 
 #include "base/parallel.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 namespace {
 
 constexpr double lobes = 3;
@@ -282,4 +282,4 @@ void warn_of_flaws(const Volume& psf, Monitor& monitor) {
   }
 }
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "volume/volume.hpp"
+#include "data/volume.hpp"
 
-namespace voxmill::internal {
+namespace voxmill::internal::ops {
 
 // One channel of a point spread function on the host, with its centre at index n/2.
 struct Psf {
@@ -62,4 +62,4 @@ std::vector<Psf> fit_to_image(const Volume& psf, const Geometry& image, Monitor&
 // Warns of a PSF that is off-centre or sits on a background.
 void warn_of_flaws(const Volume& psf, Monitor& monitor);
 
-}  // namespace voxmill::internal
+}  // namespace voxmill::internal::ops

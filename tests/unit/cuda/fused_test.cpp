@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "backend/convolver.hpp"
-#include "backend/cuda/fused/compiler.hpp"
+#include "backend/cuda/jit/compiler.hpp"
 #include "backend/cuda/fused/passes.hpp"
 #include "backend/cuda/fused/plan.hpp"
 #include "reference/convolution.hpp"
@@ -159,10 +159,10 @@ TEST(FusedCompiler, CompilesEveryPassAndEveryLink) {
   const auto elf = ::testing::StartsWith("\177ELF");
   for (const Pass pass : all_passes) {
     if (pass == Pass::link_rows || pass == Pass::heavy_link_rows) continue;
-    EXPECT_THAT(compile(small_source(pass, true), turing.architecture), elf);
+    EXPECT_THAT(jit::compile(small_source(pass, true), turing.architecture), elf);
   }
   unrolled<std::variant_size_v<Link>>([&](auto i) {
-    EXPECT_THAT(compile(small_source(Pass::link_rows, i % 2 == 0,
+    EXPECT_THAT(jit::compile(small_source(Pass::link_rows, i % 2 == 0,
                                      std::variant_alternative_t<i, Link>::name),
                         120),
                 elf);
@@ -172,15 +172,15 @@ TEST(FusedCompiler, CompilesEveryPassAndEveryLink) {
 TEST(FusedCompiler, MendsADamagedCacheAndWorksWithoutOne) {
   const ScratchFolder cache;
   const std::string source = "extern \"C\" __global__ void fused_pass() {}";
-  EXPECT_FALSE(is_cached(source, 90, cache.path()));
-  const std::string code = compile_cached(source, 90, cache.path());
-  EXPECT_TRUE(is_cached(source, 90, cache.path()));
-  EXPECT_FALSE(is_cached(source, 80, cache.path()));
+  EXPECT_FALSE(jit::is_cached(source, 90, cache.path()));
+  const std::string code = jit::compile_cached(source, 90, cache.path());
+  EXPECT_TRUE(jit::is_cached(source, 90, cache.path()));
+  EXPECT_FALSE(jit::is_cached(source, 80, cache.path()));
   const std::filesystem::path entry = *std::filesystem::directory_iterator(cache.path());
   std::filesystem::resize_file(entry, 100);
-  EXPECT_EQ(compile_cached(source, 90, cache.path()), code);
+  EXPECT_EQ(jit::compile_cached(source, 90, cache.path()), code);
   EXPECT_GT(std::filesystem::file_size(entry), code.size());
-  EXPECT_EQ(compile_cached(source, 90, entry / "not-a-folder"), code);
+  EXPECT_EQ(jit::compile_cached(source, 90, entry / "not-a-folder"), code);
 }
 
 struct LongAxis {

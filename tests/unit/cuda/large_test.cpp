@@ -1,6 +1,6 @@
 #include "backend/field_tools.hpp"
 #include "ops/operations.hpp"
-#include "pipeline/process.hpp"
+#include "exec/process.hpp"
 #include "support/on_device.hpp"
 
 namespace voxmill::internal::testing {

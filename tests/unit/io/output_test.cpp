@@ -4,6 +4,7 @@
 
 #include "io/png.hpp"
 #include "unit/io/helpers.hpp"
+#include "io/output_file.hpp"
 
 namespace voxmill::internal::testing {
 namespace {

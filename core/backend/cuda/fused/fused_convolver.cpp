@@ -11,7 +11,7 @@
 // the boundary rule of its own axis as it reads, so rows and planes that are only padding are never
 // touched. A link joins the last pass of one convolution to the first of the next.
 
-namespace voxmill::internal::fused {
+namespace voxmill::internal::backend::fused {
 namespace {
 
 using cuda::check;
@@ -203,4 +203,4 @@ std::unique_ptr<Convolver> make_convolver(cuda::CudaDevice& device, KernelLibrar
   return std::make_unique<FusedConvolver>(device, library, grid, plans);
 }
 
-}  // namespace voxmill::internal::fused
+}  // namespace voxmill::internal::backend::fused

@@ -1,12 +1,14 @@
 #pragma once
 
 #include "backend/cuda/block_sums.cuh"
-#include "kernels/fused/columns.hpp"
-#include "kernels/fused/rows.hpp"
+#include "kernels/fft/columns.hpp"
+#include "kernels/fft/rows.hpp"
 
 // All that a fused kernel includes when it is compiled at run time.
 
-namespace voxmill::internal::fused {
+namespace voxmill::internal::backend::fused {
+
+using namespace kernels::fft;
 
 struct GpuBlock {
   static __device__ __forceinline__ Complex* tile() {
@@ -36,4 +38,4 @@ struct GpuBlock {
   bool started = false;
 };
 
-}  // namespace voxmill::internal::fused
+}  // namespace voxmill::internal::backend::fused

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "backend/cuda/fused/compiler.hpp"
+#include "backend/cuda/jit/compiler.hpp"
 
-namespace voxmill::internal::fused {
+namespace voxmill::internal::backend::fused {
 
 using cuda::check;
 
@@ -23,17 +23,17 @@ KernelLibrary::KernelLibrary(int ordinal, std::optional<Bytes> shared_memory_lim
 
 bool KernelLibrary::can_have(const std::string& source) const {
   return entries_.contains(source) ||
-         is_cached(source, limits_.architecture, kernel_cache_folder()) ||
-         why_no_compiler(limits_.architecture).empty();
+         jit::is_cached(source, limits_.architecture, jit::kernel_cache_folder()) ||
+         jit::why_no_compiler(limits_.architecture).empty();
 }
 
 bool KernelLibrary::request(const std::string& source) {
   Entry& entry = entries_[source];
   if (!entry.code.valid())
-    entry.code = std::async(std::launch::async, compile_cached, source, limits_.architecture,
-                            kernel_cache_folder());
+    entry.code = std::async(std::launch::async, jit::compile_cached, source, limits_.architecture,
+                            jit::kernel_cache_folder());
   return entry.code.wait_for(std::chrono::seconds(0)) == std::future_status::ready ||
-         is_cached(source, limits_.architecture, kernel_cache_folder());
+         jit::is_cached(source, limits_.architecture, jit::kernel_cache_folder());
 }
 
 cudaKernel_t KernelLibrary::kernel(const std::string& source, Bytes shared_memory) {
@@ -54,4 +54,4 @@ cudaKernel_t KernelLibrary::kernel(const std::string& source, Bytes shared_memor
   return kernel;
 }
 
-}  // namespace voxmill::internal::fused
+}  // namespace voxmill::internal::backend::fused

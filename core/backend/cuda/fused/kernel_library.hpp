@@ -7,7 +7,7 @@
 #include "backend/cuda/fused/plan.hpp"
 #include "backend/cuda/handles.hpp"
 
-namespace voxmill::internal::fused {
+namespace voxmill::internal::backend::fused {
 
 // The fused kernels that one GPU has loaded, by their source.
 class KernelLibrary {
@@ -34,4 +34,4 @@ class KernelLibrary {
   std::map<std::string, Entry> entries_;
 };
 
-}  // namespace voxmill::internal::fused
+}  // namespace voxmill::internal::backend::fused

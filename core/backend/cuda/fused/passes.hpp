@@ -3,12 +3,14 @@
 #include <vector>
 
 #include "kernels/boundary.hpp"
-#include "kernels/fused/columns.hpp"
-#include "kernels/fused/rows.hpp"
+#include "kernels/fft/columns.hpp"
+#include "kernels/fft/rows.hpp"
 
 // The arguments and launch sizes of the fused kernels. Twiddles and sources are left to the caller.
 
-namespace voxmill::internal::fused {
+namespace voxmill::internal::backend::fused {
+
+using namespace kernels::fft;
 
 // The y pass over the first `planes` planes.
 inline ColumnPass along_y(const FieldOf<Complex>& work, Index planes) {
@@ -44,4 +46,4 @@ inline std::vector<int> sources_for(const PaddedAxis& axis) {
   return sources;
 }
 
-}  // namespace voxmill::internal::fused
+}  // namespace voxmill::internal::backend::fused

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <numbers>
 
-namespace voxmill::internal::fused {
+namespace voxmill::internal::backend::fused {
 namespace {
 
 // The numbers in this file come from timing some hundreds of tile shapes on an H100 and an H200.
@@ -126,8 +126,8 @@ std::string kernel_source(Pass pass, const Plan& plan, bool mapped, const LinkUs
   const TileShape& shape = plan.shape;
   return fmt::format(
       R"(#include "backend/cuda/fused/gpu_block.cuh"
-using namespace voxmill::internal;
-using namespace voxmill::internal::fused;
+using namespace voxmill::internal::backend::fused;
+using namespace voxmill::internal::kernels;
 extern "C" __global__ void __launch_bounds__({}, {}) fused_pass(const __grid_constant__ {} pass{}) {{
   GpuBlock block;
   {}<TileShape{{{}, {}, {}, {}, {}, {}}}, {}{}>(block, pass{});
@@ -141,4 +141,4 @@ extern "C" __global__ void __launch_bounds__({}, {}) fused_pass(const __grid_con
       links ? ", link" : "");
 }
 
-}  // namespace voxmill::internal::fused
+}  // namespace voxmill::internal::backend::fused

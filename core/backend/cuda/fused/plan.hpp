@@ -5,9 +5,11 @@
 #include <vector>
 
 #include "base/size.hpp"
-#include "kernels/fused/tile.hpp"
+#include "kernels/fft/tile.hpp"
 
-namespace voxmill::internal::fused {
+namespace voxmill::internal::backend::fused {
+
+using namespace kernels::fft;
 
 // What a GPU has for its blocks.
 struct GpuLimits {
@@ -52,4 +54,4 @@ struct LinkUse {
 // CUDA source that defines the kernel `fused_pass`.
 std::string kernel_source(Pass pass, const Plan& plan, bool mapped, const LinkUse& link = {});
 
-}  // namespace voxmill::internal::fused
+}  // namespace voxmill::internal::backend::fused

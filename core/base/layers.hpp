@@ -1,0 +1,27 @@
+#pragma once
+
+// Each layer has a namespace, from which it sees the layers beneath it and no others.
+
+namespace voxmill::internal {
+
+// clang-format off
+namespace base {}
+namespace data { using namespace base; }
+namespace io { using namespace data; }
+namespace kernels { using namespace data; }
+namespace shaders { using namespace kernels; }
+namespace backend { using namespace kernels; }
+namespace ops { using namespace backend; }
+namespace exec { using namespace ops; using namespace io; }
+namespace batch { using namespace exec; }
+namespace render { using namespace backend; using namespace shaders; }
+namespace live { using namespace batch; using namespace render; }
+
+// The front ends.
+namespace cli { using namespace live; }
+namespace gui { using namespace cli; }
+namespace library { using namespace batch; }
+namespace python { using namespace batch; }
+// clang-format on
+
+}  // namespace voxmill::internal

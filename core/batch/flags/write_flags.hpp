@@ -1,0 +1,34 @@
+#pragma once
+
+#include "io/io.hpp"
+#include "ops/declare/binder.hpp"
+
+namespace voxmill::internal::batch {
+
+// The flag of every command that writes a file.
+struct OverwriteFlag {
+  bool overwrite = false;
+
+  void parameters(auto& visit) {
+    visit("overwrite", overwrite, "Replace an output that exists already");
+  }
+  WriteOptions options() const { return {.overwrite = overwrite}; }
+};
+
+struct ReplaceNanFlag {
+  std::optional<double> replace_nan;
+
+  void parameters(auto& visit) {
+    visit("replace-nan", replace_nan, "Read NaN and infinity in the input as this value");
+  }
+};
+
+struct DTypeFlag {
+  DType dtype = DType::float32;
+
+  void parameters(auto& visit) {
+    visit("dtype", dtype, "The type to write; integers are rounded and clipped");
+  }
+};
+
+}  // namespace voxmill::internal::batch

@@ -1,0 +1,131 @@
+#include "batch/record.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "io/byte_source.hpp"
+#include "io/errors.hpp"
+#include "io/json.hpp"
+#include "ops/operations.hpp"
+#include "io/output_file.hpp"
+#include "io/json_output.hpp"
+#include "io/unicode.hpp"
+
+namespace voxmill::internal::batch {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int record_version = 1;
+constexpr Bytes largest_record = mebibytes(16);
+// What a record holds in order to be replayed, though it does not bear on the voxels.
+constexpr std::string_view format_flag = "format";
+
+std::string geometry_text(const Geometry& geometry) {
+  std::string text = to_string(geometry.shape);
+  const auto& spacing = geometry.spacing;
+  if (spacing.z || spacing.y || spacing.x) {
+    text += fmt::format("; spacing {}, {}, {}{}", spacing.z.value_or(0), spacing.y.value_or(0),
+                        spacing.x.value_or(0), geometry.unit.empty() ? "" : " " + geometry.unit);
+  }
+  if (geometry.origin != WorldVector{}) text += fmt::format("; origin {}", geometry.origin);
+  if (const auto& along = geometry.directions)
+    text += fmt::format("; directions {}, {}, {}", along->z, along->y, along->x);
+  if (!geometry.channel_names.empty()) text += fmt::format("; names {}", geometry.channel_names);
+  if (geometry.vector_field) text += "; vectors";
+  if (const auto step = geometry.seconds_per_time_point) text += fmt::format("; every {} s", *step);
+  return text;
+}
+
+JsonValue json_of(const Fingerprint& volume) {
+  return {{"path", volume.path}, {"geometry", volume.geometry}, {"checksum", volume.checksum}};
+}
+
+Fingerprint fingerprint_in(const Json& json) {
+  Fingerprint volume;
+  volume.path = json["path"].text();
+  volume.geometry = json["geometry"].text();
+  volume.checksum = json["checksum"].text();
+  return volume;
+}
+
+JsonValue json_of(const Arguments& flags, bool with_format) {
+  JsonValue pairs = JsonValue::array();
+  for (const auto& [name, value] : flags) {
+    if (with_format || name != format_flag) pairs.push_back(JsonValue::array({name, value.text}));
+  }
+  return pairs;
+}
+
+}  // namespace
+
+Fingerprint::Fingerprint(const fs::path& file, const fs::path& folder, const Geometry& of_volume)
+    : path(fs::proximate(fs::absolute(file), fs::absolute(folder / "."))),
+      geometry(geometry_text(of_volume)) {}
+
+// Text that is not UTF-8 changes on its way into JSON, so texts are compared as they are written.
+bool Fingerprint::same_volume(const Fingerprint& other) const {
+  return checksum == other.checksum && to_utf8(geometry) == to_utf8(other.geometry);
+}
+
+fs::path Record::beside(const fs::path& output) {
+  return (output.has_filename() ? output : output.parent_path()).native() + std::string(suffix);
+}
+
+std::optional<Record> Record::read(const fs::path& path) {
+  if (std::error_code ignored; !fs::exists(path, ignored)) return std::nullopt;
+  Record record;
+  naming_errors("read", path, [&] {
+    InputFile file(path);
+    const Json json =
+        file.size() <= largest_record.count() ? Json::parse(file.text(0, file.size())) : Json();
+    if (!json["recipe"].is_text() || !json["version"]) throw Error("it is not a record of a run");
+    if (json["version"].real() != record_version)
+      throw Error("this program reads only records of version 1. It needs a newer Voxmill");
+    record.program = json["program"].text();
+    record.recipe = json["recipe"].text();
+    for (const Json& flag : json["flags"].items()) {
+      if (const auto pair = flag.items(); pair.size() == 2)
+        record.flags[pair[0].text()] = pair[1].text();
+    }
+    for (const Json& named : json["files"].items()) record.files.push_back(fingerprint_in(named));
+    record.input = fingerprint_in(json["input"]);
+    record.output = fingerprint_in(json["output"]);
+  });
+  return record;
+}
+
+std::string Record::json() const {
+  JsonValue named = JsonValue::array();
+  for (const Fingerprint& file : files) named.push_back(json_of(file));
+  return json_text({{"version", record_version},
+                    {"program", program},
+                    {"recipe", recipe},
+                    {"flags", json_of(flags, true)},
+                    {"files", named},
+                    {"input", json_of(input)},
+                    {"output", json_of(output)}});
+}
+
+void Record::write(const fs::path& path) const {
+  write_text(path, json() + "\n", {.overwrite = true});
+}
+
+bool Record::same_method(const Record& other) const {
+  return to_utf8(recipe) == to_utf8(other.recipe) &&
+         json_text(json_of(flags, false)) == json_text(json_of(other.flags, false)) &&
+         std::ranges::equal(files, other.files, &Fingerprint::same_volume);
+}
+
+Recipe resolved(Recipe recipe) {
+  for (RecipeStep& step : recipe) {
+    for (const Parameter& parameter : operation_named(step.operation).parameters) {
+      if (!parameter.default_text.empty())
+        step.arguments.emplace(parameter.name, parameter.default_text);
+    }
+  }
+  return recipe;
+}
+
+}  // namespace voxmill::internal::batch

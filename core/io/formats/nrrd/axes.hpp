@@ -1,0 +1,17 @@
+#pragma once
+
+#include "io/format.hpp"
+#include "io/text_header.hpp"
+
+namespace voxmill::internal::io {
+
+struct NrrdAxes {
+  Geometry geometry;
+  // Slowest first.
+  std::string letters;
+};
+
+// Tells space, time and components apart, and places the volume in the world.
+NrrdAxes read_nrrd_axes(const Fields& fields, const Input& input);
+
+}  // namespace voxmill::internal::io

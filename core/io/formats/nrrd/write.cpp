@@ -1,0 +1,108 @@
+
+
+#include "io/calibration.hpp"
+#include "io/payload.hpp"
+#include "io/text_header.hpp"
+
+namespace voxmill::internal::io {
+namespace {
+
+struct Axis {
+  std::string size;
+  std::string kind;
+  std::string direction = "none";
+  std::string spacing = "nan";
+  std::string unit = "\"\"";
+  std::string label = "\"\"";
+};
+
+std::string in_quotes(std::string_view text) {
+  std::string result = "\"";
+  for (const char letter : text) {
+    if (letter == '"') result += '\\';
+    result += letter == '\n' || letter == '\r' || letter == '\\' ? ' ' : letter;
+  }
+  return result + '"';
+}
+
+std::string vector_text(const WorldVector& v) {
+  return fmt::format("({},{},{})", v[0], v[1], v[2]);
+}
+
+// Fastest first, and in the forms that ITK opens: components first, and time as a list.
+std::vector<Axis> axes_of(const Geometry& geometry, bool in_space) {
+  const Shape& shape = geometry.shape;
+  std::vector<Axis> axes;
+  if (shape.c > 1)
+    axes.push_back({fmt::to_string(shape.c), geometry.vector_field ? "vector" : "list"});
+  for (int index = 2; index >= 0; --index) {
+    Axis axis{fmt::to_string(shape.extent()[index]), "domain",
+              vector_text(step_along(geometry, index))};
+    if (const auto spacing = geometry.spacing[index]; spacing && !in_space) {
+      axis.spacing = fmt::to_string(*spacing);
+      axis.unit = in_quotes(geometry.unit);
+    }
+    axes.push_back(axis);
+  }
+  if (shape.t > 1) {
+    axes.push_back({.size = fmt::to_string(shape.t), .kind = "list", .label = "\"time\""});
+    if (geometry.seconds_per_time_point) {
+      axes.back().spacing = fmt::to_string(*geometry.seconds_per_time_point);
+      axes.back().unit = "\"s\"";
+    }
+  }
+  return axes;
+}
+
+std::unique_ptr<VolumeWriter> create(const Output& output) {
+  const Geometry& geometry = output.geometry;
+  const bool in_space = (geometry.spacing.z && geometry.spacing.y && geometry.spacing.x) ||
+                        geometry.directions || geometry.origin != WorldVector{};
+  if (in_space)
+    warn_of_unknown_spacing(geometry, output.path, "NRRD with an origin or an orientation",
+                            output.monitor);
+  const std::vector<Axis> axes = axes_of(geometry, in_space);
+  std::string_view type = name_of(output.dtype);
+  if (!is_integer(output.dtype)) type = output.dtype == DType::float32 ? "float" : "double";
+  std::string header = fmt::format("NRRD0004\ntype: {}\ndimension: {}\n", type, axes.size());
+  // Leaves out a field that has only its default.
+  const auto add = [&](std::string_view name, std::string Axis::* member) {
+    std::string line;
+    bool informative = false;
+    for (const Axis& axis : axes) {
+      line += ' ' + axis.*member;
+      informative = informative || axis.*member != Axis{}.*member;
+    }
+    if (informative) header += fmt::format("{}:{}\n", name, line);
+  };
+  add("sizes", &Axis::size);
+  if (in_space) {
+    header += "space: left-posterior-superior\n";
+    add("space directions", &Axis::direction);
+    header += fmt::format("space origin: {}\n", vector_text(geometry.origin));
+    if (!geometry.unit.empty())
+      header += fmt::format("space units: {0} {0} {0}\n", in_quotes(geometry.unit));
+  }
+  add("kinds", &Axis::kind);
+  add("spacings", &Axis::spacing);
+  add("units", &Axis::unit);
+  add("labels", &Axis::label);
+  header += "endian: little\nencoding: raw\n" + channel_name_lines(geometry, ":=");
+  const bool local = output.extension == ".nrrd";
+  header += local
+                ? "\n"
+                : fmt::format("data file: ./{}\n", data_file_for(output.path).filename().native());
+  using enum PayloadWriter::Placement;
+  return std::make_unique<PayloadWriter>(output, header, "tzyxc", local ? attached : detached);
+}
+
+constexpr Holds holds{
+    .spacing = true, .origin = true, .orientation = true, .channel_names = true, .time_step = true};
+
+}  // namespace
+
+extern constexpr OutputFormat nrrd_output{"NRRD", ".nrrd", holds, "float16", create};
+extern constexpr OutputFormat nhdr_output{
+    "NRRD", ".nhdr", holds, "float16", create, nullptr, check_detached_name};
+
+}  // namespace voxmill::internal::io

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "io/format.hpp"
+#include "io/formats/tiff/file.hpp"
+
+namespace voxmill::internal::io {
+
+// Pages of one kind, arranged as a volume. A page with several samples holds that many channels.
+struct TiffStack {
+  std::string format = "tiff";
+  Geometry geometry{};
+  std::vector<TiffPage> pages{};
+  // How the pages follow one another, slowest first: letters of "tcz".
+  std::string page_axes{};
+  Index series = 1;
+
+  // Sets the shape from the number of pages along each of `axes`, and returns their product.
+  Index arrange(std::span<const Index> counts, std::string_view axes);
+  // Does that by --shape and --axes, if the user gave a shape.
+  void arrange_as_told(const ReadOptions& options);
+  // Throws if a page cannot be read.
+  void check_pages() const;
+  // The page axes, and then a page's own.
+  std::string axes() const;
+  Index page_count() const {
+    return geometry.shape.t * geometry.shape.c / pages[0].samples * geometry.shape.z;
+  }
+  // For a file with one directory, after whose pixels the other pages follow: adds those.
+  void add_pages_without_directories();
+};
+
+// One file, by ImageJ's, OME's or tifffile's description if it has one.
+TiffStack read_tiff_stack(const Input& input);
+
+std::unique_ptr<VolumeReader> open_stack(TiffStack stack);
+
+}  // namespace voxmill::internal::io

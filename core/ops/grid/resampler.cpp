@@ -1,0 +1,117 @@
+#include "ops/grid/resampler.hpp"
+
+#include <algorithm>
+#include <numbers>
+
+#include "backend/loops.hpp"
+#include "ops/filters/gaussian_kernel.hpp"
+#include "ops/single_step.hpp"
+
+namespace voxmill::internal::ops {
+namespace {
+
+// An axis on which every output voxel meets an input voxel needs no interpolation.
+PerAxis<int> taps_for(const Resampling& job, Extent input) {
+  PerAxis<int> taps;
+  for (int axis = 0; axis < 3; ++axis) {
+    const PerAxis<double>& row = job.map.matrix[axis];
+    const bool on_voxels =
+        std::ranges::all_of(std::array{row.z, row.y, row.x, job.map.offset[axis]},
+                            [](double v) { return v == std::round(v); });
+    taps[axis] = on_voxels || input[axis] == 1 ? 1 : 1 << static_cast<int>(job.spline);
+  }
+  return taps;
+}
+
+// The line, convolved with the filter that turns values into the coefficients of a cubic B-spline.
+std::vector<double> with_spline_prefilter(const std::vector<double>& line) {
+  constexpr double pole = std::numbers::sqrt3 - 2;
+  constexpr Index reach = 14;  // where the powers of the pole fall below float32's precision
+  std::vector<double> result(line.size() + 2 * reach);
+  for (Index tap = -reach; tap <= reach; ++tap) {
+    const double weight = std::numbers::sqrt3 * std::pow(pole, std::abs(tap));
+    for (Index i = 0; i < std::ssize(line); ++i) result[i + reach + tap] += weight * line[i];
+  }
+  return result;
+}
+
+// What the input is filtered with before it is read, if anything.
+std::optional<SeparableKernel> prefilter_for(const Resampling& job, const Geometry& input) {
+  Lengths sigma;
+  for (int axis = 0; axis < 3 && job.antialias && job.spline != Spline::nearest; ++axis) {
+    const PerAxis<double>& row = job.map.matrix[axis];
+    const double shrinking = std::min(std::hypot(row.z, row.y, row.x), 1e5);
+    sigma.value[axis] = std::max(0.0, (shrinking - 1) / 2);
+  }
+  SeparableKernel kernel = GaussianKernel(sigma, input, "voxel-size").taps();
+  const PerAxis<int> taps = taps_for(job, input.shape.extent());
+  for (int axis = 0; axis < 3; ++axis) {
+    if (taps[axis] == 4) kernel[axis] = with_spline_prefilter(kernel[axis]);
+  }
+  if (kernel.z.size() * kernel.y.size() * kernel.x.size() == 1) return std::nullopt;
+  return kernel;
+}
+
+Geometry mapped_geometry(const Resampling& job, const Geometry& input) {
+  Geometry output = input;
+  output.shape = Shape::of(job.extent, input.shape.c, input.shape.t);
+  output.origin = input.world_position(job.map.offset);
+  const Geometry centred{input.shape, input.spacing, input.unit, {}, input.directions};
+  PerAxis<WorldVector> directions;
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto& matrix = job.map.matrix;
+    const PerAxis<double> step{matrix.z[axis], matrix.y[axis], matrix.x[axis]};
+    const WorldVector along = centred.world_position(step);
+    const double length = std::hypot(along[0], along[1], along[2]);
+    output.spacing[axis] = length;
+    directions[axis] = {along[0] / length, along[1] / length, along[2] / length};
+    for (int from = 0; from < 3; ++from) {
+      if (step[from] != 0 && !input.spacing[from]) output.spacing[axis].reset();
+    }
+    // Without this, rounding would nudge what has not changed.
+    if (step[axis] > 0 && step[(axis + 1) % 3] == 0 && step[(axis + 2) % 3] == 0) {
+      directions[axis] = input.direction(axis);
+      if (const auto spacing = input.spacing[axis]) output.spacing[axis] = *spacing * step[axis];
+    }
+  }
+  if (directions != PerAxis{input.direction(0), input.direction(1), input.direction(2)})
+    output.directions = directions;
+  return output;
+}
+
+}  // namespace
+
+Index rounded_side(double length) {
+  if (length > 2e9)
+    throw UsageError(
+        "the result would be {:.3g} voxels long. Check the voxel sizes and their units", length);
+  return std::max<Index>(std::lround(length), 1);
+}
+
+Footprint Resampling::footprint(const Geometry& input) const {
+  return {.output = mapped_geometry(*this, input),
+          .memory = float_volumes(extent, 1) +
+                    float_volumes(input.shape.extent(), prefilter_for(*this, input) ? 1 : 0),
+          .needs_finite_input = spline == Spline::cubic};
+}
+
+std::unique_ptr<Runner> Resampling::prepare(Device& device, const Geometry& input) const {
+  const Extent sides = input.shape.extent();
+  std::optional<SeparableFilter> prefilter;
+  Buffer filtered;
+  if (const auto kernel = prefilter_for(*this, input)) {
+    prefilter.emplace(device, sides, *kernel, Boundary::reflect);
+    filtered = device.allocate(sides);
+  }
+  return single_step(
+      device, extent,
+      [&device, rule = Interpolate{{}, map, taps_for(*this, sides), static_cast<float>(fill)},
+       prefilter = std::move(prefilter),
+       filtered = std::move(filtered)](ConstField in, Field out) mutable {
+        if (prefilter) prefilter->apply(in, filtered);
+        rule.source = prefilter ? ConstField(filtered) : in;
+        generate(device, out, rule);
+      });
+}
+
+}  // namespace voxmill::internal::ops

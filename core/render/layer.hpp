@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "backend/device.hpp"
+#include "kernels/summary.hpp"
+#include "data/volume.hpp"
+
+namespace voxmill::internal::render {
+
+// One time point of a volume in 3D textures, ready to be sampled from any thread.
+struct Layer {
+  struct Channel {
+    std::shared_ptr<Texture<float>> texture;
+    Summary summary;
+  };
+
+  Geometry geometry;
+  std::vector<Channel> channels;  // as shown_channel_names lists them
+  bool is_difference = false;
+};
+
+// Copies fields into textures, and reuses those that no layer holds any longer.
+class LayerMaker {
+ public:
+  explicit LayerMaker(Device& device) : device_(device) {}
+
+  // Both wait for the device.
+  std::shared_ptr<const Layer> make(const Geometry& geometry, const Channels& fields);
+  std::shared_ptr<const Layer> make_difference(const Geometry& geometry, const Channels& after,
+                                               const Channels& before);
+  void release_spares();
+
+ private:
+  std::shared_ptr<Layer> build(const Geometry& geometry, const Channels& fields);
+  Layer::Channel load(ConstField field);
+
+  Device& device_;
+  std::vector<std::shared_ptr<Texture<float>>> textures_;
+};
+
+// How many voxels of each axis must be merged into one for a layer to fit; ones if it fits whole.
+Point reduction_to_fit(const Geometry& geometry, Bytes free_memory, Extent largest_texture);
+
+// The channels of one time point in device memory.
+struct Uploaded {
+  Geometry geometry;
+  std::vector<Buffer> buffers;
+
+  Channels channels() const { return {buffers.begin(), buffers.end()}; }
+};
+
+Uploaded upload_box(Device& device, const Volume& volume, Index time_point, const Box& box);
+// Each voxel is the mean of `reduction` voxels, and the whole lies where the volume does.
+Uploaded upload_reduced(Device& device, const Volume& volume, Index time_point, Point reduction);
+
+}  // namespace voxmill::internal::render

@@ -1,0 +1,122 @@
+#include "render/space.hpp"
+
+#include <numbers>
+#include <utility>
+
+namespace voxmill::internal::render {
+namespace {
+
+Vec3 from_world(const WorldVector& vector) { return {vector[2], vector[1], vector[0]}; }
+
+Affine frame_to_world(const Geometry& frame) {
+  Affine map{.offset = from_world(frame.origin)};
+  for (int axis = 0; axis < 3; ++axis) map.columns[axis] = from_world(frame.direction(axis));
+  return map;
+}
+
+double determinant(const Affine& map) {
+  return dot(map.columns.x, cross(map.columns.y, map.columns.z));
+}
+
+Vec3 solve(const Affine& map, Vec3 image) {
+  const auto& [z, y, x] = map.columns;
+  return Vec3(dot(image, cross(x, y)), dot(image, cross(z, x)), dot(image, cross(y, z))) *
+         (1 / determinant(map));
+}
+
+}  // namespace
+
+Vec3 rotated(Vec3 vector, Vec3 unit_axis, double degrees) {
+  const double angle = degrees * std::numbers::pi / 180;
+  return vector * std::cos(angle) + cross(unit_axis, vector) * std::sin(angle) +
+         unit_axis * (dot(unit_axis, vector) * (1 - std::cos(angle)));
+}
+
+int main_axis(Vec3 vector) {
+  int largest = 0;
+  for (int axis = 1; axis < 3; ++axis) {
+    if (std::abs(vector[axis]) > std::abs(vector[largest])) largest = axis;
+  }
+  return largest;
+}
+
+Point rounded(Vec3 position) {
+  Point nearest;
+  for (int axis = 0; axis < 3; ++axis)
+    nearest[axis] = std::llround(std::floor(position[axis] + 0.5));
+  return nearest;
+}
+
+Affine frame_to_voxels(const Geometry& frame, const Geometry& target) {
+  const Affine from = frame_to_world(frame);
+  const Affine to = frame_to_world(target);
+  const Vec3 voxel = target.voxel_size();
+  // Directions that do not span space cannot be inverted; the two are then taken as aligned.
+  const bool flat = std::abs(determinant(to)) < 1e-6;
+  Affine map;
+  for (int axis = 0; axis < 3; ++axis) {
+    const bool aligned = flat || from.columns == to.columns;
+    map.columns[axis] = (aligned ? Vec3::along(axis) : solve(to, from.columns[axis])) / voxel;
+  }
+  if (!flat) map.offset = solve(to, from.offset - to.offset) / voxel;
+  return map;
+}
+
+Geometry geometry_of_box(const Geometry& whole, const Box& box) {
+  Geometry part = whole;
+  part.shape = Shape::of(box.extent, whole.shape.c, whole.shape.t);
+  part.origin = whole.world_position(Vec3(box.corner));
+  return part;
+}
+
+bool is_anatomical(const Geometry& frame) { return frame.directions && frame.unit == "mm"; }
+
+char anatomical_letter(const Geometry& frame, Vec3 direction) {
+  const Vec3 world = frame_to_world(frame).direction(direction);
+  const int axis = main_axis(world);
+  return (world[axis] > 0 ? "SPL" : "IAR")[axis];
+}
+
+Basis slice_basis(const Geometry& frame, int normal, bool patient) {
+  Basis basis{Vec3::along(normal == 2 ? 0 : 2), Vec3::along(normal == 1 ? 0 : 1),
+              Vec3::along(normal)};
+  if (!patient) return basis;
+  const auto letter = [&](Vec3 direction) { return anatomical_letter(frame, direction); };
+  const auto world_axis = [&](Vec3 direction) {
+    return main_axis(frame_to_world(frame).direction(direction));
+  };
+  // Head to foot runs down if it is in the plane, and otherwise front to back does.
+  if (world_axis(basis.right) < world_axis(basis.down)) std::swap(basis.right, basis.down);
+  if (letter(basis.right) == 'R' || letter(basis.right) == 'A') basis.right = basis.right * -1;
+  if (letter(basis.down) == 'S' || letter(basis.down) == 'A') basis.down = basis.down * -1;
+  return basis;
+}
+
+Basis tilted(const Basis& basis, Vec3 degrees) {
+  const auto turn = [&](Vec3 vector) {
+    for (int axis = 2; axis >= 0; --axis)
+      vector = rotated(vector, Vec3::along(axis), degrees[axis]);
+    return vector;
+  };
+  return {turn(basis.right), turn(basis.down), turn(basis.forward)};
+}
+
+Basis orbit_basis(const Geometry& frame, double azimuth, double elevation, bool patient) {
+  int front = 0;
+  for (int axis = 0; axis < 3 && patient; ++axis) {
+    if (main_axis(from_world(frame.direction(axis))) == 1) front = axis;
+  }
+  const Basis start = slice_basis(frame, front, patient);
+  // Index axes of the other hand than the world's would show the specimen's mirror image.
+  const double hand = determinant(frame_to_world(frame)) < 0 ? -1 : 1;
+  const Vec3 right = rotated(start.right, start.down, -hand * azimuth);
+  const Vec3 down = rotated(start.down, right, -hand * elevation);
+  return {right, down, cross(right, down) * hand};
+}
+
+double span_along(const Geometry& frame, Vec3 direction) {
+  const Vec3 span = size_of_frame(frame) * direction;
+  return std::abs(span.z) + std::abs(span.y) + std::abs(span.x);
+}
+
+}  // namespace voxmill::internal::render

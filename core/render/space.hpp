@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cmath>
+
+#include "data/geometry.hpp"
+
+// Views are laid out in a volume's frame: along its index axes, in its unit, with the centre of
+// voxel (0, 0, 0) at zero.
+
+namespace voxmill::internal::render {
+
+struct Vec3 : PerAxis<double> {
+  constexpr Vec3() = default;
+  constexpr Vec3(double along_z, double along_y, double along_x)
+      : PerAxis{along_z, along_y, along_x} {}
+  template <class T>
+  constexpr Vec3(const PerAxis<T>& other)
+      : Vec3(static_cast<double>(other.z), static_cast<double>(other.y),
+             static_cast<double>(other.x)) {}
+
+  static constexpr Vec3 all(double value) { return {value, value, value}; }
+  static constexpr Vec3 along(int axis) {
+    Vec3 unit;
+    unit[axis] = 1;
+    return unit;
+  }
+
+  friend Vec3 operator+(Vec3 a, Vec3 b) { return {a.z + b.z, a.y + b.y, a.x + b.x}; }
+  friend Vec3 operator-(Vec3 a, Vec3 b) { return {a.z - b.z, a.y - b.y, a.x - b.x}; }
+  friend Vec3 operator*(Vec3 a, Vec3 b) { return {a.z * b.z, a.y * b.y, a.x * b.x}; }
+  friend Vec3 operator/(Vec3 a, Vec3 b) { return {a.z / b.z, a.y / b.y, a.x / b.x}; }
+  friend Vec3 operator*(Vec3 a, double factor) { return a * all(factor); }
+};
+
+inline double dot(Vec3 a, Vec3 b) { return a.z * b.z + a.y * b.y + a.x * b.x; }
+inline double length(Vec3 a) { return std::sqrt(dot(a, a)); }
+inline Vec3 cross(Vec3 a, Vec3 b) {
+  return {a.x * b.y - a.y * b.x, a.z * b.x - a.x * b.z, a.y * b.z - a.z * b.y};
+}
+Vec3 rotated(Vec3 vector, Vec3 unit_axis, double degrees);
+int main_axis(Vec3 vector);
+Point rounded(Vec3 position);
+
+struct Affine {
+  PerAxis<Vec3> columns;
+  Vec3 offset;
+
+  Vec3 direction(Vec3 v) const { return columns.z * v.z + columns.y * v.y + columns.x * v.x; }
+  Vec3 point(Vec3 p) const { return direction(p) + offset; }
+};
+
+// From the frame of one volume to the voxels of another, by way of the world.
+Affine frame_to_voxels(const Geometry& frame, const Geometry& target);
+
+inline Vec3 size_of_frame(const Geometry& frame) {
+  return Vec3(frame.shape.extent()) * frame.voxel_size();
+}
+inline Vec3 middle_of(const Geometry& frame) {
+  return (size_of_frame(frame) - frame.voxel_size()) * 0.5;
+}
+// The geometry of a box of a volume, which stays where it is in the world.
+Geometry geometry_of_box(const Geometry& whole, const Box& box);
+
+// The screen's directions, as unit vectors in a frame.
+struct Basis {
+  Vec3 right;
+  Vec3 down;
+  Vec3 forward;
+
+  friend bool operator==(const Basis&, const Basis&) = default;
+};
+
+// Whether the directions say where a patient's left, back and head are.
+bool is_anatomical(const Geometry& frame);
+// The letter, from LRAPSI, of the side of the patient that a direction points to.
+char anatomical_letter(const Geometry& frame, Vec3 direction);
+
+// The slice across `normal`, with `forward` the way in which its index grows. The other indices
+// grow to the right and down, but a `patient` is shown as radiologists expect.
+Basis slice_basis(const Geometry& frame, int normal, bool patient);
+// Turned about z, y and x by those angles.
+Basis tilted(const Basis& basis, Vec3 degrees);
+// A camera that has gone round the volume from its front.
+Basis orbit_basis(const Geometry& frame, double azimuth, double elevation, bool patient);
+// How far the volume stretches along a unit vector.
+double span_along(const Geometry& frame, Vec3 direction);
+
+}  // namespace voxmill::internal::render

@@ -1,0 +1,3 @@
+add_library(voxmill_shaders INTERFACE)
+target_include_directories(voxmill_shaders INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(voxmill_shaders INTERFACE voxmill_kernels)
