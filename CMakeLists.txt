@@ -12,6 +12,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL ON)
 # The layers also go into shared libraries, which export only the public interface.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
@@ -28,8 +29,10 @@ find_package(Threads REQUIRED)
 
 if(VOXMILL_CUDA)
   # Machine code for each GPU family from Turing on, and PTX for families still to come.
-  set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90;100-real;120-real"
-      CACHE STRING "GPU architectures to compile for")
+  if(NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90;100-real;120-real"
+        CACHE STRING "GPU architectures to compile for")
+  endif()
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_STANDARD_REQUIRED ON)
   enable_language(CUDA)

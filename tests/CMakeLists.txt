@@ -18,6 +18,8 @@ set_source_files_properties(${reference_sources} PROPERTIES
   COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 voxmill_precompile(voxmill-tests gmock/gmock.h)
 
+add_subdirectory(extra)
+
 add_executable(voxmill-load speed/load.cpp)
 target_link_libraries(voxmill-load PRIVATE voxmill_io)
 

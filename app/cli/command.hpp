@@ -8,7 +8,6 @@
 #include "backend/devices.hpp"
 #include "cli/terminal.hpp"
 #include "ops/declare/binder.hpp"
-#include "exec/loader.hpp"
 
 namespace voxmill::internal::cli {
 
@@ -35,12 +34,13 @@ struct Call {
   // The flags that a declaration names, validated.
   template <class Declaration>
   Declaration flags() const {
-    return picked<Declaration>(arguments, file_loader(terminal));
+    return picked<Declaration>(arguments);
   }
 };
 
 struct Operand {
-  enum class Count { one, optional, any };
+  // What follows `any` or `several` is taken with it.
+  enum class Count { one, optional, any, several };
 
   std::string name;
   std::string help;

@@ -72,13 +72,16 @@ class Parser {
   void add(const Command& command) {
     CLI::App* subcommand = app_.add_subcommand(command.name, command.summary)->group(command.group);
     std::string usage = "Usage: voxmill " + command.name;
-    for (const Operand& operand : command.operands) {
-      CLI::Option* option = subcommand->add_option(operand.name, operand.help)->option_text(" ");
-      option->required(operand.count == Operand::Count::one);
-      if (operand.count == Operand::Count::any)
-        option->expected(0, CLI::detail::expected_max_vector_size)->allow_extra_args();
-      usage += fmt::format(fmt::runtime(option->get_required() ? " {}{}" : " [{}{}]"), operand.name,
-                           operand.count == Operand::Count::any ? "..." : "");
+    bool taken = false;
+    for (const auto& [name, help, count] : command.operands) {
+      using enum Operand::Count;
+      const bool is_list = count == any || count == several;
+      const bool is_needed = count == one || count == several;
+      CLI::Option* option = subcommand->add_option(name, help)->option_text(" ");
+      option->required(is_needed && !taken);
+      if (is_list) option->expected(0, CLI::detail::expected_max_vector_size)->allow_extra_args();
+      taken = taken || is_list;
+      usage += fmt::format(fmt::runtime(is_needed ? " {}{}" : " [{}{}]"), name, is_list ? "..." : "");
     }
     for (const Parameter& parameter : flags_of<CommonFlags>(command.parameters))
       add_flag(*subcommand, parameter);

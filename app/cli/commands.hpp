@@ -8,10 +8,7 @@ namespace voxmill::internal::cli {
 Command operation_command(const OperationType& type);
 Command info_command();
 Command convert_command();
-Command psf_command();
-Command prepare_psf_command();
 Command run_command();
-Command compare_command();
 Command render_command();
 Command devices_command();
 Command demo_command();

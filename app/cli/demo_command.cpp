@@ -5,8 +5,8 @@
 #include "cli/commands.hpp"
 #include "cli/view_command.hpp"
 #include "io/png.hpp"
-#include "ops/operations.hpp"
-#include "batch/recipe.hpp"
+#include "exec/executor.hpp"
+#include "batch/recipe_file.hpp"
 #include "live/specimen.hpp"
 #include "batch/flags/write_flags.hpp"
 #include "data/statistics.hpp"
@@ -75,26 +75,25 @@ void make_files(const Call& call, const fs::path& folder, const WriteOptions& wr
   terminal.print(fmt::format("Specimen:     {} voxels, blurred, with photon noise",
                              to_string(specimen.truth.shape())));
 
-  const auto deconvolve = operation_named("deconvolve").configure({{"psf", psf}}, {});
+  const auto blurred = std::make_shared<const Volume>(std::move(specimen.blurred));
   Index iterations = 0;
   const auto start = std::chrono::steady_clock::now();
-  const Volume restored = process(
-      *device, *deconvolve, specimen.blurred,
-      {.after_step = [&](const Item&, Runner& runner) { iterations = runner.steps_done(); }},
-      terminal);
+  const VolumeArgument restored =
+      apply(*device, "deconvolve", {{"psf", psf}}, blurred,
+            {.after_step = [&](const Iterate& step) { iterations = step.runner.steps_done(); }}, terminal);
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   terminal.print(fmt::format("Time:         {:.2f} s for {} iterations", time.count(), iterations));
   terminal.print(fmt::format("Error before: {:.3f} (relative L2 distance from the truth)",
-                             relative_error(specimen.blurred, specimen.truth)));
-  terminal.print(fmt::format("Error after:  {:.3f}", relative_error(restored, specimen.truth)));
+                             relative_error(*blurred, specimen.truth)));
+  terminal.print(fmt::format("Error after:  {:.3f}", relative_error(*restored, specimen.truth)));
 
   write_volume(folder / "truth.tif", specimen.truth, writing, terminal);
   write_volume(folder / "psf.tif", *psf, writing, terminal);
-  write_volume(folder / "blurred.tif", specimen.blurred, writing, terminal);
-  write_volume(folder / "deconvolved.tif", restored, writing, terminal);
+  write_volume(folder / "blurred.tif", *blurred, writing, terminal);
+  write_volume(folder / "deconvolved.tif", *restored, writing, terminal);
   write_recipe(folder / "recipe.toml", {{"deconvolve", {{"psf", (folder / "psf.tif").string()}}}},
                writing);
-  write_png(folder / "before_after.png", side_by_side(specimen.blurred, restored), writing);
+  write_png(folder / "before_after.png", side_by_side(*blurred, *restored), writing);
   terminal.print(fmt::format(
       "Files:        {}/{{truth,psf,blurred,deconvolved}}.tif, recipe.toml and before_after.png",
       folder.string()));

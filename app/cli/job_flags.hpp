@@ -10,19 +10,12 @@
 
 namespace voxmill::internal::cli {
 
-inline std::vector<Parameter> job_flags(std::vector<Parameter> first) {
-  return flags_of<DTypeFlag, OverwriteFlag, ReplaceNanFlag, MemoryFlags, ReadFlags>(
-      std::move(first));
-}
-
 inline JobSettings settings_of(const Call& call) {
   const auto memory = call.flags<MemoryFlags>();
-  return {.reading = call.flags<ReadFlags>().options(),
-          .writing = call.flags<OverwriteFlag>().options(),
-          .processing = {.dtype = call.flags<DTypeFlag>().dtype,
-                         .replace_nan = call.flags<ReplaceNanFlag>().replace_nan},
-          .memory = memory.limit(),
-          .tiling = memory.tiling};
+  return {{.replace_nan = call.flags<ReplaceNanFlag>().replace_nan, .memory = memory.limit(), .tiling = memory.tiling},
+          call.flags<ReadFlags>().options(),
+          call.flags<OverwriteFlag>().options(),
+          call.flags<DTypeFlag>().dtype};
 }
 
 }  // namespace voxmill::internal::cli

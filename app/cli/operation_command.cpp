@@ -1,9 +1,17 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_flags.hpp"
 #include "io/output_file.hpp"
+#include "io/value_files.hpp"
 
 namespace voxmill::internal::cli {
 namespace {
+
+namespace fs = std::filesystem;
 
 struct FitFlag {
   std::optional<std::string> path;
@@ -13,57 +21,128 @@ struct FitFlag {
   }
 };
 
-// The misfit of every step, for --fit-csv.
-class FitTable {
- public:
-  FitTable(const Call& call, const WriteOptions& writing)
-      : path_(call.flags<FitFlag>().path), writing_(writing) {
-    if (!path_) return;
-    check_writable(*path_, writing);
-    for (const std::string& volume : call.operands) {
-      if (std::filesystem::weakly_canonical(std::filesystem::absolute(volume)) ==
-          std::filesystem::weakly_canonical(std::filesystem::absolute(*path_)))
-        throw UsageError("--fit-csv must name a file of its own, not '{}'", volume);
-    }
-  }
+struct JsonFlag {
+  bool json = false;
 
-  void add(const Item& item, const Runner& runner) {
-    if (!path_) return;
-    const std::optional<double> misfit = runner.misfit();
-    if (!misfit) throw UsageError("--fit-csv needs a method that iterates");
-    text_ += fmt::format("{},{},{},{:.7g}\n", item.time_point, item.first_channel,
-                         runner.steps_done(), *misfit);
-  }
-
-  void write() const {
-    if (path_) write_text(*path_, text_, writing_);
-  }
-
- private:
-  std::optional<std::string> path_;
-  WriteOptions writing_;
-  std::string text_ = "time_point,channel,iteration,misfit\n";
+  void parameters(auto& visit) { visit("json", json, "Print JSON"); }
 };
+
+void require_own_file(const Call& call, std::string_view flag, const fs::path& path) {
+  for (const std::string& volume : call.operands) {
+    if (fs::weakly_canonical(fs::absolute(volume)) == fs::weakly_canonical(fs::absolute(path)))
+      throw UsageError("--{} must name a file of its own, not '{}'", flag, volume);
+  }
+}
+
+// Adds the misfit of every step to the table.
+void watch_fit(Settings& settings, Table& fit) {
+  if (settings.tiling == Tiling::independent)
+    throw UsageError("--fit-csv follows the whole volume, so it needs --tiling exact");
+  settings.after_step = [&fit](const Iterate& step) {
+    const std::optional<double> misfit = step.runner.misfit();
+    if (!misfit) throw UsageError("--fit-csv needs a method that iterates");
+    fit.rows.push_back({{"time_point", step.item.time_point},
+                        {"channel", step.item.first_channel},
+                        {"iteration", step.runner.steps_done()},
+                        {"misfit", to_digits(*misfit, 7)}});
+  };
+}
+
+// Shares out the operands: the input, those of the operation's own, and the output.
+FileSet take_operands(const OperationType& type, const Call& call, Arguments& arguments, Files& named) {
+  std::span<const std::string> words = call.operands;
+  const auto next = [&](std::string_view name) {
+    if (words.empty()) throw UsageError("{} is required", name);
+    return std::exchange(words, words.subspan(1)).front();
+  };
+  FileSet files;
+  if (type.takes_input) files.input = next(type.input_name);
+  for (const Parameter* operand : type.operands()) {
+    Argument& argument = arguments[operand->name] = next(operand->terms.operand_name);
+    while (operand->is_list && words.size() > 1) argument.more.emplace_back(next(""));
+    for_each_listed(argument, [&](const Argument& one) { named.reading[one.text] = call.flags<ReadFlags>().options(); });
+  }
+  for (std::size_t output = 1; output < type.outputs(); ++output) {
+    const auto found = call.arguments.find(save_key(type, output));
+    if (found == call.arguments.end()) continue;
+    require_own_file(call, found->first, found->second.text);
+    files.destinations.push_back({0, output, found->second.text});
+  }
+  const bool has_file = type.gives == ValueKind::volume || !words.empty();
+  files.destinations.push_back({0, 0, has_file ? next("OUT") : ""});
+  if (has_file && files.output().empty()) throw UsageError("OUT must not be empty");
+  return files;
+}
+
+void print_results(const OperationType& type, const Call& call, const Results& results, bool saved) {
+  const auto* table = type.gives == ValueKind::table ? &std::get<Table>(results.values.at(0)) : nullptr;
+  if (table != nullptr && call.flags<JsonFlag>().json) {
+    call.terminal.print(type.gives_one_row ? row_json(table->rows.at(0)) : table_json(*table));
+  } else if (!results.report.empty()) {
+    call.terminal.print(fmt::to_string(fmt::join(results.report, "\n")));
+  } else if (!saved) {
+    call.terminal.print(trim(text_for("", results.values.at(0))));
+  }
+}
 
 void run_operation(const OperationType& type, const Call& call) {
   // Starting a GPU takes as long as all the reading and preparing.
-  auto opening = open_meanwhile(call.device, call.terminal);
-  Batch batch{.files = {{call.operands.at(0), call.operands.at(1)}}, .settings = settings_of(call)};
-  FitTable fit(call, batch.settings.writing);
-  batch.settings.processing.after_step = [&](const Item& item, Runner& runner) {
-    fit.add(item, runner);
-  };
-  if (call.flags<FitFlag>().path && batch.settings.tiling == Tiling::independent)
-    throw UsageError("--fit-csv follows the whole volume, so it needs --tiling exact");
-  batch.steps.push_back({type.name, type.configure(arguments_for(type.parameters, call.arguments),
-                                                   file_loader(call.terminal))});
-  check_output(batch.files[0].output, batch.settings.writing);
+  auto opening = open_meanwhile(type.on_host ? DeviceChoice{DeviceKind::cpu} : call.device, call.terminal);
+  Arguments arguments = arguments_for(type.parameters, call.arguments);
+  Call common = call;
+  for (const auto& [name, argument] : arguments) common.arguments.erase(name);
+  Batch batch{.settings = settings_of(common)};
+  const WriteOptions writing = batch.settings.writing;
+  batch.named = std::make_shared<Files>(batch.settings.room_in({}));
+  const FileSet& files = batch.files.emplace_back(take_operands(type, common, arguments, *batch.named));
 
-  std::exception_ptr failure;
-  batch.on_outcome = [&](Index, const Outcome& outcome) { failure = outcome.failure; };
+  const std::optional<std::string> fit_path = call.flags<FitFlag>().path;
+  Table fit;
+  if (fit_path) {
+    check_writable(*fit_path, writing);
+    require_own_file(call, "fit-csv", *fit_path);
+    watch_fit(batch.settings, fit);
+  }
+  batch.program = Program::of(type, arguments, *batch.named, call.terminal);
+  Outputs(*batch.program, files.destinations, {}, call.terminal).check_names(writing);
+
+  Outcome outcome;
+  batch.on_outcome = [&](Index, const Outcome& last) { outcome = last; };
   run_batch(batch, std::move(opening), *solo(), call.terminal);
-  if (failure) std::rethrow_exception(failure);
-  fit.write();
+  if (outcome.failure) std::rethrow_exception(outcome.failure);
+  call.terminal.throw_if_cancelled();
+  if (fit_path) write_text(*fit_path, csv_text(fit), writing);
+  print_results(type, call, outcome.results, !files.output().empty());
+}
+
+std::vector<Operand> operands_of(const OperationType& type) {
+  std::vector<Operand> operands;
+  if (type.takes_input) operands.push_back({type.input_name, type.input_help});
+  for (const Parameter* own : type.operands())
+    operands.push_back({own->terms.operand_name, own->help, own->is_list ? Operand::Count::several : Operand::Count::one});
+  if (type.gives == ValueKind::volume) {
+    operands.push_back({"OUT", "The file to write; its extension chooses the format"});
+  } else {
+    operands.push_back({"OUT", fmt::format("A file for the {}: {}", name_of(type.gives), type.gives == ValueKind::table ? ".csv or .json" : ".tfm"), Operand::Count::optional});
+  }
+  return operands;
+}
+
+std::vector<Parameter> flags_for(const OperationType& type) {
+  std::vector<Parameter> flags = type.parameters;
+  std::erase_if(flags, [](const Parameter& one) { return !one.terms.operand_name.empty(); });
+  for (std::size_t output = 1; output < type.outputs(); ++output) {
+    flags.push_back({.name = save_key(type, output),
+                     .help = "A file in which to write " + type.further_outputs[output - 1].help,
+                     .form = "FILE"});
+  }
+  if (type.plots == Plot::misfit) flags = flags_of<FitFlag>(flags);
+  if (type.gives == ValueKind::volume) flags = flags_of<DTypeFlag>(flags);
+  if (type.gives == ValueKind::table) flags = flags_of<JsonFlag>(flags);
+  flags = flags_of<OverwriteFlag>(flags);
+  if (type.takes_input) flags = flags_of<ReplaceNanFlag>(flags);
+  if (!type.on_host) flags = flags_of<MemoryFlags>(flags);
+  return type.takes_input ? flags_of<ReadFlags>(flags) : flags;
 }
 
 }  // namespace
@@ -71,12 +150,10 @@ void run_operation(const OperationType& type, const Call& call) {
 Command operation_command(const OperationType& type) {
   return {.name = type.name,
           .summary = type.summary,
-          .group = "Operations",
-          .example = "in.tif out.tif " + type.example,
-          .operands = {{"IN", "The volume to read"},
-                       {"OUT", "The file to write; its extension chooses the format"}},
-          .parameters = job_flags(type.measures_misfit ? flags_of<FitFlag>(type.parameters)
-                                                       : type.parameters),
+          .group = family_names.at(static_cast<std::size_t>(type.family)),
+          .example = type.example_call(),
+          .operands = operands_of(type),
+          .parameters = flags_for(type),
           .run = [&type](const Call& call) { run_operation(type, call); }};
 }
 

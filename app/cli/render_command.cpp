@@ -6,14 +6,14 @@
 #include "render/measure.hpp"
 #include "render/paint.hpp"
 #include "batch/flags/read_flags.hpp"
-#include "batch/recipe.hpp"
+#include "batch/recipe_file.hpp"
 #include "batch/flags/write_flags.hpp"
 #include "io/output_file.hpp"
+#include "exec/executor.hpp"
+#include "ops/operations.hpp"
 
 namespace voxmill::internal::cli {
 namespace {
-
-using namespace live;
 
 constexpr Index largest_side = 16384;
 constexpr Index gap = 4;
@@ -197,17 +197,19 @@ void run_render(const Call& call) {
     throw UsageError("render writes PNG files, so '{}' must end in .png", output);
   const WriteOptions writing = call.flags<OverwriteFlag>().options();
   check_writable(output, writing);
-  const VolumeLoader load = file_loader(terminal);
-  const Operations steps =
-      configure(flags.recipe ? read_recipe(*flags.recipe, load) : Recipe(), load);
+  Files files;
+  const Recipe recipe = flags.recipe ? read_recipe(*flags.recipe, files, terminal) : Recipe();
 
-  Volume volume = read_volume(call.operands.at(0), call.flags<ReadFlags>().options(), terminal);
+  auto volume = std::make_shared<const Volume>(
+      read_volume(call.operands.at(0), call.flags<ReadFlags>().options(), terminal));
   const auto device = open_device(call.device, terminal);
-  if (!steps.empty()) {
-    volume = process(*device, steps, volume,
-                     {.replace_nan = call.flags<ReplaceNanFlag>().replace_nan}, terminal);
+  if (!recipe.empty()) {
+    if (operation_named(recipe.back().operation).gives != ValueKind::volume)
+      throw UsageError("the recipe's last step gives no volume to draw");
+    volume = std::get<VolumeArgument>(evaluate(*device, checked_program(recipe, files, terminal), files, std::move(volume),
+                                               {.replace_nan = call.flags<ReplaceNanFlag>().replace_nan}, terminal));
   }
-  write_png(output, draw(*device, volume, flags, terminal), writing);
+  write_png(output, draw(*device, *volume, flags, terminal), writing);
 }
 
 }  // namespace

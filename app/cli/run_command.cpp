@@ -8,6 +8,8 @@
 #include "io/format.hpp"
 #include "ops/operations.hpp"
 #include "io/formats/list.hpp"
+#include "batch/recipe_file.hpp"
+#include "io/value_files.hpp"
 
 namespace voxmill::internal::cli {
 namespace {
@@ -49,17 +51,6 @@ std::string checked_extension(const std::string& format) {
                    format, suggestion(format, known));
 }
 
-std::string without_extension(const std::string& name) {
-  std::size_t longest = 0;
-  const auto consider = [&](const auto& formats) {
-    for (const auto* format : formats)
-      longest = std::max(longest, matching_extension(name, format->extensions).size());
-  };
-  consider(input_formats());
-  consider(output_formats());
-  return name.substr(0, name.size() - longest);
-}
-
 fs::path real_path(const fs::path& path) {
   std::error_code failure;
   const fs::path real = fs::weakly_canonical(fs::absolute(path), failure);
@@ -67,11 +58,21 @@ fs::path real_path(const fs::path& path) {
   return real.has_filename() ? real : real.parent_path();
 }
 
-// Pairs each input with its output, and refuses any that would collide.
-std::vector<FilePair> name_outputs(const Call& call, const RunFlags& flags) {
+// That of the results, where it is not each input's own.
+std::optional<std::string> extension_for(const Call& call, const Recipe& recipe) {
   const std::optional<std::string> format = call.flags<FormatFlag>().format;
-  const std::string extension = format ? checked_extension(*format) : "";
-  std::vector<FilePair> files;
+  const ValueKind kind = operation_named(recipe.back().operation).gives;
+  if (kind == ValueKind::volume) return format ? std::optional(checked_extension(*format)) : std::nullopt;
+  const std::string name = to_lower(format.value_or(kind == ValueKind::table ? "csv" : "tfm"));
+  const std::string extension = name.starts_with('.') ? name : "." + name;
+  check_value_name(extension, kind);
+  return extension;
+}
+
+// Pairs each input with its outputs, and refuses any that would collide.
+std::vector<FileSet> name_outputs(const Call& call, const RunFlags& flags, const Recipe& recipe) {
+  const std::optional<std::string> extension = extension_for(call, recipe);
+  std::vector<FileSet> files;
   std::map<fs::path, fs::path> taken;
   std::set<fs::path> inputs;
   for (const fs::path input : std::span(call.operands).subspan(1)) {
@@ -80,13 +81,14 @@ std::vector<FilePair> name_outputs(const Call& call, const RunFlags& flags) {
     fs::path tidy = fs::absolute(input).lexically_normal();
     const std::string name = (tidy.has_filename() ? tidy : tidy.parent_path()).filename();
     const fs::path output =
-        fs::path(flags.output_dir) / (format ? without_extension(name) + extension : name);
-    if (const auto [other, is_new] = taken.emplace(real_path(output), input); !is_new) {
-      throw UsageError("'{}' and '{}' would both be written as '{}'. Run them separately",
-                       other->second.string(), input.string(), output.string());
+        fs::path(flags.output_dir) / (extension ? without_extension(name) + *extension : name);
+    for (const Destination& one : files.emplace_back(input, destinations_of(recipe, output)).destinations) {
+      if (const auto [other, is_new] = taken.emplace(real_path(one.path), input); !is_new) {
+        throw UsageError("'{}' and '{}' would both be written as '{}'. Run them separately",
+                         other->second.string(), input.string(), one.path.string());
+      }
     }
     inputs.insert(real_path(input));
-    files.push_back({input, output});
   }
   if (files.empty()) throw UsageError("name at least one input after the recipe");
   for (const fs::path& input : inputs) {
@@ -100,40 +102,11 @@ std::vector<FilePair> name_outputs(const Call& call, const RunFlags& flags) {
   return files;
 }
 
-// Reads each file that a recipe names once, and remembers it.
-class Companions {
- public:
-  explicit Companions(Monitor& monitor) : read_(file_loader(monitor)) {}
-
-  VolumeLoader loader() {
-    return [this](const std::string& path) {
-      auto found = std::ranges::find(volumes_, path, &Named::first);
-      return found != volumes_.end() ? found->second
-                                     : volumes_.emplace_back(path, read_(path)).second;
-    };
-  }
-
-  std::vector<Fingerprint> fingerprints(const fs::path& folder) const {
-    std::vector<Fingerprint> all;
-    for (const auto& [path, volume] : volumes_) {
-      all.emplace_back(path, folder, volume->geometry()).checksum =
-          checksum_text(checksum_of(block_of(*volume), volume->shape()));
-    }
-    return all;
-  }
-
- private:
-  using Named = std::pair<std::string, std::shared_ptr<const Volume>>;
-
-  VolumeLoader read_;
-  std::vector<Named> volumes_;
-};
-
 // A record stands for its recipe and flags and, unless others are named, for its input.
-Recipe replay(const Record& record, const fs::path& path, Call& call, Companions& companions) {
+Recipe replay(const Record& record, const fs::path& path, Call& call, Files& named) {
   const fs::path folder = path.parent_path();
-  const Recipe recipe = parse_recipe(record.recipe, path, companions.loader());
-  if (!std::ranges::equal(companions.fingerprints(folder), record.files, &Fingerprint::same_volume))
+  const Recipe recipe = parse_recipe(record.recipe, path, named, call.terminal);
+  if (!std::ranges::equal(fingerprints_of(named, folder, call.terminal), record.files, &Fingerprint::same_volume))
     call.terminal.warning("a file that the recipe names has changed since the recorded run");
   call.arguments.merge(
       arguments_for(flags_of<DTypeFlag, ReplaceNanFlag, MemoryFlags, FormatFlag>(), record.flags));
@@ -141,31 +114,31 @@ Recipe replay(const Record& record, const fs::path& path, Call& call, Companions
   call.arguments.merge(arguments_for(flags_of<ReadFlags>(), record.flags));
   const fs::path input = fs::proximate(fs::absolute(folder / record.input.path));
   call.operands.push_back(input);
-  const auto reader = open_volume(input, call.flags<ReadFlags>().options(), call.terminal);
-  Fingerprint now(input, folder, reader->header().geometry);
-  now.checksum = checksum_text(checksum_of(*reader, mebibytes(32), call.terminal));
+  Source source(open_volume(input, call.flags<ReadFlags>().options(), call.terminal));
+  Fingerprint now(input, folder, source.geometry());
+  now.checksum = checksum_text(source.read_checksum(mebibytes(32), call.terminal));
   if (!now.same_volume(record.input))
     call.terminal.warning(fmt::format("'{}' has changed since the recorded run", input.native()));
   return recipe;
 }
 
-Recipe recipe_of(Call& call, Companions& companions) {
+Recipe recipe_of(Call& call, Files& named) {
   const std::string& first = call.operands.at(0);
   const fs::path path = first.ends_with(Record::suffix) ? fs::path(first) : Record::beside(first);
-  if (const auto record = Record::read(path)) return replay(*record, path, call, companions);
-  return read_recipe(first, companions.loader());
+  if (const auto record = Record::read(path)) return replay(*record, path, call, named);
+  return read_recipe(first, named, call.terminal);
 }
 
-Record record_of(const Call& call, const Recipe& recipe, const Companions& companions,
+Record record_of(const Call& call, const Recipe& recipe, const Files& named,
                  const fs::path& folder) {
   Arguments flags =
       arguments_for(flags_of<DTypeFlag, ReplaceNanFlag, FormatFlag, ReadFlags>(), call.arguments);
-  flags["dtype"] = std::string(name_of(call.flags<DTypeFlag>().dtype));
+  flags["dtype"] = std::string(name_of(call.flags<DTypeFlag>().dtype.value_or(DType::float32)));
   if (call.flags<MemoryFlags>().tiling == Tiling::independent) flags["tiling"] = "independent";
   return {.program = "voxmill " VOXMILL_VERSION,
           .recipe = recipe_text(resolved(recipe), folder),
           .flags = flags,
-          .files = companions.fingerprints(folder)};
+          .files = fingerprints_of(named, folder, call.terminal)};
 }
 
 // One for each worker of this process.
@@ -189,11 +162,11 @@ std::vector<DeviceChoice> devices_of(const Call& call, const Team* ranks) {
 
 void print_dry_run(const Batch& batch, DeviceChoice choice, Terminal& terminal) {
   const auto device = open_device(choice, terminal);
-  Engine engine(*device, batch.steps, batch.settings);
+  Executor executor(*device, batch.program, *batch.named, batch.settings);
   Index failures = 0;
   for (Index file = 0; file < std::ssize(batch.files); ++file) {
     try {
-      terminal.print(dry_run(batch, file, engine, terminal));
+      terminal.print(dry_run(batch, file, executor, terminal));
     } catch (const std::exception&) {
       terminal.throw_if_cancelled();
       terminal.error(failure_text(std::current_exception(), batch.files[file].input));
@@ -209,11 +182,11 @@ class Run {
   explicit Run(Call call)
       : call_(std::move(call)),
         flags_(call_.flags<RunFlags>()),
-        companions_(call_.terminal),
-        recipe_(recipe_of(call_, companions_)),
-        files_(name_outputs(call_, flags_)),
+        named_(std::make_shared<Files>(settings_of(call_).room_in({}))),
+        recipe_(recipe_of(call_, *named_)),
+        files_(name_outputs(call_, flags_, recipe_)),
         settings_(settings_of(call_)),
-        record_(record_of(call_, recipe_, companions_, flags_.output_dir)) {}
+        record_(record_of(call_, recipe_, *named_, flags_.output_dir)) {}
 
   void start() {
     Index failures = 0;
@@ -231,13 +204,11 @@ class Run {
  private:
   // Operations are not shared between threads.
   Batch make_batch() {
-    Batch batch{.files = files_, .settings = settings_, .record = record_};
-    for (const RecipeStep& step : recipe_) {
-      batch.steps.push_back(
-          {step.operation,
-           operation_named(step.operation).configure(step.arguments, companions_.loader())});
-    }
-    return batch;
+    return {.files = files_,
+            .settings = settings_,
+            .program = checked_program(recipe_, *named_, call_.terminal),
+            .named = named_,
+            .record = record_};
   }
 
   void prepare_folder() const {
@@ -280,9 +251,9 @@ class Run {
 
   Call call_;
   RunFlags flags_;
-  Companions companions_;
+  std::shared_ptr<Files> named_;
   Recipe recipe_;
-  std::vector<FilePair> files_;
+  std::vector<FileSet> files_;
   JobSettings settings_;
   Record record_;
 };
@@ -296,7 +267,7 @@ Command run_command() {
           .example = "recipe.toml stacks/*.tif --output-dir results",
           .operands = {{"RECIPE", "A TOML file of steps, or an earlier result to replay"},
                        {"INPUT", "The volumes to read", Operand::Count::any}},
-          .parameters = job_flags(flags_of<RunFlags, FormatFlag>()),
+          .parameters = flags_of<RunFlags, FormatFlag, DTypeFlag, OverwriteFlag, ReplaceNanFlag, MemoryFlags, ReadFlags>(),
           .run = [](const Call& call) { Run(call).start(); },
           .takes_several_devices = true};
 }

@@ -70,9 +70,10 @@ Index RunReport::conclude(Team& team, const std::optional<std::string>& path, do
   const std::vector<std::string> said = team.exchange(lines_);
   if (!team.leads()) return 0;
   JsonValue items;
-  for (const auto& [input, output] : files_) {
-    items.push_back(
-        {{"input", input.native()}, {"output", output.native()}, {"outcome", "interrupted"}});
+  for (const FileSet& file : files_) {
+    items.push_back({{"input", file.input.native()}, {"output", file.output().native()}, {"outcome", "interrupted"}});
+    for (const Destination& saved : std::span(file.destinations).first(file.destinations.size() - 1))
+      items.back()["saved"].push_back(saved.path.native());
   }
   for (std::size_t rank = 0; rank < said.size(); ++rank) {
     for (const std::string_view line : split(said[rank], '\n')) {

@@ -8,7 +8,7 @@ namespace voxmill::internal::cli {
 // What became of each file of a run. Every member of a team keeps one, and the leader joins them.
 class RunReport {
  public:
-  RunReport(const std::vector<FilePair>& files, Terminal& terminal)
+  RunReport(const std::vector<FileSet>& files, Terminal& terminal)
       : files_(files), terminal_(terminal) {}
 
   // Throws unless the path is free, holds an earlier report, or may be overwritten.
@@ -21,7 +21,7 @@ class RunReport {
   Index conclude(Team& team, const std::optional<std::string>& path, double seconds);
 
  private:
-  const std::vector<FilePair>& files_;
+  const std::vector<FileSet>& files_;
   Terminal& terminal_;
   // A line of JSON for each file: its number, and what became of it.
   std::string lines_;

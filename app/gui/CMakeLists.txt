@@ -12,13 +12,15 @@ set_source_files_properties(theme.cpp PROPERTIES COMPILE_DEFINITIONS
   "VOXMILL_FONT=\"${VOXMILL_FONT_Regular}\";VOXMILL_BOLD_FONT=\"${VOXMILL_FONT_SemiBold}\"")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_executable(voxmill-gui ${sources})
-target_compile_definitions(voxmill-gui PRIVATE IMGUI_DEFINE_MATH_OPERATORS GLFW_INCLUDE_NONE)
+add_library(voxmill_gui OBJECT ${sources})
+target_compile_definitions(voxmill_gui PRIVATE IMGUI_DEFINE_MATH_OPERATORS GLFW_INCLUDE_NONE)
 # Widgets take microseconds however they are compiled, and the first build should be short.
-target_compile_options(voxmill-gui PRIVATE -O0)
-target_link_libraries(voxmill-gui PRIVATE voxmill_command_line voxmill_live
+target_compile_options(voxmill_gui PRIVATE -O0)
+target_link_libraries(voxmill_gui PUBLIC voxmill_command_line voxmill_live
   glad::glad glfw imgui::imgui implot::implot nlohmann_json::nlohmann_json)
 if(VOXMILL_CUDA)
-  target_link_libraries(voxmill-gui PRIVATE CUDA::cudart_static)
+  target_link_libraries(voxmill_gui PUBLIC CUDA::cudart_static)
 endif()
-voxmill_precompile(voxmill-gui imgui.h)
+voxmill_precompile(voxmill_gui imgui.h)
+add_executable(voxmill-gui)
+target_link_libraries(voxmill-gui PRIVATE voxmill_gui)

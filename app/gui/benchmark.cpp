@@ -6,7 +6,6 @@
 
 #include "gui/automation.hpp"
 #include "ops/operations.hpp"
-#include "exec/loader.hpp"
 #include "live/specimen.hpp"
 
 namespace voxmill::internal::gui {
@@ -131,9 +130,9 @@ class Benchmark {
     viewer_.history.steps.clear();
     settle();
     std::vector<Clock::time_point> steps;
-    process(*device_, configure({deconvolve}, file_loader(terminal_)), viewer_.document()->volume,
-            {.after_step = [&](const Item&, Runner&) { steps.push_back(Clock::now()); }},
-            terminal_);
+    const auto& document = viewer_.snapshot->document;
+    apply(*device_, deconvolve.operation, deconvolve.arguments, {document, &document->volume},
+          {.after_step = [&](const Iterate&) { steps.push_back(Clock::now()); }}, terminal_);
     const double headless = Milliseconds(steps.at(iterations - 1) - steps[0]).count() /
                             static_cast<double>(iterations - 1);
 

@@ -10,6 +10,8 @@
 #include "ops/operations.hpp"
 #include "batch/flags/read_flags.hpp"
 #include "io/output_file.hpp"
+#include "batch/recipe_file.hpp"
+#include "batch/shell.hpp"
 
 namespace voxmill::internal::gui {
 namespace {
@@ -91,6 +93,14 @@ Step* History::find(int id) {
   return found == steps.end() ? nullptr : &*found;
 }
 
+std::string History::link_to(Step& step) {
+  for (int count = 1; step.label.empty(); ++count) {
+    const std::string label = count == 1 ? step.operation : fmt::format("{}-{}", step.operation, count);
+    if (std::ranges::count(steps, label, &Step::label) == 0) step.label = label;
+  }
+  return "@" + step.label;
+}
+
 Viewer::Viewer(Window& shown_in, const ViewerOptions& options)
     : window(shown_in),
       device(open_for_viewing(options.device, why_cpu)),
@@ -160,7 +170,7 @@ void Viewer::adopt_document() {
   read_flags_ = opening_flags_;
   camera = Camera(geometry);
   appearance = {.linear = is_anatomical(geometry)};
-  appearance.looks[Source::input] = default_looks(geometry);
+  appearance.looks[Shown::input] = default_looks(geometry);
   if (geometry.vector_field) appearance.channel = magnitude_channel;
   time_point = 0;
   playing = preview = false;
@@ -186,20 +196,20 @@ void Viewer::adopt_steps(const Recipe& recipe) {
 }
 
 void Viewer::update_looks() {
-  for (const Source source : {Source::result, Source::difference}) {
+  for (const Shown source : {Shown::result, Shown::difference}) {
     const auto& readings = gallery->readings[source];
     if (readings && appearance.looks[source].size() != readings->histograms.size()) {
-      appearance.looks[source] = default_looks(readings->geometry, source == Source::difference);
+      appearance.looks[source] = default_looks(readings->geometry, source == Shown::difference);
       if (readings->geometry.vector_field) appearance.channel = magnitude_channel;
     }
   }
 }
 
-Looks& Viewer::looks_of(Source source) {
+Looks& Viewer::looks_of(Shown source) {
   // Before and after are compared in the same colours wherever they can be.
-  const bool shared = source == Source::result && snapshot->result &&
+  const bool shared = source == Shown::result && snapshot->result &&
                       same_channels(*snapshot->result, document()->volume.geometry());
-  return appearance.looks[shared ? Source::input : source];
+  return appearance.looks[shared ? Shown::input : source];
 }
 
 void Viewer::advance_time() {
@@ -324,13 +334,17 @@ void Viewer::copy_command() {
   if (options_.worker.replace_nan)
     flags["replace-nan"] = fmt::format("{}", *options_.worker.replace_nan);
   // The command should work from any folder.
+  const auto make_absolute = [](const Parameter& parameter, Argument& argument) {
+    if (names_file(parameter, argument)) argument.text = fs::absolute(argument.text);
+  };
   Recipe recipe = snapshot->recipe;
   for (RecipeStep& step : recipe) {
     for (const Parameter& parameter : operation_named(step.operation).parameters) {
       const auto found = step.arguments.find(parameter.name);
-      if (found != step.arguments.end() && names_file(parameter, found->second))
-        found->second.text = fs::absolute(found->second.text);
+      if (found != step.arguments.end())
+        for_each_listed(found->second, [&](Argument& one) { make_absolute(parameter, one); });
     }
+    make_absolute(input_parameter(), step.input);
   }
   const std::string command =
       shell_command(recipe, fs::absolute(document()->path), result_name(*this), flags);
@@ -388,9 +402,9 @@ Compare Viewer::comparison() const {
   return appearance.compare;
 }
 
-Source Viewer::shown_source() const {
-  if (comparison() == Compare::before) return Source::input;
-  return comparison() == Compare::difference ? Source::difference : Source::result;
+Shown Viewer::shown_source() const {
+  if (comparison() == Compare::before) return Shown::input;
+  return comparison() == Compare::difference ? Shown::difference : Shown::result;
 }
 
 const StepStatus* Viewer::status_of(int step) const {
@@ -403,7 +417,7 @@ bool Viewer::any_step_failed() const {
 }
 
 bool Viewer::has_unsaved_work() const {
-  return snapshot->task.starts_with("Saving") ||
+  return snapshot->saving ||
          (!snapshot->recipe.empty() && snapshot->recipe != saved_);
 }
 

@@ -18,7 +18,7 @@ enum class Dialog { none, open, open_recipe, parameter, save, save_recipe, expor
 
 // How the volume is shown.
 struct Appearance {
-  PerSource<Looks> looks;
+  PerShown<Looks> looks;
   int channel = 0;  // whose look is being edited
   Compare compare = Compare::after;
   float wipe = 0.5F;
@@ -58,6 +58,8 @@ class History {
 
   Step& add(RecipeStep step) { return steps.emplace_back(Step{std::move(step), ++last_id_}); }
   Step* find(int id);
+  // What other steps call it by. It is given an id if it has none.
+  std::string link_to(Step& step);
 
  private:
   void travel(std::vector<Steps>& from, std::vector<Steps>& to);
@@ -126,12 +128,12 @@ class Viewer {
 
   const Document* document() const { return snapshot->document.get(); }
   // The one whose look is edited, and whose values are shown first.
-  Source shown_source() const;
+  Shown shown_source() const;
   // As asked for, or `after` where that cannot be shown.
   Compare comparison() const;
   bool can_subtract() const;
   bool showing_demo() const;
-  Looks& looks_of(Source source);
+  Looks& looks_of(Shown source);
   const StepStatus* status_of(int step) const;
   bool any_step_failed() const;
   bool has_unsaved_work() const;

@@ -19,12 +19,20 @@ target_compile_options(${linked} PUBLIC -idirafter/usr/include)
 set(package ${PROJECT_BINARY_DIR}/python/voxmill)
 set_target_properties(voxmill_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 file(GLOB sources CONFIGURE_DEPENDS voxmill/*.py voxmill/*.pyi voxmill/py.typed)
-add_custom_command(OUTPUT ${package}/_operations.py ${package}/_operations.pyi
-  COMMAND ${CMAKE_COMMAND} -E copy ${sources} ${package}
-  COMMAND ${CMAKE_COMMAND} -E create_symlink ../../bin ${package}/bin
-  COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/generate.py ${package}
-  DEPENDS voxmill_python generate.py ${sources} VERBATIM)
-add_custom_target(voxmill-python DEPENDS ${package}/_operations.py)
+set(voxmill_python_sources ${sources} CACHE INTERNAL "")
+
+# Adds a target that completes the package around a module.
+function(voxmill_python_package name module folder)
+  set(generate ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/generate.py)
+  add_custom_command(OUTPUT ${folder}/_operations.py ${folder}/_operations.pyi
+    COMMAND ${CMAKE_COMMAND} -E copy ${voxmill_python_sources} ${folder}
+    COMMAND ${CMAKE_COMMAND} -E create_symlink ../../bin ${folder}/bin
+    COMMAND Python::Interpreter -B ${generate} ${folder}
+    DEPENDS ${module} ${generate} ${voxmill_python_sources} VERBATIM)
+  add_custom_target(${name} DEPENDS ${folder}/_operations.py)
+endfunction()
+
+voxmill_python_package(voxmill-python voxmill_python ${package})
 add_dependencies(voxmill-python voxmill)
 if(VOXMILL_VIEWER)
   add_dependencies(voxmill-python voxmill-gui)

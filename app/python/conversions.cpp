@@ -1,6 +1,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/variant.h>
 
 #include <algorithm>
 #include <cmath>
@@ -84,6 +85,18 @@ void check(const Geometry& geometry) {
   }
 }
 
+Argument argument_of(const nb::object& value) {
+  if (nb::isinstance<nb::bytes>(value)) return text_of(nb::borrow<nb::bytes>(value));
+  if (nb::isinstance<nb::tuple>(value)) {
+    const Array& array = nb::cast<const Borrowed&>(value[0]).array;
+    return copy_of(array, geometry_of(array.shape(), value[1]));
+  }
+  Argument argument;
+  argument.transform = std::make_shared<const Transform>(nb::cast<std::array<WorldVector, 3>>(value["rows"]),
+                                                         nb::cast<WorldVector>(value["offset"]));
+  return argument;
+}
+
 }  // namespace
 
 Geometry geometry_of(const Shape& shape, nb::handle fields) {
@@ -144,16 +157,31 @@ nb::str to_python(std::string_view text) {
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
 }
 
+nb::object to_python(const Value& value) {
+  if (const auto* transform = std::get_if<Transform>(&value)) {
+    nb::list rows;
+    for (std::size_t i = 0; i < 3; ++i) {
+      const WorldVector& row = transform->rows.at(i);
+      rows.append(nb::make_tuple(row[0], row[1], row[2], transform->offset.at(i)));
+    }
+    return rows;
+  }
+  nb::dict columns;
+  for (const Row& row : std::get<Table>(value).rows) {
+    for (const auto& [name, cell] : row) {
+      const auto* text = std::get_if<std::string>(&cell);
+      columns.attr("setdefault")(name, nb::list()).attr("append")(text ? to_python(std::string_view(*text)) : nb::cast(cell));
+    }
+  }
+  return columns;
+}
+
 Arguments arguments_of(const nb::dict& values) {
   Arguments arguments;
   for (const auto& [key, value] : values) {
-    Argument& argument = arguments[nb::cast<std::string>(key)];
-    if (nb::isinstance<nb::bytes>(value)) {
-      argument = text_of(nb::borrow<nb::bytes>(value));
-    } else {
-      const Array& array = nb::cast<const Borrowed&>(value[0]).array;
-      argument = copy_of(array, geometry_of(array.shape(), value[1]));
-    }
+    const bool is_list = nb::isinstance<nb::list>(value);
+    Argument& argument = arguments[nb::cast<std::string>(key)] = argument_of(is_list ? nb::object(value[0]) : nb::borrow(value));
+    for (std::size_t i = 1; is_list && i < nb::len(value); ++i) argument.more.push_back(argument_of(value[i]));
   }
   return arguments;
 }

@@ -1,8 +1,6 @@
 #include "bindings.hpp"
 #include "ops/operations.hpp"
-#include "ops/psf/optics.hpp"
 #include "batch/prepared.hpp"
-#include "batch/flags/psf_flags.hpp"
 #include "batch/flags/read_flags.hpp"
 
 // The declarations as plain data, from which generate.py writes functions, stubs and the reference.
@@ -12,7 +10,7 @@ namespace {
 
 nb::list described(const std::vector<Parameter>& parameters) {
   constexpr std::array kinds{"flag", "integer", "real",    "choice",
-                             "text", "counts",  "lengths", "volume"};
+                             "text", "counts",  "lengths", "volume", "transform"};
   nb::list all;
   for (const Parameter& parameter : parameters) {
     nb::dict one;
@@ -23,6 +21,8 @@ nb::list described(const std::vector<Parameter>& parameters) {
     one["default"] = parameter.default_text;
     one["placeholder"] = parameter.placeholder();
     one["required"] = parameter.terms.is_required;
+    one["operand"] = parameter.terms.operand_name;
+    one["list"] = parameter.is_list;
     all.append(one);
   }
   return all;
@@ -34,7 +34,11 @@ nb::dict declarations() {
     nb::dict one;
     one["name"] = type.name;
     one["summary"] = type.summary;
-    one["example"] = type.example;
+    one["example"] = type.example_call();
+    one["family"] = family_names.at(static_cast<std::size_t>(type.family));
+    one["gives"] = std::string(name_of(type.gives));
+    one["on_host"] = type.on_host;
+    one["takes_input"] = type.takes_input;
     one["parameters"] = described(type.parameters);
     types.append(one);
   }
@@ -42,8 +46,6 @@ nb::dict declarations() {
   all["operations"] = types;
   all["common"] = described(array_parameters());
   all["read"] = described(flags_of<ReadFlags>());
-  all["psf"] = described(flags_of<VoxelFlag, Optics>());
-  all["prepare_psf"] = described(flags_of<BeadFlags>());
   return all;
 }
 

@@ -22,6 +22,7 @@ ANNOTATIONS = {
     "counts": "int | Sequence[int] | str",
     "lengths": "float | str | Sequence[float | str]",
     "volume": "Any",
+    "transform": "Any",
 }
 # Flags are false unless they are set, apart from this one.
 TRUE_FLAGS = {"check-finite"}
@@ -39,7 +40,7 @@ class Keyword(NamedTuple):
 
 OUT = Keyword("out", "None", "None", "An array to fill and return, in any layout. It may be volume")
 CALL_KEYWORDS = [
-    Keyword("dtype", "Any", "None", "The result's type; integers are rounded (default: float32)"),
+    Keyword("dtype", "Any", "None", "The result's type; integers are rounded (default: float32; labels keep theirs)"),
     Keyword(
         "device",
         "str | None",
@@ -48,6 +49,16 @@ CALL_KEYWORDS = [
     ),
     Keyword("callback", "Callback | None", "None", "Called with an Iteration after each step"),
 ]
+VOLUME = (
+    "A Volume, a DataArray, or an array of any real type and layout, with the last of the axes "
+    "t, c, z, y, x"
+)
+SAME_KIND = "The same kind of object as `volume`, of the same library and device; or `out`"
+RESULTS = {
+    "volume": ("Volume", "A Volume"),
+    "table": ("dict[str, NDArray[Any]]", "The table, as an array for each column"),
+    "transform": ("NDArray[Any]", "The transform, as a 4 x 4 matrix"),
+}
 IMPORTS = """# Generated from the declarations. Do not edit.
 from collections.abc import Sequence
 from typing import Any, Literal, overload
@@ -92,14 +103,19 @@ def keyword_of(parameter: Declared) -> Keyword:
     if default == "None" and annotation != "Any":
         annotation += " | None"
     text = re.sub(r"--([a-z][a-z-]*)", lambda flag: python_name(flag[1]), parameter["help"])
+    if parameter["placeholder"] == "LIST":
+        annotation = "int | str | slice | Sequence[int | str] | None"
+    if parameter["kind"] == "transform":
+        text += ". A 4 x 4 matrix can stand for a file"
     if parameter["kind"] == "volume":
         text += ". An array or a Volume can stand for a file"
     return Keyword(python_name(parameter["name"]), annotation, default, text)
 
 
 def header(name: str, first: str, keywords: list[Keyword], result: str) -> str:
+    first, star, listed = first.partition(", *")
     parts = [first, "/"] if first else []
-    parts += ["*", *(entry.written() for entry in keywords)]
+    parts += [f"*{listed}" if star else "*", *(entry.written() for entry in keywords)]
     return f"def {name}(\n" + "".join(f"    {part},\n" for part in parts) + f") -> {result}:\n"
 
 
@@ -114,61 +130,45 @@ def docstring(summary: str, first: dict[str, str], keywords: list[Keyword], resu
 def operation_texts(declared: Declared, common: list[Declared]) -> tuple[str, str]:
     """Its function and its stub."""
     name = python_name(declared["name"])
-    own = [keyword_of(parameter) for parameter in declared["parameters"]]
-    rest = CALL_KEYWORDS + [keyword_of(parameter) for parameter in common]
-    text = docstring(
-        declared["summary"],
-        {
-            "volume": "A Volume, or an array of any real type and layout, with the last of the "
-            "axes t, c, z, y, x"
-        },
-        [*own, OUT, *rest],
-        "A Volume for a Volume, and otherwise an array of the same library and device; or `out`",
-    )
-    function = header(name, "volume: Any", [*own, OUT._replace(annotation="Any"), *rest], "Any")
-    overloads = [
-        ("Volume", OUT, "Volume"),
-        ("NDArray[Any]", OUT, "NDArray[Any]"),
-        ("object", OUT, "Any"),
-        ("object", OUT._replace(annotation="Out", default=None), "Out"),
-    ]
-    return (
-        f"{function}{text}    return apply({declared['name']!r}, dict(locals()))\n",
-        "".join(
-            f"@overload\n{header(name, f'volume: {given}', [*own, out, *rest], result)}{text}"
+    operands = [parameter for parameter in declared["parameters"] if parameter["operand"]]
+    own = [keyword_of(one) for one in declared["parameters"] if not one["operand"]]
+    more = "".join(f", {'*' * one['list']}{python_name(one['name'])}: Any" for one in operands)
+    firsts = {python_name(one["name"]): keyword_of(one).help for one in operands}
+    if declared["takes_input"]:
+        firsts = {"volume": VOLUME} | firsts
+    rest = [] if declared["on_host"] else CALL_KEYWORDS + [keyword_of(one) for one in common]
+    if declared["gives"] != "volume" or declared["on_host"]:
+        keywords = own + [entry for entry in rest if entry.name != "dtype"]
+        annotation, about = RESULTS[declared["gives"]]
+        first = f"volume: Any{more}" if declared["takes_input"] else ""
+        stub = function = header(name, first, keywords, annotation)
+        text = docstring(declared["summary"], firsts, keywords, about)
+        stub += text
+    else:
+        text = docstring(declared["summary"], firsts, [*own, OUT, *rest], SAME_KIND)
+        function = header(name, f"volume: Any{more}", [*own, OUT._replace(annotation="Any"), *rest], "Any")
+        overloads = [
+            ("Volume", OUT, "Volume"),
+            ("NDArray[Any]", OUT, "NDArray[Any]"),
+            ("object", OUT, "Any"),
+            ("object", OUT._replace(annotation="Out", default=None), "Out"),
+        ]
+        stub = "".join(
+            f"@overload\n{header(name, f'volume: {given}{more}', [*own, out, *rest], result)}{text}"
             for given, out, result in overloads
-        ),
-    )
+        )
+    return f"{function}{text}    return apply({declared['name']!r}, dict(locals()))\n", stub
 
 
-def other_texts(name: str, parameters: list[Declared]) -> tuple[str, str]:
-    summary, first, annotation, about, result = {
-        "read": (
-            "Read a file or folder in any of the formats",
-            "path",
-            "PathLike",
-            "The format is told from the content",
-            "The Volume, in its stored type",
-        ),
-        "psf": (
-            "Compute a microscope's point spread function from its optics",
-            "",
-            "",
-            "",
-            "The PSF, with a channel for each wavelength",
-        ),
-        "prepare_psf": (
-            "Make a clean, centred point spread function from images of beads",
-            "beads",
-            "Any",
-            "An array or a Volume",
-            "The PSF, with a sum of 1",
-        ),
-    }[name]
+def read_texts(parameters: list[Declared]) -> tuple[str, str]:
     keywords = [keyword_of(parameter) for parameter in parameters]
-    stub = header(name, first and f"{first}: {annotation}", keywords, "Volume")
-    stub += docstring(summary, {first: about} if first else {}, keywords, result)
-    return f"{stub}    return _files.{name}(dict(locals()))\n", stub
+    stub = header("read", "path: PathLike", keywords, "Volume") + docstring(
+        "Read a file or folder in any of the formats",
+        {"path": "The format is told from the content"},
+        keywords,
+        "The Volume, in its stored type",
+    )
+    return f"{stub}    return _files.read(dict(locals()))\n", stub
 
 
 def write_package(package: Path, declared: Declared) -> None:
@@ -176,7 +176,7 @@ def write_package(package: Path, declared: Declared) -> None:
         python_name(operation["name"]): operation_texts(operation, declared["common"])
         for operation in declared["operations"]
     }
-    texts |= {name: other_texts(name, declared[name]) for name in ("read", "psf", "prepare_psf")}
+    texts["read"] = read_texts(declared["read"])
     for index, file in enumerate(["_operations.py", "_operations.pyi"]):
         parts = [
             f"{IMPORTS}\n__all__ = {sorted(texts)}\n",
@@ -199,12 +199,14 @@ def reference(declared: Declared) -> str:
     for operation in declared["operations"]:
         lines += ["", f"## {operation['name']}", "", f"{operation['summary']}.", "", "```text"]
         lines += [
-            f"voxmill {operation['name']} in.tif out.tif {operation['example']}".strip(),
+            f"voxmill {operation['name']} {operation['example']}",
             "```",
         ]
         lines += ["", "| Flag | Meaning |", "| --- | --- |"] if operation["parameters"] else []
         for parameter in operation["parameters"]:
             flag = f"--{parameter['name']} {parameter['placeholder']}".strip()
+            if parameter["operand"]:
+                flag = f"{parameter['operand']}, or {parameter['name']} in a recipe"
             cells = (cell.replace("|", "\\|") for cell in (f"`{flag}`", parameter["help"]))
             lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)

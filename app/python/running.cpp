@@ -56,23 +56,34 @@ nb::list devices() {
   return all;
 }
 
-nb::tuple output_for(Prepared& prepared, const Borrowed& input, nb::handle fields) {
-  const Geometry geometry = geometry_of(input.array.shape(), fields);
-  Geometry output;
-  {
-    const nb::gil_scoped_release released;
-    output = prepared.output_for(geometry);
-  }
-  return nb::make_tuple(sides_tuple(output.shape),
-                        fields.is_none() ? nb::none() : nb::object(fields_of(output)));
-}
-
-void run(Prepared& prepared, const Borrowed& input, nb::handle fields, const Borrowed& output,
-         nb::handle callback) {
-  const Geometry geometry = geometry_of(input.array.shape(), fields);
+// A volume's sides, fields and usual type; no sides for any other result. The caller keeps the
+// callback alive until the call ends.
+nb::tuple begin(Prepared& prepared, const Borrowed* input, nb::handle fields, nb::handle callback) {
+  const Geometry geometry = input ? geometry_of(input->array.shape(), fields) : Geometry();
   const Watcher watcher = watcher_for(callback);
   Interruptible monitor;
-  monitor.run([&] { prepared.run(geometry, input.array, output.array, watcher, monitor); });
+  const Node* result = nullptr;
+  monitor.run([&] { result = &prepared.begin(geometry, input ? &input->array : nullptr, watcher, monitor); });
+  if (!result->gives_volume) return nb::make_tuple(nb::none(), nb::none(), "");
+  if (result->results) {
+    for (const std::string& line : result->results->report) monitor.notice(line);
+    monitor.run([] {});
+  }
+  return nb::make_tuple(sides_tuple(result->geometry().shape),
+                        fields.is_none() && result->operation ? nb::none() : nb::object(fields_of(result->geometry())),
+                        std::string(name_of(result->usual)));
+}
+
+void write(Prepared& prepared, const Borrowed& output) {
+  Interruptible monitor;
+  monitor.run([&] { prepared.write(output.array, monitor); });
+}
+
+nb::object value(Prepared& prepared) {
+  Interruptible monitor;
+  Value found;
+  monitor.run([&] { found = prepared.value(monitor); });
+  return to_python(found);
 }
 
 }  // namespace
@@ -87,8 +98,9 @@ void bind_running(nb::module_& module) {
   nb::class_<Step>(module, "Step")
       .def("stop", [](const Step& self) { self.iterate().runner.stop(); })
       .def("misfit", [](const Step& self) { return self.iterate().runner.misfit(); })
-      .def("result", [](const Step& self) { return to_python(self.iterate().result()); });
+      .def("result", [](const Step& self) { return to_python(copy_of(self.iterate())); });
   nb::class_<ArrayJob>(module, "Job")
+      .def_prop_ro("on_host", [](const ArrayJob& self) { return self.program->size() == 1 && (*self.program)[0].type->on_host; })
       .def_static("of_operation",
                   [](const std::string& name, const nb::dict& keywords) {
                     return job_from(keywords, std::bind_front(ArrayJob::of_operation, name));
@@ -100,8 +112,9 @@ void bind_running(nb::module_& module) {
       .def("__init__", [](Prepared* self, const OpenDevice& opened,
                           const ArrayJob& job) { new (self) Prepared(opened.device, job); })
       .def("close", &Prepared::close)
-      .def("output_for", output_for, nb::arg(), nb::arg().none())
-      .def("run", run, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none());
+      .def("begin", begin, nb::arg().none(), nb::arg().none(), nb::arg().none())
+      .def("write", write)
+      .def("value", value);
 }
 
 }  // namespace voxmill::internal::python

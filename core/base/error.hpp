@@ -16,7 +16,16 @@ class Error : public std::runtime_error {
   template <class... Args>
   explicit Error(fmt::format_string<Args...> format, Args&&... args)
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+
+  // The parameter to change, where that is known.
+  std::string parameter;
 };
+
+template <class Failure>
+Failure about(std::string_view parameter, Failure failure) {
+  failure.parameter = parameter;
+  return failure;
+}
 
 // A call that is wrong as written: an unknown flag, a value out of range.
 class UsageError : public Error {

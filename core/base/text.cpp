@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "base/error.hpp"
+
 namespace voxmill::internal::base {
 namespace {
 
@@ -69,6 +71,10 @@ std::vector<std::string_view> words_of(std::string_view text) {
 }
 
 std::optional<double> parse_real(std::string_view text) { return parse<double>(text); }
+
+double to_digits(double value, int significant) {
+  return parse_real(fmt::format("{:.{}g}", value, significant)).value_or(value);
+}
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {
   return parse<std::int64_t>(text);

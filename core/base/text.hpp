@@ -21,6 +21,9 @@ std::vector<std::string_view> words_of(std::string_view text);
 std::optional<double> parse_real(std::string_view text);
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
+// Drops the noise that a float or a change of unit leaves in a number's last digits.
+double to_digits(double value, int significant);
+
 // " Did you mean 'x'?" if one of `known` is a near miss for `word`, and "" otherwise.
 std::string suggestion(std::string_view word, const std::vector<std::string>& known);
 

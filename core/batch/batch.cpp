@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
+#include "io/value_files.hpp"
 #include "io/formats/zarr/parts.hpp"
 #include "batch/file_job.hpp"
 
@@ -12,153 +12,39 @@ namespace voxmill::internal::batch {
 
 namespace fs = std::filesystem;
 
-void FileJob::progress(std::string_view stage, double fraction) {
-  const auto files = static_cast<double>(batch.files.size());
-  if (files == 1) {
-    monitor_.progress(stage, fraction);
-  } else if (stage == "computing") {
-    monitor_.progress(stage, (static_cast<double>(number) + fraction) / files);
-  }
-}
-
-std::string FileJob::named(std::string_view message) const {
-  const bool plain = batch.files.size() == 1 ||
-                     message.find(paths.input.filename().native()) != std::string_view::npos;
-  return plain ? std::string(message) : fmt::format("{}: {}", paths.input.native(), message);
-}
-
-fs::path FileJob::folder() const {
-  return fs::absolute(Record::beside(paths.output)).parent_path();
-}
-
-void FileJob::open() {
-  const Timed timed(source.seconds);
-  source.reader = open_volume(paths.input, batch.settings.reading, *this);
-  output = output_geometry(batch.steps, input_geometry());
-  channels = channels_together(batch.steps, input_geometry());
-  sink.shape = output.shape;
-  sink.dtype = batch.settings.processing.dtype;
-  if (batch.record) sink.checksum = 0;
-}
-
-std::uint64_t FileJob::read_checksum() {
-  const Timed timed(source.seconds);
-  return checksum_of(*source.reader, batch.settings.buffer_allowance(), *this);
-}
-
-bool FileJob::is_finished(const std::function<std::uint64_t()>& input_checksum) {
-  if (!batch.record) return false;
-  std::optional<Record> old;
-  try {
-    old = Record::read(Record::beside(paths.output));
-  } catch (const Error&) {
-    if (!writing.overwrite) throw;
-  }
-  if (!old) return false;
-  if (!fs::exists(fs::symlink_status(paths.output))) {
-    // A run was killed as it published, and may have left the voxels of a detached header.
-    writing.overwrite = true;
-    return false;
-  }
-  const auto same_input = [&] {
-    Fingerprint input(paths.input, folder(), input_geometry());
-    input.checksum = checksum_text(input_checksum());
-    return input.same_volume(old->input);
-  };
-  const auto intact = [&] {
-    try {
-      Monitor silent;
-      ReadOptions options;
-      if (to_lower(paths.output.extension().native()) == ".raw") {
-        const Index5 sides = sides_of(output.shape);
-        options = {.axes = "tczyx", .shape = {sides.begin(), sides.end()}, .raw_dtype = sink.dtype};
-      }
-      const auto reader = open_volume(paths.output, options, silent);
-      return checksum_text(checksum_of(*reader, batch.settings.buffer_allowance(), *this)) ==
-             old->output.checksum;
-    } catch (const Error&) {
-      throw_if_cancelled();
-      return false;
-    }
-  };
-  std::string_view why = "was made with another recipe or other flags";
-  if (old->same_method(*batch.record)) {
-    why = "was made from another input";
-    if (same_input()) {
-      why = "has changed since it was made";
-      if (intact()) return true;
-    }
-  }
-  if (writing.overwrite) return false;
-  throw Error("'{}' already exists, and {}. Add --overwrite to replace it", paths.output.native(),
-              why);
-}
-
-void FileJob::create_output() {
-  const Timed timed(sink.seconds);
-  sink.writer =
-      in_any_order(create_volume(paths.output, output, sink.dtype, writing, *this), output.shape,
-                   sink.dtype, {batch.settings.buffer_allowance(), folder()}, *this);
-  sink.traversal = sink.writer->traversal();
-}
-
-// In this order, whatever stands under a final name has its record.
-void FileJob::conclude(std::uint64_t input_checksum, const std::function<void()>& publish) {
-  throw_if_cancelled();
-  const fs::path path = Record::beside(paths.output);
-  if (batch.record) {
-    Record record = *batch.record;
-    record.input = {paths.input, folder(), input_geometry()};
-    record.input.checksum = checksum_text(input_checksum);
-    record.output = {paths.output, folder(), output};
-    record.output.checksum = checksum_text(sink.checksum.value_or(0));
-    record.write(path);
-  }
-  publish();
-  warn_if_clipped(sink.clipped, sink.dtype, *this);
-}
-
-void FileJob::note_plan(const Plan& plan, Device& device) {
-  outcome.device = device.info().id();
-  outcome.peak_memory = device.ledger().peak();
-  for (const Pass& pass : plan) outcome.tiles = std::max(outcome.tiles, pass.tiles.count());
-}
-
-void FileJob::report() {
-  if (!outcome.failure) outcome.failure = sink.failure;
-  outcome.read_seconds = source.seconds;
-  outcome.write_seconds = sink.seconds;
-  sink.writer.reset();
-  batch.on_outcome(number, outcome);
-}
-
 namespace {
 
 using JobPointer = std::shared_ptr<FileJob>;
 
+// Whether the input is best read in one go: not if a step takes a part of it, or reads it itself.
+bool reads_all(const FileJob& job) {
+  if (job.source->traversal().sequential) return true;
+  const Node& first = job.graph.nodes()[Graph::node_of(0)];
+  if (first.footprint.moves_values) return first.geometry().shape.count() * 2 > job.source->geometry().shape.count();
+  return !(*job.batch.program)[0].type->on_host;
+}
+
 // All that needs no device: the header, the output and, if there is room, the voxels.
-void load(FileJob& job) {
+void load(FileJob& job, Drain& drain) {
   job.open();
-  job.outcome.skipped = job.is_finished([&] { return job.read_checksum(); });
+  job.outcome.skipped = job.is_finished([&] { return job.input_checksum(); });
   if (job.outcome.skipped) return;
-  job.create_output();
-  if (job.batch.record) job.source.checksum = 0;
-  const FileHeader& header = job.source.reader->header();
-  const Bytes room = std::min(job.batch.settings.buffer_allowance(), mebibytes(1024));
-  if (header.traversal.sequential ||
-      header.geometry.shape.count() <= room / size_of(header.dtype()))
-    job.source.read_all({room, job.folder()}, job);
+  job.outputs.check_names(job.writing);
+  if (job.result != nullptr) job.outputs.create(*job.result, job.writing, job.room(), drain);
+  if (!job.source) return;
+  if (job.record) job.source->checksum = 0;
+  if (job.record || reads_all(job)) job.source->read_ahead(job.batch.settings.room_in(job.folder()), job);
 }
 
 // Opens the files that fall to one member, each while the one before it is computed.
 class Loader {
  public:
-  Loader(const Batch& batch, const std::vector<Index>& files, Team& team, Monitor& monitor)
+  Loader(const Batch& batch, const std::vector<Index>& files, Team& team, Drain& drain, Monitor& monitor)
       : thread_([&, this] {
           for (Index next = team.all.rank; next < std::ssize(files) && !monitor.cancelled();) {
             const auto job = std::make_shared<FileJob>(batch, files[next], monitor);
             try {
-              load(*job);
+              load(*job, drain);
             } catch (...) {
               job->outcome.failure = std::current_exception();
             }
@@ -178,20 +64,41 @@ class Loader {
   std::jthread thread_;
 };
 
-void compute(const JobPointer& job, Engine& engine, Drain& drain) {
-  const Plan& plan = [&]() -> const Plan& {
-    const Timed timed(job->outcome.compute_seconds);
-    return engine.prepare(job->input_geometry(), job->sink.chunk(), *job);
-  }();
-  const Tasks tasks{job->input_geometry().shape, job->channels};
-  const std::shared_ptr<Sink> sink(job, &job->sink);
-  job->outcome.compute_seconds +=
-      engine.run(job->source, tasks, tasks.in_order(), drain, sink, job->folder(), *job);
-  job->note_plan(plan, engine.device());
-  drain.then(sink, [job] {
-    job->conclude(job->source.checksum.value_or(0), [&] { job->sink.writer->finish(); });
-  });
+void compute(FileJob& job, Executor& executor, Drain& drain) {
+  double seconds = drain.seconds_waited();
+  {
+    const Timed timed(seconds);
+    executor.set_input(job.source, job.folder());
+    job.outputs.compute(executor, job.writing, job.room(), drain);
+  }
+  const double fed = executor.job() ? executor.job()->seconds_waited() : 0;
+  job.outcome.compute_seconds = std::max(seconds - drain.seconds_waited() - fed, 0.0);
+  job.note_plan(executor);
 }
+
+void finish(FileJob& job, std::uint64_t input_checksum) {
+  try {
+    job.outputs.check_written();
+    const auto& sink = job.outputs.sink();
+    const std::uint64_t output_checksum =
+        sink ? sink->checksum.value_or(0) : checksum_of(text_for(job.paths.output(), job.outputs.results.values.at(0)));
+    job.conclude(input_checksum, output_checksum, [&] { job.outputs.publish(job.writing); });
+  } catch (...) {
+    job.outcome.failure = std::current_exception();
+  }
+}
+
+// Stands for a file that a plan is to suit.
+class Unwritten final : public Sink {
+ public:
+  Unwritten(DType of_type, const Traversal& walk) : Sink(of_type), traversal_(walk) {}
+  void put(Device&, ConstField, const Region&) override {}
+  void put(const ConstBlock&) override {}
+  Traversal traversal() const override { return traversal_; }
+
+ private:
+  Traversal traversal_;
+};
 
 // Files that do not go round evenly would leave members idle, so all of them work on each of those.
 std::vector<bool> choose_shared(const Batch& batch, Team& team) {
@@ -223,52 +130,68 @@ void run_batch(const Batch& batch, DeviceOpening opening, Team& team, Monitor& m
   }
   // The device is closed first, while the last of the output is written.
   Drain drain(batch.settings.buffer_allowance());
-  Loader loader(batch, own, team, monitor);
+  Loader loader(batch, own, team, drain, monitor);
   std::unique_ptr<Device> device;
   team.together([&] {
     device = opening.get();
     device->attach_thread();
     return "";
   });
-  Engine engine(*device, batch.steps, batch.settings);
+  Executor executor(*device, batch.program, *batch.named, batch.settings);
   while (const JobPointer job = loader.next()) {
+    std::uint64_t input_checksum = 0;
     try {
-      if (!job->outcome.failure && !job->outcome.skipped) compute(job, engine, drain);
+      if (!job->outcome.failure && !job->outcome.skipped) {
+        compute(*job, executor, drain);
+        if (job->record) input_checksum = job->input_checksum();
+      }
     } catch (...) {
       job->outcome.failure = std::current_exception();
     }
-    job->source.store.reset();
-    drain.then([job] { job->report(); });
+    if (job->source) job->source->free_store();
+    drain.then([job, input_checksum] {
+      if (!job->outcome.failure && !job->outcome.skipped) finish(*job, input_checksum);
+      job->report();
+    });
   }
   for (Index file = 0; file < std::ssize(shared); ++file) {
     if (shared[file])
-      share_file(std::make_shared<FileJob>(batch, file, monitor), engine, drain, team);
+      share_file(std::make_shared<FileJob>(batch, file, monitor), executor, drain, team);
   }
 }
 
-std::string dry_run(const Batch& batch, Index file, Engine& engine, Monitor& monitor) {
+std::string dry_run(const Batch& batch, Index file, Executor& executor, Monitor& monitor) {
   FileJob job(batch, file, monitor);
   job.open();
-  std::string text = fmt::format(
-      "{} -> {}\n  input    {}, {}\n  output   {}, {}, {}", job.paths.input.native(),
-      job.paths.output.native(), to_string(job.input_geometry().shape),
-      name_of(job.source.reader->header().dtype()), to_string(job.output.shape),
-      name_of(job.sink.dtype), to_string(size_of(job.sink.dtype) * job.output.shape.count()));
-  if (job.is_finished([&] { return job.read_checksum(); })) return text + "\n  finished already";
-  if (fs::is_directory(job.folder()))
-    check_output(job.paths.output, job.writing, job.output, job.sink.dtype);
-  const Extent chunk =
-      names_zarr(job.paths.output)
-          ? shape_of(open_parts("", job.output.shape, job.sink.dtype)->layout().chunk).extent()
-          : Extent(1, 1, 1);
-  for (const Pass& pass : engine.prepare(job.input_geometry(), chunk, job, true)) {
-    std::vector<std::string_view> names;
-    for (std::size_t i = pass.first; i < pass.end; ++i) names.emplace_back(batch.steps[i].name);
-    text += fmt::format("\n  tiles    {}: {}", fmt::join(names, ", "), describe_tiles(pass));
+  const fs::path& output = job.paths.output();
+  const StepId last = batch.program->last();
+  executor.set_input(job.source);
+  const Node& result = executor.settle(last, job);
+  const Shape& shape = result.geometry().shape;
+  const DType dtype = result.gives_volume ? job.outputs.dtype_for(result) : DType::float32;
+  std::string text = fmt::format("{} -> {}\n  input    {}, {}\n  output   ", job.paths.input.native(), output.native(),
+                                 to_string(job.source->geometry().shape), name_of(job.source->dtype()));
+  text += result.gives_volume
+              ? fmt::format("{}, {}, {}", to_string(shape), name_of(dtype), to_string(size_of(dtype) * shape.count()))
+              : fmt::format("a {}", name_of((*batch.program)[last].type->gives));
+  for (const Destination& saved : std::span(job.paths.destinations).first(job.paths.destinations.size() - 1))
+    text += fmt::format("\n  saves    {}", saved.path.native());
+  if (job.is_finished([&] { return job.input_checksum(); })) return text + "\n  finished already";
+  if (fs::is_directory(job.folder())) {
+    job.outputs.check_names(job.writing);
+    if (result.gives_volume) check_output(output, job.writing, result.geometry(), dtype);
   }
-  return text + fmt::format("\n  memory   {} at the peak, on {}",
-                            to_string(engine.device().ledger().peak()),
-                            engine.device().info().id());
+  if (!result.operation) return text;
+  Traversal walk;
+  if (names_zarr(output)) walk.chunk = open_parts("", shape, dtype)->layout().chunk;
+  const Unwritten sink(dtype, walk);
+  for (const Pass& pass : executor.plan(last, &sink, job, true)) {
+    std::vector<std::string_view> names;
+    for (const Stage& stage : pass.stages) names.emplace_back(executor.nodes()[stage.node].name);
+    text += fmt::format("\n  tiles    {}: {}", fmt::join(names, ", "), pass.describe());
+  }
+  return text + fmt::format("\n  memory   {} at the peak, on {}", to_string(executor.device().ledger().peak()),
+                            executor.device().info().id());
 }
 
 }  // namespace voxmill::internal::batch

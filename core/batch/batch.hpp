@@ -3,7 +3,7 @@
 #include <future>
 
 #include "backend/devices.hpp"
-#include "exec/engine.hpp"
+#include "batch/outputs.hpp"
 #include "batch/record.hpp"
 #include "batch/team.hpp"
 
@@ -11,9 +11,20 @@
 
 namespace voxmill::internal::batch {
 
-struct FilePair {
+// How a job is to be done, whatever its files.
+struct JobSettings : Settings {
+  ReadOptions reading;
+  WriteOptions writing;
+  // Without it, what the last step usually gives.
+  std::optional<DType> dtype;
+};
+
+struct FileSet {
+  // Empty if no step reads it.
   std::filesystem::path input;
-  std::filesystem::path output;
+  std::vector<Destination> destinations;
+
+  const std::filesystem::path& output() const { return destinations.back().path; }
 };
 
 struct Outcome {
@@ -26,12 +37,16 @@ struct Outcome {
   double read_seconds = 0;
   double compute_seconds = 0;
   double write_seconds = 0;
+  // What the last step gave, if it gives more than a volume.
+  Results results;
 };
 
 struct Batch {
-  std::vector<FilePair> files;
+  std::vector<FileSet> files;
   JobSettings settings;
-  Steps steps;
+  std::shared_ptr<const Program> program;
+  // Those that the program names.
+  std::shared_ptr<Files> named;
   // If it is set, each output gets this record, completed, and what is finished is skipped.
   std::optional<Record> record;
   // Called by the member that ends a file, from any of its threads, one at a time.
@@ -46,6 +61,6 @@ DeviceOpening open_meanwhile(DeviceChoice choice, Monitor& monitor);
 void run_batch(const Batch& batch, DeviceOpening opening, Team& team, Monitor& monitor);
 
 // What would become of a file, in lines for the user. Writes nothing.
-std::string dry_run(const Batch& batch, Index file, Engine& engine, Monitor& monitor);
+std::string dry_run(const Batch& batch, Index file, Executor& executor, Monitor& monitor);
 
 }  // namespace voxmill::internal::batch

@@ -1,13 +1,14 @@
 #include "batch/prepared.hpp"
 
+#include <algorithm>
+
 #include "io/calibration.hpp"
 #include "ops/operations.hpp"
-#include "exec/guards.hpp"
-#include "exec/loader.hpp"
 #include "batch/flags/memory_flags.hpp"
 #include "batch/flags/read_flags.hpp"
-#include "batch/recipe.hpp"
+#include "batch/recipe_file.hpp"
 #include "batch/flags/write_flags.hpp"
+#include "batch/outputs.hpp"
 
 namespace voxmill::internal::batch {
 namespace {
@@ -29,11 +30,12 @@ void quietly_on(Device& device, const Work& work) noexcept {
 ArrayJob job_with(const Arguments& arguments) {
   const auto memory = picked<MemoryFlags>(arguments);
   const auto flags = picked<ArrayFlags>(arguments);
-  return {.flags = flags,
-          .settings = {.processing = {.replace_nan = picked<ReplaceNanFlag>(arguments).replace_nan,
-                                      .check_finite = flags.check_finite},
-                       .memory = memory.limit(),
-                       .tiling = memory.tiling}};
+  const Settings settings{.replace_nan = picked<ReplaceNanFlag>(arguments).replace_nan,
+                          .check_finite = flags.check_finite,
+                          .memory = memory.limit(),
+                          .tiling = memory.tiling};
+  const Bytes room = settings.memory ? settings.buffer_allowance() : mebibytes(1024);
+  return {.files = std::make_shared<Files>(StoreRoom{room}), .flags = flags, .settings = settings};
 }
 
 }  // namespace
@@ -54,9 +56,10 @@ ArrayJob ArrayJob::of_operation(std::string_view name, const Arguments& argument
   std::vector<Parameter> known = array_parameters();
   known.insert(known.end(), type.parameters.begin(), type.parameters.end());
   refuse_unknown(arguments, known);
-  ArrayJob job = job_with(arguments);
-  job.steps.push_back(
-      {type.name, type.configure(arguments_for(type.parameters, arguments), file_loader(monitor))});
+  Arguments common = arguments;
+  std::erase_if(common, [&](const auto& entry) { return type.parameter(entry.first) != nullptr; });
+  ArrayJob job = job_with(common);
+  job.program = Program::of(type, arguments_for(type.parameters, arguments), *job.files, monitor);
   return job;
 }
 
@@ -64,9 +67,10 @@ ArrayJob ArrayJob::of_recipe(const std::filesystem::path& path, const Arguments&
                              Monitor& monitor) {
   refuse_unknown(options, array_parameters());
   ArrayJob job = job_with(options);
-  const VolumeLoader load = file_loader(monitor);
-  for (const auto& [name, arguments] : read_recipe(path, load))
-    job.steps.push_back({name, operation_named(name).configure(arguments, load)});
+  const Recipe recipe = read_recipe(path, *job.files, monitor);
+  if (destinations_of(recipe, "result").size() > 1)
+    monitor.warning("what the recipe's steps save is written only for files, with --output-dir");
+  job.program = checked_program(recipe, *job.files, monitor);
   return job;
 }
 
@@ -76,13 +80,15 @@ std::shared_ptr<Device> open_for_caller(DeviceChoice choice, Monitor& monitor) {
           [](Device* device) { quietly_on(*device, [device] { delete device; }); }};
 }
 
-Volume Iterate::result() const {
+Volume copy_of(const Iterate& iterate) {
+  Device* device = iterate.device;
   if (device == nullptr)
     throw Error(
         "an iterate cannot be shown while the volume is tiled. Raise --memory if it is set");
   const CallersGpu callers(is_gpu(*device));
   device->attach_thread();
-  const Channels fields = runner.result();
+  const Channels fields = iterate.runner.result();
+  if (fields.empty()) throw Error("this step gives no volume");
   Volume copy({Shape::of(fields.at(0).extent, std::ssize(fields))}, DType::float32);
   for (Index c = 0; c < std::ssize(fields); ++c) device->download(fields[c], copy.view(0, c));
   return copy;
@@ -91,124 +97,116 @@ Volume Iterate::result() const {
 Prepared::Prepared(std::shared_ptr<Device> device, ArrayJob job)
     : device_(std::move(device)),
       job_(std::move(job)),
-      engine_(std::make_unique<Engine>(*device_, job_.steps, job_.settings)) {}
+      executor_(std::make_unique<Executor>(*device_, job_.program, *job_.files, job_.settings)) {}
 
 void Prepared::close() noexcept {
-  if (engine_) quietly_on(*device_, [this] { engine_.reset(); });
+  if (executor_) quietly_on(*device_, [this] { executor_.reset(); });
 }
 
-const Geometry& Prepared::output_for(const Geometry& input) {
-  if (given_ == input) return output_;
-  given_.reset();
-  input_ = job_.flags.calibrated(input);
-  output_ = output_geometry(job_.steps, input_);
-  given_ = input;
-  return output_;
+Shape Prepared::output_shape(const Shape& input) {
+  Graph graph(job_.program, *job_.files);
+  graph.set_input(std::make_shared<Source>(job_.flags.calibrated({input}), DType::float32, Source::View()));
+  Monitor silent;
+  const Node* result = graph.bind_without_computing(job_.program->last(), silent);
+  if (result == nullptr || !result->gives_volume)
+    throw UsageError("this operation gives no volume whose shape is known beforehand");
+  return result->geometry().shape;
 }
 
-void Prepared::check(const Array& input, const Array& output, const Shape& wanted) const {
-  if (output.shape() != wanted) {
-    throw UsageError("the output is {}, and the result is {}", to_string(output.shape()),
-                     to_string(wanted));
-  }
-  if (output.repeats_itself())
-    throw UsageError("the output's voxels share memory, as after broadcasting. Copy it first");
-  for (const auto& gpu : {input.gpu, output.gpu}) {
-    if (gpu && (!is_gpu(*device_) || *gpu != device_->info().ordinal)) {
-      throw UsageError(
-          "an array is on cuda:{}, and the work on {}. Move it, or use --device cuda:{}", *gpu,
-          device_->info().id(), *gpu);
-    }
+void Prepared::check_device(const Array& array) const {
+  if (array.gpu && (!is_gpu(*device_) || *array.gpu != device_->info().ordinal)) {
+    throw UsageError("an array is on cuda:{}, and the work on {}. Move it, or use --device cuda:{}",
+                     *array.gpu, device_->info().id(), *array.gpu);
   }
 }
 
-void Prepared::run(const Geometry& geometry, const Array& input, const Array& output,
-                   const Watcher& watcher, Monitor& monitor) {
-  check(input, output, output_for(geometry).shape);
-  if (watcher && job_.settings.tiling == Tiling::independent)
-    throw UsageError("a callback follows the whole volume, so it needs --tiling exact");
+void Prepared::on_device(const std::function<void()>& work) {
   const CallersGpu callers(is_gpu(*device_));
   device_->attach_thread();
-  for (const auto& stream : {input.stream, output.stream}) {
-    if (stream) device_->follow(*stream);
-  }
   try {
-    compute(input, output, watcher, monitor);
-    device_->synchronize();
+    work();
   } catch (...) {
     // The caller may free the arrays as soon as this returns.
-    quietly_on(*device_, [this] { engine_->forget(); });
+    quietly_on(*device_, [this] { executor_->forget(); });
     throw;
   }
 }
 
-void Prepared::compute(const Array& input, const Array& output, const Watcher& watcher,
-                       Monitor& monitor) {
-  engine_->prepare(input_, {1, 1, 1}, monitor);
-  Chain* chain = engine_->whole_chain(monitor);
-  if (chain == nullptr && (input.gpu || output.gpu)) {
-    throw OutOfMemory(
-        "not enough memory on {} to do this in one piece, and arrays on a GPU are not tiled. Free "
-        "some, or pass arrays in host memory",
-        device_->info().id());
-  }
-  auto& after_step = job_.settings.processing.after_step;
-  after_step = nullptr;
+const Node& Prepared::begin(const Geometry& geometry, const Array* input, const Watcher& watcher, Monitor& monitor) {
+  if (watcher && job_.settings.tiling == Tiling::independent)
+    throw UsageError("a callback follows the whole volume, so it needs --tiling exact");
+  job_.settings.after_step = nullptr;
   if (watcher) {
-    after_step = [&](const Item& item, Runner& runner) {
-      watcher({item, runner, chain ? device_.get() : nullptr});
+    job_.settings.after_step = [this, watcher](const Iterate& iterate) {
+      watcher(iterate);
       // It may have used another GPU.
       device_->attach_thread();
     };
   }
-  // One channel is read whole before it is written, but a result must not land on another's input.
-  const bool one_item = input.shape().t * input.shape().c == 1;
-  std::shared_ptr<const Volume> copy;
-  Array source = input;
-  if (may_overlap(input, output) && !(chain && (one_item || is_same_memory(input, output)))) {
-    if (input.gpu)
-      throw UsageError("the output overlaps the input without being the same. Copy one first");
-    copy = copy_of(input, {input.shape()});
-    source = Array::of(copy->bytes().data(), copy->dtype(), input.block.region.size,
-                       block_of(*copy).strides);
+  input_.reset();
+  source_.reset();
+  if (input != nullptr) {
+    check_device(*input);
+    input_ = *input;
+    source_ = std::make_shared<Source>(job_.flags.calibrated(geometry), input->block);
+    source_->on_gpu = input->gpu.has_value();
   }
-  if (chain) {
-    run_whole(*chain, source, output, monitor);
-  } else {
-    engine_->run(source.block, output.block, monitor);
-  }
+  const Node* result = nullptr;
+  on_device([&] {
+    if (input != nullptr && input->stream) device_->follow(*input->stream);
+    executor_->set_input(source_);
+    result = &executor_->settle(job_.program->last(), monitor);
+  });
+  return *result;
 }
 
-void Prepared::run_whole(Chain& chain, const Array& input, const Array& output, Monitor& monitor) {
-  const ProcessOptions& options = job_.settings.processing;
-  const bool apart = !may_overlap(input, output);
-  const bool lends = input.gpu && apart && input.is_like_buffer() && !options.replace_nan;
-  const bool output_is_plain = output.gpu && output.is_like_buffer();
-  Index clipped = 0;
-  for (Index t = 0; t < input.shape().t; ++t) {
-    Chain::Target target;
-    if (output_is_plain && apart) target = [&](Index c) { return output.field(t, c); };
-    const Chain::Emit emit = [&](Index c, ConstField result) {
-      if (!output.gpu) {
-        clipped += device_->download(result, output.block.stack(t, c));
-      } else if (!output_is_plain) {
-        clipped += device_->scatter(result, output.block.stack(t, c));
-      } else if (result.data != output.field(t, c).data) {
-        device_->copy(result, output.field(t, c));
-      }
-    };
-    for (Index c = 0; c < input.shape().c; ++c) {
-      monitor.throw_if_cancelled();
-      chain.give_back(c);
-      if (!input.gpu) {
-        chain.upload(c, input.block.stack(t, c), {});
-      } else if (!lends || !chain.borrow(c, input.field(t, c))) {
-        check_conversion(device_->gather(input.block.stack(t, c), chain.input(c)));
-      }
-      chain.run(t, c, options, monitor, [](double) {}, emit, target);
-    }
+// One channel is read whole before it is written, but a result must not land on another's input.
+bool Prepared::can_overwrite_input(const Sink& sink, Monitor& monitor) {
+  const StepId last = job_.program->last();
+  const Node& result = executor_->settle(last, monitor);
+  if (result.source) return true;
+  const Plan& plan = executor_->plan(last, &sink, monitor);
+  if (plan.size() > 1 || plan[0].tiles.count() > 1 || is_wide(result.exact)) return false;
+  const Array input = input_.value_or(Array());
+  if (input.shape().t * input.shape().c == 1) return true;
+  return is_same_memory(input, *sink.array()) && std::ranges::none_of(plan[0].stages, [&](const Stage& stage) {
+           return executor_->nodes()[stage.node].footprint.needs != nullptr;
+         });
+}
+
+void Prepared::write(const Array& output, Monitor& monitor) {
+  const StepId last = job_.program->last();
+  const Node& result = executor_->settle(last, monitor);
+  if (!result.gives_volume) {
+    throw UsageError("{} gives a {}, and not a volume", result.name, name_of((*job_.program)[last].type->gives));
   }
-  warn_if_clipped(clipped, output.block.dtype, monitor);
+  if (output.shape() != result.geometry().shape) {
+    throw UsageError("the output is {}, and the result is {}", to_string(output.shape()),
+                     to_string(result.geometry().shape));
+  }
+  if (output.repeats_itself())
+    throw UsageError("the output's voxels share memory, as after broadcasting. Copy it first");
+  check_device(output);
+  const auto sink = std::make_shared<ArraySink>(output);
+  on_device([&] {
+    if (output.stream) device_->follow(*output.stream);
+    const bool apart = !input_ || !may_overlap(*input_, output);
+    sink->lends = apart && output.gpu;
+    if (apart && input_ && input_->gpu) source_->lending = Source::Lending::if_suitable;
+    if (!apart && !can_overwrite_input(*sink, monitor)) {
+      if (input_->gpu) throw UsageError("the output overlaps the input without being the same. Copy one first");
+      executor_->set_input(std::make_shared<Source>(copy_of(*input_, source_->geometry())));
+    }
+    executor_->run(last, sink, monitor);
+    device_->synchronize();
+  });
+  warn_if_clipped(sink->clipped, sink->dtype, monitor);
+}
+
+Value Prepared::value(Monitor& monitor) {
+  Value found;
+  on_device([&] { found = executor_->value_of(job_.program->last(), 0, monitor); });
+  return found;
 }
 
 }  // namespace voxmill::internal::batch

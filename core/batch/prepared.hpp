@@ -2,7 +2,7 @@
 
 #include "backend/devices.hpp"
 #include "exec/array.hpp"
-#include "exec/engine.hpp"
+#include "exec/executor.hpp"
 
 // Steps on arrays in a caller's memory: what the C++ library and the Python package stand on.
 
@@ -27,9 +27,10 @@ std::vector<Parameter> array_parameters();
 
 // Steps and their options, validated, before any device is involved.
 struct ArrayJob {
-  Steps steps;
+  std::shared_ptr<const Program> program;
+  std::shared_ptr<Files> files;
   ArrayFlags flags;
-  JobSettings settings;
+  Settings settings;
 
   // `arguments` are the operation's and the array_parameters.
   static ArrayJob of_operation(std::string_view name, const Arguments& arguments, Monitor& monitor);
@@ -40,17 +41,8 @@ struct ArrayJob {
 // The device is closed on whichever thread lets go last, with no effect on that thread's GPU.
 std::shared_ptr<Device> open_for_caller(DeviceChoice choice, Monitor& monitor);
 
-// A step that has just been taken.
-struct Iterate {
-  const Item& item;
-  Runner& runner;
-  // Where its result lies; null while the volume is tiled.
-  Device* device;
-
-  // A copy of that result.
-  Volume result() const;
-};
-using Watcher = std::function<void(const Iterate&)>;
+// Throws while the volume is tiled.
+Volume copy_of(const Iterate& iterate);
 
 // Keeps plans, spectra and buffers for as long as the inputs are alike. Any thread may call it, one
 // at a time, and the device must serve nothing else meanwhile.
@@ -65,23 +57,26 @@ class Prepared {
   void close() noexcept;
 
   const Device& device() const { return *device_; }
-  // Throws if the steps do not suit the input.
-  const Geometry& output_for(const Geometry& input);
-  // Returns once the output is complete. The arrays may overlap.
-  void run(const Geometry& geometry, const Array& input, const Array& output,
-           const Watcher& watcher, Monitor& monitor);
+  // Without any voxels. Throws if the steps do not suit the input, or have to run to tell.
+  Shape output_shape(const Shape& input);
+
+  // A call is `begin`, and then `write` for a volume or `value` for anything else. The input must
+  // stay as it is meanwhile, and may be null if no step reads it.
+  const Node& begin(const Geometry& geometry, const Array* input, const Watcher& watcher, Monitor& monitor);
+  // Returns once the output is complete. It may overlap the input.
+  void write(const Array& output, Monitor& monitor);
+  Value value(Monitor& monitor);
 
  private:
-  void check(const Array& input, const Array& output, const Shape& wanted) const;
-  void compute(const Array& input, const Array& output, const Watcher& watcher, Monitor& monitor);
-  void run_whole(Chain& chain, const Array& input, const Array& output, Monitor& monitor);
+  void check_device(const Array& array) const;
+  void on_device(const std::function<void()>& work);
+  bool can_overwrite_input(const Sink& sink, Monitor& monitor);
 
   std::shared_ptr<Device> device_;
   ArrayJob job_;
-  std::unique_ptr<Engine> engine_;
-  std::optional<Geometry> given_;
-  Geometry input_;
-  Geometry output_;
+  std::unique_ptr<Executor> executor_;
+  std::optional<Array> input_;
+  std::shared_ptr<Source> source_;
 };
 
 }  // namespace voxmill::internal::batch

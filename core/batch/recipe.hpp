@@ -1,13 +1,8 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
-#include <string>
-#include <vector>
 
-#include "io/io.hpp"
-#include "ops/operation.hpp"
-#include "exec/process.hpp"
+#include "exec/program.hpp"
 
 namespace voxmill::internal::batch {
 
@@ -15,37 +10,33 @@ namespace voxmill::internal::batch {
 struct RecipeStep {
   std::string operation;
   Arguments arguments;
+  // Its `id`, by which other steps name it; it may have none.
+  std::string label{};
+  // Empty for the step before.
+  Argument input{};
+  // The ends of the names under which its outputs are saved, by their number.
+  std::map<std::size_t, std::string> saves{};
 
   friend bool operator==(const RecipeStep&, const RecipeStep&) = default;
 };
 
 using Recipe = std::vector<RecipeStep>;
-using Operations = std::vector<std::unique_ptr<Operation>>;
 
-// Reads version 1, with paths relative to the recipe, and checks every step: `load` gets the files
-// that they name. A mistake is a UsageError that names its line.
-Recipe read_recipe(const std::filesystem::path& path, const VolumeLoader& load);
-// The same from text. `path` names it in messages and anchors its paths.
-Recipe parse_recipe(std::string_view text, const std::filesystem::path& path,
-                    const VolumeLoader& load);
+// With the same steps in the same order, none of them checked yet.
+Program program_of(const Recipe& recipe);
+std::shared_ptr<const Program> checked_program(const Recipe& recipe, Files& files, Monitor& monitor);
 
-// The TOML of a recipe that will stand in `folder`.
-std::string recipe_text(const Recipe& recipe, const std::filesystem::path& folder);
-void write_recipe(const std::filesystem::path& path, const Recipe& recipe,
-                  const WriteOptions& options);
-
-// Commands for a POSIX shell that do the same. `read_flags` go to the one that reads `input`.
-std::string shell_command(const Recipe& recipe, const std::string& input, const std::string& output,
-                          const Arguments& read_flags = {});
-
-Operations configure(const Recipe& recipe, const VolumeLoader& load);
-// Throws if a step does not suit what the one before it gives.
-Geometry output_geometry(const Operations& steps, const Geometry& input);
-// Runs one step or more, with float32 between them.
-Volume process(Device& device, const Operations& steps, const Volume& input,
-               const ProcessOptions& options, Monitor& monitor);
-
+// "save", or "save-NAME" for a further output.
+std::string save_key(const OperationType& type, std::size_t output);
+// The recipe with the default of each parameter that it leaves out.
+Recipe resolved(Recipe recipe);
 // Whether this argument is the path of a file.
 bool names_file(const Parameter& parameter, const Argument& argument);
+// What `input` takes.
+const Parameter& input_parameter();
+// Calls visit(parameter, argument) for what the step gives, in the order of the declaration.
+// Throws if one exists only in memory.
+void for_each_argument(const RecipeStep& step,
+                       const std::function<void(const Parameter&, const Argument&)>& visit);
 
 }  // namespace voxmill::internal::batch

@@ -7,10 +7,10 @@
 #include "io/byte_source.hpp"
 #include "io/errors.hpp"
 #include "io/json.hpp"
-#include "ops/operations.hpp"
 #include "io/output_file.hpp"
 #include "io/json_output.hpp"
 #include "io/unicode.hpp"
+#include "io/value_files.hpp"
 
 namespace voxmill::internal::batch {
 namespace {
@@ -108,6 +108,11 @@ std::string Record::json() const {
                     {"output", json_of(output)}});
 }
 
+std::string Record::flag(std::string_view name) const {
+  const auto found = flags.find(name);
+  return found == flags.end() ? "" : found->second.text;
+}
+
 void Record::write(const fs::path& path) const {
   write_text(path, json() + "\n", {.overwrite = true});
 }
@@ -118,14 +123,15 @@ bool Record::same_method(const Record& other) const {
          std::ranges::equal(files, other.files, &Fingerprint::same_volume);
 }
 
-Recipe resolved(Recipe recipe) {
-  for (RecipeStep& step : recipe) {
-    for (const Parameter& parameter : operation_named(step.operation).parameters) {
-      if (!parameter.default_text.empty())
-        step.arguments.emplace(parameter.name, parameter.default_text);
-    }
+std::vector<Fingerprint> fingerprints_of(const Files& files, const fs::path& folder, Monitor& monitor) {
+  std::vector<Fingerprint> all;
+  for (const Files::Entry& file : files.entries()) {
+    Fingerprint& print = all.emplace_back(file.path, folder, file.source ? file.source->geometry() : Geometry());
+    print.checksum = checksum_text(file.source ? file.source->read_checksum(mebibytes(1), monitor)
+                                               : checksum_of(itk_text(*file.transform)));
+    if (!file.source) print.geometry = name_of(ValueKind::transform);
   }
-  return recipe;
+  return all;
 }
 
 }  // namespace voxmill::internal::batch

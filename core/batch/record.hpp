@@ -7,7 +7,7 @@
 
 namespace voxmill::internal::batch {
 
-// A volume that was read or written.
+// A volume, table or transform that was read or written.
 struct Fingerprint {
   // Relative to the record.
   std::string path;
@@ -38,11 +38,13 @@ struct Record {
   static std::optional<Record> read(const std::filesystem::path& path);
   void write(const std::filesystem::path& path) const;
   std::string json() const;
+  // Empty if it has none of that name.
+  std::string flag(std::string_view name) const;
   // Whether the two have the same recipe, files and flags.
   bool same_method(const Record& other) const;
 };
 
-// The recipe with the default of each parameter that it leaves out.
-Recipe resolved(Recipe recipe);
+// Of the files that a program has read.
+std::vector<Fingerprint> fingerprints_of(const Files& files, const std::filesystem::path& folder, Monitor& monitor);
 
 }  // namespace voxmill::internal::batch

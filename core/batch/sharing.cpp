@@ -23,11 +23,12 @@ constexpr int parts_version = 1;
 
 // Tiles are for OME-Zarr only: the leader would spend as long copying them into any other format.
 Tasks tasks_of(const FileJob& job, Index members) {
-  Tasks tasks{job.input_geometry().shape, job.channels};
-  if (names_zarr(job.paths.output) && tasks.count() < members) {
-    const Index5 chunk = open_parts("", job.output.shape, job.sink.dtype)->layout().chunk;
-    tasks.shares = shares_of(job.batch.steps, job.input_geometry(), shape_of(chunk).extent(),
-                             divide_up(4 * members, tasks.count()));
+  const NodeId goal = Graph::node_of(job.batch.program->last());
+  const Shape& shape = job.result->geometry().shape;
+  Tasks tasks{shape, channels_together(job.graph.nodes(), goal)};
+  if (names_zarr(job.paths.output()) && tasks.count() < members) {
+    const Index5 chunk = open_parts("", shape, job.dtype())->layout().chunk;
+    tasks.shares = shares_of(job.graph.nodes(), goal, shape_of(chunk).extent(), divide_up(4 * members, tasks.count()));
   }
   return tasks;
 }
@@ -51,14 +52,14 @@ class SharedFile {
  public:
   SharedFile(std::shared_ptr<FileJob> job, Team& team) : job_(std::move(job)), team_(team) {}
 
-  void run(Engine& engine, Drain& drain) {
+  void run(Executor& executor, Drain& drain) {
     team_.together([&] { return open(); });
     for (const std::string& part : team_.together([&] { return checksum_part(); }))
       input_checksum_ += std::stoull(part);
     job_->outcome.skipped =
-        team_.together([&] { return team_.leads() ? set_up() : ""; })[0] == "done";
+        team_.together([&] { return team_.leads() ? set_up(drain) : ""; })[0] == "done";
     if (job_->outcome.skipped) return;
-    team_.together([&] { return compute(engine, drain); });
+    team_.together([&] { return compute(executor, drain); });
     if (team_.leads()) assemble();
   }
 
@@ -68,30 +69,28 @@ class SharedFile {
 
   std::string open() {
     job_->open();
-    folder_ = job_->folder() / fmt::format(".{}.parts", job_->paths.output.filename().native());
-    array_ = open_parts(folder_, job_->output.shape, job_->sink.dtype);
+    folder_ = job_->folder() / fmt::format(".{}.parts", job_->paths.output().filename().native());
+    array_ = open_parts(folder_, job_->result->geometry().shape, job_->dtype());
     tasks_ = tasks_of(*job_, team_.all.size);
     return "";
   }
 
   std::string checksum_part() {
-    const Timed timed(job_->source.seconds);
-    return fmt::to_string(checksum_of(*job_->source.reader, job_->batch.settings.buffer_allowance(),
-                                      *job_, team_.all.rank, team_.all.size));
+    return fmt::to_string(job_->source->read_checksum(job_->batch.settings.buffer_allowance(), *job_, team_.all.rank, team_.all.size));
   }
 
   // Keeps the parts of an earlier run only if they are of this very job.
-  std::string set_up() {
+  std::string set_up(Drain& drain) {
     if (job_->is_finished([&] { return input_checksum_; })) {
       fs::remove_all(folder_);
       return "done";
     }
     // It is made now for its errors and warnings, and to have its room on the disk.
-    job_->create_output();
-    final_ = std::move(job_->sink.writer);
-    if (names_zarr(job_->paths.output)) final_.reset();
-    Record record = job_->batch.record.value_or(Record{});
-    record.input = {job_->paths.input, job_->folder(), job_->input_geometry()};
+    job_->outputs.create(*job_->result, job_->writing, job_->room(), drain);
+    final_ = std::move(job_->outputs.sink()->writer);
+    if (names_zarr(job_->paths.output())) final_.reset();
+    Record record = job_->record.value_or(Record{});
+    record.input = {job_->paths.input, job_->folder(), job_->source->geometry()};
     record.input.checksum = checksum_text(input_checksum_);
     const JsonValue key{{"version", parts_version},
                         {"core", to_string(tasks_.shares.core)},
@@ -108,11 +107,8 @@ class SharedFile {
   }
 
   Region result_of(const Task& task) const {
-    const Shape& output = job_->output.shape;
-    Region region =
-        Region::of(task.time_point, task.first_channel * output.c / tasks_.shape.c,
-                   tasks_.shares.count() > 1 ? task.share.core : Box{{}, output.extent()});
-    region.size[axis_c] = task.channels * output.c / tasks_.shape.c;
+    Region region = Region::of(task.time_point, task.first_channel, task.share.core);
+    region.size[axis_c] = task.channels;
     return region;
   }
 
@@ -125,39 +121,40 @@ class SharedFile {
     return std::nullopt;
   }
 
-  std::string compute(Engine& engine, Drain& drain) {
-    const std::shared_ptr<Sink> sink(job_, &job_->sink);
-    sink->writer = std::make_unique<PartsWriter>(*array_, job_->paths.output);
-    sink->traversal = sink->writer->traversal();
+  std::string compute(Executor& executor, Drain& drain) {
+    const auto sink = std::make_shared<FileSink>(std::make_unique<PartsWriter>(*array_, job_->paths.output()),
+                                                 tasks_.shape, job_->dtype(), drain);
+    sink->checksum = 0;
     const auto write_note = [&](const Task& task) {
-      drain.then(sink, [this, path = note(task.number), clipped = std::exchange(sink->clipped, 0)] {
-        naming_errors("write", job_->paths.output, [&] {
+      sink->then([this, &file = *sink, path = note(task.number), clipped = std::exchange(sink->clipped, 0)] {
+        naming_errors("write", job_->paths.output(), [&] {
           if (syncfs(Descriptor(folder_, O_RDONLY).number()) != 0) throw_system_error();
         });
-        const std::uint64_t checksum = std::exchange(job_->sink.checksum, 0).value_or(0);
+        const std::uint64_t checksum = std::exchange(file.checksum, 0).value_or(0);
         write_text(path, fmt::format("{} {}", checksum, clipped), {.overwrite = true});
       });
     };
     try {
-      const Plan& plan = engine.prepare(with_extent(job_->input_geometry(), tasks_.shares.window()),
-                                        sink->chunk(), *job_);
-      job_->outcome.compute_seconds = engine.run(
-          job_->source, tasks_, [&] { return next_task(); }, drain, sink, job_->folder(), *job_,
-          write_note);
-      job_->note_plan(plan, engine.device());
+      const Timed timed(job_->outcome.compute_seconds);
+      const bool is_cut = tasks_.shares.count() > 1;
+      executor.set_input(job_->source, job_->folder(), is_cut ? std::optional(tasks_.shares.window()) : std::nullopt);
+      executor.run(job_->batch.program->last(), sink, *job_, {tasks_, [&] { return next_task(); }, write_note});
+      job_->note_plan(executor);
       job_->outcome.tiles *= tasks_.shares.count();
     } catch (...) {
       drain.wait();
       throw;
     }
     drain.wait();
-    if (sink->failed) std::rethrow_exception(sink->failure);
+    job_->outcome.write_seconds = sink->seconds;
+    sink->throw_if_failed();
     return "";
   }
 
   void assemble() {
-    Sink& sink = job_->sink;
-    const Timed timed(sink.seconds);
+    const Timed timed(job_->outcome.write_seconds);
+    const DType dtype = job_->dtype();
+    Index all_clipped = 0;
     std::uint64_t total = 0;
     for (Index number = 0; number < tasks_.count(); ++number) {
       std::uint64_t checksum = 0;
@@ -167,18 +164,17 @@ class SharedFile {
                     note(number).native());
       }
       total += checksum;
-      sink.clipped += clipped;
+      all_clipped += clipped;
     }
-    sink.checksum = total;
-    job_->conclude(input_checksum_, [&] {
+    job_->conclude(input_checksum_, total, [&] {
       if (!final_) {
-        publish_parts(folder_, job_->paths.output, job_->output, sink.dtype, job_->writing, *job_);
+        publish_parts(folder_, job_->paths.output(), job_->result->geometry(), dtype, job_->writing, *job_);
         return;
       }
       Scratch scratch;
-      for_each_piece(job_->output.shape, sink.dtype, sink.traversal, "writing", *job_,
+      for_each_piece(tasks_.shape, dtype, {.chunk = array_->layout().chunk}, "writing", *job_,
                      [&](const Region& piece) {
-                       const Block block = scratch.block(sink.dtype, piece);
+                       const Block block = scratch.block(dtype, piece);
                        array_->read(block);
                        final_->write(block);
                      });
@@ -186,6 +182,7 @@ class SharedFile {
       fs::remove(note("job"));
       fs::remove_all(folder_);
     });
+    warn_if_clipped(all_clipped, dtype, *job_);
   }
 
   std::shared_ptr<FileJob> job_;
@@ -205,17 +202,18 @@ bool is_worth_sharing(const Batch& batch, Index file, Index members) {
   FileJob job(batch, file, silent);
   try {
     job.open();
-    return !job.source.reader->header().traversal.sequential && tasks_of(job, members).count() > 1;
+    return job.result != nullptr && job.paths.destinations.size() == 1 && job.source &&
+ !job.source->traversal().sequential && tasks_of(job, members).count() > 1;
   } catch (const std::exception&) {
     // The member that gets it will say what is wrong.
     return false;
   }
 }
 
-void share_file(const std::shared_ptr<FileJob>& job, Engine& engine, Drain& drain, Team& team) {
+void share_file(const std::shared_ptr<FileJob>& job, Executor& executor, Drain& drain, Team& team) {
   drain.wait();
   try {
-    SharedFile(job, team).run(engine, drain);
+    SharedFile(job, team).run(executor, drain);
   } catch (...) {
     job->outcome.failure = std::current_exception();
   }

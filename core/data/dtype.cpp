@@ -23,6 +23,20 @@ bool is_integer(DType dtype) { return !name_of(dtype).starts_with("float"); }
 
 bool is_signed(DType dtype) { return !name_of(dtype).starts_with("uint"); }
 
+bool is_wide(DType dtype) { return size_of(dtype) >= Bytes(4) && dtype != DType::float32; }
+
+DType common_type(DType a, DType b) {
+  const auto holds = [](DType outer, DType inner) {
+    if (!is_integer(inner) && is_integer(outer)) return false;
+    if (is_signed(inner) && !is_signed(outer)) return false;
+    return outer == inner || size_of(outer) > size_of(inner);
+  };
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (const auto dtype = static_cast<DType>(i); holds(dtype, a) && holds(dtype, b)) return dtype;
+  }
+  return DType::float64;
+}
+
 std::optional<DType> parse_dtype(std::string_view name) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (names.at(i) == name) return static_cast<DType>(i);

@@ -28,6 +28,10 @@ std::string_view name_of(DType dtype);
 Bytes size_of(DType dtype);
 bool is_integer(DType dtype);
 bool is_signed(DType dtype);
+// Whether it has values that float32 lacks.
+bool is_wide(DType dtype);
+// The smallest type that holds every value of both; float64 where there is none.
+DType common_type(DType a, DType b);
 
 std::optional<DType> parse_dtype(std::string_view name);
 std::vector<std::string> dtype_names();

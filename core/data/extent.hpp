@@ -24,6 +24,9 @@ struct PerAxis {
 
 using Point = PerAxis<Index>;
 
+constexpr Point operator+(Point a, Point b) { return {a.z + b.z, a.y + b.y, a.x + b.x}; }
+constexpr Point operator-(Point a, Point b) { return {a.z - b.z, a.y - b.y, a.x - b.x}; }
+
 // The sides of a 3D grid.
 struct Extent : PerAxis<Index> {
   constexpr Extent() = default;
@@ -38,6 +41,8 @@ struct Extent : PerAxis<Index> {
 struct Box {
   Point corner;
   Extent extent;
+
+  friend constexpr bool operator==(const Box&, const Box&) = default;
 };
 
 }  // namespace voxmill::internal::data

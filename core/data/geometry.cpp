@@ -83,6 +83,11 @@ WorldVector Geometry::world_position(PerAxis<double> voxel) const {
   return position;
 }
 
+Geometry with_extent(Geometry geometry, Extent extent) {
+  geometry.shape = Shape::of(extent, geometry.shape.c, geometry.shape.t);
+  return geometry;
+}
+
 void warn_if_misaligned(const Geometry& first, const Geometry& second, Monitor& monitor) {
   if (!first.calibrated() || !second.calibrated()) return;
   const auto first_metres = metres_per(first.unit);
@@ -118,6 +123,13 @@ std::string canonical_unit(std::string_view spelling) {
 std::optional<double> metres_per(std::string_view unit) {
   const LengthUnit* found = find_unit(unit);
   return found ? std::optional(found->metres) : std::nullopt;
+}
+
+double convert_length(double length, std::string_view from, std::string_view to) {
+  const auto source = metres_per(from);
+  const auto target = metres_per(to);
+  if (!source || !target || *source == *target) return length;
+  return to_digits(length * *source / *target, 14);
 }
 
 std::string to_string(Extent extent) {

@@ -45,6 +45,8 @@ struct Geometry {
   friend bool operator==(const Geometry&, const Geometry&) = default;
 };
 
+Geometry with_extent(Geometry geometry, Extent extent);
+
 // For two volumes that are paired voxel by voxel, though their files may place them apart.
 void warn_if_misaligned(const Geometry& first, const Geometry& second, Monitor& monitor);
 
@@ -53,6 +55,8 @@ void warn_if_misaligned(const Geometry& first, const Geometry& second, Monitor& 
 std::string canonical_unit(std::string_view spelling);
 // Nothing if the unit is not a known length.
 std::optional<double> metres_per(std::string_view unit);
+// A length in another unit; as it is, unless both units are known.
+double convert_length(double length, std::string_view from, std::string_view to);
 
 // "21 x 150 x 150"
 std::string to_string(Extent extent);

@@ -6,8 +6,6 @@
 namespace voxmill::internal::exec {
 namespace {
 
-constexpr Index row_alignment = 16;
-
 Index address_of(const Array& array) {
   return static_cast<Index>(reinterpret_cast<std::uintptr_t>(array.block.data));
 }
@@ -45,18 +43,6 @@ Array Array::of(const void* data, DType dtype, std::span<const Index> sides,
   if (gpu && offsets % size_of(dtype).count() != 0)
     throw UsageError("an array on a GPU must be aligned to its type. Copy it first");
   return array;
-}
-
-bool Array::is_like_buffer() const {
-  const Index offsets = address_of(*this) | block.strides[axis_t] | block.strides[axis_c] |
-                        (shape().x * bytes_of<float>.count());
-  return block.dtype == DType::float32 && offsets % row_alignment == 0 &&
-         block.holds_densely(Region::of(0, 0, {{}, shape().extent()}), memory_order);
-}
-
-Field Array::field(Index t, Index c) const {
-  const Extent extent = shape().extent();
-  return {reinterpret_cast<float*>(block.stack(t, c).data), extent, extent.x, extent.x * extent.y};
 }
 
 bool Array::repeats_itself() const {

@@ -20,13 +20,21 @@ struct Array {
                   std::span<const Index> strides, std::optional<int> gpu = std::nullopt);
 
   Shape shape() const { return shape_of(block.region.size); }
-  // Whether each channel is float32 without gaps, in rows that start on 16-byte boundaries.
-  bool is_like_buffer() const;
-  // Only if it is.
-  Field field(Index t, Index c) const;
   // Whether two of its voxels may be the same memory, as after broadcasting.
   bool repeats_itself() const;
 };
+
+// The same memory as a field, if it holds float32 in whole rows that follow one another.
+template <class Float, class Byte>
+std::optional<FieldOf<Float>> as_field(const BasicStridedView<Byte>& view) {
+  constexpr Bytes element = bytes_of<float>;
+  const FieldOf<Float> field{reinterpret_cast<Float*>(view.data), view.extent, view.strides.y / element,
+                             view.strides.z / element};
+  const bool suits = view.dtype == DType::float32 && view.strides.x == element &&
+                     field.row_stride >= view.extent.x && field.plane_stride % field.row_stride == 0 &&
+                     field.plane_stride / field.row_stride >= view.extent.y;
+  return suits ? std::optional(field) : std::nullopt;
+}
 
 // Of an array in host memory, which has the geometry's shape.
 std::shared_ptr<const Volume> copy_of(const Array& array, Geometry geometry);

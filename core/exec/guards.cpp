@@ -10,21 +10,12 @@ Index count_not_finite(Device& device, const Channels& channels) {
   return count;
 }
 
-void check_conversion(Index clipped) {
+void check_conversion(Index clipped, std::string_view name) {
   if (clipped == 0) return;
+  if (name != "input") throw Error("--{} holds values too large for float32. Scale it down first", name);
   throw Error(
       "the input holds values too large for float32, in which all computing is done. Scale it down "
       "first");
-}
-
-void require_memory(Device& device, Bytes needed) {
-  const Bytes free = device.free_memory();
-  if (needed <= free) return;
-  throw OutOfMemory(
-      "not enough memory on {}: this needs at least {}, and {} is free. Work on a smaller part of "
-      "the volume{}",
-      device.info().id(), to_string(needed), to_string(free),
-      device.info().kind == DeviceKind::cuda ? ", or use --device cpu" : "");
 }
 
 bool check_input(Device& device, const Item& item, const Footprint& footprint, bool is_tile) {
@@ -36,6 +27,15 @@ bool check_input(Device& device, const Item& item, const Footprint& footprint, b
         is_tile ? "at least " : "", count, item.time_point, item.first_channel);
   }
   return count == 0;
+}
+
+void check_other_input(Device& device, ConstField field, std::string_view name, bool is_part) {
+  if (const Index count = count_not_finite(device, field); count > 0) {
+    throw Error(
+        "--{} holds NaN or infinity in {}{} of its voxels. Replace them first, with 'voxmill convert "
+        "--replace-nan VALUE'",
+        name, is_part ? "at least " : "", count);
+  }
 }
 
 void check_result(Device& device, const Channels& result) {

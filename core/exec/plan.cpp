@@ -2,196 +2,235 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
+#include <map>
+#include <ranges>
+#include <set>
+
+#include "exec/cutting.hpp"
 
 namespace voxmill::internal::exec {
 namespace {
 
-using StepSpan = std::span<const Step>;
+// It bounds the time to plan, and the depth of what walks through a pass.
+constexpr std::size_t longest_pass = 64;
 
 double real(Index count) { return static_cast<double>(count); }
 
-// How many voxels are processed for each one of the volume.
-double overhead(const Tiles& tiles) {
-  return real(tiles.count()) * real(tiles.window().count()) / real(tiles.volume.count());
-}
-
-std::vector<Footprint> footprints_of(StepSpan steps, const Geometry& input) {
-  std::vector<Footprint> all;
-  for (const Step& step : steps)
-    all.push_back(step.operation->footprint(all.empty() ? input : all.back().output));
-  return all;
-}
-
-// The next smaller core along an axis that makes the window smaller.
-std::optional<Tiles> cut_further(Tiles tiles, int axis, Index chunk) {
-  const Index window = tiles.window()[axis];
-  Index& core = tiles.core[axis];
-  for (Index count = tiles.counts()[axis]; core > 1;) {
-    count += 1 + count / 8;
-    const Index even = divide_up(tiles.volume[axis], count);
-    core = std::min(core, core > chunk ? round_up(even, chunk) : even);
-    if (tiles.window()[axis] < window) return tiles;
-  }
-  return std::nullopt;
-}
-
-// Cuts the axis that wastes the least for the memory that it saves.
-std::optional<Tiles> cut_further(const Tiles& tiles, Extent chunk, bool whole_chunks) {
-  // A break in a row or a plane costs a file about as much as this many voxels or rows.
-  constexpr PerAxis<Index> seek{0, 4, 512};
-  std::optional<Tiles> best;
-  double least = INFINITY;
-  for (int axis = 0; axis < 3; ++axis) {
-    const auto cut = cut_further(tiles, axis, chunk[axis]);
-    const bool splits_chunks = cut && cut->core[axis] < chunk[axis];
-    if (!cut || (whole_chunks && splits_chunks)) continue;
-    const auto work = [&](const Tiles& some) {
-      return real(some.counts()[axis] * (some.window()[axis] + seek[axis]));
-    };
-    const double waste = std::log(work(*cut) / work(tiles)) /
-                             std::log(real(tiles.window()[axis]) / real(cut->window()[axis])) +
-                         (splits_chunks ? 1 : 0);
-    if (waste < least) {
-      least = waste;
-      best = cut;
-    }
-  }
-  return best;
-}
-
-// The halo that lets a tile go through a row of steps alone.
-class Halo {
- public:
-  // False, with nothing changed, if the step cannot join them.
-  bool add(const Footprint& step, Tiling tiling) {
-    const bool exact = step.reach && step.steps_alone == 0;
-    std::optional<Extent> more = step.reach;
-    if (!exact && tiling == Tiling::exact) return false;
-    if (!exact && step.margin) {
-      more = step.margin;
-    } else if (!exact && more) {
-      for (int axis = 0; axis < 3; ++axis) (*more)[axis] *= std::min<Index>(step.steps_alone, 16);
-    }
-    if (!more) return false;
-    if (*more == Extent()) return true;
-    if (width_ != Extent() && wraps_ != step.wraps) return false;
-    wraps_ = step.wraps;
-    approximate_ = approximate_ || !exact;
-    for (int axis = 0; axis < 3; ++axis) width_[axis] += (*more)[axis];
-    return true;
-  }
-
-  Tiles uncut(Extent volume) const { return {volume, volume, width_, wraps_}; }
-  bool approximate() const { return approximate_; }
-
- private:
-  Extent width_;
-  bool wraps_ = false;
-  bool approximate_ = false;
-};
-
 class Planner {
  public:
-  Planner(const Steps& steps, const Geometry& input, const Budget& budget)
-      : steps_(steps), input_(input), budget_(budget), footprints_(footprints_of(steps, input)) {}
+  Planner(Nodes nodes, NodeId goal, const Budget& budget)
+      : nodes_(nodes), budget_(budget), order_(to_compute(nodes, goal)) {
+    for (const NodeId id : order_) {
+      for (const Node::Input& input : nodes[id].inputs) ++readers_[input.node];
+    }
+  }
 
-  // The longest pass that starts at this step.
-  Pass pass_from(std::size_t first) const {
-    std::optional<Pass> whole;
-    for (std::size_t end = first + 1; end <= steps_.size(); ++end) {
-      Pass pass = uncut(first, end);
-      pass.memory = memory_for(pass);
-      if (pass.memory > budget_.usable) break;
-      whole = pass;
+  // From the goal backwards, since what is wanted of a step follows from those after it.
+  Plan plan() const {
+    Plan passes;
+    std::set<NodeId> planned;
+    std::set<NodeId> read_later;
+    for (std::size_t i = order_.size(); i-- > 0;) {
+      if (planned.contains(order_[i])) continue;
+      Pass& pass = passes.emplace_back(best_pass(candidates(i)));
+      for (const Stage& stage : pass.stages) {
+        planned.insert(stage.node);
+        for (const Node::Input& input : nodes_[stage.node].inputs) {
+          if (read_later.insert(input.node).second) pass.last_reads.push_back(input.node);
+        }
+      }
     }
-    for (std::size_t end = steps_.size(); end > (whole ? whole->end : first); --end) {
-      const auto pass = windowed(first, end);
-      if (pass && fits(*pass) && (end == first + 1 || overhead(pass->tiles) < 2)) return *pass;
-    }
-    if (whole) return *whole;
-    const auto smallest = footprints_[first].steps_alone > 0 && budget_.tiling == Tiling::exact
-                              ? exchanged(first)
-                              : windowed(first, first + 1);
-    if (smallest && fits(*smallest)) return *smallest;
-    refuse(first, smallest);
+    std::ranges::reverse(passes);
+    return passes;
   }
 
  private:
+  // A root, and then steps that only those before them in the list read.
+  using Members = std::span<const NodeId>;
+
+  std::vector<NodeId> candidates(std::size_t root) const {
+    std::vector<NodeId> members;
+    std::map<NodeId, Index> reads;
+    for (std::size_t i = root + 1; i-- > 0 && members.size() < longest_pass;) {
+      const NodeId id = order_[i];
+      if (i < root && (!reads.contains(id) || reads.at(id) < readers_.at(id))) continue;
+      members.push_back(id);
+      for (const Node::Input& input : nodes_[id].inputs) ++reads[input.node];
+    }
+    return members;
+  }
+
+  // The longest that fits.
+  Pass best_pass(Members all) const {
+    std::optional<Pass> whole;
+    for (std::size_t count = 1; count <= all.size(); ++count) {
+      Pass pass = uncut(all.first(count));
+      if (!fits(pass)) break;
+      whole = std::move(pass);
+    }
+    for (std::size_t count = all.size(); budget_.may_tile && count > (whole ? whole->stages.size() : 0); --count) {
+      const auto pass = windowed(all.first(count));
+      if (pass && fits(*pass) && (count == 1 || overhead(pass->tiles, loads_of(all.first(count))) < 2))
+        return *pass;
+    }
+    if (whole) return *whole;
+    std::optional<Pass> smallest;
+    if (budget_.may_tile) {
+      const bool exchanges = nodes_[all[0]].access() == Access::exchanges && budget_.tiling == Tiling::exact;
+      smallest = exchanges ? exchanged(all[0]) : windowed(all.first(1));
+    }
+    if (smallest && fits(*smallest)) return *smallest;
+    refuse(all[0], smallest);
+  }
+
   bool fits(const Pass& pass) const { return pass.memory <= budget_.usable; }
 
-  Pass uncut(std::size_t first, std::size_t end) const {
-    const Geometry& input = first == 0 ? input_ : footprints_[first - 1].output;
-    return {first, end, input, footprints_[end - 1].output.shape.extent(),
-            Tiles::whole(input.shape.extent())};
+  static bool streams(const Node& node) {
+    return node.access() == Access::streams || node.access() == Access::reduces;
   }
 
-  Bytes memory_for(const Pass& pass) const {
-    const Extent window = pass.tiles.window();
-    // Footprints leave out scratch space, and a plan of tiles that falls short is made again.
-    Bytes total = float_volumes(window, window == pass.tiles.volume ? 0 : 1);
-    Extent input = window;
-    for (const Footprint& step :
-         footprints_of(StepSpan(steps_).subspan(pass.first, pass.end - pass.first),
-                       with_extent(pass.input, window))) {
-      total = total + step.memory + float_volumes(input, step.item_inputs);
-      input = step.output.shape.extent();
-    }
-    const Index pitch = round_up(window.x, budget_.device.kind == DeviceKind::cuda ? 128 : 16);
-    return Bytes(
-        static_cast<Index>(std::min(real(total.count()) * real(pitch) / real(window.x), 1e18)));
+  // What a step needs around a box, or nothing if it cannot be run on one.
+  std::optional<Extent> halo_of(const Node& node, bool tiled) const {
+    const Footprint& step = node.footprint;
+    if (streams(node)) return step.reach.value_or(Extent());
+    if (!tiled || budget_.tiling == Tiling::exact) return std::nullopt;
+    std::optional<Extent> halo = step.margin ? step.margin : step.reach;
+    for (int axis = 0; axis < 3 && halo && !step.margin; ++axis)
+      (*halo)[axis] *= std::min<Index>(step.steps_alone, 16);
+    return halo;
   }
 
-  // With the largest tiles that fit, or else with the smallest that are worth the time.
-  Pass cut_to_fit(Pass pass) const {
-    constexpr double most_overhead = 64;
-    // Below this size, more tiles do not help reading, computing and writing to overlap.
-    constexpr Index ample = Index{1} << 27;
-    pass.memory = memory_for(pass);
-    double per_voxel = real(pass.memory.count()) / real(pass.tiles.window().count());
-    bool fitted = false;
-    while (const auto cut = cut_further(pass.tiles, budget_.chunk, fitted)) {
-      if (overhead(*cut) > (fitted ? 1.2 : most_overhead)) break;
-      pass.tiles = *cut;
-      const Index voxels = cut->window().count();
-      // A footprint can be slow to work out.
-      if (!fitted && per_voxel * real(voxels) <= 1.2 * real(budget_.usable.count())) {
-        pass.memory = memory_for(pass);
-        per_voxel = real(pass.memory.count()) / real(voxels);
-        fitted = fits(pass);
+  // Works back from a tile's core to the extents of every step.
+  std::vector<Stage> stages_for(Members members, const Tiles& tiles) const {
+    struct Wanted {
+      Extent extent;
+      // Every tile meets an edge on this axis, where it needs no halo.
+      PerAxis<bool> at_edge;
+      bool whole = false;
+    };
+    const Extent counts = tiles.counts();
+    std::map<NodeId, Wanted> wanted{{members[0], {tiles.core, {counts.z == 2, counts.y == 2, counts.x == 2}}}};
+    std::vector<Stage> stages;
+    for (const NodeId id : members) {
+      const Node& node = nodes_[id];
+      Wanted own = wanted.at(id);
+      Stage stage{id, node.extent(), {}, own.whole ? std::nullopt : halo_of(node, tiles.count() > 1)};
+      if (node.footprint.needs || node.footprint.wraps) own.at_edge = {};
+      for (int axis = 0; axis < 3 && stage.halo; ++axis) {
+        // Operations leave out an axis of one voxel.
+        const Index least = node.footprint.needs ? 1 : 2;
+        const Index side = own.extent[axis] + (own.at_edge[axis] ? 1 : 2) * (*stage.halo)[axis];
+        stage.result[axis] = std::min(std::max(side, least), stage.result[axis]);
       }
-      if (fitted && (voxels <= ample || pass.stride > 0)) break;
+      const std::vector<Need> needs = needs_of(nodes_, node, {0, 0, {{}, stage.result}});
+      for (const Need& need : needs) stage.fields.push_back(need.part.box.extent);
+      for (std::size_t input = 0; input < node.inputs.size(); ++input) {
+        const auto need = std::ranges::find(needs, input, &Need::input);
+        const NodeId from = node.inputs[input].node;
+        wanted[from] = {(need == needs.end() ? needs[0] : *need).part.box.extent, own.at_edge,
+                        node.footprint.wraps || readers_.at(from) > 1};
+      }
+      stages.push_back(std::move(stage));
     }
-    pass.memory = memory_for(pass);
+    std::ranges::reverse(stages);
+    return stages;
+  }
+
+  Loads loads_of(Members members) const {
+    return [this, members](const Tiles& tiles) {
+      std::vector<Extent> loads;
+      for (const Stage& stage : stages_for(members, tiles)) {
+        loads.push_back(stage.result);
+        loads.insert(loads.end(), stage.fields.begin(), stage.fields.end());
+      }
+      return loads;
+    };
+  }
+
+  double padded(double bytes, Extent extent) const {
+    const Index pitch = round_up(extent.x, budget_.device.kind == DeviceKind::cuda ? 128 : 16);
+    return bytes * real(pitch) / real(extent.x);
+  }
+
+  double buffer_size(Extent extent) const { return padded(4 * voxels_in({extent}), extent); }
+
+  double runner_size(const Stage& stage) const {
+    const Node& node = nodes_[stage.node];
+    const Node& input = nodes_[node.inputs[0].node];
+    double bytes = real(node.footprint.memory.count());
+    if (node.footprint.needs) {
+      bytes *= std::max(voxels_in({stage.result}) / voxels_in({node.extent()}),
+                        voxels_in({stage.fields[0]}) / voxels_in({input.extent()}));
+    } else if (stage.result != node.extent()) {
+      bytes = real(node.operation->footprint(with_extent(input.geometry(), stage.result)).memory.count());
+    }
+    return padded(bytes, stage.result);
+  }
+
+  Pass pass_of(Members members, const Tiles& tiles, Index stride) const {
+    Pass pass{stages_for(members, stride > 0 ? Tiles::whole(tiles.volume) : tiles), tiles, stride};
+    std::vector<Stage> on_device = pass.stages;
+    if (stride > 0) {
+      on_device[0].result = tiles.window();
+      std::ranges::fill(on_device[0].fields, tiles.window());
+    }
+    // Footprints leave out scratch space, and a plan of tiles that falls short is made again.
+    const Index spares = budget_.spare_results + (tiles.count() > 1 ? 1 : 0);
+    double total = real(spares) * buffer_size(on_device.back().result);
+    for (const Stage& stage : on_device) {
+      total += runner_size(stage);
+      for (const Extent& field : stage.fields) total += buffer_size(field);
+      pass.approximate |= stride == 0 && stage.halo && !streams(nodes_[stage.node]);
+    }
+    pass.memory = Bytes(static_cast<Index>(std::min(total, 1e18)));
     return pass;
   }
 
-  std::optional<Pass> windowed(std::size_t first, std::size_t end) const {
-    Halo halo;
-    for (std::size_t i = first; i < end; ++i) {
-      if (!halo.add(footprints_[i], budget_.tiling)) return std::nullopt;
+  Pass uncut(Members members) const { return pass_of(members, Tiles::whole(nodes_[members[0]].extent()), 0); }
+
+  // With the largest tiles that fit, or else with the smallest that are worth the time.
+  Pass cut_to_fit(Members members, Tiles tiles, Index stride) const {
+    constexpr double most_overhead = 64;
+    // Below this size, more tiles do not help reading, computing and writing to overlap.
+    constexpr Index ample = Index{1} << 27;
+    const Loads loads = stride > 0 ? Loads(own_window) : loads_of(members);
+    double per_voxel = real(pass_of(members, tiles, stride).memory.count()) / voxels_in(loads(tiles));
+    bool fitted = false;
+    while (const auto cut = cut_further(tiles, loads, budget_.chunk, fitted)) {
+      if (overhead(*cut, loads) > (fitted ? 1.2 : most_overhead)) break;
+      tiles = *cut;
+      const std::vector<Extent> extents = loads(tiles);
+      // A footprint can be slow to work out.
+      if (!fitted && per_voxel * voxels_in(extents) <= 1.2 * real(budget_.usable.count())) {
+        const Pass pass = pass_of(members, tiles, stride);
+        per_voxel = real(pass.memory.count()) / voxels_in(extents);
+        fitted = fits(pass);
+      }
+      if (fitted && (stride > 0 || std::ranges::max(extents, {}, &Extent::count).count() <= ample)) break;
     }
-    Pass pass = uncut(first, end);
-    pass.tiles = halo.uncut(pass.tiles.volume);
-    pass.approximate = halo.approximate();
-    return cut_to_fit(pass);
+    return pass_of(members, tiles, stride);
+  }
+
+  std::optional<Pass> windowed(Members members) const {
+    const Extent volume = nodes_[members[0]].extent();
+    const auto is_cut = [](const Stage& stage) { return stage.halo.has_value(); };
+    if (!std::ranges::all_of(stages_for(members, {volume, {1, 1, 1}}), is_cut)) return std::nullopt;
+    return cut_to_fit(members, Tiles::whole(volume), 0);
   }
 
   // More iterations between exchanges mean fewer transfers, but wider halos.
-  std::optional<Pass> exchanged(std::size_t index) const {
+  Pass exchanged(NodeId id) const {
     constexpr double transfers = 30;  // in iterations
-    const Footprint& step = footprints_[index];
-    if (!step.reach) return std::nullopt;
+    const Footprint& step = nodes_[id].footprint;
     std::optional<Pass> best;
     double least = INFINITY;
     for (Index stride = std::min<Index>(step.steps_alone, 256);; stride = divide_up(stride, 2)) {
-      Pass pass = uncut(index, index + 1);
-      pass.stride = stride;
-      pass.tiles.wraps = step.wraps;
+      Tiles tiles = Tiles::whole(nodes_[id].extent());
+      tiles.wraps = step.wraps;
       // A runner may read one voxel further as it sets out.
-      for (int axis = 0; axis < 3; ++axis) pass.tiles.halo[axis] = (*step.reach)[axis] * stride + 1;
-      pass = cut_to_fit(pass);
-      const double cost = real(divide_up(step.steps_alone, stride)) * overhead(pass.tiles) *
+      for (int axis = 0; axis < 3; ++axis) tiles.halo[axis] = step.reach.value_or(Extent())[axis] * stride + 1;
+      const Pass pass = cut_to_fit({&id, 1}, tiles, stride);
+      const double cost = real(divide_up(step.steps_alone, stride)) * overhead(pass.tiles, own_window) *
                           (real(stride) + transfers);
       if (fits(pass) && cost < least) {
         least = cost;
@@ -201,14 +240,18 @@ class Planner {
     }
   }
 
-  [[noreturn]] void refuse(std::size_t index, const std::optional<Pass>& smallest) const {
+  [[noreturn]] void refuse(NodeId id, const std::optional<Pass>& smallest) const {
     const bool cut = smallest && smallest->tiles.count() > 1;
-    const Bytes needed = cut ? smallest->memory : memory_for(uncut(index, index + 1));
-    const bool has_margin = !smallest && footprints_[index].margin;
+    const Bytes needed = cut ? smallest->memory : uncut({&id, 1}).memory;
+    if (!budget_.may_tile) {
+      throw OutOfMemory("not enough memory on {}: this needs at least {}, and {} is free",
+                        budget_.device.id(), to_string(needed), to_string(budget_.usable));
+    }
+    const bool has_margin = !smallest && nodes_[id].footprint.margin;
     throw OutOfMemory(
         "not enough memory on {}: {} {} needs {}, and {} is available. Raise --memory if it is "
         "set{}{}, or work on a smaller part of the volume",
-        budget_.device.id(), steps_[index].name,
+        budget_.device.id(), nodes_[id].name,
         cut ? "even in tiles" : "cannot be tiled here, so it",
         needed > budget_.available ? "at least " + to_string(needed)
                                    : "more than " + to_string(budget_.available),
@@ -216,49 +259,63 @@ class Planner {
         budget_.device.kind == DeviceKind::cuda ? ", use --device cpu" : "");
   }
 
-  const Steps& steps_;
-  const Geometry& input_;
+  Nodes nodes_;
   const Budget& budget_;
-  std::vector<Footprint> footprints_;
+  std::vector<NodeId> order_;
+  std::map<NodeId, Index> readers_;
 };
 
 }  // namespace
 
-Plan make_plan(const Steps& steps, const Geometry& input, const Budget& budget) {
-  const Planner planner(steps, input, budget);
-  Plan plan{planner.pass_from(0)};
-  while (plan.back().end < steps.size()) plan.push_back(planner.pass_from(plan.back().end));
-  return plan;
-}
-
-Geometry output_geometry(const Steps& steps, const Geometry& input) {
-  return footprints_of(steps, input).back().output;
-}
-
-Index channels_together(const Steps& steps, const Geometry& input) {
-  const auto joins = [](const Footprint& step) { return step.item_inputs > 1; };
-  return input.shape.c > 1 && std::ranges::any_of(footprints_of(steps, input), joins)
-             ? input.shape.c
-             : 1;
-}
-
-Tiles shares_of(const Steps& steps, const Geometry& input, Extent chunk, Index count) {
-  Halo halo;
-  for (const Footprint& step : footprints_of(steps, input)) {
-    if (!halo.add(step, Tiling::exact)) return Tiles::whole(input.shape.extent());
+Box Stage::box_for(const Node& step, const Box& wanted) const {
+  Box box{{}, result};
+  for (int axis = 0; axis < 3 && halo; ++axis) {
+    const Index start = wanted.corner[axis] - (*halo)[axis];
+    const Index slack = step.extent()[axis] - result[axis];
+    box.corner[axis] = step.footprint.wraps && slack > 0 ? start : std::clamp<Index>(start, 0, slack);
   }
-  Tiles tiles = halo.uncut(input.shape.extent());
+  return box;
+}
+
+std::string Pass::describe() const {
+  if (tiles.count() == 1) return "whole";
+  std::string text = fmt::format("{} tiles of {}", tiles.count(),
+                                 to_string(stride > 0 ? tiles.window() : stages[0].fields[0]));
+  if (approximate) return text + ", each alone, which only approximates the whole-volume result";
+  if (stride == 0) return text;
+  return text + " that exchange halos every " +
+         (stride == 1 ? "iteration" : fmt::format("{} iterations", stride));
+}
+
+Plan make_plan(Nodes nodes, NodeId goal, const Budget& budget) { return Planner(nodes, goal, budget).plan(); }
+
+Tiles shares_of(Nodes nodes, NodeId goal, Extent chunk, Index count) {
+  const Tiles whole = Tiles::whole(nodes[goal].extent());
+  Tiles tiles = whole;
+  NodeId previous = 0;
+  for (const NodeId id : to_compute(nodes, goal)) {
+    const Node& node = nodes[id];
+    const Footprint& step = node.footprint;
+    if (node.access() != Access::streams || !step.reach || node.inputs[0].node != std::exchange(previous, id))
+      return whole;
+    Extent reach = *step.reach;
+    // A share would not know which part of a further input is its own, so only its flat axes are cut.
+    for (const Node::Input& other : std::span(node.inputs).subspan(1)) {
+      if (other.node == 0 || !nodes[other.node].source) return whole;
+      const Extent sides = nodes[other.node].extent();
+      for (int axis = 0; axis < 3; ++axis) reach[axis] += sides[axis] > 1 ? sides[axis] : 0;
+    }
+    if (reach == Extent()) continue;
+    if (tiles.halo != Extent() && tiles.wraps != step.wraps) return whole;
+    tiles.wraps = step.wraps;
+    for (int axis = 0; axis < 3; ++axis) tiles.halo[axis] += reach[axis];
+  }
   while (tiles.count() < count) {
-    const auto cut = cut_further(tiles, chunk, true);
-    if (!cut || overhead(*cut) > 2) break;
+    const auto cut = cut_further(tiles, own_window, chunk, true);
+    if (!cut || overhead(*cut, own_window) > 2) break;
     tiles = *cut;
   }
   return tiles;
-}
-
-Geometry with_extent(Geometry geometry, Extent extent) {
-  geometry.shape = Shape::of(extent, geometry.shape.c, geometry.shape.t);
-  return geometry;
 }
 
 }  // namespace voxmill::internal::exec

@@ -1,31 +1,43 @@
 #pragma once
 
-#include "ops/operation.hpp"
+#include "exec/node.hpp"
 #include "ops/tiles.hpp"
 
 namespace voxmill::internal::exec {
 
-struct Step {
-  std::string name;
-  std::shared_ptr<const Operation> operation;
-};
-using Steps = std::vector<Step>;
-
 enum class Tiling { exact, independent };
 inline std::vector<std::string> choice_names(Tiling) { return {"exact", "independent"}; }
 
-// Steps that are on the device together. Between two passes the volume waits on the host.
+// A step within a pass. Its extents are the same for every tile, so that one runner serves them all.
+struct Stage {
+  NodeId node = 0;
+  Extent result;
+  std::vector<Extent> fields;
+  // How far its result extends beyond what is wanted of it; nothing if it is always the whole.
+  std::optional<Extent> halo;
+
+  // The box that it computes when this one is wanted.
+  Box box_for(const Node& step, const Box& wanted) const;
+};
+
+// Steps that are on the device together. Between two passes a volume waits on the host.
 struct Pass {
-  std::size_t first = 0;
-  std::size_t end = 0;
-  Geometry input;
-  Extent output;
+  // Each after those that it reads. The last gives the pass's result, which the tiles cover.
+  std::vector<Stage> stages;
   Tiles tiles;
   // For one step that iterates: how many iterations lie between exchanges of halos. Otherwise 0.
+  // Such a step cuts its items into tiles itself, and holds them whole on the host.
   Index stride = 0;
   bool approximate = false;
   // An estimate.
   Bytes memory;
+  // The results of earlier passes that no later one reads.
+  std::vector<NodeId> last_reads;
+
+  NodeId root() const { return stages.back().node; }
+  Tiles fed_tiles() const { return stride > 0 ? Tiles::whole(tiles.volume) : tiles; }
+  // "whole", or "12 tiles of 40 x 512 x 512" and how they meet.
+  std::string describe() const;
 };
 using Plan = std::vector<Pass>;
 
@@ -35,21 +47,19 @@ struct Budget {
   Bytes usable;
   DeviceInfo device;
   Tiling tiling = Tiling::exact;
+  bool may_tile = true;
   // Cores are best made of whole chunks of the output.
   Extent chunk{1, 1, 1};
+  // How many more float32 copies of a tile's result are held.
+  Index spare_results = 0;
 };
 
-// Throws OutOfMemory, with the amount needed, if a step neither fits nor can be cut to fit.
-Plan make_plan(const Steps& steps, const Geometry& input, const Budget& budget);
+// It reads no voxels and touches no device. Throws OutOfMemory, with the amount needed, if a step
+// neither fits nor can be cut to fit.
+Plan make_plan(Nodes nodes, NodeId goal, const Budget& budget);
 
-// Throws if a step does not suit what the one before it gives.
-Geometry output_geometry(const Steps& steps, const Geometry& input);
-// How many of the input's channels have to be processed together.
-Index channels_together(const Steps& steps, const Geometry& input);
 // Cuts the volume into about `count` tiles of whole chunks, on each of which all the steps can be
-// run alone and exactly. There is one tile if they cannot.
-Tiles shares_of(const Steps& steps, const Geometry& input, Extent chunk, Index count);
-
-Geometry with_extent(Geometry geometry, Extent extent);
+// run alone and exactly, as if it were their input. There is one tile if they cannot.
+Tiles shares_of(Nodes nodes, NodeId goal, Extent chunk, Index count);
 
 }  // namespace voxmill::internal::exec

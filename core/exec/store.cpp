@@ -93,8 +93,9 @@ Store::Store(Bytes size, const StoreRoom& room) {
     });
     return;
   }
-  naming_errors(fmt::format("keep {} of scratch data in", to_string(size)), room.folder, [&] {
-    const OutputFile file(room.folder / ".voxmill-scratch", {.overwrite = true});
+  const auto folder = room.folder.empty() ? std::filesystem::temp_directory_path() : room.folder;
+  naming_errors(fmt::format("keep {} of scratch data in", to_string(size)), folder, [&] {
+    const OutputFile file(folder / ".voxmill-scratch", {.overwrite = true});
     file.reserve(size.count());
     void* mapping = mmap(nullptr, size.as_size_t(), PROT_READ | PROT_WRITE, MAP_SHARED,
                          file.descriptor().number(), 0);

@@ -11,7 +11,8 @@ namespace voxmill::internal::exec {
 struct StoreRoom {
   // A larger one goes on the disk, as does one that would take half of the memory that is left.
   Bytes most_in_memory;
-  std::filesystem::path folder;
+  // By default, the system's folder for temporary files.
+  std::filesystem::path folder{};
 };
 
 // Host memory, or a nameless file that is mapped into it.

@@ -3,8 +3,10 @@
 #include <cstring>
 #include <ranges>
 #include <stdexcept>
+#include <cmath>
 
 #include "data/visit_dtype.hpp"
+#include "base/parallel.hpp"
 
 namespace voxmill::internal::io {
 namespace {
@@ -123,6 +125,30 @@ Index convert_overlap(const ConstBlock& source, const Block& target) {
 
 void fill_overlap(const std::byte* value, const Region& region, const Block& target) {
   copy_overlap({value, target.dtype, region, {}}, target);
+}
+
+void screen_not_finite(const Block& block, std::optional<double> replacement, DType bound_for) {
+  visit_dtype(block.dtype, [&]<class Real>(Real) {
+    if constexpr (!std::is_integral_v<Real>) {
+      const auto substitute = static_cast<Real>(replacement.value_or(0));
+      if (!std::isfinite(static_cast<double>(substitute))) {
+        throw UsageError("--replace-nan is outside the range of the input's {}",
+                         name_of(block.dtype));
+      }
+      auto* values = reinterpret_cast<Real*>(block.data);
+      parallel_for(block.region.count(), grain_for(1), [&](Index begin, Index end) {
+        for (Real& value : std::span(values + begin, values + end)) {
+          if (std::isfinite(static_cast<double>(value))) continue;
+          if (replacement) {
+            value = substitute;
+          } else if (std::isnan(static_cast<double>(value))) {
+            throw Error("the input holds NaN, which {} has no value for. Use --replace-nan VALUE",
+                        name_of(bound_for));
+          }
+        }
+      });
+    }
+  });
 }
 
 void swap_byte_order(std::span<std::byte> values, Bytes element) {

@@ -89,6 +89,9 @@ Index convert_overlap(const ConstBlock& source, const Block& target);
 // Sets the voxels that `target` holds of `region` to one value of its type.
 void fill_overlap(const std::byte* value, const Region& region, const Block& target);
 
+// Replaces NaN and infinity in a dense block of reals or, without a replacement, refuses NaN.
+void screen_not_finite(const Block& block, std::optional<double> replacement, DType bound_for);
+
 void swap_byte_order(std::span<std::byte> values, Bytes element);
 
 }  // namespace voxmill::internal::io

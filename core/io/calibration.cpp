@@ -24,18 +24,7 @@ std::optional<WorldVector> normalised(const WorldVector& vector) {
 
 }  // namespace
 
-double to_digits(double value, int significant) {
-  return parse_real(fmt::format("{:.{}g}", value, significant)).value_or(value);
-}
-
 double as_written(float value) { return parse_real(fmt::format("{}", value)).value_or(value); }
-
-double convert_length(double length, std::string_view from, std::string_view to) {
-  const auto source = metres_per(from);
-  const auto target = metres_per(to);
-  if (!source || !target || *source == *target) return length;
-  return to_digits(length * *source / *target, 14);
-}
 
 Geometry in_unit(Geometry geometry, std::string_view unit) {
   for (int axis = 0; axis < 3; ++axis) {

@@ -7,16 +7,13 @@
 
 #include "io/region.hpp"
 #include "data/geometry.hpp"
+#include "base/text.hpp"
 
 namespace voxmill::internal::io {
 
-// Drops the noise that a float or a change of unit leaves in a number's last digits.
-double to_digits(double value, int significant);
 // 0.3 for 0.3F.
 double as_written(float value);
 
-// A length in another unit; as it is, unless both units are known.
-double convert_length(double length, std::string_view from, std::string_view to);
 Geometry in_unit(Geometry geometry, std::string_view unit);
 // With another voxel size. An empty unit leaves the geometry's.
 Geometry with_spacing(Geometry geometry, PerAxis<double> spacing, std::string_view unit);

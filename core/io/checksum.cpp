@@ -1,6 +1,5 @@
 #include "io/checksum.hpp"
 
-#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstring>
@@ -51,22 +50,8 @@ std::uint64_t checksum_of(const ConstBlock& part, const Shape& volume) {
   return total;
 }
 
-std::uint64_t checksum_of(VolumeReader& reader, Bytes memory, Monitor& monitor, Index part,
-                          Index parts) {
-  const FileHeader& header = reader.header();
-  const Shape& shape = header.geometry.shape;
-  const Grid pieces =
-      pieces_of(Region::whole(shape), header.traversal,
-                std::clamp(memory, mebibytes(1), mebibytes(64)) / size_of(header.dtype()));
-  std::uint64_t sum = 0;
-  Scratch scratch;
-  for (Index number = part; number < pieces.count(); number += parts) {
-    monitor.throw_if_cancelled();
-    const Block block = scratch.block(header.dtype(), pieces[number]);
-    reader.read(block);
-    sum += checksum_of(block, shape);
-  }
-  return sum;
+std::uint64_t checksum_of(std::string_view text) {
+  return row_checksum<std::uint8_t>(std::as_bytes(std::span(text)).data(), 1, std::ssize(text), 0);
 }
 
 }  // namespace voxmill::internal::io

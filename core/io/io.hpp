@@ -46,6 +46,9 @@ void check_output(const std::filesystem::path& path, const WriteOptions& options
 void check_output(const std::filesystem::path& path, const WriteOptions& options,
                   const Geometry& geometry, DType dtype);
 
+// Whether the format that the name chooses can hold every value of the type.
+bool can_hold(const std::filesystem::path& path, DType dtype);
+
 // The format follows from the name. The file appears only when it is complete and flushed.
 void write_volume(const std::filesystem::path& path, const Volume& volume,
                   const WriteOptions& options, Monitor& monitor);

@@ -1,15 +1,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 #include <stdexcept>
 
-#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "io/calibration.hpp"
 #include "io/format.hpp"
 #include "io/output_file.hpp"
-#include "data/visit_dtype.hpp"
 #include "io/formats/list.hpp"
 
 namespace voxmill::internal::io {
@@ -147,31 +144,6 @@ Traversal joint_traversal(const FileHeader& header, Traversal walk) {
   return walk;
 }
 
-// Replaces NaN and infinity in a dense block of reals or, without a replacement, refuses NaN.
-void screen_not_finite(const Block& block, std::optional<double> replacement, DType bound_for) {
-  visit_dtype(block.dtype, [&]<class Real>(Real) {
-    if constexpr (!std::is_integral_v<Real>) {
-      const auto substitute = static_cast<Real>(replacement.value_or(0));
-      if (!std::isfinite(static_cast<double>(substitute))) {
-        throw UsageError("--replace-nan is outside the range of the input's {}",
-                         name_of(block.dtype));
-      }
-      auto* values = reinterpret_cast<Real*>(block.data);
-      parallel_for(block.region.count(), grain_for(1), [&](Index begin, Index end) {
-        for (Real& value : std::span(values + begin, values + end)) {
-          if (std::isfinite(static_cast<double>(value))) continue;
-          if (replacement) {
-            value = substitute;
-          } else if (std::isnan(static_cast<double>(value))) {
-            throw Error("the input holds NaN, which {} has no value for. Use --replace-nan VALUE",
-                        name_of(bound_for));
-          }
-        }
-      });
-    }
-  });
-}
-
 }  // namespace
 
 void check_output(const fs::path& path, const WriteOptions& options) {
@@ -186,6 +158,14 @@ void check_output(const fs::path& path, const WriteOptions& options, const Geome
     shape_from(sides_of(geometry.shape), axis_letters);
     if (format.check_shape) format.check_shape(geometry.shape);
   });
+}
+
+bool can_hold(const fs::path& path, DType dtype) {
+  bool listed_as_missing = false;
+  naming_errors("write", path, [&] {
+    listed_as_missing = listed(name_of(dtype), format_for(path).missing_types);
+  });
+  return !listed_as_missing || dtype == DType::float16 || dtype == DType::uint8;
 }
 
 std::unique_ptr<VolumeWriter> create_volume(const fs::path& path, const Geometry& geometry,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/field.hpp"
+#include "kernels/summary.hpp"
 
 namespace voxmill::internal::kernels {
 
@@ -11,11 +11,13 @@ struct Combine {
   ConstField source;
   ConstField operand;
   Operator kind;
+  float constant = 0;  // stands in where there is no operand
 
   VOXMILL_SHARED float operator()(Point p) const {
     const Extent sides = operand.extent;
+    const Point at{sides.z > 1 ? p.z : 0, sides.y > 1 ? p.y : 0, sides.x > 1 ? p.x : 0};
     const float a = source[p];
-    const float b = operand[{sides.z > 1 ? p.z : 0, sides.y > 1 ? p.y : 0, sides.x > 1 ? p.x : 0}];
+    const float b = operand.data != nullptr ? operand[at] : constant;
     switch (kind) {
       case Operator::add:
         return a + b;
@@ -31,6 +33,15 @@ struct Combine {
         return smaller(a, b);
     }
   }
+};
+
+struct CountZeros {
+  using Result = VoxelCount;
+
+  ConstField field;
+
+  VOXMILL_SHARED float operator()(Point p) const { return field[p]; }
+  static VOXMILL_SHARED void add(float value, VoxelCount& total) { total.count += value == 0 ? 1 : 0; }
 };
 
 // The root of a^2 + b^2, which overflows only if the result does.

@@ -59,10 +59,16 @@ struct Interpolate {
   ConstField source;  // spline coefficients, along an axis with 4 taps
   VoxelMap map;
   PerAxis<int> taps;
-  float fill;
+  float fill = 0;
+  // Where a tile's target and source start. They are kept out of the map, so that it rounds as
+  // it does for the whole.
+  Point origin{};
+  PerAxis<double> corner{};
 
   VOXMILL_SHARED float operator()(Point p) const {
-    const PerAxis<double> at{map.position(0, p), map.position(1, p), map.position(2, p)};
+    p = p + origin;
+    const PerAxis<double> at{map.position(0, p) - corner.z, map.position(1, p) - corner.y,
+                             map.position(2, p) - corner.x};
     const auto inside = [&](int axis) {
       return at[axis] >= -0.5 && at[axis] <= static_cast<double>(source.extent[axis]) - 0.5;
     };

@@ -41,7 +41,7 @@ class Painter::State {
   explicit State(Device& device) : device_(device) {}
 
   void take(Scene scene) {
-    for (const Source source : all_sources) {
+    for (const Shown source : all_sources) {
       if (scene.layers[source] == scene_.layers[source]) continue;
       gallery.readings[source].reset();
       for (auto& [slot, job] : jobs_) job.stale |= job.picture.source == source;
@@ -73,7 +73,7 @@ class Painter::State {
 
   // Brings everything up to date, with drafts of what is slow.
   void catch_up() {
-    for (const Source source : all_sources) {
+    for (const Shown source : all_sources) {
       if (scene_.layers[source]) read(*scene_.layers[source], gallery.readings[source]);
     }
     for (auto& [slot, job] : jobs_) {

@@ -12,19 +12,19 @@
 
 namespace voxmill::internal::live {
 
-enum class Source { input, result, difference };
+enum class Shown { input, result, difference };
 
 template <class T>
-struct PerSource : std::array<T, 3> {
-  T& operator[](Source source) { return this->at(static_cast<std::size_t>(source)); }
-  const T& operator[](Source source) const { return this->at(static_cast<std::size_t>(source)); }
+struct PerShown : std::array<T, 3> {
+  T& operator[](Shown source) { return this->at(static_cast<std::size_t>(source)); }
+  const T& operator[](Shown source) const { return this->at(static_cast<std::size_t>(source)); }
 };
 
-inline constexpr std::array all_sources{Source::input, Source::result, Source::difference};
+inline constexpr std::array all_sources{Shown::input, Shown::result, Shown::difference};
 
 // What there is to look at. A layer is null where there is none.
 struct Scene {
-  PerSource<std::shared_ptr<const Layer>> layers;
+  PerShown<std::shared_ptr<const Layer>> layers;
   Index serial = 0;
 };
 
@@ -39,7 +39,7 @@ struct Ends {
 // Everything that the window wants drawn and measured.
 struct Order {
   struct Picture {
-    Source source;
+    Shown source;
     View view;
     Looks looks;
 
@@ -82,7 +82,7 @@ struct Readings {
 
 struct Gallery {
   std::map<int, std::shared_ptr<const Painting>> paintings;
-  PerSource<std::optional<Readings>> readings;
+  PerShown<std::optional<Readings>> readings;
   Index scene = 0;
   Index order = 0;
   bool complete = false;  // no draft is left

@@ -6,8 +6,7 @@
 #include <random>
 
 #include "base/parallel.hpp"
-#include "ops/operations.hpp"
-#include "exec/process.hpp"
+#include "exec/executor.hpp"
 
 namespace voxmill::internal::live {
 namespace {
@@ -111,12 +110,12 @@ void add_photon_noise(Volume& volume) {
 }  // namespace
 
 Specimen make_specimen(Device& device, Monitor& monitor) {
-  Volume truth = draw_truth();
-  const auto blur = operation_named("convolve")
-                        .configure({{"kernel", std::make_shared<const Volume>(draw_psf())}}, {});
-  Volume blurred = process(device, *blur, truth, {}, monitor);
+  const auto truth = std::make_shared<const Volume>(draw_truth());
+  const Arguments blur{{"kernel", std::make_shared<const Volume>(draw_psf())}};
+  const VolumeArgument clean = apply(device, "convolve", blur, truth, {}, monitor);
+  Volume blurred(clean->geometry(), clean->floats());
   add_photon_noise(blurred);
-  return {std::move(truth), draw_psf(), std::move(blurred)};
+  return {Volume(truth->geometry(), truth->floats()), draw_psf(), std::move(blurred)};
 }
 
 }  // namespace voxmill::internal::live

@@ -1,56 +1,11 @@
 #pragma once
 
-#include <memory>
-#include <string>
-#include <vector>
-
-#include "render/kernel_report.hpp"
-#include "render/layer.hpp"
-#include "batch/recipe.hpp"
+#include "live/step_run.hpp"
 
 namespace voxmill::internal::live {
 
-// A step keeps its id when it is edited or moved.
-struct Step : RecipeStep {
-  int id = 0;
-  bool enabled = true;
-
-  friend bool operator==(const Step&, const Step&) = default;
-};
-
-using Steps = std::vector<Step>;
-
-// Whether its steps can be watched, and a count of them written into a recipe.
-bool is_iterative(const OperationType& type);
-
-enum class Control { run, pause, single_step, reset };
-
-struct Message {
-  enum class Level { notice, warning, error };
-
-  Level level;
-  std::string text;
-};
-
-struct StepStatus {
-  enum class State { waiting, running, paused, done, failed };
-
-  int id = 0;
-  State state = State::waiting;
-  Index iterations = 0;
-  Index iteration_limit = 0;
-  double seconds = 0;
-  std::string error;
-  std::vector<Message> notes;
-  // The runner's misfit if it has one, and otherwise the RMS change from the step's input.
-  bool curve_is_misfit = false;
-  std::vector<double> curve_iterations;
-  std::vector<double> curve_values;
-  std::shared_ptr<const KernelReport> kernel;
-};
-
-// Steps applied to one time point on a device, a little at a time. Each keeps its result, so that
-// a change recomputes only from there on. Channels advance together.
+// Steps applied to one time point on a device, a little at a time. It is the viewer's cache and
+// schedule: each step keeps its result, so that a change recomputes only what rests on it.
 class Stack {
  public:
   struct Output {
@@ -59,12 +14,10 @@ class Stack {
   };
 
   // The monitor can cancel work, which then starts again later.
-  Stack(Device& device, VolumeLoader load, Monitor& monitor);
-  Stack(const Stack&) = delete;
-  Stack& operator=(const Stack&) = delete;
-  ~Stack();
+  Stack(Device& device, Files& files, Monitor& monitor) : context_{device, files, monitor} {}
 
-  void set_input(Uploaded input, Index time_point);
+  // `bring` gives another time point of the same volume.
+  void set_input(Uploaded input, Index time_point, Resident::Bring bring = {});
   // Takes those that are enabled. Says whether anything changed.
   bool set_steps(const Steps& steps);
   void control(int id, Control control);
@@ -82,7 +35,7 @@ class Stack {
   Output input() const { return {input_.geometry, input_.channels()}; }
   // What has been computed furthest down the stack; nothing if that is the input.
   std::optional<Output> latest() const;
-  // Adds a point to the curve of a running step that measures no misfit itself.
+  // Adds a point to the curve of a running step that plots its change.
   void record_change();
   // Reports on this step's kernel, if that is not done yet. Says whether it did.
   bool inspect(int id);
@@ -90,25 +43,24 @@ class Stack {
   std::vector<StepStatus> statuses() const;
   // The steps as they stand, where a paused one has the number of iterations that it is held at.
   Recipe recipe() const;
-  // Whether latest() is what that recipe gives.
-  bool matches_recipe() const;
+  // Gives an executor of that recipe the results that it would compute, where they are had.
+  void lend_results(Executor& executor);
 
  private:
-  class Stage;
+  StepRun* find(int id) const;
+  // The step that has work to do or has failed, and whose inputs are at rest; null if there is none.
+  StepRun* frontier() const;
+  void restart_dependents(const StepRun& of);
+  std::shared_ptr<Source> source_of(StepRun& run);
+  Uploaded recomputed(const StepRun& run, Index time_point);
+  static RecipeStep as_it_stands(const StepRun& run);
+  static bool is_left_out(const StepRun& run);
 
-  // The first stage that has work to do or has failed; past the end if there is none.
-  std::size_t frontier() const;
-  std::size_t first_change(const Steps& enabled) const;
-  std::optional<Output> output_before(std::size_t stage) const;
-  void restart_from(std::size_t stage);
-
-  Device& device_;
-  VolumeLoader load_;
-  Monitor& monitor_;
+  StepRun::Context context_;
   Uploaded input_;
-  Index time_point_ = 0;
-  std::vector<std::unique_ptr<Stage>> stages_;
-  std::size_t advancing_ = 0;
+  std::unique_ptr<Resident> resident_input_;
+  std::vector<std::unique_ptr<StepRun>> runs_;
+  int advancing_ = 0;
 };
 
 }  // namespace voxmill::internal::live

@@ -6,6 +6,8 @@
 #include "backend/field_tools.hpp"
 #include "io/reader.hpp"
 #include "live/specimen.hpp"
+#include "batch/outputs.hpp"
+#include "batch/recipe_file.hpp"
 
 namespace voxmill::internal::live {
 namespace {
@@ -18,15 +20,9 @@ constexpr std::chrono::milliseconds scene_interval(33);
 // dragging a slider would show nothing until it stopped.
 constexpr std::chrono::milliseconds grace(150);
 constexpr std::chrono::milliseconds paced_interval(66);
-constexpr std::size_t cached_files = 8;
-
-bool same_box(const std::optional<Box>& a, const std::optional<Box>& b) {
-  if (!a || !b) return a.has_value() == b.has_value();
-  return a->corner == b->corner && a->extent == b->extent;
-}
 
 bool same_input(const Request& a, const Request& b) {
-  return a.time_point == b.time_point && same_box(a.preview, b.preview);
+  return a.time_point == b.time_point && a.preview == b.preview;
 }
 
 }  // namespace
@@ -42,8 +38,7 @@ Worker::Worker(Device& device, Painter& painter, WorkerOptions options,
       painter_(painter),
       options_(options),
       changed_(std::move(changed)),
-      stack_(
-          device, [this](const std::string& path) { return load_file(path); }, *this),
+      stack_(device, files_, *this),
       thread_([this] { run(); }) {}
 
 Worker::~Worker() {
@@ -64,9 +59,9 @@ void Worker::request(const Request& request) {
   wake_.notify_one();
 }
 
-void Worker::enqueue(std::string task, std::function<void()> run) {
+void Worker::enqueue(std::string task, std::function<void()> run, bool saves) {
   const std::scoped_lock lock(mutex_);
-  commands_.push_back({std::move(task), std::move(run)});
+  commands_.push_back({std::move(task), std::move(run), saves});
   ++commands_given_;
   wake_.notify_one();
 }
@@ -95,13 +90,13 @@ void Worker::open_demo(const fs::path& folder) {
 
 void Worker::open_recipe(const fs::path& path) {
   enqueue("Opening " + path.filename().string(), [=, this] {
-    report(
-        {.steps = read_recipe(path, [this](const std::string& file) { return load_file(file); })});
+    files_.refresh(0);
+    report({.steps = read_recipe(path, files_, *this)});
   });
 }
 
-void Worker::save(const fs::path& path, DType dtype, const WriteOptions& options) {
-  enqueue("Saving " + path.filename().string(), [=, this] { save_result(path, dtype, options); });
+void Worker::save(const fs::path& path, std::optional<DType> dtype, const WriteOptions& options) {
+  enqueue("Saving " + path.filename().string(), [=, this] { save_result(path, dtype, options); }, true);
 }
 
 std::shared_ptr<const Snapshot> Worker::snapshot() const {
@@ -175,7 +170,7 @@ void Worker::run() {
       stack_.set_input({}, 0);
       stack_.release();
       input_lost_ = true;
-      scene_.layers[Source::result] = scene_.layers[Source::difference] = nullptr;
+      scene_.layers[Shown::result] = scene_.layers[Shown::difference] = nullptr;
       show_scene();
       publish();
     }
@@ -207,6 +202,7 @@ bool Worker::take_commands() {
 void Worker::carry_out(const Command& command) {
   const auto mark = [&](const std::string& task) {
     state_.task = task;
+    state_.saving = command.saves && !task.empty();
     state_.task_fraction = 0;
     const std::scoped_lock lock(mutex_);
     in_task_ = !task.empty();
@@ -246,11 +242,14 @@ void Worker::load_input() {
   const Volume& volume = document.volume;
   const Index time_point = std::clamp<Index>(active_.time_point, 0, volume.shape().t - 1);
   const auto box = active_.preview ? clipped_to(*active_.preview, volume.extent()) : std::nullopt;
-  const auto cleaned = [&](Uploaded input) {
+  const auto cleaned = [this](Uploaded input) {
     for (const Buffer& buffer : input.buffers) {
       if (options_.replace_nan) replace_not_finite(device_, buffer, *options_.replace_nan);
     }
     return input;
+  };
+  const auto bring = [this, &volume, box, cleaned](Index t) {
+    return cleaned(upload_box(device_, volume, t, box.value_or(Box{{}, volume.extent()})));
   };
   stack_.set_input({}, time_point);
   scene_stale_ = true;
@@ -260,11 +259,11 @@ void Worker::load_input() {
   if (whole || shown_time_point_ != time_point) {
     Uploaded input = cleaned(upload_reduced(device_, volume, time_point, document.reduction));
     if (shown_time_point_ != time_point)
-      scene_.layers[Source::input] = layers_.make(input.geometry, input.channels());
+      scene_.layers[Shown::input] = layers_.make(input.geometry, input.channels());
     shown_time_point_ = time_point;
-    if (whole) stack_.set_input(std::move(input), time_point);
+    if (whole) stack_.set_input(std::move(input), time_point, bring);
   }
-  if (box) stack_.set_input(cleaned(upload_box(device_, volume, time_point, *box)), time_point);
+  if (box) stack_.set_input(bring(time_point), time_point, bring);
 }
 
 void Worker::compute() {
@@ -281,12 +280,12 @@ void Worker::compute() {
   if (scene_stale_ && due) {
     stack_.record_change();
     auto& layers = scene_.layers;
-    layers[Source::result] = layers[Source::difference] = nullptr;
+    layers[Shown::result] = layers[Shown::difference] = nullptr;
     if (result) {
-      layers[Source::result] = layers_.make(result->geometry, result->channels);
+      layers[Shown::result] = layers_.make(result->geometry, result->channels);
       const Stack::Output input = stack_.input();
       if (active_.difference && result->geometry.shape == input.geometry.shape) {
-        layers[Source::difference] =
+        layers[Shown::difference] =
             layers_.make_difference(result->geometry, result->channels, input.channels);
       }
     }
@@ -299,11 +298,11 @@ void Worker::compute() {
 }
 
 void Worker::show_scene() {
-  const auto& result = scene_.layers[Source::result];
+  const auto& result = scene_.layers[Shown::result];
   state_.result = result ? std::optional(result->geometry) : std::nullopt;
   state_.scene = ++scene_.serial;
   painter_.show(scene_);
-  painter_has_input_ = scene_.layers[Source::input] != nullptr;
+  painter_has_input_ = scene_.layers[Shown::input] != nullptr;
   scene_stale_ = false;
   request_shown_ = true;
   last_scene_ = Clock::now();
@@ -330,51 +329,38 @@ void Worker::load_document(const fs::path& path, const ReadOptions& options) {
   input_stale_ = true;
 }
 
-void Worker::save_result(const fs::path& path, DType dtype, const WriteOptions& options) {
+void Worker::save_result(const fs::path& path, std::optional<DType> dtype, const WriteOptions& options) {
   if (!state_.document) throw Error("there is no volume to save");
-  const Volume& input = state_.document->volume;
   const Recipe recipe = stack_.recipe();
-  const Operations steps = configure(recipe, [this](const auto& file) { return load_file(file); });
-  const Geometry geometry = output_geometry(steps, input.geometry());
-  check_output(path, options, geometry, dtype);
-
-  const auto computed = [&] {
-    if (steps.empty()) return converted(input, dtype, *this);
-    // On a GPU, what is shown may have come from a stand-in FFT, which rounds differently.
-    const DeviceInfo& info = device_.info();
-    const auto shown = info.kind == DeviceKind::cpu ? stack_.latest() : std::nullopt;
-    if (shown && stack_.matches_recipe() && !input_stale_ && !state_.previewed &&
-        geometry.shape.t == 1) {
-      Volume result(geometry, dtype);
-      Index clipped = 0;
-      for (Index c = 0; c < geometry.shape.c; ++c)
-        clipped += device_.download(shown->channels.at(c), result.view(0, c));
-      warn_if_clipped(clipped, dtype, *this);
-      return result;
-    }
-    const auto exact =
-        open_device({info.kind, info.ordinal}, *this, {.allocator = Allocator::pool});
-    const ProcessOptions settings{.dtype = dtype, .replace_nan = options_.replace_nan};
-    try {
-      return process(*exact, steps, input, settings, *this);
-    } catch (const OutOfMemory&) {
-      stack_.release();
-      return process(*exact, steps, input, settings, *this);
-    }
-  };
-  write_volume(path, computed(), options, *this);
+  try {
+    write_result(recipe, path, dtype, options);
+  } catch (const OutOfMemory&) {
+    stack_.release();
+    write_result(recipe, path, dtype, options);
+  }
   report({.message = Message{Message::Level::notice, "Saved " + path.string()}, .saved = recipe});
 }
 
-VolumeArgument Worker::load_file(const std::string& path) {
-  std::error_code unreadable;
-  const auto written = fs::last_write_time(path, unreadable);
-  const auto found = files_.find(path);
-  if (found != files_.end() && found->second.written == written) return found->second.volume;
-  auto volume = std::make_shared<const Volume>(read_volume(path, {}, *this));
-  if (files_.size() == cached_files) files_.clear();
-  files_[path] = {written, volume};
-  return volume;
+void Worker::write_result(const Recipe& recipe, const fs::path& path, std::optional<DType> dtype, const WriteOptions& options) {
+  const Recipe steps = recipe.empty() ? Recipe{{"select", {}}} : recipe;
+  const auto program = checked_program(steps, files_, *this);
+  // On a GPU, what is shown may have come from a stand-in FFT, which rounds differently.
+  const DeviceInfo& info = device_.info();
+  const auto exact = open_device({info.kind, info.ordinal}, *this, {.allocator = Allocator::pool});
+  const Settings settings{.replace_nan = options_.replace_nan};
+  const StoreRoom room{settings.buffer_allowance(), fs::absolute(path).parent_path()};
+  Executor executor(*exact, program, files_, settings);
+  executor.set_input(std::make_shared<Source>(VolumeArgument(state_.document, &state_.document->volume)), room.folder);
+  if (info.kind == DeviceKind::cpu && !input_stale_ && !state_.previewed && !state_.document->reduced())
+    stack_.lend_results(executor);
+
+  Drain drain(room.most_in_memory);
+  Outputs outputs(*program, destinations_of(steps, path), dtype, *this);
+  outputs.check_names(options);
+  outputs.compute(executor, options, room, drain);
+  drain.wait();
+  outputs.check_written();
+  outputs.publish(options);
 }
 
 }  // namespace voxmill::internal::live

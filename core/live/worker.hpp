@@ -39,6 +39,7 @@ struct Snapshot {
   std::shared_ptr<const Document> document;
   std::string task;  // what is being opened or saved; empty if nothing is
   double task_fraction = 0;
+  bool saving = false;
   std::vector<StepStatus> steps;
   Recipe recipe;                   // as Stack::recipe
   std::optional<Geometry> result;  // of the latest scene
@@ -80,7 +81,7 @@ class Worker final : private Monitor {
   void open_demo(const std::filesystem::path& folder);
   void open_recipe(const std::filesystem::path& path);
   // Writes what Snapshot::recipe gives on the whole volume.
-  void save(const std::filesystem::path& path, DType dtype, const WriteOptions& options);
+  void save(const std::filesystem::path& path, std::optional<DType> dtype, const WriteOptions& options);
   void cancel_task() { task_cancelled_ = true; }
 
   std::shared_ptr<const Snapshot> snapshot() const;
@@ -93,10 +94,7 @@ class Worker final : private Monitor {
   struct Command {
     std::string task;  // empty for one that takes no time
     std::function<void()> run;
-  };
-  struct CachedFile {
-    std::filesystem::file_time_type written;
-    VolumeArgument volume;
+    bool saves = false;
   };
 
   void progress(std::string_view stage, double fraction) override;
@@ -104,7 +102,7 @@ class Worker final : private Monitor {
   void warning(std::string_view message) override;
   bool cancelled() const override;
 
-  void enqueue(std::string task, std::function<void()> run);
+  void enqueue(std::string task, std::function<void()> run, bool saves = false);
   void run();
   bool take_commands();
   void carry_out(const Command& command);
@@ -117,8 +115,8 @@ class Worker final : private Monitor {
   bool within_grace() const;
 
   void load_document(const std::filesystem::path& path, const ReadOptions& options);
-  void save_result(const std::filesystem::path& path, DType dtype, const WriteOptions& options);
-  VolumeArgument load_file(const std::string& path);
+  void save_result(const std::filesystem::path& path, std::optional<DType> dtype, const WriteOptions& options);
+  void write_result(const Recipe& recipe, const std::filesystem::path& path, std::optional<DType> dtype, const WriteOptions& options);
   Bytes free_memory() const;
 
   Device& device_;
@@ -142,7 +140,7 @@ class Worker final : private Monitor {
   // The worker's own.
   Snapshot state_;
   Request active_;
-  std::map<std::string, CachedFile> files_;
+  Files files_;
   LayerMaker layers_{device_};
   Stack stack_;
   Scene scene_;

@@ -5,7 +5,7 @@
 #include "ops/runner.hpp"
 #include "data/volume.hpp"
 
-// Second volumes that an operation takes beside its input: kernels, PSFs, velocities.
+// Second volumes that an operation takes beside its input: kernels and PSFs.
 
 namespace voxmill::internal::ops {
 

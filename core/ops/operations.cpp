@@ -2,11 +2,18 @@
 
 #include "base/text.hpp"
 
+// The tests define this to add operations of their own.
+#ifndef VOXMILL_MORE_OPERATIONS
+#define VOXMILL_MORE_OPERATIONS(entry)
+#endif
+
 // One line per operation, in the order that menus and help show them. Each is defined in its own
 // file as `OperationType NAME_operation()`.
 // clang-format off
 #define VOXMILL_OPERATIONS(entry) \
   entry(deconvolve)               \
+  entry(psf)                      \
+  entry(prepare_psf)              \
   entry(convolve)                 \
   entry(gaussian)                 \
   entry(median)                   \
@@ -19,14 +26,18 @@
   entry(gradient_magnitude)       \
   entry(band_pass)                \
   entry(power_spectrum)           \
+  entry(arithmetic)               \
+  entry(diffuse)                  \
+  entry(advect)                   \
+  entry(gvf)                      \
   entry(resample)                 \
   entry(deskew)                   \
   entry(crop)                     \
   entry(project)                  \
-  entry(arithmetic)               \
-  entry(gvf)                      \
-  entry(diffuse)                  \
-  entry(advect)
+  entry(select)                   \
+  entry(merge)                    \
+  entry(compare)                  \
+  VOXMILL_MORE_OPERATIONS(entry)
 // clang-format on
 
 namespace voxmill::internal::ops {

@@ -3,23 +3,36 @@
 #include <optional>
 #include <vector>
 
-#include "base/monitor.hpp"
+#include "data/value.hpp"
 #include "backend/buffer.hpp"
 
 namespace voxmill::internal::ops {
 
-// The part of a volume that is processed at once: one channel of one time point, or the three of a
-// vector field. The fields are laid out like whole buffers, and stay as they are until the next
-// item starts.
+// What is processed at once: a box of one channel of one time point, or of the three of a vector
+// field, and what goes with it of any further inputs. The fields are laid out like whole buffers
+// unless the footprint allows otherwise, and stay as they are until the next item starts.
 struct Item {
   Channels channels;
   Index time_point = 0;
   Index first_channel = 0;
   // Where the result is wanted, if that is known. A runner that writes it there saves a copy.
   std::vector<Field> targets;
+  // The whole of the first input.
+  const Geometry* geometry = nullptr;
+  // Where each field starts in its input, and the result in the output.
+  std::vector<Point> corners;
+  Point origin;
+  // The part of the result that is this tile's own. The rest is halo.
+  Box core;
+  // The footprint's, as the fields hold values.
+  float fill = 0;
+  // A further input has other voxels than it had for the item before.
+  bool others_changed = false;
 
   ConstField field() const { return channels.at(0); }
-  ConstVectorField vector() const { return {channels.at(0), channels.at(1), channels.at(2)}; }
+  ConstVectorField vector(std::size_t first = 0) const {
+    return {channels.at(first), channels.at(first + 1), channels.at(first + 2)};
+  }
 };
 
 // An operation with its buffers and plans on a device, advanced step by step. It can be started
@@ -48,6 +61,8 @@ class Runner {
 
   // The latest iterate, after at least one step. Valid until the next step or start.
   virtual Channels result() = 0;
+  // Its tables and transforms, in the order of its outputs, once every tile of an item has passed.
+  virtual std::vector<Value> take_values() { return {}; }
   // How far the latest iterate is from explaining the data, for the runners that measure it.
   virtual std::optional<double> misfit() const { return std::nullopt; }
 

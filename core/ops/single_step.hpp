@@ -1,34 +1,44 @@
 #pragma once
 
-#include "ops/operation.hpp"
+#include "ops/declaration.hpp"
 
 namespace voxmill::internal::ops {
 
 enum class Watch { none, raises_alarm };
 
-// The runner of an operation that is one call of work(source, target). `work` owns what it needs.
+// The runner of an operation that is one call of work(source, target), where the source is the
+// item or just its first field. `work` owns what it needs.
 template <class Work>
 std::unique_ptr<Runner> single_step(Device& device, Extent output, Work work,
                                     Watch watch = Watch::none) {
   class SingleStep final : public Runner {
    public:
-    SingleStep(Buffer buffer, Work step, Watch how)
-        : output_(std::move(buffer)), work_(std::move(step)), watch_(how) {}
+    SingleStep(Device& on, Extent extent, Work step, Watch how)
+        : device_(on), extent_(extent), work_(std::move(step)), watch_(how) {}
     Channels result() override { return {result_}; }
     bool raises_alarm() const override { return watch_ == Watch::raises_alarm; }
 
    private:
+    void begin(Monitor&) override {
+      if (item().targets.empty() && !output_) output_ = device_.allocate(extent_);
+      result_ = item().targets.empty() ? output_.field() : item().targets[0];
+    }
     void advance(Monitor&) override {
-      result_ = target_or(output_);
-      work_(item().field(), result_);
+      if constexpr (std::is_invocable_v<Work, const Item&, Field>) {
+        work_(item(), result_);
+      } else {
+        work_(item().field(), result_);
+      }
     }
 
+    Device& device_;
+    Extent extent_;
     Buffer output_;
     Field result_;
     Work work_;
     Watch watch_;
   };
-  return std::make_unique<SingleStep>(device.allocate(output), std::move(work), watch);
+  return std::make_unique<SingleStep>(device, output, std::move(work), watch);
 }
 
 }  // namespace voxmill::internal::ops

@@ -10,15 +10,16 @@ namespace {
 class Exchanging final : public Runner {
  public:
   Exchanging(Device& device, Device& host, const Tiles& tiles, Index stride,
-             std::unique_ptr<Runner> runner)
+             std::size_t fields, std::unique_ptr<Runner> runner)
       : Runner(divide_up(runner->step_limit(), stride)),
         device_(device),
         host_(host),
         tiles_(tiles),
         stride_(stride),
         owner_(std::move(runner)),
-        runner_(dynamic_cast<ResumableRunner&>(*owner_)),
-        input_(device.allocate(tiles.window())) {}
+        runner_(dynamic_cast<ResumableRunner&>(*owner_)) {
+    while (inputs_.size() < fields) inputs_.push_back(device.allocate(tiles.window()));
+  }
 
   Channels result() override {
     Channels fields = runner_.result();
@@ -49,8 +50,14 @@ class Exchanging final : public Runner {
   }
 
   void resume(Point corner) {
-    upload_window(device_, item().field(), corner, input_);
-    runner_.resume({{input_}, item().time_point, item().first_channel}, steps_done() * stride_);
+    Item window = item();
+    window.origin = corner;
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      upload_window(device_, item().channels[i], corner, inputs_[i]);
+      window.channels[i] = inputs_[i];
+      window.corners[i] = corner;
+    }
+    runner_.resume(window, steps_done() * stride_);
     if (steps_done() == 0) return;
     const std::vector<Field> state = runner_.state();
     for (std::size_t i = 0; i < state.size(); ++i)
@@ -63,7 +70,7 @@ class Exchanging final : public Runner {
   Index stride_;
   std::unique_ptr<Runner> owner_;
   ResumableRunner& runner_;
-  Buffer input_;
+  std::vector<Buffer> inputs_;
   std::vector<Buffer> latest_;
   std::vector<Buffer> next_;
 };
@@ -130,8 +137,8 @@ void download_box(Device& device, ConstField source, Field volume, Point corner)
 }
 
 std::unique_ptr<Runner> exchanging(Device& device, Device& host, const Tiles& tiles, Index stride,
-                                   std::unique_ptr<Runner> resumable) {
-  return std::make_unique<Exchanging>(device, host, tiles, stride, std::move(resumable));
+                                   std::size_t fields, std::unique_ptr<Runner> resumable) {
+  return std::make_unique<Exchanging>(device, host, tiles, stride, fields, std::move(resumable));
 }
 
 }  // namespace voxmill::internal::ops

@@ -33,9 +33,6 @@ struct Tiles {
   Tile operator[](Index number) const;
 };
 
-constexpr Point operator+(Point a, Point b) { return {a.z + b.z, a.y + b.y, a.x + b.x}; }
-constexpr Point operator-(Point a, Point b) { return {a.z - b.z, a.y - b.y, a.x - b.x}; }
-
 // The part of a periodic volume that lies at `offset` in a window.
 struct WindowPart {
   Box source;
@@ -53,7 +50,7 @@ class ResumableRunner : public Runner {
   ResumableRunner(Device& device, Index step_limit) : Runner(step_limit), own_device_(device) {}
 
   // Settles whatever depends on the whole of the input, which lies on `holder`.
-  virtual void measure(Device& holder, ConstField whole, Monitor& monitor) = 0;
+  virtual void measure(Device& /*holder*/, ConstField /*whole*/, Monitor&) {}
   // All that one step hands to the next, beginning with the result.
   virtual std::vector<Field> state() = 0;
   // Like `start`, but keeps what was measured. After any steps, the caller then fills `state`.
@@ -72,9 +69,9 @@ class ResumableRunner : public Runner {
   Device& own_device_;
 };
 
-// A runner for items on `host`, from one for a window on `device`. Each of its steps takes every
+// A runner for items of that many fields on `host`, from one for a window on `device`. Each of its steps takes every
 // tile through `stride` steps, and the tiles exchange their halos in between.
 std::unique_ptr<Runner> exchanging(Device& device, Device& host, const Tiles& tiles, Index stride,
-                                   std::unique_ptr<Runner> resumable);
+                                   std::size_t fields, std::unique_ptr<Runner> resumable);
 
 }  // namespace voxmill::internal::ops

@@ -4,7 +4,6 @@
 
 #include "backend/loops.hpp"
 #include "render/paint.hpp"
-#include "kernels/readouts.hpp"
 
 namespace voxmill::internal::render {
 namespace {

@@ -8,7 +8,6 @@ VOXMILL_GPU_GENERATE(shaders::Arrows);
 VOXMILL_GPU_GENERATE(shaders::Clear);
 VOXMILL_GPU_GENERATE(Difference);
 VOXMILL_GPU_GENERATE(Magnitude);
-VOXMILL_GPU_REDUCE(Deviations);
 VOXMILL_GPU_SAMPLE(shaders::Probe);
 VOXMILL_GPU_SAMPLE(shaders::Project);
 VOXMILL_GPU_SAMPLE(shaders::Shade);

@@ -51,7 +51,7 @@ ensure_environment() { # SPEC PREFIX
   say "installing the packages of $1 into $2 with $(basename "$installer")"
   rm -rf "$prefix"
   # What was built against the old packages is stale in ways that timestamps do not show.
-  [ "$1" != environment.yml ] || rm -rf "$root/build/release"
+  [ "$1" != environment.yml ] || rm -rf "$root"/build/{release,cpu,headless,sanitize,thread}
   local create
   case $installer in
     "$root"/build/tools/*) create=(create --quiet --yes --root-prefix "$root/build/tools/cache") ;;
@@ -65,6 +65,8 @@ ensure_environment() { # SPEC PREFIX
 }
 
 # Builds what is stale, and prints nothing if nothing is. The lock lets several commands start at once.
+# It builds the preset that `preset` names.
+preset=release
 build() { # TARGET...
   mkdir -p "$root/build"
   (
@@ -74,15 +76,27 @@ build() { # TARGET...
     # Another environment's compilers and flags must not leak into this build.
     unset CC CXX CUDACXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS NVCC_PREPEND_FLAGS CONDA_PREFIX
     declare -x "PATH=$root/build/env/bin:$PATH"
-    if [ -f build/release/build.ninja ]; then
-      ninja -C build/release build.ninja
+    local folder=build/$preset
+    if [ -f "$folder/build.ninja" ]; then
+      ninja -C "$folder" build.ninja
     else
-      cmake --preset release --fresh
+      cmake --preset "$preset" --fresh
     fi >build/configure.log 2>&1 || { cat build/configure.log >&2; die "configuring the build failed."; }
     # Under its own name, a dry run would always want to look for new source files again.
-    echo "include build.ninja" >build/release/dry.ninja
-    [[ $(ninja -C build/release -f dry.ninja -n "$@" 2>&1) == *"no work to do"* ]] && exit
+    echo "include build.ninja" >"$folder/dry.ninja"
+    [[ $(ninja -C "$folder" -f dry.ninja -n "$@" 2>&1) == *"no work to do"* ]] && exit
     say "building what is stale; the first time takes some minutes"
-    ninja -C build/release -j "$(nproc)" "$@" >&2 </dev/null || die "the build failed."
+    ninja -C "$folder" -j "$(nproc)" "$@" >&2 </dev/null || die "the build failed."
   ) 9>"$root/build/.lock"
+}
+
+# Many tests use several cores themselves, and all share one GPU.
+workers() { echo $(($(nproc) < 8 ? $(nproc) : 8)); }
+
+# Runs a GoogleTest program in parts, side by side.
+run_in_shards() { # COMMAND...
+  local shards
+  shards=$(workers)
+  seq 0 $((shards - 1)) | xargs -P "$shards" -I % \
+    env GTEST_TOTAL_SHARDS="$shards" GTEST_SHARD_INDEX=% "$@" --gtest_brief=1
 }

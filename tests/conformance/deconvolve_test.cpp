@@ -24,12 +24,12 @@ using ::testing::Pointwise;
 constexpr std::array<const char*, 3> boundaries{"open", "zero", "wrap"};
 constexpr std::array<const char*, 4> methods{"accelerated", "rl", "wiener-butterworth", "wiener"};
 
-Arguments arguments_of(const Grid& psf, const Deconvolution& settings) {
+Arguments arguments_of(const Grid& psf, const Deconvolution& flags) {
   Arguments arguments{
-      {"psf", volume_of({psf})}, {"method", settings.method}, {"boundary", settings.boundary}};
-  if (settings.method != "wiener") arguments["iterations"] = std::to_string(settings.iterations);
-  if (settings.tv > 0) arguments["tv"] = std::to_string(settings.tv);
-  if (settings.background > 0) arguments["background"] = std::to_string(settings.background);
+      {"psf", volume_of({psf})}, {"method", flags.method}, {"boundary", flags.boundary}};
+  if (flags.method != "wiener") arguments["iterations"] = std::to_string(flags.iterations);
+  if (flags.tv > 0) arguments["tv"] = std::to_string(flags.tv);
+  if (flags.background > 0) arguments["background"] = std::to_string(flags.background);
   return arguments;
 }
 
@@ -37,22 +37,22 @@ Arguments plain(const Grid& psf, int iterations) {
   return arguments_of(psf, {"rl", "wrap", iterations});
 }
 
-Case case_of(Int3 size, const Grid& psf, const Deconvolution& settings) {
-  const auto [z, y, x] = settings.spacing;
+Case case_of(Int3 size, const Grid& psf, const Deconvolution& flags) {
+  const auto [z, y, x] = flags.spacing;
   return {
-      fmt::format("{}_{}_{}_by_{}_{}_steps{}{}", settings.method, settings.boundary, label(size),
-                  label(psf.size), settings.iterations, settings.tv > 0 ? "_tv" : "",
-                  settings.background > 0 ? "_background" : ""),
+      fmt::format("{}_{}_{}_by_{}_{}_steps{}{}", flags.method, flags.boundary, label(size),
+                  label(psf.size), flags.iterations, flags.tv > 0 ? "_tv" : "",
+                  flags.background > 0 ? "_background" : ""),
       "deconvolve",
-      arguments_of(psf, settings),
+      arguments_of(psf, flags),
       {random_grid(size, 1)},
-      per_channel([=](const Grid& image) { return reference::deconvolve(image, psf, settings); }),
+      per_channel([=](const Grid& image) { return reference::deconvolve(image, psf, flags); }),
       {.spacing = {z, y, x}},
-      settings.iterations > 10 ? 1e-4 : 1e-5};
+      flags.iterations > 10 ? 1e-4 : 1e-5};
 }
 
-Case case_of(Int3 size, Int3 psf_size, const Deconvolution& settings) {
-  return case_of(size, random_grid(psf_size, 2, 0, 5), settings);
+Case case_of(Int3 size, Int3 psf_size, const Deconvolution& flags) {
+  return case_of(size, random_grid(psf_size, 2, 0, 5), flags);
 }
 
 // Lopsided, with a peak.
@@ -114,7 +114,7 @@ TEST_P(Deconvolve, TheBackProjectionIsFlipped) {
   expect_one_step({.1, .6, .3}, {30, 240, 460, 240, 30});
 }
 
-// Calls check(settings) for every method at every boundary.
+// Calls check(flags) for every method at every boundary.
 void for_each_method(int iterations, const std::function<void(const Deconvolution&)>& check) {
   for (const std::string method : methods) {
     for (const char* boundary : boundaries) {
@@ -127,16 +127,16 @@ void for_each_method(int iterations, const std::function<void(const Deconvolutio
 TEST_P(Deconvolve, AnImpulseOfAnySizeGivesTheInputUnscaled) {
   Grid image = random_grid({6, 7, 10}, 1, 100, 2000);
   image[{3, 3, 3}] = 40000;
-  const auto check = [&](Int side, const Deconvolution& settings) {
+  const auto check = [&](Int side, const Deconvolution& flags) {
     Grid impulse({side, side, side});
     impulse[{side / 2, side / 2, side / 2}] = 7;
-    const Grid result = run("deconvolve", image, arguments_of(impulse, settings));
+    const Grid result = run("deconvolve", image, arguments_of(impulse, flags));
     EXPECT_LE(reference::relative_l2({result}, {image}), 1e-5) << side;
     EXPECT_NEAR((result[{3, 3, 3}]), 40000, 0.4) << side;
   };
   for (const Int side : {1, 2, 3, 4, 5, 6, 7, 8, 9, 64, 65})
     check(side, {"accelerated", "open", 5});
-  for_each_method(2, [&](const Deconvolution& settings) { check(4, settings); });
+  for_each_method(2, [&](const Deconvolution& flags) { check(4, flags); });
 }
 
 TEST_P(Deconvolve, EdgesDoNotRing) {
@@ -144,10 +144,10 @@ TEST_P(Deconvolve, EdgesDoNotRing) {
   for (int i = -6; i <= 6; ++i) taps.push_back(std::exp(-i * i / 8.0));
   const Grid ball = reference::tabulate(
       {13, 13, 13}, [&](Int3 p) { return taps[p[0]] * taps[p[1]] * taps[p[2]]; });
-  for_each_method(50, [&](const Deconvolution& settings) {
-    if (settings.boundary == "zero") return;
+  for_each_method(50, [&](const Deconvolution& flags) {
+    if (flags.boundary == "zero") return;
     for (const Grid& psf : {line(0, taps), line(1, taps), line(2, taps), ball}) {
-      EXPECT_THAT(run("deconvolve", Grid({17, 19, 23}, 100), arguments_of(psf, settings)).values,
+      EXPECT_THAT(run("deconvolve", Grid({17, 19, 23}, 100), arguments_of(psf, flags)).values,
                   Each(DoubleNear(100, 0.01)))
           << label(psf.size);
     }
@@ -159,15 +159,15 @@ TEST_P(Deconvolve, ZerosGiveNoNanAndIntensityIsKept) {
   const Grid cube = reference::tabulate({20, 21, 22}, [](Int3 p) {
     return p[0] / 7 == 1 && p[1] / 7 == 1 && p[2] / 7 == 1 ? 500 : 0;
   });
-  const auto check = [&](const Deconvolution& settings) {
-    const Grid result = run("deconvolve", cube, arguments_of(psf, settings));
-    if (settings.method != "wiener") {
+  const auto check = [&](const Deconvolution& flags) {
+    const Grid result = run("deconvolve", cube, arguments_of(psf, flags));
+    if (flags.method != "wiener") {
       EXPECT_THAT(result.values, Each(::testing::Ge(0)));
     }
     // The linear filter's tails run past the edges.
-    const bool leaks = settings.method == "wiener" && settings.boundary != "wrap";
+    const bool leaks = flags.method == "wiener" && flags.boundary != "wrap";
     EXPECT_NEAR(result.sum() / cube.sum(), 1, leaks ? 1e-2 : 1e-4);
-    EXPECT_THAT(run("deconvolve", Grid(cube.size), arguments_of(psf, settings)).values, Each(0));
+    EXPECT_THAT(run("deconvolve", Grid(cube.size), arguments_of(psf, flags)).values, Each(0));
   };
   for_each_method(40, check);
   check({"accelerated", "open", 40, /*tv=*/0.05});
@@ -175,8 +175,8 @@ TEST_P(Deconvolve, ZerosGiveNoNanAndIntensityIsKept) {
 
 TEST_P(Deconvolve, ScalingTheInputScalesTheResult) {
   const Grid image = random_grid({6, 7, 10}, 1);
-  const auto check = [&](const Deconvolution& settings) {
-    const Arguments arguments = arguments_of(blob({3, 3, 3}), settings);
+  const auto check = [&](const Deconvolution& flags) {
+    const Arguments arguments = arguments_of(blob({3, 3, 3}), flags);
     const Grid result = run("deconvolve", image, arguments);
     for (const double scale : {1e-20, 1e20}) {
       const auto scaled = [&](const Grid& grid) {
@@ -223,13 +223,13 @@ TEST_P(Deconvolve, FindsTheBackground) {
 TEST_P(Deconvolve, EachChannelTakesItsOwnPsf) {
   const Grids images{random_grid({6, 7, 10}, 1), random_grid({6, 7, 10}, 2)};
   const Grids psfs{blob({3, 4, 5}), random_grid({3, 4, 5}, 4)};
-  for_each_method(3, [&](const Deconvolution& settings) {
-    Arguments arguments = arguments_of(psfs[0], settings);
+  for_each_method(3, [&](const Deconvolution& flags) {
+    Arguments arguments = arguments_of(psfs[0], flags);
     arguments["psf"] = volume_of(psfs);
     EXPECT_LE(
         reference::relative_l2(grids_of(run("deconvolve", *volume_of(images), arguments)),
-                               {run("deconvolve", images[0], arguments_of(psfs[0], settings)),
-                                run("deconvolve", images[1], arguments_of(psfs[1], settings))}),
+                               {run("deconvolve", images[0], arguments_of(psfs[0], flags)),
+                                run("deconvolve", images[1], arguments_of(psfs[1], flags))}),
         1e-6);
   });
 }

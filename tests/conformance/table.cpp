@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "backend/field_tools.hpp"
 #include "ops/operations.hpp"
-#include "exec/process.hpp"
+#include "exec/executor.hpp"
 
 namespace voxmill::internal::testing {
 namespace {
@@ -28,60 +27,72 @@ class Conformance : public DeviceTest {
  private:
   void TestBody() override {
     input_ = volume_of(row_->input, row_->geometry);
-    operation_ = operation_named(row_->operation).configure(row_->arguments, {});
-    const Grids found = grids_of(process(device(), *operation_, *input_, {}, monitor));
+    const Grids found = result();
     EXPECT_LE(reference::relative_l2(found, row_->expected(grids_of(*input_))), row_->tolerance);
-    expect_a_clean_runner();
+    expect_a_clean_runner(found);
+    expect_the_same_in_tiles(found);
     if (exhaust_memory_) expect_every_failed_allocation_to_be_an_error();
   }
 
-  Grids download(const Channels& fields) {
-    Volume volume({Shape::of(fields.at(0).extent, std::ssize(fields))}, DType::float32);
-    for (Index c = 0; c < volume.shape().c; ++c) device().download(fields[c], volume.view(0, c));
-    return grids_of(volume);
+  Grids result() { return grids_of(run(row_->operation, *input_, row_->arguments)); }
+
+  // Jobs A, B, A on one runner: both A agree, the input is untouched, and no step allocates.
+  void expect_a_clean_runner(const Grids& first) {
+    Files files;
+    Executor executor(device(), Program::of(operation_named(row_->operation), row_->arguments, files, monitor),
+                      files, settings);
+    const auto result_of = [&](const VolumeArgument& input) {
+      executor.set_input(std::make_shared<Source>(input));
+      Volume output(executor.settle(0, monitor).geometry(), DType::float32);
+      executor.begin(0, std::make_shared<ArraySink>(Array{block_of(output)}), monitor);
+      for (bool more = executor.advance(monitor); more;) {
+        const Index allocations = device().ledger().allocations();
+        const bool steps = executor.job()->pass().running(0) != nullptr;
+        more = executor.advance(monitor);
+        if (steps) {
+          EXPECT_EQ(device().ledger().allocations(), allocations);
+        }
+      }
+      return grids_of(output);
+    };
+    result_of(input_);
+    const Grids others(row_->input.size(), reference::random_grid(row_->input[0].size, 99, 1, 3));
+    result_of(volume_of(others, row_->geometry));
+    const TileJob* job = executor.job();
+    EXPECT_EQ(reference::relative_l2(result_of(input_), first), 0);
+    EXPECT_EQ(executor.job(), job);
+
+    const Item& item = job->pass().item(0);
+    if (item.field().extent != input_->extent() || row_->operation == "merge") return;
+    Volume held({Shape::of(input_->extent())}, DType::float32);
+    device().download(item.field(), held.view());
+    const Index number = item.time_point * input_->shape().c + item.first_channel;
+    EXPECT_EQ(reference::relative_l2(grids_of(held), {grids_of(*input_).at(number)}), 0);
   }
 
-  // Jobs A, B, A on one runner: both A agree, the input is untouched, no step allocates, and the
-  // declared memory is really needed.
-  void expect_a_clean_runner() {
-    const Footprint footprint = operation_->footprint(input_->geometry());
-    std::vector<Buffer> buffers;
-    Item a;
-    Item b;
-    for (Index c = 0; c < footprint.item_inputs; ++c) {
-      a.channels.push_back(buffers.emplace_back(uploaded(device(), input_->view(0, c))));
-      const VolumeArgument other =
-          volume_of({reference::random_grid(row_->input[0].size, 99, 1, 3)});
-      b.channels.push_back(buffers.emplace_back(uploaded(device(), other->view())));
-    }
-    const Grids before = download(a.channels);
-    const Bytes inputs = device().ledger().in_use();
+  // Where a row is large enough to be cut at all. tiles_test.cpp has one for every operation.
+  void expect_the_same_in_tiles(const Grids& whole) {
     device().ledger().reset_peak();
-    const auto runner = operation_->prepare(device(), input_->geometry(), monitor);
-    const auto result_of = [&](const Item& item) {
-      runner->start(item, monitor);
-      const Index allocations = device().ledger().allocations();
-      run_to_end(device(), *runner, monitor);
-      EXPECT_EQ(device().ledger().allocations(), allocations);
-      return download(runner->result());
-    };
-    const Grids first = result_of(a);
-    result_of(b);
-    EXPECT_EQ(reference::relative_l2(result_of(a), first), 0);
-    EXPECT_EQ(reference::relative_l2(download(a.channels), before), 0);
-    EXPECT_GE((device().ledger().peak() - inputs).count(), footprint.memory.count());
+    result();
+    device().ledger().limit = Bytes(device().ledger().peak().count() * 3 / 4);
+    try {
+      EXPECT_LE(reference::relative_l2(result(), whole), row_->tolerance);
+    } catch (const OutOfMemory& refusal) {
+      RecordProperty("not tiled", refusal.what());
+    }
+    device().ledger().limit.reset();
   }
 
   void expect_every_failed_allocation_to_be_an_error() {
     MemoryLedger& ledger = device().ledger();
     const Index before = ledger.allocations();
-    process(device(), *operation_, *input_, {}, monitor);
+    result();
     const Index allocations = ledger.allocations() - before;
     for (Index failing = 0; failing < allocations; ++failing) {
       ledger.before_allocation = [left = failing]() mutable {
         if (left-- == 0) throw OutOfMemory("no more");
       };
-      EXPECT_THROW(process(device(), *operation_, *input_, {}, monitor), OutOfMemory) << failing;
+      EXPECT_THROW(result(), OutOfMemory) << failing;
       EXPECT_EQ(ledger.in_use().count(), 0) << failing;
     }
   }
@@ -90,12 +101,11 @@ class Conformance : public DeviceTest {
   std::string device_name_;
   bool exhaust_memory_;
   VolumeArgument input_;
-  std::unique_ptr<Operation> operation_;
 };
 
-TEST(ConformanceTable, HasRowsForEveryOperation) {
+TEST(ConformanceTable, HasRowsForEveryOperationOnADevice) {
   for (const OperationType& type : operations())
-    EXPECT_TRUE(tested_operations().contains(type.name)) << type.name;
+    EXPECT_TRUE(type.on_host || tested_operations().contains(type.name)) << type.name;
 }
 
 }  // namespace

@@ -309,3 +309,22 @@ def test_the_benchmark_reports_each_target(voxmill, display, noise, device):
     report = voxmill("view", "noise.npy", *flags, env=os.environ | {"DISPLAY": display}).stdout
     for figure in ("ms to the new frame", "95% within", "ms headless", "at 1024 x 1024"):
         assert figure in report
+
+
+def test_an_earlier_step_is_on_offer_wherever_a_file_is(start, voxmill, tmp_path, noise):
+    user = start("noise.npy")
+    for operation in ("median", "arithmetic"):
+        user.click("Add step")
+        user.click(f"Add/{operation}")
+    user.click("Link input")
+    user.click("Link/input")
+    user.click("Link subtract")
+    assert user.click("Link/0")["steps"][1]["arguments"] == {"subtract": "@median"}
+    user.click("Save result")
+    user.enter("shown.npy")
+    user.click("Save recipe")
+    user.enter("r.toml")
+    voxmill("run", "r.toml", "noise.npy", "--output-dir", "out")
+    wanted = noise.astype(float) - ndimage.median_filter(noise, 3)
+    for name in ("shown.npy", "out/noise.npy"):
+        np.testing.assert_array_equal(np.load(tmp_path / name), wanted)

@@ -34,7 +34,7 @@ def assert_close():
 
 @pytest.fixture(scope="session")
 def calls():
-    """For each operation, keywords that suit three channels of 8 x 12 x at least 16 voxels."""
+    """For each operation on one volume, keywords that suit three channels of 8 x 12 x at least 16 voxels."""
     psf = np.einsum("i,j,k", [1, 3, 1], [1, 4, 1], [1, 2, 4, 2, 1]) + np.eye(3, 5)
     special = {
         "arithmetic": {"multiply": 2.5},
@@ -44,8 +44,13 @@ def calls():
         "deconvolve": {"psf": psf, "iterations": 3},
         "deskew": {"angle": 30, "spacing": "1,0.5,0.5um"},
         "gvf": {"iterations": 4},
+        "select": {"channels": (2, 0)},
         "resample": {"voxel_size": 2},
         "tv_denoise": {"iterations": 4},
     }
-    names = [one["name"].replace("-", "_") for one in voxmill._core.declarations()["operations"]]
+    names = [
+        one["name"].replace("-", "_")
+        for one in voxmill._core.declarations()["operations"]
+        if not one["on_host"] and not any(parameter["operand"] for parameter in one["parameters"])
+    ]
     return {name: special.get(name, {}) for name in names}

@@ -153,3 +153,11 @@ def test_cuda_and_host_tensors_of_torch_have_their_own_ways(stack):
         voxmill.median(narrow, out=narrow)
     with pytest.raises(ValueError, match="detach"):
         voxmill.median(tensor.cuda().requires_grad_())
+
+
+def test_labels_stay_exact_on_the_gpu(library):
+    labels = 2**60 + np.arange(240).reshape(2, 4, 5, 6)
+    on_gpu = library.to_gpu(labels)
+    found = voxmill.merge(voxmill.crop(on_gpu, start=(0, 0, 0)), labels, along="z")
+    np.testing.assert_array_equal(library.to_host(found), np.concatenate([labels] * 2, 1))
+    assert voxmill.compare(on_gpu, labels)["rmse"] == [0]

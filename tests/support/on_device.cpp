@@ -1,7 +1,6 @@
 #include "support/on_device.hpp"
 
-#include "ops/operations.hpp"
-#include "exec/process.hpp"
+#include "exec/executor.hpp"
 
 namespace voxmill::internal::testing {
 
@@ -47,8 +46,8 @@ void DeviceTest::TearDown() {
 
 Volume DeviceTest::run(std::string_view operation, const Volume& input,
                        const Arguments& arguments) {
-  return process(device(), *operation_named(operation).configure(arguments, {}), input, {},
-                 monitor);
+  const VolumeArgument result = apply(device(), operation, arguments, {VolumeArgument(), &input}, settings, monitor);
+  return converted(*result, result->dtype(), monitor);
 }
 
 Grid DeviceTest::run(std::string_view operation, const Grid& input, const Arguments& arguments,

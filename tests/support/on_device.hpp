@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "backend/devices.hpp"
-#include "ops/declare/parameter_types.hpp"
+#include "exec/settings.hpp"
 #include "reference/grid.hpp"
 #include "support/recording_monitor.hpp"
 
@@ -33,6 +33,7 @@ class DeviceTest : public ::testing::Test {
   std::string error_of(std::string_view operation, const Volume& input, const Arguments& arguments);
 
   RecordingMonitor monitor;
+  Settings settings;
 
  private:
   std::unique_ptr<Device> device_;

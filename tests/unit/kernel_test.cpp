@@ -8,7 +8,7 @@
 
 #include "kernels/selection.hpp"
 #include "ops/convolution/evaluation.hpp"
-#include "exec/loader.hpp"
+#include "exec/files.hpp"
 #include "support/on_device.hpp"
 
 namespace voxmill::internal::testing {
@@ -24,7 +24,8 @@ VolumeArgument kernel_of(const char* text, Arguments arguments = {},
                          const Geometry& input = {Shape::of(stack)}) {
   Monitor silent;
   arguments["kernel"] = text;
-  return make_kernel(arguments, input, file_loader(silent));
+  Files files;
+  return make_kernel(arguments, input, [&](const std::string& path) { return files.whole(path, silent); });
 }
 
 Grid weights_of(const char* text, const Arguments& arguments = {},

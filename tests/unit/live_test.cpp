@@ -10,7 +10,6 @@
 namespace voxmill::internal::testing {
 namespace {
 
-using namespace live;
 using State = StepStatus::State;
 
 Volume ramp(Geometry geometry) {
@@ -33,13 +32,13 @@ class Live : public OnEveryDevice {
   }
 
   // What the stack shows equals a batch run of its recipe.
-  void expect_as_batch(const Stack& stack, const Volume& input) {
-    const Volume wanted = process(device(), configure(stack.recipe(), {}), input, {}, monitor);
+  void expect_as_batch(const Stack& stack, const Volume& input, std::size_t time_point = 0) {
+    const auto wanted = std::get<VolumeArgument>(evaluate(device(), checked_program(stack.recipe(), files, monitor), files, {VolumeArgument(), &input}, {}, monitor));
     const Stack::Output shown = stack.latest().value_or(stack.input());
-    Volume got(shown.geometry, DType::float32);
+    Volume got({Shape::of(shown.geometry.shape.extent(), shown.geometry.shape.c)}, DType::float32);
     for (Index c = 0; c < got.shape().c; ++c)
       device().download(shown.channels.at(c), got.view(0, c));
-    EXPECT_TRUE(std::ranges::equal(got.floats(), wanted.floats()));
+    EXPECT_TRUE(std::ranges::equal(got.floats(), wanted->floats().subspan(time_point * got.floats().size(), got.floats().size())));
   }
 
   std::vector<Rgba> picture_of(const Volume& volume, const View& view, const Looks& looks) {
@@ -50,11 +49,13 @@ class Live : public OnEveryDevice {
     paint(device(), *layer, volume.geometry(), view, looks, canvas, 3, view.height - 3);
     return download(device(), canvas);
   }
+
+  Files files;
 };
 
 TEST_P(Live, AChangeRecomputesFromItsStepOn) {
   const Volume input = ramp({Shape::of({5, 9, 11}, 2)});
-  Stack stack(device(), {}, monitor);
+  Stack stack(device(), files, monitor);
   stack.set_input(upload_box(device(), input, 0, {{}, input.extent()}), 0);
   Steps steps{step(1, "diffuse", {{"model", "heat"}, {"iterations", "6"}}),
               step(2, "gaussian", {{"sigma", "1"}})};
@@ -86,6 +87,42 @@ TEST_P(Live, AChangeRecomputesFromItsStepOn) {
   EXPECT_EQ(stack.statuses()[0].state, State::failed);
   EXPECT_EQ(stack.statuses()[1].state, State::waiting);
   EXPECT_FALSE(stack.latest());
+}
+
+TEST_P(Live, AChangeLeavesOtherBranchesAlone) {
+  const Volume input = ramp({Shape::of({5, 9, 11}, 2)});
+  Stack stack(device(), files, monitor);
+  stack.set_input(upload_box(device(), input, 0, {{}, input.extent()}), 0);
+  Steps steps{{{"gaussian", {}, "smooth"}, 1},
+              {{"diffuse", {{"iterations", "6"}, {"only-channels", "1"}}, "", "@input"}, 2},
+              step(3, "arithmetic", {{"subtract", "@smooth"}}),
+              step(4, "compare", {{"reference", "@input"}})};
+  stack.set_steps(steps);
+  finish(stack);
+  steps[0].arguments["sigma"] = "2";
+  stack.set_steps(steps);
+  EXPECT_EQ(finish(stack), 3 * 2);
+  const auto table = std::get<Table>(stack.statuses().at(3).results->values.at(0));
+  const Value wanted = evaluate(device(), checked_program(stack.recipe(), files, monitor), files, {VolumeArgument(), &input}, {}, monitor);
+  EXPECT_EQ(table.rows, std::get<Table>(wanted).rows);
+
+  steps[0].input = "@later";
+  steps[2].label = "later";
+  stack.set_steps(steps);
+  finish(stack);
+  EXPECT_NE(stack.statuses()[0].error.find("cycle"), std::string::npos);
+}
+
+TEST_P(Live, AStepCanReadAnotherTimePoint) {
+  const Volume input = ramp({Shape::of({5, 9, 11}, 2, 3)});
+  const auto bring = [&](Index t) { return upload_box(device(), input, t, {{}, input.extent()}); };
+  Stack stack(device(), files, monitor);
+  stack.set_input(bring(2), 2, bring);
+  stack.set_steps({{{"gaussian", {}, "smooth"}, 1},
+                   {{"select", {{"times", "1"}}, "baseline"}, 2},
+                   {{"arithmetic", {{"subtract", "@baseline"}}, "", "@smooth"}, 3}});
+  finish(stack);
+  expect_as_batch(stack, input, 2);
 }
 
 TEST_P(Live, AnObliqueSliceOfARampIsARamp) {
@@ -143,11 +180,11 @@ TEST_P(Live, AVolumeTooLargeIsShownReducedAndSavedWhole) {
   settle();
   EXPECT_EQ(worker.snapshot()->document->reduction, (Point{2, 2, 2}));
   const auto readings = painter.gallery()->readings;
-  const Readings reduced = readings[Source::input].value_or(Readings{});
+  const Readings reduced = readings[Shown::input].value_or(Readings{});
   EXPECT_EQ(reduced.geometry.origin, (WorldVector{0.5, 0.5, 0.5}));
   EXPECT_DOUBLE_EQ(8 * reduced.summaries.at(0).sum(),
                    std::accumulate(input.floats().begin(), input.floats().end(), 0.0));
-  EXPECT_EQ(readings[Source::result].value_or(Readings{}).geometry.origin, (WorldVector{4, 3, 2}));
+  EXPECT_EQ(readings[Shown::result].value_or(Readings{}).geometry.origin, (WorldVector{4, 3, 2}));
 
   worker.save(folder / "out.npy", DType::float32, {});
   settle();

@@ -9,7 +9,6 @@
 #include "cli/bench/workloads.hpp"
 #include "cli/commands.hpp"
 #include "ops/operations.hpp"
-#include "exec/process.hpp"
 #include "batch/flags/write_flags.hpp"
 #include "io/output_file.hpp"
 #include "io/json_output.hpp"
@@ -73,7 +72,7 @@ class Trial {
     } else {
       const auto operation = operation_named(workload.operation).configure(workload.arguments, {});
       operation->footprint(input_.geometry());
-      runner_ = operation->prepare(device, input_.geometry(), monitor_);
+      runner_ = operation->prepare(device, input_.geometry(), {input_.extent(), input_.extent()}, monitor_);
     }
   }
 
@@ -110,7 +109,11 @@ class Trial {
     for (int run = 0; run < 9; ++run) {
       const auto start = std::chrono::steady_clock::now();
       runner_->start(item_, monitor_);
-      run_to_end(device_, *runner_, monitor_);
+      while (!runner_->finished()) {
+        monitor_.throw_if_cancelled();
+        runner_->step(monitor_);
+        device_.keep_pace();
+      }
       runner_->result();
       device_.synchronize();
       const std::chrono::duration<double, std::milli> time =

@@ -12,6 +12,7 @@
 #include "batch/flags/write_flags.hpp"
 #include "io/formats/list.hpp"
 #include "io/output_file.hpp"
+#include "ops/operations.hpp"
 
 namespace voxmill::internal::gui {
 namespace {
@@ -89,7 +90,7 @@ void act_on(Viewer& viewer, const fs::path& path, bool replace) {
     viewer.open(path, choice.options);
   } else if (viewer.dialog == Dialog::parameter) {
     if (Step* step = viewer.history.find(choice.step))
-      step->arguments[choice.parameter] = path.string();
+      (choice.parameter == input_parameter().name ? step->input : step->arguments[choice.parameter]) = path.string();
   } else if (viewer.dialog == Dialog::save) {
     check_output(path, {.overwrite = replace});
     viewer.worker.save(path, configured<DTypeFlag>(choice.options).dtype, {.overwrite = replace});
@@ -245,6 +246,10 @@ std::string result_name(const Viewer& viewer) {
   std::string name = stem_of(document.path);
   const Recipe& recipe = viewer.snapshot->recipe;
   name += "-" + (recipe.empty() ? "copy" : recipe.back().operation);
+  if (!recipe.empty()) {
+    const ValueKind kind = operation_named(recipe.back().operation).gives;
+    if (kind != ValueKind::volume) return name + (kind == ValueKind::table ? ".csv" : ".tfm");
+  }
   // The input's own format if we write it, and otherwise one that keeps all of the geometry.
   for (const OutputFormat* format : output_formats()) {
     const std::string_view extension = matching_extension(document.path, format->extensions);

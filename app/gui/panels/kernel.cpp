@@ -165,13 +165,7 @@ void draw_thumbnails(Viewer& viewer, const PerAxis<Thumbnail>& pictures, int fir
 
 }  // namespace
 
-bool is_kernel(const Parameter& parameter) {
-  return parameter.form == parameters_of<KernelParameters>().front().form;
-}
-
-std::string starting_kernel() { return "gaussian:2"; }
-
-bool edit_kernel(const Parameter& parameter, std::string& text) {
+Choose edit_kernel(const Parameter& parameter, std::string& text) {
   constexpr std::array kinds{Kind::shape, Kind::formula, Kind::weights, Kind::volume};
   Kind kind = kind_of_kernel(std::string(trim(text)));
   // A formula with a mistake in it reads as a file's name, but should stay where it was typed.
@@ -182,12 +176,12 @@ bool edit_kernel(const Parameter& parameter, std::string& text) {
                                   {{"Shape", "A named shape, or a microscope's PSF"},
                                    {"Formula", "Any formula in x, y, z and r, in voxels"},
                                    {"Weights", "A small grid of typed weights"},
-                                   {"File", "A volume whose centre is index n/2"}},
+                                   {"File", "A file or an earlier step, whose centre is index n/2"}},
                                   -1);
   last = chosen;
   kind = kinds.at(chosen);
   if (switched) {
-    text = std::array<std::string, 4>{starting_kernel(), "exp(-r/2)", "0 -1 0; -1 5 -1; 0 -1 0", ""}
+    text = std::array<std::string, 4>{parameter.terms.starting_text, "exp(-r/2)", "0 -1 0; -1 5 -1; 0 -1 0", ""}
                .at(chosen);
   }
   if (kind == Kind::shape) edit_shape(text);
@@ -196,7 +190,9 @@ bool edit_kernel(const Parameter& parameter, std::string& text) {
     ImGui::SetNextItemWidth(-FLT_MIN);
     edit_text("formula", text, "exp(-r/2) * cos(x)");
   }
-  return kind == Kind::volume && (edit_path(parameter.name, text, "a file") || switched);
+  if (kind != Kind::volume) return Choose::nothing;
+  const Choose wish = edit_path(parameter.name, text, "a file or a step");
+  return switched ? Choose::file : wish;
 }
 
 void draw_kernel_report(Viewer& viewer, const KernelReport& report) {

@@ -135,7 +135,7 @@ void draw_overlays(const Viewer& viewer, const Viewport& viewport) {
 }
 
 void draw_colour_bars(Viewer& viewer, const Rect& pane) {
-  const Source source = viewer.shown_source();
+  const Shown source = viewer.shown_source();
   const auto& readings = viewer.gallery->readings[source];
   const Looks& looks = viewer.looks_of(source);
   if (!readings || readings->histograms.size() != looks.size() || pane.size().x < px(300)) return;

@@ -21,6 +21,11 @@ void draw_panes(Viewer& viewer, const Rect& area);
 // steps.cpp
 void draw_steps(Viewer& viewer);
 
+// links.cpp
+// The widgets of one parameter of a step, or of its input, with the earlier steps on offer.
+void edit_port_or_parameter(Viewer& viewer, Step& step, const Parameter& parameter);
+void draw_results(const Results& results);
+
 // display.cpp
 void draw_display(Viewer& viewer);
 void draw_gradient(const Rect& where, const ChannelLook& look);
@@ -35,17 +40,17 @@ void end_plot();
 
 // parameters.cpp: widgets from declarations.
 Arguments starting_arguments(const OperationType& type);
-// An empty text stands for an argument that is not given. Says whether the user asked to browse.
-bool edit_parameter(const Parameter& parameter, std::string& text);
-bool edit_parameter(const Parameter& parameter, Arguments& arguments);
-bool edit_path(const std::string& name, std::string& text, std::string_view hint);
+// An empty text stands for an argument that is not given. For a port, the user may ask to choose
+// among files or among steps.
+enum class Choose { nothing, file, step };
+Choose edit_parameter(const Parameter& parameter, std::string& text);
+Choose edit_parameter(const Parameter& parameter, Arguments& arguments);
+Choose edit_path(const std::string& name, std::string& text, std::string_view hint);
 // A field that changes `text` only once the user has finished typing.
 void edit_text(const std::string& name, std::string& text, std::string_view hint);
 
 // kernel.cpp
-bool is_kernel(const Parameter& parameter);
-std::string starting_kernel();
-bool edit_kernel(const Parameter& parameter, std::string& text);
+Choose edit_kernel(const Parameter& parameter, std::string& text);
 void draw_kernel_report(Viewer& viewer, const KernelReport& report);
 
 // dialogs.cpp

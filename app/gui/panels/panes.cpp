@@ -64,8 +64,8 @@ View view_of(const Viewer& viewer, int pane, const Rect& place, double fitting) 
 }
 
 // Orders a picture, and draws the latest that there is of it within `clip`.
-void show_picture(Viewer& viewer, const Viewport& viewport, Source source, const Rect& clip) {
-  const int slot = 2 * viewport.pane + (source == Source::input ? 0 : 1);
+void show_picture(Viewer& viewer, const Viewport& viewport, Shown source, const Rect& clip) {
+  const int slot = 2 * viewport.pane + (source == Shown::input ? 0 : 1);
   viewer.order.pictures[slot] = {source, viewport.view, viewer.looks_of(source)};
   const auto image = viewer.presenter.image(slot);
   if (!image) return;
@@ -93,14 +93,14 @@ float wipe_position(const Viewer& viewer, const Rect& rect) {
 void show_pictures(Viewer& viewer, const Viewport& viewport, bool is_second) {
   const Rect& rect = viewport.rect;
   const Compare compare = viewer.comparison();
-  const Source source =
-      compare == Compare::side_by_side && !is_second ? Source::input : viewer.shown_source();
+  const Shown source =
+      compare == Compare::side_by_side && !is_second ? Shown::input : viewer.shown_source();
   Rect own = rect;
   if (compare == Compare::wipe) own.min.x = wipe_position(viewer, rect);
   // A previewed box is shown in its surroundings.
   const bool surround = viewer.snapshot->previewed && viewport.pane != pane_3d;
-  if (source != Source::input && (surround || compare == Compare::wipe)) {
-    show_picture(viewer, viewport, Source::input,
+  if (source != Shown::input && (surround || compare == Compare::wipe)) {
+    show_picture(viewer, viewport, Shown::input,
                  surround ? rect : Rect{rect.min, {own.min.x, rect.max.y}});
   }
   show_picture(viewer, viewport, source, own);
@@ -110,7 +110,7 @@ void show_pictures(Viewer& viewer, const Viewport& viewport, bool is_second) {
   if (compare == Compare::wipe) {
     draw_caption({own.min.x - px(8), rect.min.y + px(6)}, {1, 0}, "Before");
     draw_caption({own.min.x + px(8), rect.min.y + px(6)}, {0, 0}, name);
-  } else if (source != Source::input && viewer.any_step_failed()) {
+  } else if (source != Shown::input && viewer.any_step_failed()) {
     draw_caption(rect.min + px(10, 6), {0, 0}, "Up to the step that stopped", colour::warning);
   } else if (compare != Compare::after) {
     draw_caption(rect.min + px(10, 6), {0, 0}, name);

@@ -122,39 +122,12 @@ void edit_choice(const Parameter& parameter, std::string& text) {
   tooltip(parameter.full_help());
 }
 
-// The words of an example, where quotes hold one together.
-std::vector<std::string> shell_words(std::string_view line) {
-  std::vector<std::string> words(1);
-  bool quoted = false;
-  for (const char c : line) {
-    if (c == '\'') {
-      quoted = !quoted;
-    } else if (c == ' ' && !quoted) {
-      words.emplace_back();
-    } else {
-      words.back() += c;
-    }
-  }
-  return words;
-}
-
 }  // namespace
 
 Arguments starting_arguments(const OperationType& type) {
-  const std::vector<std::string> words = shell_words(type.example);
   Arguments arguments;
   for (const Parameter& parameter : type.parameters) {
-    if (is_kernel(parameter)) return {{parameter.name, starting_kernel()}};
-    const auto flag = std::ranges::find(words, "--" + parameter.name);
-    if (flag == words.end() || parameter.kind == ParameterKind::volume) continue;
-    std::string text = parameter.kind == ParameterKind::flag ? "true" : *(flag + 1);
-    // An example's lengths and places are for some other volume.
-    if (parameter.kind == ParameterKind::lengths && !split_unit(text).second.empty()) text = "1.5";
-    if (parameter.kind == ParameterKind::counts && text.find(',') != std::string::npos) {
-      if (!parameter.terms.is_required) continue;
-      text = parameter.default_text.empty() ? "3" : parameter.default_text;
-    }
-    arguments[parameter.name] = text;
+    if (!parameter.terms.starting_text.empty()) arguments[parameter.name] = parameter.terms.starting_text;
   }
   return arguments;
 }
@@ -169,8 +142,8 @@ void edit_text(const std::string& name, std::string& text, std::string_view hint
   if (ImGui::IsItemDeactivatedAfterEdit()) text = trim(typed);
 }
 
-bool edit_path(const std::string& name, std::string& text, std::string_view hint) {
-  ImGui::SetNextItemWidth(-ImGui::GetFrameHeight() - px(2));
+Choose edit_path(const std::string& name, std::string& text, std::string_view hint) {
+  ImGui::SetNextItemWidth(-2 * ImGui::GetFrameHeight() - px(2));
   // A long path would hide its file's name.
   const std::string brief = std::filesystem::path(text).filename();
   std::string shown = brief;
@@ -178,22 +151,26 @@ bool edit_path(const std::string& name, std::string& text, std::string_view hint
   if (shown != brief) text = shown;
   tooltip(text.empty() ? hint : text);
   ImGui::SameLine(0, px(2));
-  return icon_button(("Browse " + name).c_str(), Icon::folder, "Choose a file");
+  const bool file = icon_button(("Browse " + name).c_str(), Icon::folder, "Choose a file");
+  ImGui::SameLine(0, 0);
+  if (icon_button(("Link " + name).c_str(), Icon::up, "Choose the input or an earlier step")) return Choose::step;
+  return file ? Choose::file : Choose::nothing;
 }
 
-bool edit_parameter(const Parameter& parameter, std::string& text) {
-  if (is_kernel(parameter)) return edit_kernel(parameter, text);
+Choose edit_parameter(const Parameter& parameter, std::string& text) {
+  if (parameter.is_kernel) return edit_kernel(parameter, text);
   ImGui::PushID(parameter.name.c_str());
   label(title_of(parameter.name), parameter.full_help());
-  bool browse = false;
+  Choose browse = Choose::nothing;
   if (parameter.kind == ParameterKind::flag) {
     bool set = text == "true";
     if (checkbox(("##" + parameter.name).c_str(), set, parameter.full_help()))
       text = set ? "true" : "";
   } else if (parameter.kind == ParameterKind::choice) {
     edit_choice(parameter, text);
-  } else if (parameter.kind == ParameterKind::volume) {
-    browse = edit_path(parameter.name, text, parameter.is_path ? "a number or a file" : "a file");
+  } else if (parameter.is_port()) {
+    const char* hint = parameter.is_path ? "number, file or step" : "a file or a step";
+    browse = edit_path(parameter.name, text, &parameter == &input_parameter() ? "the step before" : hint);
   } else if (parameter.kind == ParameterKind::text && !parameter.terms.min &&
              !parse_real(parameter.default_text)) {
     edit_text(parameter.name, text, hint_of(parameter));
@@ -205,14 +182,14 @@ bool edit_parameter(const Parameter& parameter, std::string& text) {
   return browse;
 }
 
-bool edit_parameter(const Parameter& parameter, Arguments& arguments) {
+Choose edit_parameter(const Parameter& parameter, Arguments& arguments) {
   const auto found = arguments.find(parameter.name);
   std::string text = found == arguments.end() ? "" : found->second.text;
-  const bool browse = edit_parameter(parameter, text);
+  const Choose browse = edit_parameter(parameter, text);
   if (text.empty()) {
     arguments.erase(parameter.name);
   } else {
-    arguments[parameter.name] = text;
+    arguments[parameter.name].text = text;
   }
   return browse;
 }

@@ -29,15 +29,15 @@ struct Column {
 
 std::vector<Column> columns_of(const Viewer& viewer) {
   std::vector<Column> columns;
-  const auto add = [&](Source source, const char* name, ImU32 tint) {
+  const auto add = [&](Shown source, const char* name, ImU32 tint) {
     const auto& readings = viewer.gallery->readings[source];
     if (!readings) return;
     const auto channel = static_cast<std::size_t>(viewer.appearance.channel);
     columns.push_back({name, *readings, std::min(channel, readings->summaries.size() - 1), tint});
   };
   const bool compared = viewer.snapshot->result.has_value();
-  add(Source::input, "Before", compared ? colour::muted : colour::accent);
-  if (compared) add(Source::result, "After", colour::accent);
+  add(Shown::input, "Before", compared ? colour::muted : colour::accent);
+  if (compared) add(Shown::result, "After", colour::accent);
   return columns;
 }
 
@@ -272,10 +272,10 @@ std::string cursor_text(Viewer& viewer) {
     words += fmt::format("      at x {}, y {}, z {} {}", number(world[0]), number(world[1]),
                          number(world[2]), unit_symbol(camera.frame.unit));
   }
-  for (const Source source : all_sources) {
+  for (const Shown source : all_sources) {
     const auto& readings = viewer.gallery->readings[source];
     if (!readings || readings->at_cursor.empty()) continue;
-    if (source == Source::result && viewer.snapshot->previewed &&
+    if (source == Shown::result && viewer.snapshot->previewed &&
         std::isnan(readings->at_cursor[0]))
       break;
     std::vector<std::string> values;

@@ -46,13 +46,7 @@ bool is_prominent(const OperationType& type, std::size_t index, const Step& step
       parameter.terms.is_required || step.arguments.contains(parameter.name)) {
     return true;
   }
-  const auto names_it = [&](const std::string& words) {
-    return words.find("--" + parameter.name) != std::string::npos;
-  };
-  return (status != nullptr && names_it(status->error)) ||
-         std::ranges::any_of(type.parameters, [&](const Parameter& other) {
-           return !step.arguments.contains(other.name) && names_it(other.terms.when_absent);
-         });
+  return parameter.terms.is_prominent || (status != nullptr && status->parameter == parameter.name);
 }
 
 void draw_parameters(Viewer& viewer, const OperationType& type, Step& step,
@@ -60,15 +54,13 @@ void draw_parameters(Viewer& viewer, const OperationType& type, Step& step,
   ImGuiStorage& storage = *ImGui::GetStateStorage();
   const ImGuiID key = ImGui::GetID("all");
   const bool all = storage.GetBool(key);
+  const bool is_first = step.id == viewer.history.steps.front().id && step.input.text.empty();
+  if (type.takes_input && !is_first) edit_port_or_parameter(viewer, step, input_parameter());
   int lesser = 0;
   for (std::size_t i = 0; i < type.parameters.size(); ++i) {
     const bool prominent = is_prominent(type, i, step, status);
     lesser += prominent ? 0 : 1;
-    if ((prominent || all) && edit_parameter(type.parameters[i], step.arguments)) {
-      viewer.choice.step = step.id;
-      viewer.choice.parameter = type.parameters[i].name;
-      viewer.show(Dialog::parameter);
-    }
+    if (prominent || all) edit_port_or_parameter(viewer, step, type.parameters[i]);
   }
   if (lesser == 0) return;
   if (ImGui::TextLink(all ? "Fewer settings###all"
@@ -77,9 +69,9 @@ void draw_parameters(Viewer& viewer, const OperationType& type, Step& step,
   mark("More settings");
 }
 
-void draw_convergence(const StepStatus& status) {
+void draw_convergence(const StepStatus& status, Plot plot) {
   const std::vector<double>& values = status.curve_values;
-  text(status.curve_is_misfit ? "Misfit to the data" : "RMS change from the input", colour::muted);
+  text(plot == Plot::misfit ? "Misfit to the data" : "RMS change from the input", colour::muted);
   if (!values.empty()) {
     const std::string latest = number(values.back());
     align_right(ImGui::CalcTextSize(latest.c_str()).x);
@@ -92,7 +84,7 @@ void draw_convergence(const StepStatus& status) {
   // Within one decade, a logarithmic axis would have no labels.
   const auto [least, most] =
       values.empty() ? std::ranges::minmax({0.0, 1.0}) : std::ranges::minmax(values);
-  if (status.curve_is_misfit && least > 0 && most > 30 * least) {
+  if (plot == Plot::misfit && least > 0 && most > 30 * least) {
     ImPlot::SetupAxisScale(ImAxis_Y1, ImPlotScale_Log10);
     ImPlot::SetupAxisLimits(ImAxis_Y1, least / 1.5, most * 1.5, ImPlotCond_Always);
   } else {
@@ -105,7 +97,7 @@ void draw_convergence(const StepStatus& status) {
   end_plot();
 }
 
-void draw_transport(Viewer& viewer, const Step& step, const StepStatus& status) {
+void draw_transport(Viewer& viewer, const OperationType& type, const Step& step, const StepStatus& status) {
   const auto control = [&](const char* name, Icon icon, Control what, const char* help,
                            bool enabled) {
     if (icon_button(name, icon, help, enabled)) viewer.worker.control(step.id, what);
@@ -120,7 +112,7 @@ void draw_transport(Viewer& viewer, const Step& step, const StepStatus& status) 
           status.state == State::paused || status.state == State::running);
   control("Reset", Icon::reset, Control::reset, "Go back to the start, and pause there", true);
 
-  const bool open_ended = !step.arguments.contains("iterations");
+  const bool open_ended = !step.arguments.contains(type.step_count()->name);
   const std::string count =
       open_ended ? fmt::format("Iteration {}", status.iterations)
                  : fmt::format("{} of {}", status.iterations, status.iteration_limit);
@@ -134,7 +126,7 @@ void draw_transport(Viewer& viewer, const Step& step, const StepStatus& status) 
       count.c_str());
   checkbox("Show every iterate", viewer.paced,
            "Take at most 15 iterations a second, to watch each one");
-  draw_convergence(status);
+  draw_convergence(status, type.plots);
 }
 
 // What went wrong is shown even on a closed card.
@@ -153,12 +145,13 @@ void draw_body(Viewer& viewer, const OperationType& type, Step& step) {
   if (open) draw_parameters(viewer, type, step, status);
   if (status == nullptr) return;
   const bool shows_more = open && status->state != State::failed;
-  if (shows_more && is_iterative(type) &&
+  if (shows_more && type.step_count() != nullptr &&
       (status->iteration_limit != 1 || status->state == State::paused)) {
     ImGui::Separator();
-    draw_transport(viewer, step, *status);
+    draw_transport(viewer, type, step, *status);
   }
   draw_notes(type, *status, open);
+  if (status->results && (open || type.gives != ValueKind::volume)) draw_results(*status->results);
   if (shows_more && status->kernel) {
     ImGui::Separator();
     draw_kernel_report(viewer, *status->kernel);
@@ -196,7 +189,7 @@ Change draw_title(Viewer& viewer, const OperationType& type, std::size_t index) 
   const float title_width = ImGui::CalcTextSize(title.c_str()).x + px(8);
   list.AddText(baseline, step.enabled ? colour::text : colour::muted, title.c_str());
   ImGui::PopFont();
-  const std::string summary = summary_of(status);
+  const std::string summary = (step.label.empty() ? "" : "@" + step.label + "  ") + summary_of(status);
   if (title_width + ImGui::CalcTextSize(summary.c_str()).x < room) {
     const bool failed = status != nullptr && status->state == State::failed;
     list.AddText(baseline + ImVec2(title_width, 0), failed ? colour::warning : colour::muted,

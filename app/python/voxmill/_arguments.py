@@ -19,12 +19,12 @@ def flag_name(keyword: str) -> str:
 
 
 @cache
-def _volume_flags(operation: str) -> set[str]:
+def _ports(operation: str) -> dict[str, dict[str, Any]]:
     return {
-        parameter["name"]
+        parameter["name"]: parameter
         for declared in _core.declarations()["operations"]
         for parameter in declared["parameters"]
-        if declared["name"] == operation and parameter["kind"] == "volume"
+        if declared["name"] == operation and parameter["kind"] in ("volume", "transform")
     }
 
 
@@ -37,13 +37,32 @@ def text_of(keyword: str, value: Any) -> str:
         return str(int(value))
     if isinstance(value, numbers.Real):
         return repr(float(value)).removesuffix(".0")
-    if isinstance(value, list | tuple):
+    if isinstance(value, slice):
+        parts = (value.start, value.stop, value.step)
+        return ":".join("" if part is None else text_of(keyword, part) for part in parts)
+    if isinstance(value, list | tuple | range):
         return ",".join(text_of(keyword, part) for part in value)
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.number)):
         return str(np.dtype(value).name)
     if hasattr(value, "tolist") and len(getattr(value, "shape", ())) <= 1:
         return text_of(keyword, value.tolist())
     raise UsageError(f"{keyword} must be a number, a string or a list of those, not {type(value)}")
+
+
+def _transform_of(keyword: str, value: Any) -> dict[str, Any]:
+    matrix = np.asarray(value, np.float64)
+    if matrix.shape != (4, 4) or not np.isfinite(matrix).all() or any(matrix[3] != (0, 0, 0, 1)):
+        raise UsageError(f"{keyword} must be a file, or a 4 x 4 matrix whose last row is 0, 0, 0, 1")
+    return {"rows": matrix[:3, :3].tolist(), "offset": matrix[:3, 3].tolist()}
+
+
+def _argument_of(keyword: str, value: Any, kind: str | None) -> Any:
+    if kind is None or isinstance(value, str | bytes | os.PathLike | numbers.Real):
+        return os.fsencode(text_of(keyword, value))
+    if kind == "transform":
+        return _transform_of(keyword, value)
+    array, geometry = split(value)
+    return lend_from_host(array), geometry
 
 
 def arguments_of(keywords: Mapping[str, Any], operation: str = "") -> dict[str, Any]:
@@ -53,10 +72,9 @@ def arguments_of(keywords: Mapping[str, Any], operation: str = "") -> dict[str, 
         if value is None:
             continue
         flag = flag_name(keyword)
-        is_text = isinstance(value, str | bytes | os.PathLike | numbers.Real)
-        if flag in _volume_flags(operation) and not is_text:
-            array, geometry = split(value)
-            arguments[flag] = (lend_from_host(array), geometry)
-        else:
-            arguments[flag] = os.fsencode(text_of(keyword, value))
+        port = _ports(operation).get(flag, {})
+        if not port.get("list") or not isinstance(value, list | tuple):
+            arguments[flag] = _argument_of(keyword, value, port.get("kind"))
+        elif value:
+            arguments[flag] = [_argument_of(keyword, one, port["kind"]) for one in value]
     return arguments

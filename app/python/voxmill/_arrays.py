@@ -66,8 +66,13 @@ def plain_type(dtype: Any) -> Any:
     return np.dtype(np.float64) if dtype.itemsize > 8 else dtype.newbyteorder("=")
 
 
-def lend_from_host(array: Any) -> _core.Array:
-    """An array on a GPU is copied to the host first."""
+def _offers_only_dlpack(array: Any) -> bool:
+    others = ("__array__", "__array_interface__", "__array_struct__")
+    return hasattr(array, "__dlpack__") and not any(hasattr(array, name) for name in others)
+
+
+def on_host(array: Any) -> Any:
+    """As NumPy's, in a type that the native code knows. An array on a GPU is copied."""
     array = _readable(array)
     if _is_tensor(array):
         array = array.cpu().numpy()
@@ -77,8 +82,12 @@ def lend_from_host(array: Any) -> _core.Array:
         raise UsageError("the mask of an array would be ignored. Give array.filled(VALUE)")
     if isinstance(array, str | bytes) or hasattr(array, "__fspath__"):
         raise UsageError(f"the input must be an array or a Volume. Use voxmill.read({array!r})")
-    array = np.asarray(array)
-    return _lend(array.astype(plain_type(array.dtype)) if is_exotic(array.dtype) else array)
+    array = np.from_dlpack(array) if _offers_only_dlpack(array) else np.asarray(array)
+    return array.astype(plain_type(array.dtype)) if is_exotic(array.dtype) else array
+
+
+def lend_from_host(array: Any) -> _core.Array:
+    return _lend(on_host(array))
 
 
 def lend_from_gpu(array: Any, gpu: int, stream: int | None) -> _core.Array:

@@ -1,4 +1,4 @@
-"""Files, PSFs and the viewer."""
+"""Files and the viewer."""
 
 import errno
 import os
@@ -20,15 +20,6 @@ def read(keywords: dict[str, Any]) -> Volume:
     path = keywords.pop("path")
     os.stat(path)
     return adopt(_core.read(os.fsencode(path), arguments_of(keywords)))
-
-
-def psf(keywords: dict[str, Any]) -> Volume:
-    return adopt(_core.psf(arguments_of(keywords)))
-
-
-def prepare_psf(keywords: dict[str, Any]) -> Volume:
-    array, geometry = split(keywords.pop("beads"))
-    return adopt(_core.prepare_psf(lend_from_host(array), geometry, arguments_of(keywords)))
 
 
 def write(

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from . import _arrays, _core, _devices
 from ._arguments import arguments_of
 from ._errors import UsageError
+from ._labelled import Labelled, is_labelled
 from ._volume import Volume, adopt, split, with_axes
 
 Out = TypeVar("Out")
+_NO_INPUT = object()
 
 
 class Iteration:
@@ -50,6 +52,13 @@ class Iteration:
 Callback = Callable[[Iteration], object]
 
 
+def _as_arrays(value: Any) -> Any:
+    """A table as a dict of columns, or a transform as a 4 x 4 matrix."""
+    if isinstance(value, dict):
+        return {name: np.array(cells) for name, cells in value.items()}
+    return np.array([*value, (0, 0, 0, 1)], np.float64)
+
+
 class Operation:
     """What `prepare` returns: an operation with its parameters, to be called on volumes.
 
@@ -68,11 +77,11 @@ class Operation:
     def __call__(self, volume: Any, /, *, out: Out, callback: Callback | None = None) -> Out: ...
     @overload
     def __call__(
-        self, volume: Any, /, *, dtype: Any = None, callback: Callback | None = None
+        self, volume: Any = ..., /, *, dtype: Any = None, callback: Callback | None = None
     ) -> Any: ...
     def __call__(
         self,
-        volume: Any,
+        volume: Any = _NO_INPUT,
         /,
         *,
         out: Any = None,
@@ -115,7 +124,7 @@ class Operation:
             _devices.put_back(name, device)
 
     def _opened(self, gpu: int | None) -> tuple[str, _core.Device, _core.Prepared]:
-        name = self._wanted or "auto"
+        name = "cpu" if self._job.on_host else self._wanted or "auto"
         if gpu is not None and name == "cpu":
             raise UsageError('an array is on a GPU. Move it to the host, or leave out device="cpu"')
         if gpu is not None and name in ("auto", "cuda"):
@@ -129,18 +138,30 @@ class Operation:
     def _run(self, volume: Any, out: Any, dtype: Any, callback: Callback | None) -> Any:
         source, geometry = split(volume)
         target, _ = split(out)
+        if geometry is not None and is_labelled(volume):
+            # It shows whether the steps leave the time points as they are.
+            geometry["seconds_per_time_point"] = 1.0
+        if self._job.on_host and volume is not _NO_INPUT:
+            source = _arrays.on_host(source)
         source_gpu, target_gpu = _arrays.gpu_of(source), _arrays.gpu_of(target)
         _, device, prepared = self._opened(target_gpu if source_gpu is None else source_gpu)
-        if source_gpu is None:
-            lent = _arrays.lend_from_host(source)
-        else:
+        lent = None
+        if source_gpu is not None:
             lent = _arrays.lend_from_gpu(source, source_gpu, device.stream)
-        sides, result_geometry = prepared.output_for(lent, geometry)
+        elif volume is not _NO_INPUT:
+            lent = _arrays.lend_from_host(source)
+        watcher = callback and (lambda *step: callback(Iteration(*step)))
+        sides, result_geometry, usual_type = prepared.begin(lent, geometry, watcher)
+        if sides is None:
+            if out is not None or dtype is not None:
+                raise UsageError("the result is not a volume, so it takes neither out nor dtype")
+            return _as_arrays(prepared.value())
 
         result = target
         if target is None:
-            name = "float32" if dtype is None else _arrays.type_name(dtype)
-            result = _arrays.empty_beside(source, with_axes(sides, lent.axes), name)
+            name = usual_type if dtype is None else _arrays.type_name(dtype)
+            axes = lent.axes if lent and (is_labelled(volume) or not self._job.on_host) else 3
+            result = _arrays.empty_beside(source, with_axes(sides, axes), name)
         elif dtype is not None and _arrays.type_name(dtype) != _arrays.type_name(target.dtype):
             raise UsageError(f"dtype is {dtype}, and out is {target.dtype}. Leave out dtype")
         elif isinstance(target, np.ndarray) and _arrays.is_exotic(target.dtype):
@@ -149,9 +170,10 @@ class Operation:
         result_gpu = target_gpu if result is target else _arrays.gpu_of(result)
         shares_stream = source_gpu is not None and type(result) is type(source)
         stream = None if shares_stream else device.stream
-        watcher = callback and (lambda *step: callback(Iteration(*step)))
-        prepared.run(lent, geometry, _arrays.lend_output(result, result_gpu, stream), watcher)
+        prepared.write(_arrays.lend_output(result, result_gpu, stream))
 
+        if out is None and result_geometry is not None and is_labelled(volume):
+            return Labelled(volume).wrap(result, result_geometry, sides)
         if out is None:
             return result if result_geometry is None else Volume(result, **result_geometry)
         if result is not target:
@@ -182,7 +204,7 @@ def prepare(operation: str | Callable[..., Any], /, **keywords: Any) -> Operatio
 
 def apply(name: str, keywords: dict[str, Any]) -> Any:
     """The body of every operation's function."""
-    volume = keywords.pop("volume")
-    call = {key: keywords.pop(key) for key in ("out", "dtype", "callback")}
+    volume = keywords.pop("volume", _NO_INPUT)
+    call = {key: keywords.pop(key, None) for key in ("out", "dtype", "callback")}
     with prepare(name, **keywords) as operation:
         return operation(volume, **call)

@@ -1,9 +1,11 @@
 """Voxels together with where they lie."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
+
+from ._labelled import Labelled, is_labelled
 
 Vector = tuple[float, float, float]
 
@@ -54,6 +56,56 @@ class Volume:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.array(self.data, dtype) if copy else np.asarray(self.data, dtype)
 
+    def __getitem__(self, key: Any) -> "Volume":
+        """A part, which stays where it is in the world.
+
+        An axis takes an integer or a slice, and t and c also a list. Axes are known by their place,
+        so an integer removes its axis only if none is left before it, and x always stays.
+        """
+        part = self
+        axes = "tczyx"[-len(self.shape) :]
+        keys = _one_per_axis(key, len(axes))
+        for place, (axis, one) in enumerate(zip(axes, keys, strict=True)):
+            part = part._along(place, axis, one)
+        leading = next((i for i, one in enumerate(keys[:-1]) if not _is_integer(one)), len(keys) - 1)
+        return replace(part, data=part.data[(0,) * leading])
+
+    def _along(self, place: int, axis: str, key: Any) -> "Volume":
+        every = range(self.shape[place])
+        if _is_integer(key):
+            key = slice(every[key], every[key] + 1)
+        elif not isinstance(key, slice):
+            if axis in "zyx" or np.ndim(key) != 1 or np.asarray(key).dtype.kind not in "iu":
+                raise IndexError(f"{key!r} cannot index {axis} of a Volume. Index its data instead")
+            key = [every[index] for index in key]
+        chosen = every[key] if isinstance(key, slice) else key
+        part = replace(self, data=self.data[(slice(None),) * place + (key,)])
+        if axis == "c":
+            names = self.channel_names
+            part.channel_names = tuple(names[c] for c in chosen) if names else ()
+            part.vector_field = self.vector_field and list(chosen) == [0, 1, 2]
+        elif axis == "t":
+            steps = set(np.diff(chosen).tolist()) or {1}
+            even = self.seconds_per_time_point and len(steps) == 1 and min(steps) > 0
+            part.seconds_per_time_point = (self.seconds_per_time_point or 0) * min(steps) if even else None
+        elif isinstance(chosen, range) and chosen:
+            part._move("zyx".index(axis), chosen.start, chosen.step)
+        return part
+
+    def _move(self, axis: int, start: int, step: int) -> None:
+        spacing = list(self.spacing or (None, None, None))
+        size = spacing[axis] or min((side for side in spacing if side), default=1.0)
+        directions = np.array(self.directions or np.eye(3)[::-1], float)
+        x, y, z = (self.origin + start * size * directions[axis]).tolist()
+        self.origin = (x, y, z)
+        if spacing[axis]:
+            spacing[axis] = size * abs(step)
+            self.spacing = (spacing[0], spacing[1], spacing[2])
+        if step < 0:
+            directions[axis] = 0 - directions[axis]
+            along_z, along_y, along_x = map(tuple, directions.tolist())
+            self.directions = (along_z, along_y, along_x)
+
     def __repr__(self) -> str:
         return (
             f"Volume(shape={self.shape}, dtype={self.dtype}, spacing={self.spacing}, "
@@ -61,8 +113,24 @@ class Volume:
         )
 
 
+def _is_integer(key: Any) -> bool:
+    return isinstance(key, int | np.integer) and not isinstance(key, bool)
+
+
+def _one_per_axis(key: Any, count: int) -> list[Any]:
+    keys = list(key) if isinstance(key, tuple) else [key]
+    dots = next((i for i, one in enumerate(keys) if one is Ellipsis), len(keys))
+    before, after = keys[:dots], keys[dots + 1 :]
+    if len(before) + len(after) > count:
+        raise IndexError(f"too many indices for a Volume with {count} axes")
+    return before + [slice(None)] * (count - len(before) - len(after)) + after
+
+
 def split(volume: Any) -> tuple[Any, dict[str, Any] | None]:
     """The array, and the geometry if there is any."""
+    if is_labelled(volume):
+        labelled = Labelled(volume)
+        return labelled.data(), vars(Volume(None, channel_names=labelled.channel_names()))
     return (volume.data, vars(volume)) if isinstance(volume, Volume) else (volume, None)
 
 

@@ -1,7 +1,6 @@
 #include "batch/flags/read_flags.hpp"
 
 #include "base/text.hpp"
-#include "io/calibration.hpp"
 
 namespace voxmill::internal::batch {
 namespace {
@@ -20,17 +19,6 @@ std::vector<Index> parse_shape(std::string_view text) {
   return sides;
 }
 
-PerAxis<double> in_unit_of_x(const Lengths& lengths) {
-  PerAxis<double> values;
-  for (int axis = 0; axis < 3; ++axis) {
-    if (lengths.unit[axis].empty() != lengths.unit.x.empty()) {
-      throw UsageError("--spacing must have a unit on every length, or only on the last, or none");
-    }
-    values[axis] = convert_length(lengths.value[axis], lengths.unit[axis], lengths.unit.x);
-  }
-  return values;
-}
-
 }  // namespace
 
 ReadOptions ReadFlags::options() const {
@@ -41,7 +29,7 @@ ReadOptions ReadFlags::options() const {
                       .level = pyramid_level,
                       .allow_gaps = allow_gaps};
   if (spacing) {
-    options.spacing = in_unit_of_x(*spacing);
+    options.spacing = spacing->in_one_unit("spacing");
     options.spacing_unit = spacing->unit.x;
   }
   if (shape) options.shape = parse_shape(*shape);

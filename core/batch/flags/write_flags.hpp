@@ -24,10 +24,11 @@ struct ReplaceNanFlag {
 };
 
 struct DTypeFlag {
-  DType dtype = DType::float32;
+  std::optional<DType> dtype;
 
   void parameters(auto& visit) {
-    visit("dtype", dtype, "The type to write; integers are rounded and clipped");
+    visit("dtype", dtype, "The type to write; integers are rounded and clipped",
+ otherwise("float32, or the input's where a step only moves labels"));
   }
 };
 

@@ -3,7 +3,7 @@
 #include "ops/filters/windows.hpp"
 #include "ops/convolution/evaluation.hpp"
 #include "ops/convolution/kernel.hpp"
-#include "ops/operation.hpp"
+#include "ops/declaration.hpp"
 
 namespace voxmill::internal::ops {
 namespace {

@@ -155,6 +155,7 @@ KernelSource::Kind kind_of_kernel(const std::string& text) {
 
 void describe(const KernelSource&, Parameter& parameter) {
   parameter.kind = ParameterKind::volume;
+  parameter.is_kernel = true;
   parameter.form = "FILE|SHAPE|FORMULA|WEIGHTS";
   parameter.is_path = [](const std::string& text) {
     return kind_of_kernel(std::string(trim(text))) == KernelSource::Kind::volume;

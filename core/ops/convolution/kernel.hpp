@@ -39,7 +39,7 @@ struct KernelParameters {
           "laplacian, psf:NA:WAVELENGTH:INDEX); a formula in x, y, z and r; or weights such as '1 "
           "2 1; 2 4 2; 1 2 1'. Its "
           "centre is index n/2",
-          required());
+          required().starting_at("gaussian:2"));
     visit("kernel-size", size, "The sides of the grid on which a formula is sampled",
           at_least(1).unit("voxels").otherwise("out to where it fades"));
     visit("normalize", normalize, "Scale the kernel so that it sums to 1");

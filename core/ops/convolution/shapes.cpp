@@ -205,9 +205,8 @@ Volume shape_kernel(std::string_view text, const Geometry& input) {
     return shape.make(arguments, input);
   } catch (const UsageError& error) {
     // The validator speaks of a shape's parameters as if they were flags.
-    const std::string_view message = error.what();
-    if (message.starts_with("--kernel") || !message.starts_with("--")) throw;
-    throw UsageError("--kernel {}'s {}", shape.name, message.substr(2));
+    if (error.parameter.empty()) throw;
+    throw UsageError("--kernel {}'s {}", shape.name, std::string_view(error.what()).substr(2));
   }
 }
 

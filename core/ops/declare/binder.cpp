@@ -17,17 +17,22 @@ void Binder::assign(const Arguments& arguments, const VolumeLoader& load) const 
   refuse_unknown(arguments, parameters_);
   for (const Parameter& parameter : parameters_) {
     if (parameter.terms.is_required && !arguments.contains(parameter.name)) {
-      throw UsageError("--{} {} is required: {}", parameter.name, parameter.placeholder(),
-                       parameter.help);
+      throw about(parameter.name, UsageError("--{} {} is required: {}", parameter.name,
+                                             parameter.placeholder(), parameter.help));
     }
   }
   // Files come last, so that a typing mistake is reported before anything is read.
   for (const bool files : {false, true}) {
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
       const auto found = arguments.find(parameters_[i].name);
-      if (found == arguments.end() || (parameters_[i].kind == ParameterKind::volume) != files)
+      if (found == arguments.end() || parameters_[i].is_port() != files)
         continue;
-      readers_[i]({parameters_[i], found->second, load});
+      try {
+        readers_[i]({parameters_[i], found->second, load});
+      } catch (Error& error) {
+        error.parameter = parameters_[i].name;
+        throw;
+      }
     }
   }
 }

@@ -41,6 +41,15 @@ Terms Terms::otherwise(std::string description) const {
   return with(*this, &Terms::when_absent, std::move(description));
 }
 
+Terms Terms::starting_at(std::string text) const {
+  return with(*this, &Terms::starting_text, std::move(text));
+}
+Terms Terms::prominent() const { return with(*this, &Terms::is_prominent, true); }
+Terms Terms::counts_steps() const { return with(*this, &Terms::is_step_count, true); }
+Terms Terms::operand(std::string name) const {
+  return with(required(), &Terms::operand_name, std::move(name));
+}
+
 Terms at_least(double value) { return {.min = value}; }
 Terms above(double value) { return {.min = value, .min_excluded = true}; }
 
@@ -60,6 +69,7 @@ std::string Parameter::placeholder() const {
     case ParameterKind::lengths:
       return "LENGTH|Z,Y,X";
     case ParameterKind::volume:
+    case ParameterKind::transform:
       return "FILE";
     case ParameterKind::text:
       break;

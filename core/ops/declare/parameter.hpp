@@ -8,11 +8,11 @@
 #include <string_view>
 #include <vector>
 
-#include "data/volume.hpp"
+#include "data/value.hpp"
 
 namespace voxmill::internal::ops {
 
-enum class ParameterKind { flag, integer, real, choice, text, counts, lengths, volume };
+enum class ParameterKind { flag, integer, real, choice, text, counts, lengths, volume, transform };
 
 // What a declaration says about a parameter beyond its type: at_least(0).unit("nm").required().
 struct Terms {
@@ -22,12 +22,24 @@ struct Terms {
   bool is_required = false;
   std::string unit_name;
   std::string when_absent;
+  std::string starting_text;
+  std::string operand_name;
+  bool is_prominent = false;
+  bool is_step_count = false;
 
   Terms at_most(double value) const;
   Terms required() const;
   Terms unit(std::string name) const;
   // For a std::optional parameter: what happens without it, such as "a stable step".
   Terms otherwise(std::string description) const;
+  // What a new step in the viewer has, in place of the default.
+  Terms starting_at(std::string text) const;
+  // The viewer shows it even where a long list is cut short.
+  Terms prominent() const;
+  // It says how many iterations to take, which makes the operation one that iterates.
+  Terms counts_steps() const;
+  // A required input that follows the first by position, on the command line and in Python.
+  Terms operand(std::string name) const;
 };
 
 Terms at_least(double value);
@@ -48,24 +60,41 @@ struct Parameter {
   std::string form;          // the placeholder, where that of the kind says too little
   // For a volume that can also be written out, as a number or a formula: whether a text is a path.
   bool (*is_path)(const std::string& text) = nullptr;
+  // A volume that is brought to the device part by part, as the first input is.
+  bool by_parts = false;
+  bool is_list = false;
+  bool is_kernel = false;
 
+  // Whether a file or another step can give it.
+  bool is_port() const { return kind == ParameterKind::volume || kind == ParameterKind::transform; }
   // "N", "FILE", "heat|perona-malik"; empty for a flag.
   std::string placeholder() const;
   // The help, with the unit, the range and the default.
   std::string full_help() const;
 };
 
-// A value as a user would type it. One that names a file may bring the volume along instead.
-struct Argument {
+// A value as a user would type it. One for a port may bring along what it stands for.
+struct Argument {  // NOLINT(misc-no-recursion): a list's members have none of their own
   std::string text;
   std::shared_ptr<const Volume> volume;
+  std::shared_ptr<const Geometry> geometry;
+  std::shared_ptr<const Transform> transform;
+  // The rest of a list.
+  std::vector<Argument> more;
 
   Argument() = default;
   Argument(std::string typed) : text(std::move(typed)) {}
   Argument(const char* typed) : text(typed) {}
   Argument(std::shared_ptr<const Volume> loaded) : volume(std::move(loaded)) {}
-  friend bool operator==(const Argument&, const Argument&) = default;
+  friend bool operator==(const Argument&, const Argument&) = default;  // NOLINT(misc-no-recursion)
 };
+
+// Visits an argument, and the rest of its list.
+template <class Listed, class Visit>
+void for_each_listed(Listed& argument, const Visit& visit) {
+  visit(argument);
+  for (auto& other : argument.more) visit(other);
+}
 
 using Arguments = std::map<std::string, Argument, std::less<>>;
 using VolumeLoader = std::function<std::shared_ptr<const Volume>(const std::string& path)>;

@@ -35,6 +35,16 @@ PerAxis<double> Lengths::in_voxels(const Geometry& geometry, std::string_view fl
   return voxels;
 }
 
+PerAxis<double> Lengths::in_one_unit(std::string_view flag) const {
+  PerAxis<double> values;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (unit[axis].empty() != unit.x.empty())
+      throw UsageError("--{} must have a unit on every length, or only on the last, or none", flag);
+    values[axis] = convert_length(value[axis], unit[axis], unit.x);
+  }
+  return values;
+}
+
 void describe(bool, Parameter& parameter) { set(parameter, ParameterKind::flag, ""); }
 
 void describe(Index value, Parameter& parameter) {
@@ -61,6 +71,20 @@ void describe(const Lengths& value, Parameter& parameter) {
 
 void describe(const VolumeArgument&, Parameter& parameter) {
   set(parameter, ParameterKind::volume, "");
+}
+
+void describe(const VolumeInput&, Parameter& parameter) {
+  set(parameter, ParameterKind::volume, "");
+  parameter.by_parts = true;
+}
+
+void describe(const VolumeInputs&, Parameter& parameter) {
+  describe(VolumeInput(), parameter);
+  parameter.is_list = true;
+}
+
+void describe(const Transform&, Parameter& parameter) {
+  set(parameter, ParameterKind::transform, "");
 }
 
 void read(const Given& given, bool& value) {
@@ -93,5 +117,21 @@ void read(const Given& given, Lengths& value) {
 }
 
 void read(const Given& given, VolumeArgument& value) { value = given.volume(); }
+
+void read(const Given& given, VolumeInput& value) {
+  if (!given.argument.geometry) given.refuse("a volume");
+  value = given.argument.geometry;
+}
+
+void read(const Given& given, VolumeInputs& value) {
+  for_each_listed(given.argument, [&](const Argument& one) {
+    read({given.parameter, one, given.load}, value.emplace_back());
+  });
+}
+
+void read(const Given& given, Transform& value) {
+  if (!given.argument.transform) given.refuse("a transform");
+  value = *given.argument.transform;
+}
 
 }  // namespace voxmill::internal::ops

@@ -10,7 +10,12 @@
 
 namespace voxmill::internal::ops {
 
+// The ports beyond the first input. This one is read whole before any work, as a kernel is.
 using VolumeArgument = std::shared_ptr<const Volume>;
+// This one's voxels come with each item, after those of the first input.
+using VolumeInput = std::shared_ptr<const Geometry>;
+using VolumeInputs = std::vector<VolumeInput>;
+
 using Counts = PerAxis<Index>;
 
 // A length on each axis, in voxels unless it has a unit: "2", "1,2,2", "0.4um", "300,100,100nm".
@@ -21,6 +26,8 @@ struct Lengths {
   Lengths(double all = 0) : value{all, all, all} {}
   // Throws, naming `flag`, if a unit is used on a volume with no voxel size.
   PerAxis<double> in_voxels(const Geometry& geometry, std::string_view flag) const;
+  // In the unit of x. Throws if only some have a unit.
+  PerAxis<double> in_one_unit(std::string_view flag) const;
 };
 
 void describe(bool value, Parameter& parameter);
@@ -30,6 +37,9 @@ void describe(const std::string& value, Parameter& parameter);
 void describe(const Counts& value, Parameter& parameter);
 void describe(const Lengths& value, Parameter& parameter);
 void describe(const VolumeArgument& value, Parameter& parameter);
+void describe(const VolumeInput& value, Parameter& parameter);
+void describe(const VolumeInputs& value, Parameter& parameter);
+void describe(const Transform& value, Parameter& parameter);
 
 void read(const Given& given, bool& value);
 void read(const Given& given, Index& value);
@@ -38,6 +48,9 @@ void read(const Given& given, std::string& value);
 void read(const Given& given, Counts& value);
 void read(const Given& given, Lengths& value);
 void read(const Given& given, VolumeArgument& value);
+void read(const Given& given, VolumeInput& value);
+void read(const Given& given, VolumeInputs& value);
+void read(const Given& given, Transform& value);
 
 // An enum is a choice. Its `choice_names` lists the enumerators in order.
 template <class T>

@@ -1,7 +1,7 @@
 #include "base/text.hpp"
 #include "ops/companion.hpp"
 #include "ops/deconvolution/problem.hpp"
-#include "ops/operation.hpp"
+#include "ops/declaration.hpp"
 #include "ops/psf/optics.hpp"
 
 namespace voxmill::internal::ops {
@@ -26,6 +26,7 @@ struct Deconvolve {
   static constexpr auto name = "deconvolve";
   static constexpr auto summary = "Undo the blur of a point spread function";
   static constexpr auto example = "--psf psf.tif";
+  static Traits traits() { return {.family = Family::deconvolution, .plots = Plot::misfit}; }
 
   VolumeArgument psf;
   std::optional<Index> iterations;
@@ -40,7 +41,7 @@ struct Deconvolve {
     visit("psf", psf, "The point spread function, with its centre at index n/2",
           otherwise("computed from --na, --wavelength and --immersion-index"));
     visit("iterations", iterations, "How many iterations to run",
-          at_least(1).otherwise("until only noise is left to fit"));
+          at_least(1).otherwise("until only noise is left to fit").counts_steps());
     visit("method", method, "rl is plain Richardson-Lucy, and accelerated adds momentum to it");
     visit("boundary", boundary, "Beyond the edge lies more specimen, nothing, or the other edge");
     visit("background", background, "A level to subtract first, or 'auto' for the darkest parts'");
@@ -53,7 +54,7 @@ struct Deconvolve {
 
   bool is_linear() const { return method == DeconvolutionMethod::wiener; }
 
-  void check(const Geometry& input) const {
+  void validate(const Geometry& input) const {
     if (psf && optics != Optics{})
       throw UsageError("give either --psf or the optics (--na and the rest), not both");
     if (!psf && optics == Optics{}) {
@@ -106,7 +107,7 @@ struct Deconvolve {
   }
 
   Footprint footprint(const Geometry& input) const {
-    check(input);
+    validate(input);
     Monitor silent;
     const Extent size = psf ? given_psfs(input, silent)[0].extent : psf_extent(optics, input);
     const Deconvolution planned = problem(input, size);
@@ -139,17 +140,13 @@ struct Deconvolve {
   }
 
   VolumeArgument used_kernel(const Geometry& input, Monitor& monitor) const {
-    check(input);
+    validate(input);
     return std::make_shared<const Volume>(psf_volume(psfs(input, monitor), input));
   }
 };
 
 }  // namespace
 
-OperationType deconvolve_operation() {
-  OperationType type = declare<Deconvolve>();
-  type.measures_misfit = true;
-  return type;
-}
+OperationType deconvolve_operation() { return declare<Deconvolve>(); }
 
 }  // namespace voxmill::internal::ops

@@ -35,6 +35,11 @@ struct Deconvolution {
   Background background;
   double tv = 0;
   double alpha = 0;
+
+  bool is_accelerated() const { return method == DeconvolutionMethod::accelerated; }
+  bool has_own_back_projector() const { return method == DeconvolutionMethod::wiener_butterworth; }
+  // Only the plain update keeps the amount of light by itself.
+  bool needs_rescaling() const { return tv > 0 || has_own_back_projector(); }
 };
 
 // Every method but `wiener`. There is one PSF, or one for each channel, and each sums to 1.

@@ -1,7 +1,11 @@
+
+
+#include <algorithm>
+
 #include "backend/loops.hpp"
 #include "kernels/advection.hpp"
-#include "ops/companion.hpp"
-#include "ops/operation.hpp"
+#include "ops/tiles.hpp"
+#include "ops/declaration.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
@@ -10,6 +14,7 @@ enum class Interpolation { exact, hardware };
 std::vector<std::string> choice_names(Interpolation) { return {"exact", "hardware"}; }
 
 Channels channels_of(const VectorField& field) { return {field.x, field.y, field.z}; }
+std::vector<Field> fields_of(const VectorField& field) { return {field.x, field.y, field.z}; }
 
 struct Steps {
   Device& device;
@@ -19,15 +24,16 @@ struct Steps {
 };
 
 // A vector field that carries itself.
-class SelfRunner final : public Runner {
+class SelfRunner final : public ResumableRunner {
  public:
   explicit SelfRunner(const Steps& steps)
-      : Runner(steps.count),
+      : ResumableRunner(steps.device, steps.count),
         steps_(steps),
         buffers_(steps.device.allocate_vector(steps.extent),
                  steps.device.allocate_vector(steps.extent)) {}
 
   Channels result() override { return channels_of(result_); }
+  std::vector<Field> state() override { return fields_of(buffers_.latest()); }
 
  private:
   void advance(Monitor&) override {
@@ -45,26 +51,32 @@ class SelfRunner final : public Runner {
 };
 
 // The texture loop: copy the pitched buffer to the array, sample that into the buffer, repeat.
-class SelfTextureRunner final : public Runner {
+class SelfTextureRunner final : public ResumableRunner {
  public:
   explicit SelfTextureRunner(const Steps& steps)
-      : Runner(steps.count),
+      : ResumableRunner(steps.device, steps.count),
         steps_(steps),
         texture_(steps.device.make_texture<Texel4>(steps.extent)),
         texels_(steps.device.allocate<Texel4>(steps.extent)),
         output_(steps.device.allocate_vector(steps.extent)) {}
 
   Channels result() override {
-    generate(steps_.device, output_.field(), UnpackTexels{texels_});
+    state();
     return channels_of(output_.field());
+  }
+  std::vector<Field> state() override {
+    if (packed_) generate(steps_.device, output_.field(), UnpackTexels{texels_});
+    return fields_of(output_.field());
   }
 
  private:
-  void begin(Monitor&) override {
-    generate(steps_.device, texels_.field(), PackTexels{item().vector()});
-  }
+  void set_out() override { packed_ = false; }
 
   void advance(Monitor&) override {
+    if (!std::exchange(packed_, true)) {
+      generate(steps_.device, texels_.field(),
+               PackTexels{steps_done() == 0 ? item().vector() : ConstVectorField(output_.field())});
+    }
     texture_->load(texels_);
     sample(steps_.device, *texture_, texels_.field(), AdvectSelfTexture{steps_.dt});
   }
@@ -73,16 +85,15 @@ class SelfTextureRunner final : public Runner {
   std::unique_ptr<Texture<Texel4>> texture_;
   PitchedBuffer<Texel4> texels_;
   VectorBuffer output_;
+  bool packed_ = false;
 };
 
 // A scalar carried by a given velocity.
-class CarriedRunner final : public Runner {
+class CarriedRunner final : public ResumableRunner {
  public:
-  CarriedRunner(const Steps& steps, VolumeArgument velocity, Interpolation interpolation)
-      : Runner(steps.count),
+  CarriedRunner(const Steps& steps, Interpolation interpolation)
+      : ResumableRunner(steps.device, steps.count),
         steps_(steps),
-        host_velocity_(std::move(velocity)),
-        velocity_(steps.device.allocate_vector(steps.extent)),
         latest_(steps.device.allocate(steps.extent)) {
     if (interpolation == Interpolation::hardware) {
       texture_ = steps.device.make_texture<float>(steps.extent);
@@ -92,33 +103,22 @@ class CarriedRunner final : public Runner {
   }
 
   Channels result() override { return {latest_}; }
+  std::vector<Field> state() override { return {latest_}; }
 
  private:
-  void begin(Monitor&) override {
-    const Index time_point = host_velocity_->shape().t == 1 ? 0 : item().time_point;
-    if (time_point == velocity_time_point_) return;
-    steps_.device.upload(host_velocity_->view(time_point, 0), velocity_.x);
-    steps_.device.upload(host_velocity_->view(time_point, 1), velocity_.y);
-    steps_.device.upload(host_velocity_->view(time_point, 2), velocity_.z);
-    velocity_time_point_ = time_point;
-  }
-
   void advance(Monitor&) override {
     const ConstField source = steps_done() == 0 ? item().field() : ConstField(latest_.field());
     if (texture_) {
       texture_->load(source);
       sample(steps_.device, *texture_, latest_.field(),
-             AdvectScalarTexture{velocity_.field(), steps_.dt});
+             AdvectScalarTexture{item().vector(1), steps_.dt});
     } else {
-      generate(steps_.device, spare_.field(), AdvectScalar{source, velocity_.field(), steps_.dt});
+      generate(steps_.device, spare_.field(), AdvectScalar{source, item().vector(1), steps_.dt});
       std::swap(latest_, spare_);
     }
   }
 
   Steps steps_;
-  VolumeArgument host_velocity_;
-  std::optional<Index> velocity_time_point_;
-  VectorBuffer velocity_;
   Buffer latest_;
   Buffer spare_;
   std::unique_ptr<Texture<float>> texture_;
@@ -128,8 +128,9 @@ struct Advect {
   static constexpr auto name = "advect";
   static constexpr auto summary = "Carry a volume along a velocity field";
   static constexpr auto example = "--velocity flow.npy --iterations 20 --dt 0.5";
+  static Traits traits() { return {.family = Family::evolution}; }
 
-  VolumeArgument velocity;
+  VolumeInput velocity;
   Index iterations = 1;
   double dt = 1;
   Interpolation interpolation = Interpolation::exact;
@@ -137,37 +138,51 @@ struct Advect {
   void parameters(auto& visit) {
     visit("velocity", velocity, "Three channels, x, y and z, in voxels per unit time",
           otherwise("the input, which then carries itself"));
-    visit("iterations", iterations, "How many steps to take", at_least(1));
-    visit("dt", dt, "The time step; a negative one runs backwards");
+    visit("iterations", iterations, "How many steps to take", at_least(1).counts_steps().starting_at("20"));
+    visit("dt", dt, "The time step; a negative one runs backwards", Terms{}.starting_at("0.5"));
     visit(
         "interpolation", interpolation,
         "exact is trilinear in float32; hardware uses the texture unit, whose weights have 8 bits");
   }
 
-  Footprint footprint(const Geometry& input) const {
-    const Extent extent = input.shape.extent();
-    if (velocity) {
-      const Shape& shape = velocity->shape();
-      if (shape.c != 3 || shape.extent() != extent || (shape.t != 1 && shape.t != input.shape.t)) {
-        throw Error(
-            "--velocity is {}, but it must be {} with 3 channels (x, y, z), and have one time "
-            "point or as many as the input",
-            to_string(shape), to_string(extent));
-      }
-      require_finite(*velocity, "velocity");
-      return {.output = input, .memory = float_volumes(extent, 5)};
-    }
-    if (input.shape.c != 3) {
+  void check(const Geometry& input, Monitor&) const {
+    const Shape& shape = velocity ? velocity->shape : input.shape;
+    if (!velocity && shape.c != 3) {
       throw Error(
           "without --velocity the input must be a vector field with 3 channels (x, y, z), but it "
           "has {}",
-          input.shape.c);
+          shape.c);
     }
+    const Extent extent = input.shape.extent();
+    if (shape.c != 3 || shape.extent() != extent || (shape.t != 1 && shape.t != input.shape.t)) {
+      throw Error(
+          "--velocity is {}, but it must be {} with 3 channels (x, y, z), and have one time "
+          "point or as many as the input",
+          to_string(shape), to_string(extent));
+    }
+  }
+
+  Footprint footprint(const Geometry& input) const {
+    const Extent extent = input.shape.extent();
+    // A field that carries itself never gets faster than it starts.
+    const auto reach = [extent, step = std::abs(dt)](std::span<const Statistics> components) {
+      Extent voxels;
+      for (int axis = 0; axis < 3; ++axis) {
+        const Statistics& along = components[2 - axis];
+        const double furthest = step * std::max({along.max, -along.min, 0.0});
+        voxels[axis] = 1 + static_cast<Index>(std::min(furthest, static_cast<double>(extent[axis])));
+      }
+      return voxels;
+    };
+    const Index own_volumes = interpolation == Interpolation::exact ? 6 : 11;
     return {.output = input,
-            .memory = float_volumes(extent, interpolation == Interpolation::exact ? 6 : 11),
-            .needs_finite_input = true,
-            .item_inputs = 3,
-            .item_outputs = 3};
+            .memory = float_volumes(extent, velocity ? 2 : own_volumes),
+            .needs_finite_input = !velocity,
+            .item_inputs = velocity ? 1 : 3,
+            .item_outputs = velocity ? 1 : 3,
+            .item_others = 3,
+            .steps_alone = iterations > 1 ? iterations : 0,
+            .survey = Survey{velocity ? 1U : 0U, reach}};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
@@ -181,7 +196,7 @@ struct Advect {
             to_string(device.largest_texture()), to_string(steps.extent));
       }
     }
-    if (velocity) return std::make_unique<CarriedRunner>(steps, velocity, interpolation);
+    if (velocity) return std::make_unique<CarriedRunner>(steps, interpolation);
     if (interpolation == Interpolation::exact) return std::make_unique<SelfRunner>(steps);
     return std::make_unique<SelfTextureRunner>(steps);
   }

@@ -2,7 +2,7 @@
 
 #include "backend/loops.hpp"
 #include "kernels/diffusion.hpp"
-#include "ops/operation.hpp"
+#include "ops/declaration.hpp"
 #include "ops/tiles.hpp"
 
 namespace voxmill::internal::ops {
@@ -24,6 +24,7 @@ struct Diffuse {
   static constexpr auto name = "diffuse";
   static constexpr auto summary = "Smooth by diffusion, evenly or stopping at edges";
   static constexpr auto example = "--model perona-malik --iterations 20 --kappa 30";
+  static Traits traits() { return {.family = Family::evolution}; }
 
   Model model = Model::heat;
   Index iterations = 10;
@@ -31,8 +32,8 @@ struct Diffuse {
   std::optional<double> kappa;
 
   void parameters(auto& visit) {
-    visit("model", model, "heat smooths evenly; perona-malik keeps edges");
-    visit("iterations", iterations, "How many steps to take", at_least(1));
+    visit("model", model, "heat smooths evenly; perona-malik keeps edges", Terms{}.starting_at("perona-malik"));
+    visit("iterations", iterations, "How many steps to take", at_least(1).counts_steps().starting_at("20"));
     visit("dt", dt, "The time step", above(0).otherwise("a stable step"));
     visit("kappa", kappa,
           "For perona-malik, the difference between neighbours at which smoothing halves",

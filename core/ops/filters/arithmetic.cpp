@@ -4,69 +4,64 @@
 
 #include "backend/loops.hpp"
 #include "base/text.hpp"
-#include "ops/companion.hpp"
-#include "ops/operation.hpp"
+#include "ops/declaration.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
 
-// A number is held as a volume of one voxel.
 struct Operand {
-  VolumeArgument volume;
+  VolumeInput volume;
+  std::optional<double> number;
 };
 
 void describe(const Operand&, Parameter& parameter) {
-  parameter.kind = ParameterKind::volume;
+  ops::describe(VolumeInput(), parameter);
   parameter.form = "VALUE|FILE";
   parameter.is_path = [](const std::string& text) { return !parse_real(text); };
 }
 
 void read(const Given& given, Operand& operand) {
-  if (given.argument.volume || !parse_real(given.argument.text)) {
-    operand.volume = given.volume();
-    return;
+  if (given.argument.geometry || !parse_real(given.argument.text)) {
+    ops::read(given, operand.volume);
+  } else {
+    operand.number = given.real(given.argument.text);
   }
-  const std::array value{static_cast<float>(given.real(given.argument.text))};
-  operand.volume = std::make_shared<const Volume>(Geometry{}, value);
-}
-
-Index count_zeros(const Volume& volume) {
-  Monitor silent;
-  const Volume values = converted(volume, DType::float32, silent);
-  return std::ranges::count(values.floats(), 0.0F);
 }
 
 class ArithmeticRunner final : public Runner {
  public:
-  ArithmeticRunner(Device& device, Extent extent, Operator kind, VolumeArgument operand)
-      : device_(device),
-        kind_(kind),
-        host_operand_(std::move(operand)),
-        operand_(device.allocate(host_operand_->extent())),
-        output_(device.allocate(extent)) {}
+  ArithmeticRunner(Device& device, Extent extent, Operator kind, Operand operand)
+      : device_(device), extent_(extent), kind_(kind), operand_(std::move(operand)) {}
 
-  Channels result() override { return {output_}; }
+  Channels result() override { return {result_}; }
 
  private:
-  void begin(Monitor&) override {
-    const Shape& shape = host_operand_->shape();
-    const std::pair wanted{shape.t == 1 ? 0 : item().time_point,
-                           kernel_channel(*host_operand_, item())};
-    if (wanted == loaded_) return;
-    device_.upload(host_operand_->view(wanted.first, wanted.second), operand_);
-    loaded_ = wanted;
+  ConstField operand() const { return operand_.volume ? item().channels.at(1) : ConstField(); }
+
+  void begin(Monitor& monitor) override {
+    if (item().targets.empty() && !output_) output_ = device_.allocate(extent_);
+    result_ = item().targets.empty() ? output_.field() : item().targets[0];
+    if (kind_ != Operator::divide || !item().others_changed || warned_) return;
+    const Index zeros = reduce(device_, operand().extent, CountZeros{operand()}).count;
+    if (zeros == 0) return;
+    const bool seen_whole = operand().extent.count() == operand_.volume->shape.count();
+    monitor.warning(fmt::format("--divide is 0 in {}{} voxels, where the result is 0",
+                                seen_whole ? "" : "at least ", zeros));
+    warned_ = true;
   }
 
   void advance(Monitor&) override {
-    generate(device_, output_.field(), Combine{item().field(), operand_, kind_});
+    generate(device_, result_,
+             Combine{item().field(), operand(), kind_, static_cast<float>(operand_.number.value_or(0))});
   }
 
   Device& device_;
+  Extent extent_;
   Operator kind_;
-  VolumeArgument host_operand_;
-  std::optional<std::pair<Index, Index>> loaded_;
-  Buffer operand_;
+  Operand operand_;
+  bool warned_ = false;
   Buffer output_;
+  Field result_;
 };
 
 struct OperatorFlag {
@@ -99,7 +94,7 @@ struct Arithmetic {
 
   // Flags have no order, so two of them could mean two things.
   std::size_t chosen() const {
-    const auto given = [](const Operand& operand) { return operand.volume != nullptr; };
+    const auto given = [](const Operand& operand) { return operand.volume || operand.number; };
     if (std::ranges::count_if(operands, given) != 1) {
       throw UsageError(
           "give exactly one of --add, --subtract, --multiply, --divide, --at-least and --at-most");
@@ -108,32 +103,19 @@ struct Arithmetic {
   }
 
   Footprint footprint(const Geometry& input) const {
-    const Volume& operand = *operands.at(chosen()).volume;
-    const std::string_view flag = flags.at(chosen()).name;
-    for (const auto side : {&Shape::t, &Shape::c, &Shape::z, &Shape::y, &Shape::x}) {
-      if (operand.shape().*side == 1 || operand.shape().*side == input.shape.*side) continue;
-      throw Error("--{} is {} and the input is {}, but each of its sides must be the input's or 1",
-                  flag, to_string(operand.shape()), to_string(input.shape));
-    }
-    require_finite(operand, flag);
-    if (flag == "divide" && operand.shape().count() == 1 && count_zeros(operand) == 1)
+    const auto kind = static_cast<Operator>(chosen());
+    if (kind == Operator::divide && operands.at(chosen()).number == 0)
       throw UsageError("--divide must not be 0");
-    // A tile would not know which part of a volume is its own, so only its flat axes can be cut.
-    Extent reach = operand.extent();
-    for (int axis = 0; axis < 3; ++axis) reach[axis] = reach[axis] > 1 ? reach[axis] : 0;
     return {.output = input,
-            .reach = reach,
-            .memory = float_volumes(input.shape.extent(), 1) + float_volumes(operand.extent(), 1),
-            .uses_position = operand.geometry().calibrated()};
+            .reach = Extent(),
+            .memory = float_volumes(input.shape.extent(), 1),
+            .keeps_range = kind == Operator::at_least || kind == Operator::at_most,
+            .takes_any_pitch = true};
   }
 
-  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor& monitor) const {
-    const auto kind = static_cast<Operator>(chosen());
-    const VolumeArgument& operand = operands.at(chosen()).volume;
-    warn_if_misaligned(input, operand->geometry(), monitor);
-    if (const Index zeros = kind == Operator::divide ? count_zeros(*operand) : 0; zeros > 0)
-      monitor.warning(fmt::format("--divide is 0 in {} voxels, where the result is 0", zeros));
-    return std::make_unique<ArithmeticRunner>(device, input.shape.extent(), kind, operand);
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
+    return std::make_unique<ArithmeticRunner>(device, input.shape.extent(),
+                                              static_cast<Operator>(chosen()), operands.at(chosen()));
   }
 };
 

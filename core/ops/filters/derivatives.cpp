@@ -67,7 +67,7 @@ struct DifferenceOfGaussians {
 
   void parameters(auto& visit) {
     visit("sigma", sigma, "The narrow standard deviation, in voxels or with a unit", at_least(0));
-    visit("wide-sigma", wide_sigma, "The wide one", at_least(0).otherwise("1.6 times --sigma"));
+    visit("wide-sigma", wide_sigma, "The wide one", at_least(0).otherwise("1.6 times --sigma").starting_at("8"));
     visit("boundary", boundary, "What lies beyond the edge");
   }
 
@@ -114,7 +114,7 @@ struct Derivatives {
   void parameters(auto& visit) {
     visit("sigma", sigma,
           "The standard deviation of the blur that comes first, in voxels or with a unit",
-          at_least(0));
+          at_least(0).starting_at("1"));
     visit("boundary", boundary, "What lies beyond the edge");
   }
 
@@ -199,6 +199,7 @@ struct Gradient : Derivatives {
   static constexpr auto name = "gradient";
   static constexpr auto summary = "Find the derivatives along x, y and z, as three channels";
   static constexpr auto example = "--sigma 1";
+  static Traits traits() { return {.keeps_grid = false}; }
 
   Footprint footprint(const Geometry& input) const {
     return {.output = with_vector_per_channel(input),

@@ -27,9 +27,9 @@ struct BandPass {
 
   void parameters(auto& visit) {
     visit("shortest", shortest, "The shortest wavelength to keep, in voxels or with a unit",
-          at_least(0).otherwise("all fine detail stays"));
+          at_least(0).otherwise("all fine detail stays").starting_at("4"));
     visit("longest", longest, "The longest wavelength to keep",
-          above(0).otherwise("the background stays"));
+          above(0).otherwise("the background stays").starting_at("40"));
     visit("order", order, "The steepness of the Butterworth cuts; steeper ones ring more",
           at_least(1).at_most(32));
     visit("boundary", boundary, "What lies beyond the edge");
@@ -103,14 +103,15 @@ struct PowerSpectrum {
   static constexpr auto name = "power-spectrum";
   static constexpr auto summary = "Find the power at each frequency, with 0 at the centre";
   static constexpr auto example = "--window hann --log";
+  static Traits traits() { return {.keeps_grid = false}; }
 
   Window window = Window::none;
   bool log = false;
 
   void parameters(auto& visit) {
     visit("window", window,
-          "hann removes the mean and fades the edges, which otherwise draw a cross");
-    visit("log", log, "Write log10(1 + power), for looking at");
+          "hann removes the mean and fades the edges, which otherwise draw a cross", Terms{}.starting_at("hann"));
+    visit("log", log, "Write log10(1 + power), for looking at", Terms{}.starting_at("true"));
   }
 
   static Footprint footprint(const Geometry& input) {

@@ -14,7 +14,7 @@ struct Gaussian {
   Boundary boundary = Boundary::reflect;
 
   void parameters(auto& visit) {
-    visit("sigma", sigma, "The standard deviation, in voxels or with a unit", at_least(0));
+    visit("sigma", sigma, "The standard deviation, in voxels or with a unit", at_least(0).starting_at("1.5"));
     visit("boundary", boundary, "What lies beyond the edge");
   }
 

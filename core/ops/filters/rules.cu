@@ -5,6 +5,7 @@
 #include "kernels/variational.hpp"
 
 VOXMILL_GPU_GENERATE(Combine);
+VOXMILL_GPU_REDUCE(CountZeros);
 VOXMILL_GPU_GENERATE(Hypotenuse);
 VOXMILL_GPU_GENERATE(ProjectLine);
 

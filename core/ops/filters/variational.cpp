@@ -5,7 +5,7 @@
 #include "backend/field_tools.hpp"
 #include "backend/loops.hpp"
 #include "ops/filters/vector_output.hpp"
-#include "ops/operation.hpp"
+#include "ops/declaration.hpp"
 #include "ops/tiles.hpp"
 
 namespace voxmill::internal::ops {
@@ -136,7 +136,7 @@ struct TvDenoise {
   void parameters(auto& visit) {
     visit("weight", weight, "How much to smooth, in the units of the values",
           above(0).otherwise("half the RMS difference between neighbours"));
-    visit("iterations", iterations, "How many steps to take", at_least(1));
+    visit("iterations", iterations, "How many steps to take", at_least(1).counts_steps());
   }
 
   Footprint footprint(const Geometry& input) const {
@@ -206,6 +206,7 @@ struct GradientVectorFlow {
   static constexpr auto name = "gvf";
   static constexpr auto summary = "Spread an edge map's gradient into a field that points at edges";
   static constexpr auto example = "--mu 0.1 --iterations 200";
+  static Traits traits() { return {.family = Family::evolution, .keeps_grid = false}; }
 
   double mu = 0.2;
   Index iterations = 100;
@@ -213,7 +214,7 @@ struct GradientVectorFlow {
   void parameters(auto& visit) {
     visit("mu", mu, "How smooth the field is, as for an edge map that runs from 0 to 1", above(0));
     visit("iterations", iterations, "How many steps to take; reaching n voxels takes about n^2",
-          at_least(1));
+          at_least(1).counts_steps());
   }
 
   Footprint footprint(const Geometry& input) const {

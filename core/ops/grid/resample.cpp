@@ -39,6 +39,18 @@ void read(const Given& given, TypedMap& map) {
     given.refuse("a matrix that does not flatten the volume");
 }
 
+VoxelMap in_voxels(const Transform& transform, const Geometry& grid) {
+  const Transform to_world = Transform::of_grid(grid);
+  const Transform map = to_world.inverse().after(transform.after(to_world));
+  VoxelMap voxels;
+  for (int axis = 0; axis < 3; ++axis) {
+    const WorldVector& row = map.rows.at(2 - axis);
+    voxels.matrix[axis] = {row[2], row[1], row[0]};
+    voxels.offset[axis] = map.offset.at(2 - axis);
+  }
+  return voxels;
+}
+
 void require_voxel_size(const Geometry& input, std::string_view user) {
   if (input.calibrated()) return;
   throw Error("{} needs the voxel size, which the input does not have. Give it with --spacing",
@@ -59,20 +71,24 @@ struct Resample : Interpolated {
   static constexpr auto name = "resample";
   static constexpr auto summary = "Change the voxel size, or apply an affine map";
   static constexpr auto example = "--isotropic --interpolation cubic";
+  static Traits traits() { return {.family = Family::grids, .keeps_grid = false}; }
 
   std::optional<Lengths> voxel_size;
   bool isotropic = false;
   std::optional<TypedMap> affine;
+  std::optional<Transform> transform;
   std::optional<Counts> size;
   bool no_antialias = false;
 
   void parameters(auto& visit) {
     visit("voxel-size", voxel_size, "The new voxel size, with a unit or in the input's voxels",
           above(0));
-    visit("isotropic", isotropic, "Make every side of the voxel as short as its shortest");
+    visit("isotropic", isotropic, "Make every side of the voxel as short as its shortest", Terms{}.starting_at("true"));
     visit("affine", affine,
           "Three rows of four numbers, which take z, y, x, 1 in the output to z, y and x in the "
           "input, in voxels");
+    visit("transform", transform,
+          "An affine map from the output's world to the input's, as in ITK's .tfm; the grid stays");
     visit("size", size, "The sides of the output; alone, it stretches the volume to fit them",
           at_least(1).at_most(2e9).unit("voxels"));
     Interpolated::parameters(visit);
@@ -97,13 +113,13 @@ struct Resample : Interpolated {
   }
 
   Resampling resampling(const Geometry& input) const {
-    const int ways = (voxel_size ? 1 : 0) + (isotropic ? 1 : 0) + (affine ? 1 : 0);
-    if (ways > 1) throw UsageError("give only one of --voxel-size, --isotropic and --affine");
-    if (ways == 0 && !size) throw UsageError("give --voxel-size, --isotropic, --affine or --size");
+    const int ways = (voxel_size ? 1 : 0) + (isotropic ? 1 : 0) + (affine ? 1 : 0) + (transform ? 1 : 0);
+    if (ways > 1) throw UsageError("give only one of --voxel-size, --isotropic, --affine and --transform");
+    if (ways == 0 && !size) throw UsageError("give --voxel-size, --isotropic, --affine, --transform or --size");
     const Extent sides = input.shape.extent();
     Resampling job{{}, sides, interpolation, !no_antialias, fill};
-    if (affine) {
-      job.map = {affine->matrix, affine->offset};
+    if (affine || transform) {
+      job.map = transform ? in_voxels(*transform, input) : VoxelMap(affine.value_or(TypedMap()));
       if (size) job.extent = {size->z, size->y, size->x};
       return job;
     }
@@ -119,10 +135,15 @@ struct Resample : Interpolated {
     return job;
   }
 
-  Footprint footprint(const Geometry& input) const { return resampling(input).footprint(input); }
+  Footprint footprint(const Geometry& input) const {
+    Footprint result = resampling(input).footprint(input);
+    if (transform) result.output = with_extent(input, result.output.shape.extent());
+    result.uses_position = transform.has_value();
+    return result;
+  }
 
-  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
-    return resampling(input).prepare(device, input);
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, const Window& window) const {
+    return resampling(input).prepare(device, input, window);
   }
 };
 
@@ -133,6 +154,7 @@ struct Deskew : Interpolated {
   static constexpr auto name = "deskew";
   static constexpr auto summary = "Undo the shear of a stage-scanned light-sheet stack";
   static constexpr auto example = "--angle 31.8 --spacing 0.4,0.104,0.104um";
+  static Traits traits() { return {.family = Family::grids, .keeps_grid = false}; }
 
   double angle = 30;
   PlaneAxis along = PlaneAxis::x;
@@ -141,7 +163,7 @@ struct Deskew : Interpolated {
     visit("angle", angle,
           "Between the sheet and the scan, whose step is the z spacing; a negative one shifts the "
           "planes the other way",
-          at_least(-90).at_most(90).unit("degrees").required());
+          at_least(-90).at_most(90).unit("degrees").required().starting_at("31.8"));
     visit("along", along, "The axis along which the planes are shifted");
     Interpolated::parameters(visit);
   }
@@ -173,8 +195,8 @@ struct Deskew : Interpolated {
     return result;
   }
 
-  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
-    return resampling(input).prepare(device, input);
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, const Window& window) const {
+    return resampling(input).prepare(device, input, window);
   }
 };
 

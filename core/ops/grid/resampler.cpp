@@ -52,6 +52,25 @@ std::optional<SeparableKernel> prefilter_for(const Resampling& job, const Geomet
   return kernel;
 }
 
+// The voxels between which a box of the output lies, and `reach` more on each side.
+Box box_read(const VoxelMap& map, const Box& output, Extent reach) {
+  constexpr double furthest = 1e15;
+  Box box;
+  for (int axis = 0; axis < 3; ++axis) {
+    double low = map.position(axis, output.corner);
+    double span = 0;
+    for (int along = 0; along < 3; ++along) {
+      const double travel = map.matrix[axis][along] * static_cast<double>(output.extent[along] - 1);
+      low += std::min(travel, 0.0);
+      span += std::abs(travel);
+    }
+    // One voxel more on each side allows for rounding.
+    box.corner[axis] = std::llround(std::floor(std::clamp(low, -furthest, furthest))) - reach[axis] - 1;
+    box.extent[axis] = std::llround(std::ceil(std::min(span, 2 * furthest))) + 2 * reach[axis] + 4;
+  }
+  return box;
+}
+
 Geometry mapped_geometry(const Resampling& job, const Geometry& input) {
   Geometry output = input;
   output.shape = Shape::of(job.extent, input.shape.c, input.shape.t);
@@ -89,27 +108,43 @@ Index rounded_side(double length) {
 }
 
 Footprint Resampling::footprint(const Geometry& input) const {
+  const auto prefilter = prefilter_for(*this, input);
+  const PerAxis<int> taps = taps_for(*this, input.shape.extent());
+  Extent reach;
+  for (int axis = 0; axis < 3; ++axis)
+    reach[axis] = taps[axis] / 4 + (prefilter ? std::ssize((*prefilter)[axis]) / 2 : 0);
   return {.output = mapped_geometry(*this, input),
-          .memory = float_volumes(extent, 1) +
-                    float_volumes(input.shape.extent(), prefilter_for(*this, input) ? 1 : 0),
-          .needs_finite_input = spline == Spline::cubic};
+          .memory = float_volumes(extent, 1) + float_volumes(input.shape.extent(), prefilter ? 1 : 0),
+          .needs_finite_input = spline == Spline::cubic,
+          .keeps_range = spline != Spline::cubic,
+          .takes_any_pitch = true,
+          .moves_values = spline == Spline::nearest && fill == std::trunc(fill) && std::abs(fill) < 0x1p31,
+          .fill = fill,
+          .needs = [map = map, reach](Part part) {
+            part.box = box_read(map, part.box, reach);
+            return std::vector{Need{0, part}};
+          }};
 }
 
-std::unique_ptr<Runner> Resampling::prepare(Device& device, const Geometry& input) const {
-  const Extent sides = input.shape.extent();
+std::unique_ptr<Runner> Resampling::prepare(Device& device, const Geometry& input,
+                                            const Window& window) const {
   std::optional<SeparableFilter> prefilter;
   Buffer filtered;
   if (const auto kernel = prefilter_for(*this, input)) {
-    prefilter.emplace(device, sides, *kernel, Boundary::reflect);
-    filtered = device.allocate(sides);
+    prefilter.emplace(device, window.input, *kernel, Boundary::reflect);
+    filtered = device.allocate(window.input);
   }
   return single_step(
-      device, extent,
-      [&device, rule = Interpolate{{}, map, taps_for(*this, sides), static_cast<float>(fill)},
+      device, window.output,
+      [&device, rule = Interpolate{{}, map, taps_for(*this, input.shape.extent())},
        prefilter = std::move(prefilter),
-       filtered = std::move(filtered)](ConstField in, Field out) mutable {
-        if (prefilter) prefilter->apply(in, filtered);
-        rule.source = prefilter ? ConstField(filtered) : in;
+       filtered = std::move(filtered)](const Item& item, Field out) mutable {
+        if (prefilter) prefilter->apply(item.field(), filtered);
+        rule.source = prefilter ? ConstField(filtered) : item.field();
+        rule.fill = item.fill;
+        rule.origin = item.origin;
+        for (int axis = 0; axis < 3; ++axis)
+          rule.corner[axis] = static_cast<double>(item.corners.at(0)[axis]);
         generate(device, out, rule);
       });
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/resampling.hpp"
-#include "ops/operation.hpp"
+#include "ops/declaration.hpp"
 
 namespace voxmill::internal::ops {
 
@@ -18,7 +18,7 @@ struct Resampling {
 
   // The output's geometry leaves every point where it was in the world.
   Footprint footprint(const Geometry& input) const;
-  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input) const;
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, const Window& window) const;
 };
 
 // A side of about `length` voxels. Throws if no volume could be so long.

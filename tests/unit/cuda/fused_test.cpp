@@ -13,6 +13,8 @@ namespace voxmill::internal::testing {
 namespace {
 
 using namespace fused;
+using fused::Pass;
+using fused::Plan;
 using reference::Int3;
 using reference::random_grid;
 

@@ -1,6 +1,5 @@
 #include "backend/field_tools.hpp"
 #include "ops/operations.hpp"
-#include "exec/process.hpp"
 #include "support/on_device.hpp"
 
 namespace voxmill::internal::testing {
@@ -26,9 +25,9 @@ class LargeVolume : public DeviceTest {
     fill(device(), input, 0);
     device().upload(volume_of({small})->view(), input.field().crop(corner));
     const auto runner =
-        operation_named(name).configure(arguments, {})->prepare(device(), geometry, monitor);
+        operation_named(name).configure(arguments, {})->prepare(device(), geometry, {geometry.shape.extent(), geometry.shape.extent()}, monitor);
     runner->start({{input}}, monitor);
-    run_to_end(device(), *runner, monitor);
+    while (!runner->finished()) runner->step(monitor);
 
     Volume found({Shape::of(corner.extent)}, DType::float32);
     device().download(runner->result()[0].crop(corner), found.view());

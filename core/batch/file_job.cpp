@@ -1,0 +1,157 @@
+#include "batch/file_job.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "io/byte_source.hpp"
+
+namespace voxmill::internal::batch {
+
+namespace fs = std::filesystem;
+
+FileJob::FileJob(const Batch& of_batch, Index file, Monitor& monitor)
+    : batch(of_batch),
+      number(file),
+      paths(of_batch.files.at(file)),
+      graph(batch.program, *batch.named),
+      outputs(*batch.program, paths.destinations, batch.settings.dtype, *this),
+      monitor_(monitor) {
+  outputs.keeps_checksum = record.has_value();
+}
+
+void FileJob::progress(std::string_view stage, double fraction) {
+  const auto files = static_cast<double>(batch.files.size());
+  if (files == 1) {
+    monitor_.progress(stage, fraction);
+  } else if (stage == "computing") {
+    monitor_.progress(stage, (static_cast<double>(number) + fraction) / files);
+  }
+}
+
+std::string FileJob::named(std::string_view message) const {
+  const bool plain = batch.files.size() == 1 ||
+                     message.find(paths.input.filename().native()) != std::string_view::npos;
+  return plain ? std::string(message) : fmt::format("{}: {}", paths.input.native(), message);
+}
+
+fs::path FileJob::folder() const {
+  return fs::absolute(Record::beside(paths.output())).parent_path();
+}
+
+
+void FileJob::open() {
+  if (!paths.input.empty()) {
+    double seconds = 0;
+    {
+      const Timed timed(seconds);
+      source = std::make_shared<Source>(open_volume(paths.input, batch.settings.reading, *this));
+    }
+    source->seconds = seconds;
+    graph.set_input(source);
+  }
+  // The executor has the same to say.
+  Monitor silent;
+  result = graph.bind_without_computing(batch.program->last(), silent);
+  if (result != nullptr && !result->gives_volume) result = nullptr;
+  if (result == nullptr) return;
+  outputs.geometry = result->geometry();
+  if (record) record->flags["dtype"] = std::string(name_of(dtype()));
+}
+
+std::uint64_t FileJob::input_checksum() {
+  if (source->noted == source->geometry().shape.count()) return source->checksum.value_or(0);
+  return source->read_checksum(batch.settings.buffer_allowance(), *this);
+}
+
+bool FileJob::is_intact(const Record& old) {
+  try {
+    if ((*batch.program)[batch.program->last()].type->gives != ValueKind::volume) {
+      InputFile file(paths.output());
+      return checksum_text(checksum_of(file.text(0, file.size()))) == old.output.checksum;
+    }
+    Monitor silent;
+    ReadOptions options;
+    if (result != nullptr && to_lower(paths.output().extension().native()) == ".raw") {
+      const Index5 sides = sides_of(result->geometry().shape);
+      options = {.axes = "tczyx", .shape = {sides.begin(), sides.end()}, .raw_dtype = parse_dtype(old.flag("dtype"))};
+    }
+    Source written(open_volume(paths.output(), options, silent));
+    return checksum_text(written.read_checksum(batch.settings.buffer_allowance(), *this)) == old.output.checksum;
+  } catch (const Error&) {
+    throw_if_cancelled();
+    return false;
+  }
+}
+
+bool FileJob::is_finished(const std::function<std::uint64_t()>& input_checksum) {
+  if (!record) return false;
+  std::optional<Record> old;
+  try {
+    old = Record::read(Record::beside(paths.output()));
+  } catch (const Error&) {
+    if (!writing.overwrite) throw;
+  }
+  if (!old) return false;
+  const auto exists = [](const Destination& one) { return fs::exists(fs::symlink_status(one.path)); };
+  if (!exists(paths.destinations.back())) {
+    // A run was killed as it published, and may have left the voxels of a detached header.
+    writing.overwrite = true;
+    return false;
+  }
+  const auto same_input = [&] {
+    Fingerprint input(paths.input, folder(), source->geometry());
+    input.checksum = checksum_text(input_checksum());
+    return input.same_volume(old->input);
+  };
+  // A type that was left to the program may have been chosen otherwise.
+  Record wanted = *record;
+  if (!batch.settings.dtype && (result == nullptr || old->flag("dtype") == name_of(DType::float32)))
+    wanted.flags["dtype"] = old->flag("dtype");
+  std::string_view why = "was made with another recipe or other flags";
+  if (old->same_method(wanted)) {
+    why = "was made from another input";
+    if (same_input()) {
+      why = "has changed since it was made";
+      if (is_intact(*old)) {
+        if (std::ranges::all_of(paths.destinations, exists)) return true;
+        writing.overwrite = true;
+      }
+    }
+  }
+  if (writing.overwrite) return false;
+  throw Error("'{}' already exists, and {}. Add --overwrite to replace it", paths.output().native(), why);
+}
+
+// In this order, whatever stands under a final name has its record.
+void FileJob::conclude(std::uint64_t of_input, std::uint64_t of_output, const std::function<void()>& publish) {
+  throw_if_cancelled();
+  if (record) {
+    record->input = {paths.input, folder(), source->geometry()};
+    record->input.checksum = checksum_text(of_input);
+    record->output = {paths.output(), folder(), outputs.geometry};
+    record->output.checksum = checksum_text(of_output);
+    const ValueKind kind = (*batch.program)[batch.program->last()].type->gives;
+    if (kind != ValueKind::volume) record->output.geometry = name_of(kind);
+    if (outputs.sink()) record->flags["dtype"] = std::string(name_of(outputs.sink()->dtype));
+    record->write(Record::beside(paths.output()));
+  }
+  publish();
+}
+
+void FileJob::note_plan(const Executor& executor) {
+  outcome.device = executor.device().info().id();
+  outcome.peak_memory = executor.device().ledger().peak();
+  outcome.tiles = 1;
+  if (executor.job() == nullptr) return;
+  for (const Pass& pass : executor.job()->plan()) outcome.tiles = std::max(outcome.tiles, pass.tiles.count());
+}
+
+void FileJob::report() {
+  if (source) outcome.read_seconds = source->seconds;
+  if (outputs.sink()) outcome.write_seconds += outputs.sink()->seconds;
+  outcome.results = std::move(outputs.results);
+  outputs.discard();
+  batch.on_outcome(number, outcome);
+}
+
+}  // namespace voxmill::internal::batch

@@ -1,0 +1,126 @@
+#include "batch/outputs.hpp"
+
+#include <algorithm>
+
+#include "io/formats/list.hpp"
+#include "io/output_file.hpp"
+#include "io/value_files.hpp"
+#include "ops/operations.hpp"
+
+namespace voxmill::internal::batch {
+
+std::string without_extension(const std::string& name) {
+  std::size_t longest = 0;
+  const auto consider = [&](const auto& formats) {
+    for (const auto* format : formats)
+      longest = std::max(longest, matching_extension(name, format->extensions).size());
+  };
+  consider(input_formats());
+  consider(output_formats());
+  longest = std::max(longest, matching_extension(name, ".csv .json .tfm").size());
+  return name.substr(0, name.size() - longest);
+}
+
+
+std::vector<Destination> destinations_of(const Recipe& recipe, const std::filesystem::path& result) {
+  const std::filesystem::path whole = result.has_filename() ? result : result.parent_path();
+  const auto beside = [&](const std::string& end) {
+    return whole.parent_path() / (without_extension(whole.filename()) + "_" + end);
+  };
+  std::vector<Destination> all;
+  for (StepId step = 0; step < recipe.size(); ++step) {
+    const RecipeStep& own = recipe[step];
+    for (const auto& [output, name] : own.saves) all.push_back({step, output, beside(name)});
+    if (step + 1 < recipe.size() && !own.saves.contains(0) && operation_named(own.operation).gives == ValueKind::table) {
+      const std::string name = own.label.empty() ? fmt::format("{}-{}", own.operation, step + 1) : own.label;
+      all.push_back({step, 0, beside(name + ".csv")});
+    }
+  }
+  all.push_back({recipe.size() - 1, 0, result});
+  return all;
+}
+
+Outputs::Outputs(const Program& program, std::vector<Destination> destinations, std::optional<DType> dtype,
+                 Monitor& monitor)
+    : program_(program),
+      destinations_(std::move(destinations)),
+      dtype_(dtype),
+      monitor_(monitor),
+      sinks_(destinations_.size()),
+      values_(destinations_.size()) {}
+
+void Outputs::check_names(const WriteOptions& options) const {
+  for (const Destination& one : destinations_) {
+    if (one.path.empty()) continue;
+    check_value_name(one.path, kind_of(one));
+    kind_of(one) == ValueKind::volume ? check_output(one.path, options) : check_writable(one.path, options);
+  }
+}
+
+DType Outputs::dtype_for(std::size_t index, const Node& node) const {
+  if (dtype_ && index + 1 == destinations_.size()) return *dtype_;
+  return can_hold(destinations_[index].path, node.usual) ? node.usual : DType::float32;
+}
+
+void Outputs::create(const Node& result, const WriteOptions& options, const StoreRoom& room, Drain& drain) {
+  create(destinations_.size() - 1, result, options, room, drain);
+}
+
+void Outputs::create(std::size_t index, const Node& node, const WriteOptions& options, const StoreRoom& room,
+                     Drain& drain) {
+  const std::filesystem::path& path = destinations_[index].path;
+  const DType dtype = dtype_for(index, node);
+  const Shape& shape = node.geometry().shape;
+  if (!dtype_ && dtype != node.usual && is_integer(node.usual)) {
+    monitor_.warning(fmt::format("'{}' cannot hold {}, so it has float32, which merges labels above 2^24; .nrrd keeps them",
+                                 path.native(), name_of(node.usual)));
+  }
+  double seconds = 0;
+  {
+    const Timed timed(seconds);
+    auto writer = in_any_order(create_volume(path, node.geometry(), dtype, options, monitor_), shape, dtype, room, monitor_);
+    sinks_[index] = std::make_shared<FileSink>(std::move(writer), shape, dtype, drain);
+  }
+  sinks_[index]->seconds = seconds;
+  if (index + 1 < destinations_.size()) return;
+  geometry = node.geometry();
+  if (keeps_checksum) sinks_[index]->checksum = 0;
+}
+
+void Outputs::compute(Executor& executor, const WriteOptions& options, const StoreRoom& room, Drain& drain) {
+  // A mistake in the last step should show before hours go into the first.
+  executor.settle(destinations_.back().step, monitor_);
+  for (std::size_t i = 0; i < destinations_.size(); ++i) {
+    const auto& [step, output, path] = destinations_[i];
+    if (kind_of(destinations_[i]) != ValueKind::volume) {
+      values_[i] = executor.value_of(step, output, monitor_);
+      continue;
+    }
+    if (!sinks_[i]) create(i, executor.settle(step, monitor_), options, room, drain);
+    const bool is_needed_later =
+        i + 1 < destinations_.size() && (step == destinations_[i + 1].step || std::ranges::count(program_.dependents(step), true) > 0);
+    if (is_needed_later) executor.keep(step, monitor_);
+    executor.run(step, sinks_[i], monitor_);
+  }
+  results = executor.settle(destinations_.back().step, monitor_).results.value_or(Results());
+}
+
+void Outputs::check_written() const {
+  for (const auto& one : sinks_) {
+    if (one) one->throw_if_failed();
+  }
+}
+
+void Outputs::publish(const WriteOptions& options) {
+  for (std::size_t i = 0; i < destinations_.size(); ++i) {
+    if (const auto& one = sinks_[i]) {
+      const Timed timed(one->seconds);
+      one->writer->finish();
+      warn_if_clipped(one->clipped, one->dtype, monitor_);
+    } else if (!destinations_[i].path.empty()) {
+      write_value(destinations_[i].path, values_[i], options);
+    }
+  }
+}
+
+}  // namespace voxmill::internal::batch

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "data/table.hpp"
+#include "data/transform.hpp"
+#include "data/volume.hpp"
+
+namespace voxmill::internal::data {
+
+// What can pass from one step to another.
+using Value = std::variant<std::shared_ptr<const Volume>, Table, Transform>;
+
+// In the order of Value.
+enum class ValueKind { volume, table, transform };
+
+// Adds what an operation gave for one item to what it gave for those before.
+inline void append(Value& all, const Value& more, std::string_view operation) {
+  if (std::holds_alternative<Transform>(more))
+    throw Error("{} gives one transform, so select one channel and time point first", operation);
+  if (const auto* table = std::get_if<Table>(&more)) {
+    std::vector<Row>& rows = std::get<Table>(all).rows;
+    rows.insert(rows.end(), table->rows.begin(), table->rows.end());
+  }
+}
+
+inline std::string_view name_of(ValueKind kind) {
+  return std::array{"volume", "table", "transform"}.at(static_cast<std::size_t>(kind));
+}
+
+}  // namespace voxmill::internal::data

@@ -1,0 +1,132 @@
+#include "exec/device_pass.hpp"
+
+#include "backend/field_tools.hpp"
+#include "exec/guards.hpp"
+
+namespace voxmill::internal::exec {
+
+DevicePass::DevicePass(Device& device, Device& host, const Pass& pass, Nodes nodes, Monitor& monitor)
+    : pass_(pass), holder_(pass.stride > 0 ? host : device) {
+  for (const Stage& stage : pass.stages) {
+    const Operation& operation = *nodes[stage.node].operation;
+    const Geometry& input = nodes[nodes[stage.node].inputs[0].node].geometry();
+    State& state = states_.emplace_back();
+    state.buffers.resize(stage.fields.size());
+    state.item.channels.resize(stage.fields.size());
+    state.item.corners.resize(stage.fields.size());
+    if (pass.stride == 0) {
+      state.runner = operation.prepare(device, input, {stage.fields[0], stage.result}, monitor);
+      if (is_tiled() && state.runner->step_limit() > 1 && !pass.approximate)
+        throw std::logic_error("an operation iterates without saying so");
+      continue;
+    }
+    state.runner = operation.prepare_tiled(device, host, pass.tiles, input, monitor);
+    if (state.runner) continue;
+    const Extent window = pass.tiles.window();
+    state.runner = exchanging(device, host, pass.tiles, pass.stride, stage.fields.size(),
+                              operation.prepare(device, input, {window, window}, monitor));
+  }
+}
+
+void DevicePass::rehearse(Nodes nodes) {
+  Monitor silent;
+  for (std::size_t stage = 0; stage < states_.size() && pass_.stride == 0; ++stage) {
+    Item item = states_[stage].item;
+    item.geometry = &nodes[nodes[pass_.stages[stage].node].inputs[0].node].geometry();
+    for (std::size_t field = 0; field < item.channels.size(); ++field) {
+      fill(holder_, buffer(stage, field), 1);
+      item.channels[field] = buffer(stage, field);
+    }
+    states_[stage].runner->start(item, silent);
+  }
+}
+
+Field DevicePass::buffer(std::size_t stage, std::size_t field) {
+  Buffer& own = states_[stage].buffers[field];
+  if (!own) own = holder_.allocate(pass_.stages[stage].fields[field]);
+  return own;
+}
+
+void DevicePass::note_fetch(const Action& fetch, ConstField field) {
+  if (field.extent != fetch.part.box.extent) throw std::logic_error("needs of changing extent");
+  Item& item = states_[fetch.stage].item;
+  item.channels[fetch.field] = field;
+  item.corners[fetch.field] = fetch.part.box.corner;
+  if (fetch.field == 0) {
+    item.time_point = fetch.part.time_point;
+    item.first_channel = fetch.part.channel;
+  } else {
+    item.others_changed = true;
+  }
+}
+
+Field DevicePass::receive(const Action& fetch) {
+  const Field field = buffer(fetch.stage, fetch.field);
+  note_fetch(fetch, field);
+  return field;
+}
+
+bool DevicePass::can_use(const Node& node, std::size_t stage, ConstField field) {
+  if (node.footprint.moves_values) return true;
+  constexpr Index lanes = 4;
+  if (reinterpret_cast<std::uintptr_t>(field.data) % (lanes * sizeof(float)) != 0) return false;
+  // The CPU's vectors may reach into the padding of a row.
+  if (node.footprint.takes_any_pitch && holder_.info().kind == DeviceKind::cuda)
+    return field.row_stride % lanes == 0 && field.plane_stride == field.row_stride * field.extent.y;
+  const Field own = buffer(stage, 0);
+  return field.extent == own.extent && field.row_stride == own.row_stride && field.plane_stride == own.plane_stride;
+}
+
+bool DevicePass::borrow(const Node& node, const Action& fetch, ConstField field, bool is_whole_buffer) {
+  if (!is_whole_buffer && !can_use(node, fetch.stage, field)) return false;
+  note_fetch(fetch, field);
+  return true;
+}
+
+void DevicePass::start(const Node& node, const Geometry& input, const Action& compute, float fill,
+                       std::vector<Field> targets, const Settings& settings, Monitor& monitor) {
+  State& state = states_[compute.stage];
+  state.computed = compute.part;
+  state.passes_through = node.passes_through(compute.part.channel);
+  if (state.passes_through) return;
+  Item& item = state.item;
+  item.targets = std::move(targets);
+  item.geometry = &input;
+  item.origin = compute.part.box.corner;
+  item.core = {{}, compute.part.box.extent};
+  if (compute.stage + 1 == states_.size()) item.core = {compute.core.corner - item.origin, compute.core.extent};
+  item.fill = fill;
+  if (settings.check_finite && node.footprint.needs_finite_input && !state.runner->raises_alarm())
+    check_input(holder_, item, node.footprint, is_tiled());
+  state.runner->start(item, monitor);
+  item.others_changed = false;
+}
+
+Runner* DevicePass::running(std::size_t stage) const {
+  const State& state = states_[stage];
+  return state.passes_through || state.runner->finished() ? nullptr : state.runner.get();
+}
+
+Channels DevicePass::latest(std::size_t stage) const {
+  const State& state = states_[stage];
+  if (!state.passes_through) return state.runner->result();
+  return {state.item.field()};
+}
+
+void DevicePass::finish(const Node& node, std::size_t stage, const Settings& settings) {
+  State& state = states_[stage];
+  state.result = latest(stage);
+  if (state.passes_through || !settings.check_finite) return;
+  const bool in_doubt = state.runner->raises_alarm()
+                            ? holder_.take_alarm()
+                            : !node.footprint.keeps_range && count_not_finite(holder_, state.result) > 0;
+  if (in_doubt && check_input(holder_, state.item, node.footprint, is_tiled()))
+    check_result(holder_, state.result);
+}
+
+ConstField DevicePass::result(std::size_t stage, Index channel, const Box& box) const {
+  const State& state = states_[stage];
+  return state.result.at(channel - state.computed.channel).crop({box.corner - state.computed.box.corner, box.extent});
+}
+
+}  // namespace voxmill::internal::exec

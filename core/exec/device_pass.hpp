@@ -1,0 +1,61 @@
+#pragma once
+
+#include "exec/schedule.hpp"
+#include "exec/settings.hpp"
+
+namespace voxmill::internal::exec {
+
+// The runners of one pass with their buffers, and the item that each has.
+class DevicePass {
+ public:
+  // `host` holds the items of a step that exchanges halos.
+  DevicePass(Device& device, Device& host, const Pass& pass, Nodes nodes, Monitor& monitor);
+
+  // Where its items and results lie.
+  Device& holder() const { return holder_; }
+  // Starts every runner once, so that all the memory that they will need is taken.
+  void rehearse(Nodes nodes);
+
+  // The buffer for a fetch to fill, which becomes that field of the stage's item.
+  Field receive(const Action& fetch);
+  // Makes the field that memory itself, if the stage can use it so.
+  bool borrow(const Node& node, const Action& fetch, ConstField field, bool is_whole_buffer);
+  // Whether the stage's runner can read or write memory that is laid out so.
+  bool can_use(const Node& node, std::size_t stage, ConstField field);
+
+  // Once its fields are filled. A channel that passes through is finished at once.
+  void start(const Node& node, const Geometry& input, const Action& compute, float fill,
+             std::vector<Field> targets, const Settings& settings, Monitor& monitor);
+  // Null if the stage has no step left to take.
+  Runner* running(std::size_t stage) const;
+  // Takes the latest iterate as the result. Throws if it overflowed.
+  void finish(const Node& node, std::size_t stage, const Settings& settings);
+
+  const Item& item(std::size_t stage) const { return states_[stage].item; }
+  Runner& runner(std::size_t stage) const { return *states_[stage].runner; }
+  bool passes_through(std::size_t stage) const { return states_[stage].passes_through; }
+  // The stage's latest iterate, over the box that it computes.
+  Channels latest(std::size_t stage) const;
+  // Of a finished stage: a box of one channel.
+  ConstField result(std::size_t stage, Index channel, const Box& box) const;
+
+ private:
+  struct State {
+    std::unique_ptr<Runner> runner;
+    std::vector<Buffer> buffers;
+    Item item;
+    Part computed;
+    bool passes_through = false;
+    Channels result;
+  };
+
+  Field buffer(std::size_t stage, std::size_t field);
+  void note_fetch(const Action& fetch, ConstField field);
+  bool is_tiled() const { return pass_.fed_tiles().count() > 1; }
+
+  const Pass& pass_;
+  Device& holder_;
+  std::vector<State> states_;
+};
+
+}  // namespace voxmill::internal::exec

@@ -1,0 +1,69 @@
+#include "exec/files.hpp"
+
+#include <algorithm>
+
+#include "io/value_files.hpp"
+
+namespace voxmill::internal::exec {
+namespace {
+
+std::filesystem::file_time_type written(const std::string& path) {
+  std::error_code unreadable;
+  return std::filesystem::last_write_time(path, unreadable);
+}
+
+}  // namespace
+
+ReadOptions Files::options_for(const std::string& path) const {
+  const auto found = reading.find(path);
+  return found == reading.end() ? ReadOptions() : found->second;
+}
+
+Files::Entry Files::find_or_add(const std::string& path, const std::function<bool(const Entry&)>& serves,
+                                const std::function<void(Entry&)>& fill) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::ranges::find(entries_, path, &Entry::path);
+  if (found != entries_.end() && serves(*found)) return *found;
+  Entry entry{path, written(path)};
+  fill(entry);
+  return found == entries_.end() ? entries_.emplace_back(entry) : *found = entry;
+}
+
+std::shared_ptr<Source> Files::open(const std::string& path, Monitor& monitor) {
+  const auto fill = [&](Entry& entry) {
+    entry.source = std::make_shared<Source>(open_volume(path, options_for(path), heard_));
+    entry.source->read_ahead(room_, monitor);
+    for (const auto& [text, is_warning] : heard_.take())
+      is_warning ? monitor.warning(text) : monitor.notice(text);
+  };
+  return find_or_add(path, [](const Entry& entry) { return entry.source != nullptr; }, fill).source;
+}
+
+std::shared_ptr<const Volume> Files::whole(const std::string& path, Monitor& monitor) {
+  const auto fill = [&](Entry& entry) {
+    entry.source = std::make_shared<Source>(
+        std::make_shared<const Volume>(read_volume(path, options_for(path), monitor)));
+  };
+  const auto is_whole = [](const Entry& entry) { return entry.source && entry.source->volume(); };
+  return find_or_add(path, is_whole, fill).source->volume();
+}
+
+std::shared_ptr<const Transform> Files::transform(const std::string& path) {
+  const auto fill = [&](Entry& entry) {
+    entry.transform = std::make_shared<const Transform>(read_transform(path));
+  };
+  return find_or_add(path, [](const Entry& entry) { return entry.transform != nullptr; }, fill).transform;
+}
+
+std::vector<Files::Entry> Files::entries() const {
+  const std::scoped_lock lock(mutex_);
+  return entries_;
+}
+
+void Files::refresh(std::size_t most) {
+  const std::scoped_lock lock(mutex_);
+  if (entries_.size() > most) entries_.clear();
+  std::erase_if(entries_, [](const Entry& entry) { return entry.written != written(entry.path); });
+}
+
+}  // namespace voxmill::internal::exec

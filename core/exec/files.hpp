@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+
+#include "base/messages.hpp"
+#include "data/transform.hpp"
+#include "exec/source.hpp"
+
+namespace voxmill::internal::exec {
+
+// Opens each file that a program names once, and remembers it. Any thread may call it.
+class Files {
+ public:
+  // One of the two is set.
+  struct Entry {
+    std::string path;
+    std::filesystem::file_time_type written;
+    std::shared_ptr<Source> source;
+    std::shared_ptr<const Transform> transform;
+  };
+
+  // A file that fits the room's memory is read at once, and a larger one part by part.
+  explicit Files(StoreRoom room = {mebibytes(256)}) : room_(std::move(room)) {}
+
+  std::shared_ptr<Source> open(const std::string& path, Monitor& monitor);
+  std::shared_ptr<const Volume> whole(const std::string& path, Monitor& monitor);
+  std::shared_ptr<const Transform> transform(const std::string& path);
+
+  // In the order of their first use.
+  std::vector<Entry> entries() const;
+  // Forgets those that have changed on the disk, and all of them once there are more than `most`.
+  void refresh(std::size_t most);
+
+  // For the files that are not read as they stand.
+  std::map<std::string, ReadOptions> reading;
+
+ private:
+  Entry find_or_add(const std::string& path, const std::function<bool(const Entry&)>& serves,
+                    const std::function<void(Entry&)>& fill);
+  ReadOptions options_for(const std::string& path) const;
+
+  StoreRoom room_;
+  // A reader keeps its monitor, and so outlives any caller's.
+  Messages heard_;
+  mutable std::mutex mutex_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace voxmill::internal::exec

@@ -1,0 +1,96 @@
+#pragma once
+
+#include "ops/operation.hpp"
+
+namespace voxmill::internal::ops {
+
+void pass_others_through(Footprint& footprint, const Picks& chosen, const Geometry& input);
+
+// A declaration is a struct with `name`, `summary`, `example`, its parameters as members, and the
+// method `parameters`. It then has either `footprint` and `prepare`, or `compute`. It may have
+// `traits`, `check`, `prepare_tiled` and `used_kernel`. docs/extending.md walks through one.
+template <class Declaration>
+class Declared final : public Operation {
+ public:
+  static constexpr bool on_host = requires { &Declaration::compute; };
+  static constexpr bool takes_input =
+      !requires(Declaration own, Monitor monitor) { own.compute(monitor); };
+
+  static Traits traits() {
+    if constexpr (requires { Declaration::traits(); }) return Declaration::traits();
+    return {};
+  }
+
+  void parameters(Binder& visit) {
+    own_.parameters(visit);
+    if (on_host || !traits().keeps_grid) return;
+    visit("only-channels", only_, "Indices, names or ranges; the other channels pass through",
+          otherwise("all"));
+  }
+
+  Footprint footprint(const Geometry& input) const override {
+    Footprint footprint;
+    if constexpr (!on_host) footprint = own_.footprint(input);
+    if constexpr (requires { own_.boundary; })
+      footprint.wraps = own_.boundary == decltype(own_.boundary)::wrap;
+    if (only_) pass_others_through(footprint, *only_, input);
+    return footprint;
+  }
+
+  void check(const Geometry& input, Monitor& monitor) const override {
+    if constexpr (requires { own_.check(input, monitor); }) own_.check(input, monitor);
+  }
+
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, const Window& window,
+                                  Monitor& monitor) const override {
+    if constexpr (requires { own_.prepare(device, input, window); }) {
+      return own_.prepare(device, input, window);
+    } else if constexpr (!on_host) {
+      // To one that keeps the grid, a window is a volume like any other.
+      return own_.prepare(device, with_extent(input, window.input), monitor);
+    }
+    return nullptr;
+  }
+
+  std::unique_ptr<Runner> prepare_tiled(Device& device, Device& host, const Tiles& tiles,
+                                        const Geometry& input, Monitor& monitor) const override {
+    if constexpr (requires { &Declaration::prepare_tiled; })
+      return own_.prepare_tiled(device, host, tiles, input, monitor);
+    return nullptr;
+  }
+
+  Results compute(const Volume* input, Monitor& monitor) const override {
+    if constexpr (!takes_input) {
+      return own_.compute(monitor);
+    } else if constexpr (on_host) {
+      return own_.compute(*input, monitor);
+    }
+    return {};
+  }
+
+  VolumeArgument kernel(const Geometry& input, Monitor& monitor) const override {
+    if constexpr (requires { &Declaration::used_kernel; }) return own_.used_kernel(input, monitor);
+    return nullptr;
+  }
+
+ private:
+  Declaration own_;
+  std::optional<Picks> only_;
+};
+
+template <class Declaration>
+OperationType declare() {
+  using Made = Declared<Declaration>;
+  return {Made::traits(),
+          Declaration::name,
+          Declaration::summary,
+          Declaration::example,
+          parameters_of<Made>(),
+          [](const Arguments& arguments, const VolumeLoader& load) -> std::unique_ptr<Operation> {
+            return std::make_unique<Made>(configured<Made>(arguments, load));
+          },
+          Made::on_host,
+          Made::takes_input};
+}
+
+}  // namespace voxmill::internal::ops

@@ -1,0 +1,48 @@
+#include "ops/deconvolution/stored_estimate.hpp"
+
+#include "backend/field_tools.hpp"
+
+namespace voxmill::internal::ops {
+
+void StoredEstimate::start(float level, bool keeps_previous) {
+  level_ = level;
+  replacements_ = 0;
+  if (latest_) return;
+  next_ = host_.allocate(extent_);
+  if (keeps_previous) previous_ = host_.allocate(extent_);
+  latest_ = host_.allocate(extent_);
+}
+
+void StoredEstimate::recall(Index age, const Tile& tile, Field target) const {
+  if (replacements_ > age) {
+    upload_window(device_, age == 0 ? latest_ : previous_, tile.window.corner, target);
+  } else {
+    fill(device_, target, level_);
+  }
+}
+
+  Box StoredEstimate::own_part(const Tile& tile) const {
+    Box own = tile.core_in_window();
+    for (int axis = 0; axis < 3; ++axis) {
+      const Index before = image_corner_[axis];
+      const Index after = extent_[axis] - tiles_.volume[axis] - before;
+      (tile.core.corner[axis] == 0 ? own.extent[axis] : own.corner[axis]) += before;
+      if (tile.core.corner[axis] + tile.core.extent[axis] == tiles_.volume[axis])
+        own.extent[axis] += after;
+    }
+    return own;
+  }
+
+
+void StoredEstimate::keep(const Tile& tile, ConstField window) const {
+  const Box own = own_part(tile);
+  download_box(device_, window.crop(own), next_, tile.window.corner + own.corner);
+}
+
+void StoredEstimate::replace() {
+  std::swap(latest_, next_);
+  if (previous_) std::swap(previous_, next_);
+  ++replacements_;
+}
+
+}  // namespace voxmill::internal::ops

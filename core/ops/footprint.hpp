@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "data/statistics.hpp"
+
+namespace voxmill::internal::ops {
+
+// A box of one channel of one time point.
+struct Part {
+  Index time_point = 0;
+  Index channel = 0;
+  Box box;
+
+  friend bool operator==(const Part&, const Part&) = default;
+};
+
+// A part of an input: 0 is the first, and the VolumeInputs that were given follow in their order.
+struct Need {
+  std::size_t input = 0;
+  Part part;
+};
+
+// How an operation reads its inputs, from which all tiling follows.
+enum class Access {
+  streams,    // a box of the result needs only a box of each input
+  exchanges,  // so does each iteration, and tiles swap their halos in between
+  reduces,    // it streams, and the boxes add up to a table or a transform
+  whole,
+};
+
+// A reach that follows from the values of an input. They are read only if tiles are needed.
+struct Survey {
+  std::size_t input = 0;
+  std::function<Extent(std::span<const Statistics> channels)> reach;
+};
+
+// What an operation makes of an input, known before any work is done.
+struct Footprint {
+  // For one that gives no volume, the grid that it goes over.
+  Geometry output;
+  // How far one step reads from the voxel that it writes; nothing if there is no bound.
+  std::optional<Extent> reach;
+  // The least device memory that a runner takes, not counting its inputs.
+  Bytes memory;
+  // One NaN or infinity in the input would spoil the whole result, or leave it undefined.
+  bool needs_finite_input = false;
+  // The channels of one item: of the first input, of the result, and of each further input.
+  Index item_inputs = 1;
+  Index item_outputs = 1;
+  Index item_others = 1;
+  // For an operation that iterates: the most steps that a tile can take before it needs news of its
+  // neighbours. Its runner is a ResumableRunner, or it has `prepare_tiled`.
+  Index steps_alone = 0;
+  // The margin for tiles that are each run alone, where that only approximates the whole.
+  std::optional<Extent> margin;
+  // Each edge is continued by the opposite one. It follows from the parameter `boundary`.
+  bool wraps = false;
+  // Its runner suits only inputs at one place in the world.
+  bool uses_position = false;
+  // Its results lie between values of the input, so they cannot overflow.
+  bool keeps_range = false;
+  // Its runner does not need the inputs and the targets to have the pitch of its own buffers.
+  bool takes_any_pitch = false;
+  // Each voxel of the result is a copy of an input's, or `fill`, so that any type stays exact.
+  bool moves_values = false;
+  double fill = 0;
+  // In place of `reach`, where the result lies on another grid: the fields of the item that gives
+  // a part. Boxes of one extent need boxes of one extent, which may pass an input's edges.
+  std::function<std::vector<Need>(const Part&)> needs;
+  std::optional<Survey> survey;
+  // Empty, or for each channel whether it passes through untouched.
+  std::vector<bool> passes_through;
+};
+
+}  // namespace voxmill::internal::ops

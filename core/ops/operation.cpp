@@ -1,0 +1,48 @@
+#include "ops/operation.hpp"
+
+#include <algorithm>
+
+#include "ops/declaration.hpp"
+#include "base/text.hpp"
+
+namespace voxmill::internal::ops {
+
+const Parameter* OperationType::parameter(std::string_view called) const {
+  const auto found = std::ranges::find(parameters, called, &Parameter::name);
+  return found == parameters.end() ? nullptr : &*found;
+}
+
+const Parameter* OperationType::step_count() const {
+  const auto found = std::ranges::find_if(
+      parameters, [](const Parameter& one) { return one.terms.is_step_count; });
+  return found == parameters.end() ? nullptr : &*found;
+}
+
+std::vector<const Parameter*> OperationType::operands() const {
+  std::vector<const Parameter*> found;
+  for (const Parameter& one : parameters) {
+    if (!one.terms.operand_name.empty()) found.push_back(&one);
+  }
+  return found;
+}
+
+std::string OperationType::example_call() const {
+  std::string files = takes_input ? "in.tif " : "";
+  for (const Parameter* operand : operands()) files += operand->is_list ? "second.tif third.tif " : operand->name + ".tif ";
+  if (gives == ValueKind::volume) files += "out.tif ";
+  return std::string(trim(files + example));
+}
+
+ValueKind OperationType::kind_of(std::size_t output) const {
+  return output == 0 ? gives : further_outputs.at(output - 1).kind;
+}
+
+void pass_others_through(Footprint& footprint, const Picks& chosen, const Geometry& input) {
+  std::vector<bool>& passes = footprint.passes_through;
+  passes.assign(input.shape.c, true);
+  for (const Index channel : chosen.channels_of(input)) passes[channel] = false;
+  if (footprint.item_inputs > 1 && std::ranges::count(passes, true) > 0)
+    throw UsageError("--{} cannot split a vector field that is processed as one", chosen.flag);
+}
+
+}  // namespace voxmill::internal::ops

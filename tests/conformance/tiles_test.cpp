@@ -1,0 +1,120 @@
+#include <gmock/gmock.h>
+
+#include "exec/executor.hpp"
+#include "ops/operations.hpp"
+#include "support/on_device.hpp"
+
+// Every operation that runs on a device, in tiles against whole, and against its stated memory.
+
+namespace voxmill::internal::testing {
+namespace {
+
+using reference::random_grid;
+
+constexpr reference::Int3 sides{40, 70, 250};
+
+Grids random_grids(unsigned count, double low = 0.1, double high = 1.1) {
+  Grids grids;
+  while (grids.size() < count) grids.push_back(random_grid(sides, 1 + grids.size(), low, high));
+  return grids;
+}
+
+// The viewer's starting values, and what an operation needs beyond them.
+Arguments arguments_for(const OperationType& type) {
+  Arguments arguments;
+  if (type.name == "deconvolve") arguments["psf"] = volume_of({random_grid({3, 5, 5}, 9)});
+  if (type.name == "arithmetic") arguments["subtract"] = volume_of(random_grids(1, 2, 5));
+  if (type.name == "advect") arguments["velocity"] = volume_of(random_grids(3, -3, 3));
+  if (type.name == "merge") arguments = {{"others", volume_of(random_grids(2))}, {"along", "z"}};
+  if (type.name == "crop") arguments["start"] = "3,2,1";
+  if (type.name == "select") arguments["channels"] = "::-1";
+  if (type.name == "difference-of-gaussians") arguments["wide-sigma"] = "1.5";
+  if (type.name == "resample") {
+    arguments = {{"affine", "1.1 0.1 0 -2; -0.2 0.9 0.1 1; 0.3 0 1.2 -7"}, {"interpolation", "cubic"}, {"isotropic", "false"}};
+  }
+  if (const Parameter* count = type.step_count()) arguments[count->name] = "3";
+  for (const Parameter& parameter : type.parameters) {
+    if (!parameter.terms.starting_text.empty()) arguments.emplace(parameter.name, parameter.terms.starting_text);
+  }
+  return arguments;
+}
+
+class EveryOperation : public DeviceTest, public ::testing::WithParamInterface<std::tuple<std::string, std::string>> {
+ protected:
+  struct Run {
+    Grids result;
+    Plan plan;
+    Bytes peak;
+    Access access;
+  };
+
+  void SetUp() override { open(std::get<1>(GetParam())); }
+
+  // With `reversed`, from and into views that run backwards through memory.
+  Run compute(bool reversed = false) {
+    const OperationType& type = operation_named(std::get<0>(GetParam()));
+    const auto laid_out = [&](Volume& volume) {
+      Block block = block_of(volume);
+      if (!reversed) return block;
+      block.data += (volume.size() - size_of(volume.dtype())).count();
+      for (Index& stride : block.strides) stride = -stride;
+      return block;
+    };
+    const VolumeArgument plain = volume_of(random_grids(2), {.spacing = {0.4, 0.2, 0.2}, .unit = "um"});
+    Volume input(plain->geometry(), DType::float32);
+    convert_overlap(block_of(*plain), laid_out(input));
+
+    Files files;
+    Executor executor(device(), Program::of(type, arguments_for(type), files, monitor), files, settings);
+    executor.set_input(std::make_shared<Source>(input.geometry(), laid_out(input)));
+    Volume output(executor.settle(0, monitor).geometry(), DType::float32);
+    const Node& node = executor.run(0, std::make_shared<ArraySink>(Array{laid_out(output)}), monitor);
+    Volume result(output.geometry(), DType::float32);
+    convert_overlap(laid_out(output), block_of(result));
+    return {grids_of(result), executor.job()->plan(), device().ledger().peak(), node.access()};
+  }
+};
+
+TEST_P(EveryOperation, GivesItsWholeResultInTilesOnAnyStrides) {
+  const Run whole = compute();
+  ASSERT_EQ(whole.plan.at(0).tiles.count(), 1);
+  const Bytes limit(whole.plan[0].memory.count() * 2 / 5);
+  device().ledger().limit = limit;
+  if (whole.access == Access::whole && !operation_named(std::get<0>(GetParam())).step_count()) {
+    EXPECT_THROW(compute(), OutOfMemory);
+    device().ledger().limit.reset();
+    EXPECT_EQ(reference::relative_l2(compute(true).result, whole.result), 0);
+    return;
+  }
+  const Run tiled = compute(true);
+  EXPECT_GT(tiled.plan.at(0).tiles.count(), 2);
+  EXPECT_LE(tiled.peak, limit);
+  EXPECT_LE(reference::relative_l2(tiled.result, whole.result), 1e-5);
+}
+
+TEST_P(EveryOperation, StatesEnoughMemoryAndNotFarTooMuch) {
+  const Run whole = compute();
+  const double share = static_cast<double>(whole.peak.count()) / static_cast<double>(whole.plan.at(0).memory.count());
+  EXPECT_LE(share, 1.1);
+  EXPECT_GE(share, 0.6);
+}
+
+std::vector<std::string> device_operations() {
+  std::vector<std::string> names;
+  for (const OperationType& type : operations()) {
+    if (!type.on_host) names.push_back(type.name);
+  }
+  return names;
+}
+
+INSTANTIATE_TEST_SUITE_P(, EveryOperation,
+                         ::testing::Combine(::testing::ValuesIn(device_operations()), ::testing::ValuesIn(device_names())),
+                         [](const auto& test) {
+                           std::string name = std::get<0>(test.param) + "_" + std::get<1>(test.param);
+                           std::ranges::replace(name, '-', '_');
+                           return name;
+                         });
+
+}  // namespace
+
+}  // namespace voxmill::internal::testing

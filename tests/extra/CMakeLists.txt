@@ -1,0 +1,35 @@
+# The front ends' own objects, linked with a longer list of operations, in build/PRESET/extended.
+set(extended ${PROJECT_BINARY_DIR}/extended)
+add_library(voxmill_extra OBJECT match_origin.cpp mismatch.cpp ${PROJECT_SOURCE_DIR}/core/ops/operations.cpp)
+target_link_libraries(voxmill_extra PRIVATE voxmill_ops)
+target_compile_options(voxmill_extra PRIVATE
+  "-DVOXMILL_MORE_OPERATIONS(entry)=entry(match_origin) entry(mismatch)")
+add_custom_target(voxmill-extended)
+
+function(voxmill_extend target)
+  set(sources $<TARGET_OBJECTS:voxmill_extra>)
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL EXECUTABLE)
+    add_executable(${target}-with-extra ${sources})
+    set_target_properties(${target}-with-extra PROPERTIES
+      OUTPUT_NAME ${target} RUNTIME_OUTPUT_DIRECTORY ${extended}/bin)
+  else()
+    add_library(${target}-with-extra MODULE $<TARGET_OBJECTS:${target}> ${sources})
+    get_target_property(suffix ${target} SUFFIX)
+    set_target_properties(${target}-with-extra PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX ${suffix}
+      LIBRARY_OUTPUT_DIRECTORY ${extended}/python/voxmill)
+  endif()
+  get_target_property(libraries ${target} LINK_LIBRARIES)
+  target_link_libraries(${target}-with-extra PRIVATE ${libraries})
+  add_dependencies(voxmill-extended ${target}-with-extra)
+endfunction()
+
+voxmill_extend(voxmill)
+if(VOXMILL_VIEWER)
+  voxmill_extend(voxmill-gui)
+endif()
+if(VOXMILL_PYTHON)
+  voxmill_extend(voxmill_python)
+  voxmill_python_package(voxmill-python-extended voxmill_python-with-extra ${extended}/python/voxmill)
+  add_dependencies(voxmill-extended voxmill-python-extended)
+endif()
