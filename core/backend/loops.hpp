@@ -9,7 +9,8 @@
 
 namespace voxmill::internal::backend {
 
-// target[p] = rule(p). Of the target, the rule may read only p.
+// target[p] = rule(p). Of the target, the rule may read only p. On a GPU, a rule with the member
+// `raises_alarm` raises it where it gives NaN or infinity.
 template <class Rule>
 void generate([[maybe_unused]] Device& device, const TargetOf<Rule>& target, const Rule& rule) {
 #if VOXMILL_CUDA

@@ -157,12 +157,15 @@ class Planner {
   double runner_size(const Stage& stage) const {
     const Node& node = nodes_[stage.node];
     const Node& input = nodes_[node.inputs[0].node];
-    double bytes = real(node.footprint.memory.count());
+    const auto size_of = [&](const Footprint& step) {
+      return real((step.memory + (budget_.device.kind == DeviceKind::cpu ? step.cpu_memory : Bytes())).count());
+    };
+    double bytes = size_of(node.footprint);
     if (node.footprint.needs) {
       bytes *= std::max(voxels_in({stage.result}) / voxels_in({node.extent()}),
                         voxels_in({stage.fields[0]}) / voxels_in({input.extent()}));
     } else if (stage.result != node.extent()) {
-      bytes = real(node.operation->footprint(with_extent(input.geometry(), stage.result)).memory.count());
+      bytes = size_of(node.operation->footprint(with_extent(input.geometry(), stage.result)));
     }
     return padded(bytes, stage.result);
   }

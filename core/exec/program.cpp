@@ -129,7 +129,13 @@ bool Program::settles_late(StepId goal) const {
 void Program::refuse_unknown_ids(StepId step) const {
   const auto consider = [&](const std::string& name, const Argument& argument) {
     std::error_code unreadable;
-    if (!looks_like_link(argument.text) || link_of(argument) || std::filesystem::exists(argument.text, unreadable))
+    try {
+      if (!looks_like_link(argument.text) || link_of(argument)) return;
+    } catch (UsageError& error) {
+      error.parameter = name;
+      throw;
+    }
+    if (std::filesystem::exists(argument.text, unreadable))
       return;
     std::vector<std::string> known{std::string(input_link)};
     for (const auto& [id, number] : ids_) known.push_back("@" + id);

@@ -8,6 +8,9 @@ enum class Operator { add, subtract, multiply, divide, at_least, at_most };
 
 // The operand is repeated along each axis on which it is one voxel long.
 struct Combine {
+  static constexpr int batch = 8;
+  static constexpr bool raises_alarm = true;
+
   ConstField source;
   ConstField operand;
   Operator kind;
@@ -53,34 +56,6 @@ struct Hypotenuse {
     const double first = a[p];
     const double second = b[p];
     return static_cast<float>(sqrt(first * first + second * second));
-  }
-};
-
-enum class Flattening { max, min, mean, sum };
-
-// One value from the line that starts at p. As in NumPy, a NaN on it gives NaN.
-struct ProjectLine {
-  static constexpr int batch = 1;
-
-  ConstField source;
-  Index stride;
-  Index count;
-  Flattening kind;
-
-  VOXMILL_SHARED float operator()(Point p) const {
-    const float* line = &source[p];
-    if (kind == Flattening::mean || kind == Flattening::sum) {
-      double sum = 0;
-      for (Index i = 0; i < count; ++i) sum += line[i * stride];
-      return static_cast<float>(kind == Flattening::sum ? sum : sum / static_cast<double>(count));
-    }
-    const float sign = kind == Flattening::max ? 1 : -1;
-    float extreme = -INFINITY;
-    for (Index i = 0; i < count; ++i) {
-      const float value = sign * line[i * stride];
-      extreme = value > extreme || std::isnan(value) ? value : extreme;
-    }
-    return sign * extreme;
   }
 };
 

@@ -72,6 +72,8 @@ struct Footprint {
   std::optional<Survey> survey;
   // Empty, or for each channel whether it passes through untouched.
   std::vector<bool> passes_through;
+  // What a runner on the CPU takes beyond `memory`.
+  Bytes cpu_memory;
 };
 
 }  // namespace voxmill::internal::ops

@@ -38,6 +38,11 @@ def run(voxmill, tmp_path):
     return call
 
 
+def read(path):
+    """In the order t, c, z, y, x, which is not that of the file's pages."""
+    return tifffile.imread(path).swapaxes(1, 2)
+
+
 def smooth(voxels, sigma):
     return ndimage.gaussian_filter(voxels.astype(float), (0, 0, sigma, sigma, sigma))
 
@@ -46,7 +51,7 @@ def test_select_and_merge_keep_names_calibration_and_type(voxmill, tmp_path, cel
     voxmill("select", "cells.ome.tif", "some.ome.tif", "--channels", "mcherry,0", "--times", "1::2")
     voxmill("select", "cells.ome.tif", "gfp.nrrd", "--channels", "GFP", "--times=-3,3")
     voxmill("merge", "some.ome.tif", "gfp.nrrd", "gfp.nrrd", "all.ome.tif", "--along", "c")
-    found = tifffile.imread(tmp_path / "all.ome.tif")
+    found = read(tmp_path / "all.ome.tif")
     assert found.dtype == np.uint16
     np.testing.assert_array_equal(found, cells[1::2][:, [2, 0, 1, 1]])
     said = voxmill("info", "all.ome.tif").stdout
@@ -63,7 +68,7 @@ def test_select_and_merge_keep_names_calibration_and_type(voxmill, tmp_path, cel
     ("words", "status", "hint"),
     [
         ("select cells.ome.tif o.tif --channels 3", 2, "has 3 channels, counted from 0: DAPI"),
-        ("select cells.ome.tif o.tif --channels GPF", 2, "Did you mean 'GFP'?"),
+        ("select cells.ome.tif o.tif --channels mChery", 2, "Did you mean 'mCherry'?"),
         ("select cells.ome.tif o.tif --times 2:2", 2, "chooses no time point"),
         ("merge cells.ome.tif o.tif", 2, "OUT is required"),
         ("crop cells.ome.tif o.tif --only-channels 1", 2, "no flag --only-channels"),
@@ -77,7 +82,7 @@ def test_wrong_calls(voxmill, tmp_path, words, status, hint):
 
 def test_each_channel_can_have_its_own_settings(run, tmp_path, cells):
     run('op = "gaussian"\nonly-channels = "DAPI"', 'op = "gaussian"\nsigma = 2\nonly-channels = [2]')
-    found = tifffile.imread(tmp_path / "out/cells.ome.tif")
+    found = read(tmp_path / "out/cells.ome.tif")
     np.testing.assert_allclose(found[:, 0], smooth(cells, 1)[:, 0], rtol=1e-5)
     np.testing.assert_array_equal(found[:, 1], cells[:, 1])
     np.testing.assert_allclose(found[:, 2], smooth(cells, 2)[:, 2], rtol=1e-5)
@@ -93,7 +98,7 @@ def test_steps_branch_and_save(voxmill, run, tmp_path, cells):
     run(*steps, flags=("--report", "report.json"))
     blurred = smooth(cells, 1)
     wanted = np.concatenate([cells, cells - blurred, blurred], 1)
-    np.testing.assert_allclose(tifffile.imread(tmp_path / "out/cells.ome.tif"), wanted, atol=2e-3)
+    np.testing.assert_allclose(read(tmp_path / "out/cells.ome.tif"), wanted, atol=2e-3)
     np.testing.assert_allclose(np.load(tmp_path / "out/cells_smooth.npy"), blurred, rtol=1e-5)
     (row,) = csv.DictReader((tmp_path / "out/cells_loss.csv").read_text().splitlines())
     assert float(row["rmse"]) == pytest.approx(np.sqrt(np.mean((blurred - cells) ** 2)), rel=1e-5)
@@ -118,7 +123,7 @@ def test_a_psf_can_come_from_a_step(voxmill, run, tmp_path):
     )
     voxmill("psf", "psf.nrrd", "--save-widths", "w.json", *(f"--{key}={value}" for key, value in optics.items()))
     voxmill("deconvolve", "cells.ome.tif", "alone.ome.tif", "--psf", "psf.nrrd", "--iterations", 3)
-    np.testing.assert_array_equal(*(tifffile.imread(tmp_path / name) for name in ("out/cells.ome.tif", "alone.ome.tif")))
+    np.testing.assert_array_equal(*(read(tmp_path / name) for name in ("out/cells.ome.tif", "alone.ome.tif")))
     (widths,) = json.loads((tmp_path / "w.json").read_text())
     assert [widths] == json.loads((tmp_path / "out/cells_widths.json").read_text())
     assert 0.2 < widths["fwhm_x"] < 0.3
@@ -150,7 +155,7 @@ def test_a_file_whose_name_starts_with_an_at_sign_is_still_a_file(run, tmp_path,
     with (tmp_path / name).open("wb") as file:
         np.save(file, np.full((1, 1, 1), 5))
     run(f'op = "arithmetic"\nsubtract = "{name}"')
-    np.testing.assert_array_equal(tifffile.imread(tmp_path / "out/cells.ome.tif"), cells - 5.0)
+    np.testing.assert_array_equal(read(tmp_path / "out/cells.ome.tif"), cells - 5.0)
 
 
 @pytest.mark.parametrize("dtype", ["uint32", "int32", "uint64", "int64"])

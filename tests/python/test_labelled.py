@@ -55,8 +55,11 @@ def test_coordinates_stay_only_where_they_still_hold(cells):
 
 def test_an_array_that_offers_only_dlpack(stack):
     class Foreign:
-        __dlpack__ = stack.__dlpack__
-        __dlpack_device__ = stack.__dlpack_device__
+        def __dlpack__(self, **options):
+            return stack.__dlpack__(**options)
+
+        def __dlpack_device__(self):
+            return stack.__dlpack_device__()
 
     np.testing.assert_array_equal(voxmill.gaussian(Foreign()), voxmill.gaussian(stack))
 

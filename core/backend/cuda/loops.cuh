@@ -70,16 +70,20 @@ Tiling tiling_for(Extent extent) {
 
 template <class Target, class Rule>
 __global__ void __launch_bounds__(tile_threads)
-    generate_kernel(Tiling tiling, Target target, const __grid_constant__ Rule rule) {
-  visit_tile(tiling.corner(blockIdx.x), extent_of(target), rule,
-             [&](Point p, const auto& value) { target.store(p, value); });
+    generate_kernel(Tiling tiling, Target target, const __grid_constant__ Rule rule, [[maybe_unused]] int* alarm) {
+  visit_tile(tiling.corner(blockIdx.x), extent_of(target), rule, [&](Point p, const auto& value) {
+    target.store(p, value);
+    if constexpr (requires { Rule::raises_alarm; }) {
+      if (!is_finite(value)) *alarm = 1;
+    }
+  });
 }
 
 template <class Rule>
 void generate(Device& device, const TargetOf<Rule>& target, const Rule& rule) {
   const Tiling tiling = tiling_for<Rule>(extent_of(target));
-  generate_kernel<<<tiling.blocks, tile_threads, 0, CudaDevice::from(device).stream()>>>(
-      tiling, target, rule);
+  const CudaDevice& gpu = CudaDevice::from(device);
+  generate_kernel<<<tiling.blocks, tile_threads, 0, gpu.stream()>>>(tiling, target, rule, &gpu.alarm());
   check(cudaGetLastError(), "starting a kernel");
 }
 

@@ -78,7 +78,9 @@ struct Median : RankFilter {
       throw UsageError("--size gives a box of {}, and a median takes at most {} voxels",
                        to_string(window(input)), largest_window);
     }
-    return footprint_with(input, is_of_27(input) ? 1 : 2);
+    Footprint result = footprint_with(input, is_of_27(input) ? 1 : 2);
+    if (is_of_27(input)) result.cpu_memory = result.memory;
+    return result;
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {

@@ -1,5 +1,5 @@
-#include "backend/loops.hpp"
-#include "kernels/arithmetic.hpp"
+#include "base/parallel.hpp"
+#include "ops/grid/flatten.hpp"
 #include "ops/single_step.hpp"
 
 namespace voxmill::internal::kernels {
@@ -11,6 +11,24 @@ namespace {
 
 enum class Axis { z, y, x };
 std::vector<std::string> choice_names(Axis) { return {"z", "y", "x"}; }
+
+// A row of lines at a time, so that memory is read in its order.
+template <bool Adds>
+void flatten_on_cpu(ConstField in, Field out, int axis, Flattening kind) {
+  const Index count = in.extent[axis];
+  const float sign = LineTotal<Adds>::sign(kind);
+  parallel_for(out.extent.rows(), grain_for(out.extent.x * count), [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      const Point start{row / out.extent.y, row % out.extent.y, 0};
+      std::vector<LineTotal<Adds>> totals(out.extent.x);
+      for (Point p = start; p[axis] < count; ++p[axis]) {
+        const float* values = &in[p];
+        for (Index x = 0; x < out.extent.x; ++x) totals[x].add(sign * values[x]);
+      }
+      for (Index x = 0; x < out.extent.x; ++x) (&out[start])[x] = totals[x].result(kind, count);
+    }
+  });
+}
 
 struct Project {
   static constexpr auto name = "project";
@@ -48,12 +66,18 @@ struct Project {
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry&, const Window& window) const {
-    return single_step(
-        device, window.output,
-        [&device, axis = static_cast<int>(along), kind = method](ConstField in, Field out) {
-          const Point strides{in.plane_stride, in.row_stride, 1};
-          generate(device, out, ProjectLine{in, strides[axis], in.extent[axis], kind});
-        });
+    const auto axis = static_cast<int>(along);
+#if VOXMILL_CUDA
+    if (device.info().kind == DeviceKind::cuda) {
+      return single_step(
+          device, window.output,
+          [&device, axis, kind = method](ConstField in, Field out) { cuda::flatten(device, in, out, axis, kind); },
+          Watch::raises_alarm);
+    }
+#endif
+    return single_step(device, window.output, [axis, kind = method](ConstField in, Field out) {
+      adds(kind) ? flatten_on_cpu<true>(in, out, axis, kind) : flatten_on_cpu<false>(in, out, axis, kind);
+    });
   }
 };
 
