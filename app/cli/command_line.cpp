@@ -81,7 +81,8 @@ class Parser {
       option->required(is_needed && !taken);
       if (is_list) option->expected(0, CLI::detail::expected_max_vector_size)->allow_extra_args();
       taken = taken || is_list;
-      usage += fmt::format(fmt::runtime(is_needed ? " {}{}" : " [{}{}]"), name, is_list ? "..." : "");
+      usage +=
+          fmt::format(fmt::runtime(is_needed ? " {}{}" : " [{}{}]"), name, is_list ? "..." : "");
     }
     for (const Parameter& parameter : flags_of<CommonFlags>(command.parameters))
       add_flag(*subcommand, parameter);

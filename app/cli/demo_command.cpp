@@ -2,15 +2,15 @@
 #include <chrono>
 #include <cmath>
 
+#include "batch/flags/write_flags.hpp"
+#include "batch/recipe_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/view_command.hpp"
-#include "io/png.hpp"
-#include "exec/executor.hpp"
-#include "batch/recipe_file.hpp"
-#include "live/specimen.hpp"
-#include "batch/flags/write_flags.hpp"
 #include "data/statistics.hpp"
+#include "exec/executor.hpp"
 #include "io/output_file.hpp"
+#include "io/png.hpp"
+#include "live/specimen.hpp"
 
 namespace voxmill::internal::cli {
 namespace {
@@ -80,7 +80,8 @@ void make_files(const Call& call, const fs::path& folder, const WriteOptions& wr
   const auto start = std::chrono::steady_clock::now();
   const VolumeArgument restored =
       apply(*device, "deconvolve", {{"psf", psf}}, blurred,
-            {.after_step = [&](const Iterate& step) { iterations = step.runner.steps_done(); }}, terminal);
+            {.after_step = [&](const Iterate& step) { iterations = step.runner.steps_done(); }},
+            terminal);
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
   terminal.print(fmt::format("Time:         {:.2f} s for {} iterations", time.count(), iterations));
   terminal.print(fmt::format("Error before: {:.3f} (relative L2 distance from the truth)",

@@ -3,13 +3,13 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "batch/flags/read_flags.hpp"
+#include "batch/flags/write_flags.hpp"
+#include "batch/record.hpp"
 #include "cli/commands.hpp"
+#include "data/statistics.hpp"
 #include "io/json_output.hpp"
 #include "io/writer.hpp"
-#include "batch/flags/read_flags.hpp"
-#include "batch/record.hpp"
-#include "batch/flags/write_flags.hpp"
-#include "data/statistics.hpp"
 
 namespace voxmill::internal::cli {
 namespace {
@@ -78,14 +78,15 @@ std::string as_json(const FileHeader& header, const Summary& summary) {
   const Geometry& geometry = header.geometry;
   const auto statistic = [&](double value) { return statistics.finite > 0 ? value : NAN; };
   const auto& [z, y, x] = geometry.spacing;
-  JsonValue json{{"format", header.format},
-                 {"shape", sides_of(geometry.shape)},
-                 {"dtype", name_of(header.stored)},
-                 {"spacing", z || y || x ? JsonValue{or_null(z), or_null(y), or_null(x)} : JsonValue()},
-                 {"unit", geometry.unit.empty() ? JsonValue() : JsonValue(geometry.unit)},
-                 {"min", statistic(statistics.min)},
-                 {"max", statistic(statistics.max)},
-                 {"mean", statistic(statistics.mean())}};
+  JsonValue json{
+      {"format", header.format},
+      {"shape", sides_of(geometry.shape)},
+      {"dtype", name_of(header.stored)},
+      {"spacing", z || y || x ? JsonValue{or_null(z), or_null(y), or_null(x)} : JsonValue()},
+      {"unit", geometry.unit.empty() ? JsonValue() : JsonValue(geometry.unit)},
+      {"min", statistic(statistics.min)},
+      {"max", statistic(statistics.max)},
+      {"mean", statistic(statistics.mean())}};
   if (summary.record) json["record"] = JsonValue::parse(summary.record->json());
   return json_text(json);
 }

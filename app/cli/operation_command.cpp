@@ -49,7 +49,8 @@ void watch_fit(Settings& settings, Table& fit) {
 }
 
 // Shares out the operands: the input, those of the operation's own, and the output.
-FileSet take_operands(const OperationType& type, const Call& call, Arguments& arguments, Files& named) {
+FileSet take_operands(const OperationType& type, const Call& call, Arguments& arguments,
+                      Files& named) {
   std::span<const std::string> words = call.operands;
   const auto next = [&](std::string_view name) {
     if (words.empty()) throw UsageError("{} is required", name);
@@ -60,7 +61,9 @@ FileSet take_operands(const OperationType& type, const Call& call, Arguments& ar
   for (const Parameter* operand : type.operands()) {
     Argument& argument = arguments[operand->name] = next(operand->terms.operand_name);
     while (operand->is_list && words.size() > 1) argument.more.emplace_back(next(""));
-    for_each_listed(argument, [&](const Argument& one) { named.reading[one.text] = call.flags<ReadFlags>().options(); });
+    for_each_listed(argument, [&](const Argument& one) {
+      named.reading[one.text] = call.flags<ReadFlags>().options();
+    });
   }
   for (std::size_t output = 1; output < type.outputs(); ++output) {
     const auto found = call.arguments.find(save_key(type, output));
@@ -74,8 +77,10 @@ FileSet take_operands(const OperationType& type, const Call& call, Arguments& ar
   return files;
 }
 
-void print_results(const OperationType& type, const Call& call, const Results& results, bool saved) {
-  const auto* table = type.gives == ValueKind::table ? &std::get<Table>(results.values.at(0)) : nullptr;
+void print_results(const OperationType& type, const Call& call, const Results& results,
+                   bool saved) {
+  const auto* table =
+      type.gives == ValueKind::table ? &std::get<Table>(results.values.at(0)) : nullptr;
   if (table != nullptr && call.flags<JsonFlag>().json) {
     call.terminal.print(type.gives_one_row ? row_json(table->rows.at(0)) : table_json(*table));
   } else if (!results.report.empty()) {
@@ -87,14 +92,16 @@ void print_results(const OperationType& type, const Call& call, const Results& r
 
 void run_operation(const OperationType& type, const Call& call) {
   // Starting a GPU takes as long as all the reading and preparing.
-  auto opening = open_meanwhile(type.on_host ? DeviceChoice{DeviceKind::cpu} : call.device, call.terminal);
+  auto opening =
+      open_meanwhile(type.on_host ? DeviceChoice{DeviceKind::cpu} : call.device, call.terminal);
   Arguments arguments = arguments_for(type.parameters, call.arguments);
   Call common = call;
   for (const auto& [name, argument] : arguments) common.arguments.erase(name);
   Batch batch{.settings = settings_of(common)};
   const WriteOptions writing = batch.settings.writing;
   batch.named = std::make_shared<Files>(batch.settings.room_in({}));
-  const FileSet& files = batch.files.emplace_back(take_operands(type, common, arguments, *batch.named));
+  const FileSet& files =
+      batch.files.emplace_back(take_operands(type, common, arguments, *batch.named));
 
   const std::optional<std::string> fit_path = call.flags<FitFlag>().path;
   Table fit;
@@ -119,11 +126,15 @@ std::vector<Operand> operands_of(const OperationType& type) {
   std::vector<Operand> operands;
   if (type.takes_input) operands.push_back({type.input_name, type.input_help});
   for (const Parameter* own : type.operands())
-    operands.push_back({own->terms.operand_name, own->help, own->is_list ? Operand::Count::several : Operand::Count::one});
+    operands.push_back({own->terms.operand_name, own->help,
+                        own->is_list ? Operand::Count::several : Operand::Count::one});
   if (type.gives == ValueKind::volume) {
     operands.push_back({"OUT", "The file to write; its extension chooses the format"});
   } else {
-    operands.push_back({"OUT", fmt::format("A file for the {}: {}", name_of(type.gives), type.gives == ValueKind::table ? ".csv or .json" : ".tfm"), Operand::Count::optional});
+    operands.push_back({"OUT",
+                        fmt::format("A file for the {}: {}", name_of(type.gives),
+                                    type.gives == ValueKind::table ? ".csv or .json" : ".tfm"),
+                        Operand::Count::optional});
   }
   return operands;
 }

@@ -1,16 +1,16 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "batch/flags/read_flags.hpp"
+#include "batch/flags/write_flags.hpp"
+#include "batch/outputs.hpp"
+#include "batch/recipe_file.hpp"
 #include "cli/commands.hpp"
+#include "io/output_file.hpp"
 #include "io/png.hpp"
+#include "ops/operations.hpp"
 #include "render/measure.hpp"
 #include "render/paint.hpp"
-#include "batch/flags/read_flags.hpp"
-#include "batch/recipe_file.hpp"
-#include "batch/flags/write_flags.hpp"
-#include "io/output_file.hpp"
-#include "exec/executor.hpp"
-#include "ops/operations.hpp"
 
 namespace voxmill::internal::cli {
 namespace {
@@ -206,8 +206,10 @@ void run_render(const Call& call) {
   if (!recipe.empty()) {
     if (operation_named(recipe.back().operation).gives != ValueKind::volume)
       throw UsageError("the recipe's last step gives no volume to draw");
-    volume = std::get<VolumeArgument>(evaluate(*device, checked_program(recipe, files, terminal), files, std::move(volume),
-                                               {.replace_nan = call.flags<ReplaceNanFlag>().replace_nan}, terminal));
+    warn_of_unwritten_saves(recipe, terminal);
+    volume = std::get<VolumeArgument>(
+        evaluate(*device, checked_program(recipe, files, terminal), files, std::move(volume),
+                 {.replace_nan = call.flags<ReplaceNanFlag>().replace_nan}, terminal));
   }
   write_png(output, draw(*device, *volume, flags, terminal), writing);
 }

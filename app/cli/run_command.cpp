@@ -2,14 +2,14 @@
 #include <map>
 #include <set>
 
+#include "batch/recipe_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_flags.hpp"
 #include "cli/run_report.hpp"
 #include "io/format.hpp"
-#include "ops/operations.hpp"
 #include "io/formats/list.hpp"
-#include "batch/recipe_file.hpp"
 #include "io/value_files.hpp"
+#include "ops/operations.hpp"
 
 namespace voxmill::internal::cli {
 namespace {
@@ -62,7 +62,8 @@ fs::path real_path(const fs::path& path) {
 std::optional<std::string> extension_for(const Call& call, const Recipe& recipe) {
   const std::optional<std::string> format = call.flags<FormatFlag>().format;
   const ValueKind kind = operation_named(recipe.back().operation).gives;
-  if (kind == ValueKind::volume) return format ? std::optional(checked_extension(*format)) : std::nullopt;
+  if (kind == ValueKind::volume)
+    return format ? std::optional(checked_extension(*format)) : std::nullopt;
   const std::string name = to_lower(format.value_or(kind == ValueKind::table ? "csv" : "tfm"));
   const std::string extension = name.starts_with('.') ? name : "." + name;
   check_value_name(extension, kind);
@@ -82,7 +83,8 @@ std::vector<FileSet> name_outputs(const Call& call, const RunFlags& flags, const
     const std::string name = (tidy.has_filename() ? tidy : tidy.parent_path()).filename();
     const fs::path output =
         fs::path(flags.output_dir) / (extension ? without_extension(name) + *extension : name);
-    for (const Destination& one : files.emplace_back(input, destinations_of(recipe, output)).destinations) {
+    for (const Destination& one :
+         files.emplace_back(input, destinations_of(recipe, output)).destinations) {
       if (const auto [other, is_new] = taken.emplace(real_path(one.path), input); !is_new) {
         throw UsageError("'{}' and '{}' would both be written as '{}'. Run them separately",
                          other->second.string(), input.string(), one.path.string());
@@ -106,7 +108,8 @@ std::vector<FileSet> name_outputs(const Call& call, const RunFlags& flags, const
 Recipe replay(const Record& record, const fs::path& path, Call& call, Files& named) {
   const fs::path folder = path.parent_path();
   const Recipe recipe = parse_recipe(record.recipe, path, named, call.terminal);
-  if (!std::ranges::equal(fingerprints_of(named, folder, call.terminal), record.files, &Fingerprint::same_volume))
+  if (!std::ranges::equal(fingerprints_of(named, folder, call.terminal), record.files,
+                          &Fingerprint::same_volume))
     call.terminal.warning("a file that the recipe names has changed since the recorded run");
   call.arguments.merge(
       arguments_for(flags_of<DTypeFlag, ReplaceNanFlag, MemoryFlags, FormatFlag>(), record.flags));
@@ -267,7 +270,8 @@ Command run_command() {
           .example = "recipe.toml stacks/*.tif --output-dir results",
           .operands = {{"RECIPE", "A TOML file of steps, or an earlier result to replay"},
                        {"INPUT", "The volumes to read", Operand::Count::any}},
-          .parameters = flags_of<RunFlags, FormatFlag, DTypeFlag, OverwriteFlag, ReplaceNanFlag, MemoryFlags, ReadFlags>(),
+          .parameters = flags_of<RunFlags, FormatFlag, DTypeFlag, OverwriteFlag, ReplaceNanFlag,
+                                 MemoryFlags, ReadFlags>(),
           .run = [](const Call& call) { Run(call).start(); },
           .takes_several_devices = true};
 }

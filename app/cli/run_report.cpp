@@ -71,8 +71,11 @@ Index RunReport::conclude(Team& team, const std::optional<std::string>& path, do
   if (!team.leads()) return 0;
   JsonValue items;
   for (const FileSet& file : files_) {
-    items.push_back({{"input", file.input.native()}, {"output", file.output().native()}, {"outcome", "interrupted"}});
-    for (const Destination& saved : std::span(file.destinations).first(file.destinations.size() - 1))
+    items.push_back({{"input", file.input.native()},
+                     {"output", file.output().native()},
+                     {"outcome", "interrupted"}});
+    for (const Destination& saved :
+         std::span(file.destinations).first(file.destinations.size() - 1))
       items.back()["saved"].push_back(saved.path.native());
   }
   for (std::size_t rank = 0; rank < said.size(); ++rank) {
@@ -89,7 +92,8 @@ Index RunReport::conclude(Team& team, const std::optional<std::string>& path, do
     write_text(*path, json_text(report, 1) + "\n", {.overwrite = true});
   }
   const auto count = [&](std::string_view outcome) {
-    return std::ranges::count_if(items, [&](const JsonValue& item) { return item.at("outcome") == outcome; });
+    return std::ranges::count_if(
+        items, [&](const JsonValue& item) { return item.at("outcome") == outcome; });
   };
   if (count("interrupted") > 0) throw Cancelled();
   terminal_.notice(fmt::format("{} done, {} finished already, {} failed", count("done"),

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cli/terminal.hpp"
 #include "batch/batch.hpp"
+#include "cli/terminal.hpp"
 
 namespace voxmill::internal::cli {
 

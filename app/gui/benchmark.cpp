@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "gui/automation.hpp"
-#include "ops/operations.hpp"
 #include "live/specimen.hpp"
+#include "ops/operations.hpp"
 
 namespace voxmill::internal::gui {
 namespace {

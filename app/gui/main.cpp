@@ -1,9 +1,9 @@
 #include <cstdlib>
 
-#include "cli/view_command.hpp"
-#include "gui/automation.hpp"
 #include "batch/flags/read_flags.hpp"
 #include "batch/flags/write_flags.hpp"
+#include "cli/view_command.hpp"
+#include "gui/automation.hpp"
 #include "io/output_file.hpp"
 
 namespace voxmill::internal::gui {

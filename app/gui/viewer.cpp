@@ -6,12 +6,12 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "gui/panels/panels.hpp"
-#include "ops/operations.hpp"
 #include "batch/flags/read_flags.hpp"
-#include "io/output_file.hpp"
 #include "batch/recipe_file.hpp"
 #include "batch/shell.hpp"
+#include "gui/panels/panels.hpp"
+#include "io/output_file.hpp"
+#include "ops/operations.hpp"
 
 namespace voxmill::internal::gui {
 namespace {
@@ -95,7 +95,8 @@ Step* History::find(int id) {
 
 std::string History::link_to(Step& step) {
   for (int count = 1; step.label.empty(); ++count) {
-    const std::string label = count == 1 ? step.operation : fmt::format("{}-{}", step.operation, count);
+    const std::string label =
+        count == 1 ? step.operation : fmt::format("{}-{}", step.operation, count);
     if (std::ranges::count(steps, label, &Step::label) == 0) step.label = label;
   }
   return "@" + step.label;
@@ -417,8 +418,7 @@ bool Viewer::any_step_failed() const {
 }
 
 bool Viewer::has_unsaved_work() const {
-  return snapshot->saving ||
-         (!snapshot->recipe.empty() && snapshot->recipe != saved_);
+  return snapshot->saving || (!snapshot->recipe.empty() && snapshot->recipe != saved_);
 }
 
 std::string Viewer::length_unit() const {

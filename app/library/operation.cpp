@@ -102,7 +102,8 @@ void Operation::operator()(const ConstView& input, const View& output) {
     std::optional<library::ViewedMemory> other;
     const library::ViewedMemory& target =
         &input == &output ? source : other.emplace(output.memory_);
-    state().prepared->begin({source.array().shape()}, &source.array(), state().watcher, state().messages);
+    state().prepared->begin({source.array().shape()}, &source.array(), state().watcher,
+                            state().messages);
     state().prepared->write(target.array(), state().messages);
     target.store();
   });
@@ -110,8 +111,8 @@ void Operation::operator()(const ConstView& input, const View& output) {
 }
 
 Shape Operation::output_shape(const Shape& input) {
-  const library::Shape shape = with_public_errors(
-      [&] { return state().prepared->output_shape(library::checked(input)); });
+  const library::Shape shape =
+      with_public_errors([&] { return state().prepared->output_shape(library::checked(input)); });
   return {shape.z, shape.y, shape.x, shape.c, shape.t};
 }
 

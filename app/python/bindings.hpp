@@ -8,9 +8,9 @@
 #include <atomic>
 #include <chrono>
 
-#include "ops/declare/parameter.hpp"
-#include "exec/array.hpp"
 #include "base/messages.hpp"
+#include "exec/array.hpp"
+#include "ops/declare/parameter.hpp"
 
 // voxmill._core, the private half of the Python package.
 
@@ -33,7 +33,8 @@ nb::tuple sides_tuple(const Shape& shape);
 nb::tuple to_python(Volume volume);
 // A table as a dict of lists, and a transform as the rows of its matrix.
 nb::object to_python(const Value& value);
-// Each value is bytes, (Array, fields) for a volume, a list of those, or a dict of a transform's rows.
+// Each value is bytes, (Array, fields) for a volume, a list of those, or a dict of a transform's
+// rows.
 Arguments arguments_of(const nb::dict& values);
 inline std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 // Paths in a message need not be UTF-8.

@@ -92,8 +92,8 @@ Argument argument_of(const nb::object& value) {
     return copy_of(array, geometry_of(array.shape(), value[1]));
   }
   Argument argument;
-  argument.transform = std::make_shared<const Transform>(nb::cast<std::array<WorldVector, 3>>(value["rows"]),
-                                                         nb::cast<WorldVector>(value["offset"]));
+  argument.transform = std::make_shared<const Transform>(
+      nb::cast<std::array<WorldVector, 3>>(value["rows"]), nb::cast<WorldVector>(value["offset"]));
   return argument;
 }
 
@@ -170,7 +170,8 @@ nb::object to_python(const Value& value) {
   for (const Row& row : std::get<Table>(value).rows) {
     for (const auto& [name, cell] : row) {
       const auto* text = std::get_if<std::string>(&cell);
-      columns.attr("setdefault")(name, nb::list()).attr("append")(text ? to_python(std::string_view(*text)) : nb::cast(cell));
+      columns.attr("setdefault")(name, nb::list())
+          .attr("append")(text ? to_python(std::string_view(*text)) : nb::cast(cell));
     }
   }
   return columns;
@@ -180,8 +181,10 @@ Arguments arguments_of(const nb::dict& values) {
   Arguments arguments;
   for (const auto& [key, value] : values) {
     const bool is_list = nb::isinstance<nb::list>(value);
-    Argument& argument = arguments[nb::cast<std::string>(key)] = argument_of(is_list ? nb::object(value[0]) : nb::borrow(value));
-    for (std::size_t i = 1; is_list && i < nb::len(value); ++i) argument.more.push_back(argument_of(value[i]));
+    Argument& argument = arguments[nb::cast<std::string>(key)] =
+        argument_of(is_list ? nb::object(value[0]) : nb::borrow(value));
+    for (std::size_t i = 1; is_list && i < nb::len(value); ++i)
+      argument.more.push_back(argument_of(value[i]));
   }
   return arguments;
 }

@@ -1,7 +1,7 @@
+#include "batch/flags/read_flags.hpp"
+#include "batch/prepared.hpp"
 #include "bindings.hpp"
 #include "ops/operations.hpp"
-#include "batch/prepared.hpp"
-#include "batch/flags/read_flags.hpp"
 
 // The declarations as plain data, from which generate.py writes functions, stubs and the reference.
 
@@ -9,8 +9,8 @@ namespace voxmill::internal::python {
 namespace {
 
 nb::list described(const std::vector<Parameter>& parameters) {
-  constexpr std::array kinds{"flag", "integer", "real",    "choice",
-                             "text", "counts",  "lengths", "volume", "transform"};
+  constexpr std::array kinds{"flag",   "integer", "real",   "choice",   "text",
+                             "counts", "lengths", "volume", "transform"};
   nb::list all;
   for (const Parameter& parameter : parameters) {
     nb::dict one;

@@ -1,8 +1,8 @@
-#include "bindings.hpp"
-#include "io/writer.hpp"
-#include "batch/prepared.hpp"
 #include "batch/flags/read_flags.hpp"
 #include "batch/flags/write_flags.hpp"
+#include "batch/prepared.hpp"
+#include "bindings.hpp"
+#include "io/writer.hpp"
 
 // Volumes that come from files, and that go to files.
 
@@ -27,8 +27,7 @@ void write(const nb::bytes& path, const Borrowed& voxels, nb::handle fields,
   const Arguments arguments = arguments_of(keywords);
   const Geometry geometry =
       picked<ArrayFlags>(arguments).calibrated(geometry_of(voxels.array.shape(), fields));
-  const DType dtype =
-      picked<DTypeFlag>(arguments).dtype.value_or(voxels.array.block.dtype);
+  const DType dtype = picked<DTypeFlag>(arguments).dtype.value_or(voxels.array.block.dtype);
   Interruptible monitor;
   monitor.run([&, name = text_of(path)] {
     write_block(name, voxels.array.block, geometry, dtype,

@@ -40,7 +40,12 @@ class Keyword(NamedTuple):
 
 OUT = Keyword("out", "None", "None", "An array to fill and return, in any layout. It may be volume")
 CALL_KEYWORDS = [
-    Keyword("dtype", "Any", "None", "The result's type; integers are rounded (default: float32; labels keep theirs)"),
+    Keyword(
+        "dtype",
+        "Any",
+        "None",
+        "The result's type; integers are rounded (default: float32; labels keep theirs)",
+    ),
     Keyword(
         "device",
         "str | None",
@@ -146,7 +151,9 @@ def operation_texts(declared: Declared, common: list[Declared]) -> tuple[str, st
         stub += text
     else:
         text = docstring(declared["summary"], firsts, [*own, OUT, *rest], SAME_KIND)
-        function = header(name, f"volume: Any{more}", [*own, OUT._replace(annotation="Any"), *rest], "Any")
+        function = header(
+            name, f"volume: Any{more}", [*own, OUT._replace(annotation="Any"), *rest], "Any"
+        )
         overloads = [
             ("Volume", OUT, "Volume"),
             ("NDArray[Any]", OUT, "NDArray[Any]"),

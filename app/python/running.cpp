@@ -1,7 +1,7 @@
 #include <nanobind/stl/pair.h>
 
-#include "bindings.hpp"
 #include "batch/prepared.hpp"
+#include "bindings.hpp"
 
 namespace voxmill::internal::python {
 namespace {
@@ -63,14 +63,18 @@ nb::tuple begin(Prepared& prepared, const Borrowed* input, nb::handle fields, nb
   const Watcher watcher = watcher_for(callback);
   Interruptible monitor;
   const Node* result = nullptr;
-  monitor.run([&] { result = &prepared.begin(geometry, input ? &input->array : nullptr, watcher, monitor); });
+  monitor.run([&] {
+    result = &prepared.begin(geometry, input ? &input->array : nullptr, watcher, monitor);
+  });
   if (!result->gives_volume) return nb::make_tuple(nb::none(), nb::none(), "");
   if (result->results) {
     for (const std::string& line : result->results->report) monitor.notice(line);
     monitor.run([] {});
   }
   return nb::make_tuple(sides_tuple(result->geometry().shape),
-                        fields.is_none() && result->operation ? nb::none() : nb::object(fields_of(result->geometry())),
+                        fields.is_none() && result->operation
+                            ? nb::none()
+                            : nb::object(fields_of(result->geometry())),
                         std::string(name_of(result->usual)));
 }
 
@@ -100,7 +104,10 @@ void bind_running(nb::module_& module) {
       .def("misfit", [](const Step& self) { return self.iterate().runner.misfit(); })
       .def("result", [](const Step& self) { return to_python(copy_of(self.iterate())); });
   nb::class_<ArrayJob>(module, "Job")
-      .def_prop_ro("on_host", [](const ArrayJob& self) { return self.program->size() == 1 && (*self.program)[0].type->on_host; })
+      .def_prop_ro("on_host",
+                   [](const ArrayJob& self) {
+                     return self.program->size() == 1 && (*self.program)[0].type->on_host;
+                   })
       .def_static("of_operation",
                   [](const std::string& name, const nb::dict& keywords) {
                     return job_from(keywords, std::bind_front(ArrayJob::of_operation, name));

@@ -29,6 +29,14 @@ struct ConvolutionGrid {
 bool is_fast_length(Index length);
 Index fast_length_from(Index at_least);
 
+// A smaller grid would not repay compiling the fused kernels, and goes to cuFFT.
+inline constexpr Index least_fused_grid = Index{1} << 21;
+
+// What a GPU is known to take for a grid beyond a convolver's two spectra.
+inline Bytes cufft_scratch(Extent grid) {
+  return float_volumes(grid, grid.count() < least_fused_grid ? 1 : 0);
+}
+
 // An unnormalised DFT in natural order, without the negative x frequencies.
 using Spectrum = PitchedBuffer<Complex>;
 

@@ -125,12 +125,15 @@ void filter_planes(ConstField source, Field target, const AxisTaps& along_y,
 }  // namespace
 
 SeparableFilter::SeparableFilter(Device& device, Extent extent, const SeparableKernel& kernel,
-                                 Boundary boundary)
-    : device_(&device), boundary_(boundary) {
+                                 Boundary boundary, const SeparableFilter* other)
+    : device_(&device),
+      boundary_(boundary),
+      scratch_(other ? other->scratch_ : std::make_shared<Buffer>()) {
   for (int axis = 0; axis < 3; ++axis) taps_[axis] = folded(kernel[axis], extent[axis], boundary);
   int passes = 0;
   for (int axis = 0; axis < 3; ++axis) passes += taps_[axis].is_identity() ? 0 : 1;
-  if (device.info().kind == DeviceKind::cuda && passes > 1) scratch_ = device.allocate(extent);
+  if (device.info().kind == DeviceKind::cuda && passes > 1 && !*scratch_)
+    *scratch_ = device.allocate(extent);
 }
 
 void SeparableFilter::apply(ConstField source, Field target) {

@@ -93,7 +93,7 @@ void SeparableFilter::apply_on_gpu(ConstField source, Field target) {
   if (stages.empty()) device_->copy(source, target);
   std::size_t stages_left = stages.size();
   for (const Stage& stage : stages) {
-    const Field output = --stages_left % 2 == 0 ? target : scratch_.field();
+    const Field output = --stages_left % 2 == 0 ? target : scratch_->field();
     run_stage(cuda::CudaDevice::from(*device_), stage,
               {.source = stage.turned ? turned(source) : source,
                .target = stage.turned ? turned(output) : output,

@@ -22,7 +22,9 @@ struct AxisTaps {
 // Convolves along x, then y, then z. Kernels may be of any length, even longer than their axis.
 class SeparableFilter {
  public:
-  SeparableFilter(Device& device, Extent extent, const SeparableKernel& kernel, Boundary boundary);
+  // On a GPU it takes a volume of scratch space, unless it can share that of another filter.
+  SeparableFilter(Device& device, Extent extent, const SeparableKernel& kernel, Boundary boundary,
+                  const SeparableFilter* other = nullptr);
 
   // For two different whole buffers of the filter's extent. Takes no more device memory.
   void apply(ConstField source, Field target);
@@ -33,7 +35,7 @@ class SeparableFilter {
   Device* device_;
   Boundary boundary_;
   PerAxis<AxisTaps> taps_;
-  Buffer scratch_;  // only a GPU needs it
+  std::shared_ptr<Buffer> scratch_;
 };
 
 }  // namespace voxmill::internal::backend

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "io/value_files.hpp"
-#include "io/formats/zarr/parts.hpp"
 #include "batch/file_job.hpp"
+#include "io/formats/zarr/parts.hpp"
+#include "io/value_files.hpp"
 
 namespace voxmill::internal::batch {
 
@@ -20,7 +20,8 @@ using JobPointer = std::shared_ptr<FileJob>;
 bool reads_all(const FileJob& job) {
   if (job.source->traversal().sequential) return true;
   const Node& first = job.graph.nodes()[Graph::node_of(0)];
-  if (first.footprint.moves_values) return first.geometry().shape.count() * 2 > job.source->geometry().shape.count();
+  if (first.footprint.moves_values)
+    return first.geometry().shape.count() * 2 > job.source->geometry().shape.count();
   return !(*job.batch.program)[0].type->on_host;
 }
 
@@ -33,13 +34,15 @@ void load(FileJob& job, Drain& drain) {
   if (job.result != nullptr) job.outputs.create(*job.result, job.writing, job.room(), drain);
   if (!job.source) return;
   if (job.record) job.source->checksum = 0;
-  if (job.record || reads_all(job)) job.source->read_ahead(job.batch.settings.room_in(job.folder()), job);
+  if (job.record || reads_all(job))
+    job.source->read_ahead(job.batch.settings.room_in(job.folder()), job);
 }
 
 // Opens the files that fall to one member, each while the one before it is computed.
 class Loader {
  public:
-  Loader(const Batch& batch, const std::vector<Index>& files, Team& team, Drain& drain, Monitor& monitor)
+  Loader(const Batch& batch, const std::vector<Index>& files, Team& team, Drain& drain,
+         Monitor& monitor)
       : thread_([&, this] {
           for (Index next = team.all.rank; next < std::ssize(files) && !monitor.cancelled();) {
             const auto job = std::make_shared<FileJob>(batch, files[next], monitor);
@@ -81,7 +84,8 @@ void finish(FileJob& job, std::uint64_t input_checksum) {
     job.outputs.check_written();
     const auto& sink = job.outputs.sink();
     const std::uint64_t output_checksum =
-        sink ? sink->checksum.value_or(0) : checksum_of(text_for(job.paths.output(), job.outputs.results.values.at(0)));
+        sink ? sink->checksum.value_or(0)
+             : checksum_of(text_for(job.paths.output(), job.outputs.results.values.at(0)));
     job.conclude(input_checksum, output_checksum, [&] { job.outputs.publish(job.writing); });
   } catch (...) {
     job.outcome.failure = std::current_exception();
@@ -169,12 +173,14 @@ std::string dry_run(const Batch& batch, Index file, Executor& executor, Monitor&
   const Node& result = executor.settle(last, job);
   const Shape& shape = result.geometry().shape;
   const DType dtype = result.gives_volume ? job.outputs.dtype_for(result) : DType::float32;
-  std::string text = fmt::format("{} -> {}\n  input    {}, {}\n  output   ", job.paths.input.native(), output.native(),
-                                 to_string(job.source->geometry().shape), name_of(job.source->dtype()));
-  text += result.gives_volume
-              ? fmt::format("{}, {}, {}", to_string(shape), name_of(dtype), to_string(size_of(dtype) * shape.count()))
-              : fmt::format("a {}", name_of((*batch.program)[last].type->gives));
-  for (const Destination& saved : std::span(job.paths.destinations).first(job.paths.destinations.size() - 1))
+  std::string text = fmt::format(
+      "{} -> {}\n  input    {}, {}\n  output   ", job.paths.input.native(), output.native(),
+      to_string(job.source->geometry().shape), name_of(job.source->dtype()));
+  text += result.gives_volume ? fmt::format("{}, {}, {}", to_string(shape), name_of(dtype),
+                                            to_string(size_of(dtype) * shape.count()))
+                              : fmt::format("a {}", name_of((*batch.program)[last].type->gives));
+  for (const Destination& saved :
+       std::span(job.paths.destinations).first(job.paths.destinations.size() - 1))
     text += fmt::format("\n  saves    {}", saved.path.native());
   if (job.is_finished([&] { return job.input_checksum(); })) return text + "\n  finished already";
   if (fs::is_directory(job.folder())) {
@@ -190,7 +196,8 @@ std::string dry_run(const Batch& batch, Index file, Executor& executor, Monitor&
     for (const Stage& stage : pass.stages) names.emplace_back(executor.nodes()[stage.node].name);
     text += fmt::format("\n  tiles    {}: {}", fmt::join(names, ", "), pass.describe());
   }
-  return text + fmt::format("\n  memory   {} at the peak, on {}", to_string(executor.device().ledger().peak()),
+  return text + fmt::format("\n  memory   {} at the peak, on {}",
+                            to_string(executor.device().ledger().peak()),
                             executor.device().info().id());
 }
 

@@ -38,7 +38,6 @@ fs::path FileJob::folder() const {
   return fs::absolute(Record::beside(paths.output())).parent_path();
 }
 
-
 void FileJob::open() {
   if (!paths.input.empty()) {
     double seconds = 0;
@@ -73,10 +72,13 @@ bool FileJob::is_intact(const Record& old) {
     ReadOptions options;
     if (result != nullptr && to_lower(paths.output().extension().native()) == ".raw") {
       const Index5 sides = sides_of(result->geometry().shape);
-      options = {.axes = "tczyx", .shape = {sides.begin(), sides.end()}, .raw_dtype = parse_dtype(old.flag("dtype"))};
+      options = {.axes = "tczyx",
+                 .shape = {sides.begin(), sides.end()},
+                 .raw_dtype = parse_dtype(old.flag("dtype"))};
     }
     Source written(open_volume(paths.output(), options, silent));
-    return checksum_text(written.read_checksum(batch.settings.buffer_allowance(), *this)) == old.output.checksum;
+    return checksum_text(written.read_checksum(batch.settings.buffer_allowance(), *this)) ==
+           old.output.checksum;
   } catch (const Error&) {
     throw_if_cancelled();
     return false;
@@ -92,7 +94,9 @@ bool FileJob::is_finished(const std::function<std::uint64_t()>& input_checksum) 
     if (!writing.overwrite) throw;
   }
   if (!old) return false;
-  const auto exists = [](const Destination& one) { return fs::exists(fs::symlink_status(one.path)); };
+  const auto exists = [](const Destination& one) {
+    return fs::exists(fs::symlink_status(one.path));
+  };
   if (!exists(paths.destinations.back())) {
     // A run was killed as it published, and may have left the voxels of a detached header.
     writing.overwrite = true;
@@ -119,11 +123,13 @@ bool FileJob::is_finished(const std::function<std::uint64_t()>& input_checksum) 
     }
   }
   if (writing.overwrite) return false;
-  throw Error("'{}' already exists, and {}. Add --overwrite to replace it", paths.output().native(), why);
+  throw Error("'{}' already exists, and {}. Add --overwrite to replace it", paths.output().native(),
+              why);
 }
 
 // In this order, whatever stands under a final name has its record.
-void FileJob::conclude(std::uint64_t of_input, std::uint64_t of_output, const std::function<void()>& publish) {
+void FileJob::conclude(std::uint64_t of_input, std::uint64_t of_output,
+                       const std::function<void()>& publish) {
   throw_if_cancelled();
   if (record) {
     record->input = {paths.input, folder(), source->geometry()};
@@ -143,7 +149,8 @@ void FileJob::note_plan(const Executor& executor) {
   outcome.peak_memory = executor.device().ledger().peak();
   outcome.tiles = 1;
   if (executor.job() == nullptr) return;
-  for (const Pass& pass : executor.job()->plan()) outcome.tiles = std::max(outcome.tiles, pass.tiles.count());
+  for (const Pass& pass : executor.job()->plan())
+    outcome.tiles = std::max(outcome.tiles, pass.tiles.count());
 }
 
 void FileJob::report() {

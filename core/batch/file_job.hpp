@@ -22,7 +22,8 @@ class FileJob final : public Monitor {
   // Reads the input again, unless all of it has been noted.
   std::uint64_t input_checksum();
   // Writes the record, then lets `publish` give the outputs their names.
-  void conclude(std::uint64_t of_input, std::uint64_t of_output, const std::function<void()>& publish);
+  void conclude(std::uint64_t of_input, std::uint64_t of_output,
+                const std::function<void()>& publish);
   void note_plan(const Executor& executor);
   void report();
 

@@ -21,8 +21,8 @@ std::string without_extension(const std::string& name) {
   return name.substr(0, name.size() - longest);
 }
 
-
-std::vector<Destination> destinations_of(const Recipe& recipe, const std::filesystem::path& result) {
+std::vector<Destination> destinations_of(const Recipe& recipe,
+                                         const std::filesystem::path& result) {
   const std::filesystem::path whole = result.has_filename() ? result : result.parent_path();
   const auto beside = [&](const std::string& end) {
     return whole.parent_path() / (without_extension(whole.filename()) + "_" + end);
@@ -31,8 +31,10 @@ std::vector<Destination> destinations_of(const Recipe& recipe, const std::filesy
   for (StepId step = 0; step < recipe.size(); ++step) {
     const RecipeStep& own = recipe[step];
     for (const auto& [output, name] : own.saves) all.push_back({step, output, beside(name)});
-    if (step + 1 < recipe.size() && !own.saves.contains(0) && operation_named(own.operation).gives == ValueKind::table) {
-      const std::string name = own.label.empty() ? fmt::format("{}-{}", own.operation, step + 1) : own.label;
+    if (step + 1 < recipe.size() && !own.saves.contains(0) &&
+        operation_named(own.operation).gives == ValueKind::table) {
+      const std::string name =
+          own.label.empty() ? fmt::format("{}-{}", own.operation, step + 1) : own.label;
       all.push_back({step, 0, beside(name + ".csv")});
     }
   }
@@ -40,8 +42,13 @@ std::vector<Destination> destinations_of(const Recipe& recipe, const std::filesy
   return all;
 }
 
-Outputs::Outputs(const Program& program, std::vector<Destination> destinations, std::optional<DType> dtype,
-                 Monitor& monitor)
+void warn_of_unwritten_saves(const Recipe& recipe, Monitor& monitor) {
+  if (destinations_of(recipe, "result").size() > 1)
+    monitor.warning("what the recipe's steps save is written only by 'voxmill run' and the viewer");
+}
+
+Outputs::Outputs(const Program& program, std::vector<Destination> destinations,
+                 std::optional<DType> dtype, Monitor& monitor)
     : program_(program),
       destinations_(std::move(destinations)),
       dtype_(dtype),
@@ -53,7 +60,8 @@ void Outputs::check_names(const WriteOptions& options) const {
   for (const Destination& one : destinations_) {
     if (one.path.empty()) continue;
     check_value_name(one.path, kind_of(one));
-    kind_of(one) == ValueKind::volume ? check_output(one.path, options) : check_writable(one.path, options);
+    kind_of(one) == ValueKind::volume ? check_output(one.path, options)
+                                      : check_writable(one.path, options);
   }
 }
 
@@ -62,23 +70,26 @@ DType Outputs::dtype_for(std::size_t index, const Node& node) const {
   return can_hold(destinations_[index].path, node.usual) ? node.usual : DType::float32;
 }
 
-void Outputs::create(const Node& result, const WriteOptions& options, const StoreRoom& room, Drain& drain) {
+void Outputs::create(const Node& result, const WriteOptions& options, const StoreRoom& room,
+                     Drain& drain) {
   create(destinations_.size() - 1, result, options, room, drain);
 }
 
-void Outputs::create(std::size_t index, const Node& node, const WriteOptions& options, const StoreRoom& room,
-                     Drain& drain) {
+void Outputs::create(std::size_t index, const Node& node, const WriteOptions& options,
+                     const StoreRoom& room, Drain& drain) {
   const std::filesystem::path& path = destinations_[index].path;
   const DType dtype = dtype_for(index, node);
   const Shape& shape = node.geometry().shape;
   if (!dtype_ && dtype != node.usual && is_integer(node.usual)) {
-    monitor_.warning(fmt::format("'{}' cannot hold {}, so it has float32, which merges labels above 2^24; .nrrd keeps them",
-                                 path.native(), name_of(node.usual)));
+    monitor_.warning(fmt::format(
+        "'{}' cannot hold {}, so it has float32, which merges labels above 2^24; .nrrd keeps them",
+        path.native(), name_of(node.usual)));
   }
   double seconds = 0;
   {
     const Timed timed(seconds);
-    auto writer = in_any_order(create_volume(path, node.geometry(), dtype, options, monitor_), shape, dtype, room, monitor_);
+    auto writer = in_any_order(create_volume(path, node.geometry(), dtype, options, monitor_),
+                               shape, dtype, room, monitor_);
     sinks_[index] = std::make_shared<FileSink>(std::move(writer), shape, dtype, drain);
   }
   sinks_[index]->seconds = seconds;
@@ -87,7 +98,8 @@ void Outputs::create(std::size_t index, const Node& node, const WriteOptions& op
   if (keeps_checksum) sinks_[index]->checksum = 0;
 }
 
-void Outputs::compute(Executor& executor, const WriteOptions& options, const StoreRoom& room, Drain& drain) {
+void Outputs::compute(Executor& executor, const WriteOptions& options, const StoreRoom& room,
+                      Drain& drain) {
   // A mistake in the last step should show before hours go into the first.
   executor.settle(destinations_.back().step, monitor_);
   for (std::size_t i = 0; i < destinations_.size(); ++i) {
@@ -98,7 +110,8 @@ void Outputs::compute(Executor& executor, const WriteOptions& options, const Sto
     }
     if (!sinks_[i]) create(i, executor.settle(step, monitor_), options, room, drain);
     const bool is_needed_later =
-        i + 1 < destinations_.size() && (step == destinations_[i + 1].step || std::ranges::count(program_.dependents(step), true) > 0);
+        i + 1 < destinations_.size() && (step == destinations_[i + 1].step ||
+                                         std::ranges::count(program_.dependents(step), true) > 0);
     if (is_needed_later) executor.keep(step, monitor_);
     executor.run(step, sinks_[i], monitor_);
   }

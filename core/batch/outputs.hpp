@@ -20,6 +20,9 @@ std::string without_extension(const std::string& name);
 // any table that they would otherwise make for nothing.
 std::vector<Destination> destinations_of(const Recipe& recipe, const std::filesystem::path& result);
 
+// For a caller that takes only the result.
+void warn_of_unwritten_saves(const Recipe& recipe, Monitor& monitor);
+
 // The files that one run of a program writes. None has its name until all are complete.
 class Outputs {
  public:
@@ -34,7 +37,8 @@ class Outputs {
   DType dtype_for(const Node& result) const { return dtype_for(destinations_.size() - 1, result); }
   // Creates the result's file ahead of `compute`.
   void create(const Node& result, const WriteOptions& options, const StoreRoom& room, Drain& drain);
-  void compute(Executor& executor, const WriteOptions& options, const StoreRoom& room, Drain& drain);
+  void compute(Executor& executor, const WriteOptions& options, const StoreRoom& room,
+               Drain& drain);
   // Both once the drain has caught up. The first throws if a write has failed.
   void check_written() const;
   void publish(const WriteOptions& options);
@@ -49,8 +53,11 @@ class Outputs {
 
  private:
   DType dtype_for(std::size_t index, const Node& node) const;
-  void create(std::size_t index, const Node& node, const WriteOptions& options, const StoreRoom& room, Drain& drain);
-  ValueKind kind_of(const Destination& one) const { return program_[one.step].type->kind_of(one.output); }
+  void create(std::size_t index, const Node& node, const WriteOptions& options,
+              const StoreRoom& room, Drain& drain);
+  ValueKind kind_of(const Destination& one) const {
+    return program_[one.step].type->kind_of(one.output);
+  }
 
   const Program& program_;
   std::vector<Destination> destinations_;

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "io/calibration.hpp"
-#include "ops/operations.hpp"
 #include "batch/flags/memory_flags.hpp"
 #include "batch/flags/read_flags.hpp"
-#include "batch/recipe_file.hpp"
 #include "batch/flags/write_flags.hpp"
 #include "batch/outputs.hpp"
+#include "batch/recipe_file.hpp"
+#include "io/calibration.hpp"
+#include "ops/operations.hpp"
 
 namespace voxmill::internal::batch {
 namespace {
@@ -68,8 +68,7 @@ ArrayJob ArrayJob::of_recipe(const std::filesystem::path& path, const Arguments&
   refuse_unknown(options, array_parameters());
   ArrayJob job = job_with(options);
   const Recipe recipe = read_recipe(path, *job.files, monitor);
-  if (destinations_of(recipe, "result").size() > 1)
-    monitor.warning("what the recipe's steps save is written only for files, with --output-dir");
+  warn_of_unwritten_saves(recipe, monitor);
   job.program = checked_program(recipe, *job.files, monitor);
   return job;
 }
@@ -105,7 +104,8 @@ void Prepared::close() noexcept {
 
 Shape Prepared::output_shape(const Shape& input) {
   Graph graph(job_.program, *job_.files);
-  graph.set_input(std::make_shared<Source>(job_.flags.calibrated({input}), DType::float32, Source::View()));
+  graph.set_input(
+      std::make_shared<Source>(job_.flags.calibrated({input}), DType::float32, Source::View()));
   Monitor silent;
   const Node* result = graph.bind_without_computing(job_.program->last(), silent);
   if (result == nullptr || !result->gives_volume)
@@ -132,7 +132,8 @@ void Prepared::on_device(const std::function<void()>& work) {
   }
 }
 
-const Node& Prepared::begin(const Geometry& geometry, const Array* input, const Watcher& watcher, Monitor& monitor) {
+const Node& Prepared::begin(const Geometry& geometry, const Array* input, const Watcher& watcher,
+                            Monitor& monitor) {
   if (watcher && job_.settings.tiling == Tiling::independent)
     throw UsageError("a callback follows the whole volume, so it needs --tiling exact");
   job_.settings.after_step = nullptr;
@@ -169,7 +170,8 @@ bool Prepared::can_overwrite_input(const Sink& sink, Monitor& monitor) {
   if (plan.size() > 1 || plan[0].tiles.count() > 1 || is_wide(result.exact)) return false;
   const Array input = input_.value_or(Array());
   if (input.shape().t * input.shape().c == 1) return true;
-  return is_same_memory(input, *sink.array()) && std::ranges::none_of(plan[0].stages, [&](const Stage& stage) {
+  return is_same_memory(input, *sink.array()) &&
+         std::ranges::none_of(plan[0].stages, [&](const Stage& stage) {
            return executor_->nodes()[stage.node].footprint.needs != nullptr;
          });
 }
@@ -178,7 +180,8 @@ void Prepared::write(const Array& output, Monitor& monitor) {
   const StepId last = job_.program->last();
   const Node& result = executor_->settle(last, monitor);
   if (!result.gives_volume) {
-    throw UsageError("{} gives a {}, and not a volume", result.name, name_of((*job_.program)[last].type->gives));
+    throw UsageError("{} gives a {}, and not a volume", result.name,
+                     name_of((*job_.program)[last].type->gives));
   }
   if (output.shape() != result.geometry().shape) {
     throw UsageError("the output is {}, and the result is {}", to_string(output.shape()),
@@ -194,7 +197,8 @@ void Prepared::write(const Array& output, Monitor& monitor) {
     sink->lends = apart && output.gpu;
     if (apart && input_ && input_->gpu) source_->lending = Source::Lending::if_suitable;
     if (!apart && !can_overwrite_input(*sink, monitor)) {
-      if (input_->gpu) throw UsageError("the output overlaps the input without being the same. Copy one first");
+      if (input_->gpu)
+        throw UsageError("the output overlaps the input without being the same. Copy one first");
       executor_->set_input(std::make_shared<Source>(copy_of(*input_, source_->geometry())));
     }
     executor_->run(last, sink, monitor);

@@ -62,7 +62,8 @@ class Prepared {
 
   // A call is `begin`, and then `write` for a volume or `value` for anything else. The input must
   // stay as it is meanwhile, and may be null if no step reads it.
-  const Node& begin(const Geometry& geometry, const Array* input, const Watcher& watcher, Monitor& monitor);
+  const Node& begin(const Geometry& geometry, const Array* input, const Watcher& watcher,
+                    Monitor& monitor);
   // Returns once the output is complete. It may overlap the input.
   void write(const Array& output, Monitor& monitor);
   Value value(Monitor& monitor);

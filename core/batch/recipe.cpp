@@ -27,19 +27,22 @@ Program program_of(const Recipe& recipe) {
     Argument input = step.input;
     if (input == Argument()) {
       // A PSF that was made for this step is not also what it works on.
-      const auto before = std::find_if(volumes.rbegin(), volumes.rend(), [&](const std::string& link) {
-        return !apart.contains(link) || !mentions(step, link);
-      });
+      const auto before = std::find_if(
+          volumes.rbegin(), volumes.rend(),
+          [&](const std::string& link) { return !apart.contains(link) || !mentions(step, link); });
       input = before == volumes.rend() ? std::string(input_link) : *before;
     }
-    const std::string link = "@" + program[program.add({&type, step.arguments, input, step.label})].id;
+    const std::string link =
+        "@" + program[program.add({&type, step.arguments, input, step.label})].id;
     if (type.gives == ValueKind::volume) volumes.push_back(link);
-    if (!type.takes_input || !input.text.starts_with('@') || apart.contains(input.text)) apart.insert(link);
+    if (!type.takes_input || !input.text.starts_with('@') || apart.contains(input.text))
+      apart.insert(link);
   }
   return program;
 }
 
-std::shared_ptr<const Program> checked_program(const Recipe& recipe, Files& files, Monitor& monitor) {
+std::shared_ptr<const Program> checked_program(const Recipe& recipe, Files& files,
+                                               Monitor& monitor) {
   auto program = std::make_shared<Program>(program_of(recipe));
   for (StepId step = 0; step < program->size(); ++step) program->check(step, files, monitor);
   return program;

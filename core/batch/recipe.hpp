@@ -24,7 +24,8 @@ using Recipe = std::vector<RecipeStep>;
 
 // With the same steps in the same order, none of them checked yet.
 Program program_of(const Recipe& recipe);
-std::shared_ptr<const Program> checked_program(const Recipe& recipe, Files& files, Monitor& monitor);
+std::shared_ptr<const Program> checked_program(const Recipe& recipe, Files& files,
+                                               Monitor& monitor);
 
 // "save", or "save-NAME" for a further output.
 std::string save_key(const OperationType& type, std::size_t output);

@@ -118,7 +118,8 @@ class RecipeParser {
     if (!is_id(id) || "@" + id == input_link)
       refuse(node->source(), "an id is made of letters, digits, - and _, and is not 'input'");
     if (!ids_.insert(id).second)
-      refuse(node->source(), fmt::format("an earlier step has the id '{}' too. Give each its own", id));
+      refuse(node->source(),
+             fmt::format("an earlier step has the id '{}' too. Give each its own", id));
   }
 
   Argument anchored(const Parameter& parameter, Argument argument) const {
@@ -131,7 +132,8 @@ class RecipeParser {
   }
 
   // A list of files, and not of a flag's values.
-  Argument list_of(const Parameter& parameter, const toml::key& key, const toml::node& value) const {
+  Argument list_of(const Parameter& parameter, const toml::key& key,
+                   const toml::node& value) const {
     const toml::array* list = value.as_array();
     if (list == nullptr || list->empty()) return anchored(parameter, text_of(key, value));
     Argument argument = anchored(parameter, text_of(key, list->front()));
@@ -141,9 +143,11 @@ class RecipeParser {
   }
 
   // What follows the first of several inputs goes to the operands, as on the command line.
-  void read_input(const OperationType& type, const toml::key& key, const toml::node& value, RecipeStep& step) const {
+  void read_input(const OperationType& type, const toml::key& key, const toml::node& value,
+                  RecipeStep& step) const {
     step.input = list_of(input_parameter(), key, value);
-    if (step.input.text.empty()) refuse(value.source(), "input must be \"@input\", \"@ID\" or a file");
+    if (step.input.text.empty())
+      refuse(value.source(), "input must be \"@input\", \"@ID\" or a file");
     const std::vector<const Parameter*> operands = type.operands();
     std::vector<Argument> rest = std::exchange(step.input.more, {});
     for (const Parameter* operand : operands) {
@@ -152,13 +156,18 @@ class RecipeParser {
       rest.erase(rest.begin());
       if (operand->is_list) argument.more = std::exchange(rest, {});
     }
-    if (!rest.empty()) refuse(value.source(), fmt::format("{} does not take so many inputs", type.name));
+    if (!rest.empty())
+      refuse(value.source(), fmt::format("{} does not take so many inputs", type.name));
   }
 
-  void read_save(const OperationType& type, std::size_t output, const toml::node& value, RecipeStep& step) {
+  void read_save(const OperationType& type, std::size_t output, const toml::node& value,
+                 RecipeStep& step) {
     const std::string name = value.value_or(std::string());
-    if (name.find('/') != std::string::npos || name.find('.') == std::string::npos || name.find('\0') != std::string::npos) {
-      refuse(value.source(), fmt::format("{} must be the end of a file's name, with its extension and no folder, such as \"smooth.tif\"", save_key(type, output)));
+    if (name.find('/') != std::string::npos || name.find('.') == std::string::npos ||
+        name.find('\0') != std::string::npos) {
+      refuse(value.source(), fmt::format("{} must be the end of a file's name, with its extension "
+                                         "and no folder, such as \"smooth.tif\"",
+                                         save_key(type, output)));
     }
     if (!saved_.insert(name).second)
       refuse(value.source(), fmt::format("an earlier step is saved as '{}' too", name));
@@ -185,8 +194,9 @@ class RecipeParser {
       if (std::ranges::find(known, key.str()) == known.end()) refuse_key(key, type.name, known);
       if (key == "id") step.label = text_of(key, value);
       if (const Parameter* parameter = type.parameter(key.str())) {
-        step.arguments[parameter->name] = parameter->is_list ? list_of(*parameter, key, value)
-                                                             : anchored(*parameter, text_of(key, value));
+        step.arguments[parameter->name] = parameter->is_list
+                                              ? list_of(*parameter, key, value)
+                                              : anchored(*parameter, text_of(key, value));
       }
     }
     if (const auto input = table.find("input"); input != table.end())
@@ -204,13 +214,15 @@ class RecipeParser {
       } catch (const Error& error) {
         // The validator speaks of flags.
         const std::string_view message = error.what();
-        refuse(place_of(error.parameter, tables[step]), message.substr(message.starts_with("--") ? 2 : 0));
+        refuse(place_of(error.parameter, tables[step]),
+               message.substr(message.starts_with("--") ? 2 : 0));
       }
     }
     std::vector<bool> sound(program.size());
     try {
       for (StepId step = 0; step < program.size(); ++step) {
-        for (const StepId other : program.order(step, [&](StepId one) { return sound[one]; })) sound[other] = true;
+        for (const StepId other : program.order(step, [&](StepId one) { return sound[one]; }))
+          sound[other] = true;
       }
     } catch (const Cycle& cycle) {
       refuse(place_of(cycle.parameter, tables[cycle.step]), cycle.what());
@@ -289,15 +301,19 @@ std::string recipe_text(const Recipe& recipe, const fs::path& folder) {
     text += fmt::format("\n[[step]]\nop = {}\n", toml_string(step.operation));
     const auto add = [&](const Parameter& parameter, const Argument& argument) {
       std::vector<std::string> values;
-      for_each_listed(argument, [&](const Argument& one) { values.push_back(toml_value(parameter, one, folder)); });
+      for_each_listed(argument, [&](const Argument& one) {
+        values.push_back(toml_value(parameter, one, folder));
+      });
       const std::string joined = fmt::to_string(fmt::join(values, ", "));
-      text += fmt::format("{} = {}\n", parameter.name, values.size() == 1 ? joined : "[" + joined + "]");
+      text += fmt::format("{} = {}\n", parameter.name,
+                          values.size() == 1 ? joined : "[" + joined + "]");
     };
     if (!step.label.empty()) text += fmt::format("id = {}\n", toml_string(step.label));
     if (!step.input.text.empty()) add(input_parameter(), step.input);
     for_each_argument(step, add);
     for (const auto& [output, name] : step.saves)
-      text += fmt::format("{} = {}\n", save_key(operation_named(step.operation), output), toml_string(name));
+      text += fmt::format("{} = {}\n", save_key(operation_named(step.operation), output),
+                          toml_string(name));
   }
   return text;
 }

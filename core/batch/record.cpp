@@ -7,8 +7,8 @@
 #include "io/byte_source.hpp"
 #include "io/errors.hpp"
 #include "io/json.hpp"
-#include "io/output_file.hpp"
 #include "io/json_output.hpp"
+#include "io/output_file.hpp"
 #include "io/unicode.hpp"
 #include "io/value_files.hpp"
 
@@ -123,10 +123,12 @@ bool Record::same_method(const Record& other) const {
          std::ranges::equal(files, other.files, &Fingerprint::same_volume);
 }
 
-std::vector<Fingerprint> fingerprints_of(const Files& files, const fs::path& folder, Monitor& monitor) {
+std::vector<Fingerprint> fingerprints_of(const Files& files, const fs::path& folder,
+                                         Monitor& monitor) {
   std::vector<Fingerprint> all;
   for (const Files::Entry& file : files.entries()) {
-    Fingerprint& print = all.emplace_back(file.path, folder, file.source ? file.source->geometry() : Geometry());
+    Fingerprint& print =
+        all.emplace_back(file.path, folder, file.source ? file.source->geometry() : Geometry());
     print.checksum = checksum_text(file.source ? file.source->read_checksum(mebibytes(1), monitor)
                                                : checksum_of(itk_text(*file.transform)));
     if (!file.source) print.geometry = name_of(ValueKind::transform);

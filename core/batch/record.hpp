@@ -1,7 +1,7 @@
 #pragma once
 
-#include "io/checksum.hpp"
 #include "batch/recipe.hpp"
+#include "io/checksum.hpp"
 
 // How an output was made, kept in a file beside it.
 
@@ -45,6 +45,7 @@ struct Record {
 };
 
 // Of the files that a program has read.
-std::vector<Fingerprint> fingerprints_of(const Files& files, const std::filesystem::path& folder, Monitor& monitor);
+std::vector<Fingerprint> fingerprints_of(const Files& files, const std::filesystem::path& folder,
+                                         Monitor& monitor);
 
 }  // namespace voxmill::internal::batch

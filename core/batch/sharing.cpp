@@ -7,12 +7,12 @@
 #include <fstream>
 
 #include "base/text.hpp"
+#include "batch/file_job.hpp"
 #include "io/descriptor.hpp"
 #include "io/errors.hpp"
 #include "io/formats/zarr/parts.hpp"
-#include "batch/file_job.hpp"
-#include "io/output_file.hpp"
 #include "io/json_output.hpp"
+#include "io/output_file.hpp"
 
 namespace voxmill::internal::batch {
 namespace {
@@ -28,7 +28,8 @@ Tasks tasks_of(const FileJob& job, Index members) {
   Tasks tasks{shape, channels_together(job.graph.nodes(), goal)};
   if (names_zarr(job.paths.output()) && tasks.count() < members) {
     const Index5 chunk = open_parts("", shape, job.dtype())->layout().chunk;
-    tasks.shares = shares_of(job.graph.nodes(), goal, shape_of(chunk).extent(), divide_up(4 * members, tasks.count()));
+    tasks.shares = shares_of(job.graph.nodes(), goal, shape_of(chunk).extent(),
+                             divide_up(4 * members, tasks.count()));
   }
   return tasks;
 }
@@ -76,7 +77,8 @@ class SharedFile {
   }
 
   std::string checksum_part() {
-    return fmt::to_string(job_->source->read_checksum(job_->batch.settings.buffer_allowance(), *job_, team_.all.rank, team_.all.size));
+    return fmt::to_string(job_->source->read_checksum(job_->batch.settings.buffer_allowance(),
+                                                      *job_, team_.all.rank, team_.all.size));
   }
 
   // Keeps the parts of an earlier run only if they are of this very job.
@@ -122,11 +124,13 @@ class SharedFile {
   }
 
   std::string compute(Executor& executor, Drain& drain) {
-    const auto sink = std::make_shared<FileSink>(std::make_unique<PartsWriter>(*array_, job_->paths.output()),
-                                                 tasks_.shape, job_->dtype(), drain);
+    const auto sink =
+        std::make_shared<FileSink>(std::make_unique<PartsWriter>(*array_, job_->paths.output()),
+                                   tasks_.shape, job_->dtype(), drain);
     sink->checksum = 0;
     const auto write_note = [&](const Task& task) {
-      sink->then([this, &file = *sink, path = note(task.number), clipped = std::exchange(sink->clipped, 0)] {
+      sink->then([this, &file = *sink, path = note(task.number),
+                  clipped = std::exchange(sink->clipped, 0)] {
         naming_errors("write", job_->paths.output(), [&] {
           if (syncfs(Descriptor(folder_, O_RDONLY).number()) != 0) throw_system_error();
         });
@@ -137,8 +141,10 @@ class SharedFile {
     try {
       const Timed timed(job_->outcome.compute_seconds);
       const bool is_cut = tasks_.shares.count() > 1;
-      executor.set_input(job_->source, job_->folder(), is_cut ? std::optional(tasks_.shares.window()) : std::nullopt);
-      executor.run(job_->batch.program->last(), sink, *job_, {tasks_, [&] { return next_task(); }, write_note});
+      executor.set_input(job_->source, job_->folder(),
+                         is_cut ? std::optional(tasks_.shares.window()) : std::nullopt);
+      executor.run(job_->batch.program->last(), sink, *job_,
+                   {tasks_, [&] { return next_task(); }, write_note});
       job_->note_plan(executor);
       job_->outcome.tiles *= tasks_.shares.count();
     } catch (...) {
@@ -168,7 +174,8 @@ class SharedFile {
     }
     job_->conclude(input_checksum_, total, [&] {
       if (!final_) {
-        publish_parts(folder_, job_->paths.output(), job_->result->geometry(), dtype, job_->writing, *job_);
+        publish_parts(folder_, job_->paths.output(), job_->result->geometry(), dtype, job_->writing,
+                      *job_);
         return;
       }
       Scratch scratch;
@@ -203,7 +210,7 @@ bool is_worth_sharing(const Batch& batch, Index file, Index members) {
   try {
     job.open();
     return job.result != nullptr && job.paths.destinations.size() == 1 && job.source &&
- !job.source->traversal().sequential && tasks_of(job, members).count() > 1;
+           !job.source->traversal().sequential && tasks_of(job, members).count() > 1;
   } catch (const std::exception&) {
     // The member that gets it will say what is wrong.
     return false;

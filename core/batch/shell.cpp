@@ -28,10 +28,10 @@ std::string shell_flag(const std::string& name, const std::string& value) {
   return fmt::format(" --{}{}{}", name, value.starts_with('-') ? '=' : ' ', shell_word(value));
 }
 
-
 class Script {
  public:
-  Script(const Recipe& recipe, const std::string& input, const std::string& output, const Arguments& read_flags)
+  Script(const Recipe& recipe, const std::string& input, const std::string& output,
+         const Arguments& read_flags)
       : recipe_(recipe), program_(program_of(recipe)), input_(input), read_flags_(read_flags) {
     for (const Destination& saved : destinations_of(recipe, output))
       names_[{saved.step, saved.output}] = shell_path(saved.path);
@@ -59,8 +59,9 @@ class Script {
     uses_folder_ = true;
     // NRRD keeps all of the geometry from one step to the next.
     constexpr std::array extensions{"nrrd", "csv", "tfm"};
-    return fmt::format("\"$steps/{}{}.{}\"", step + 1, output == 0 ? "" : fmt::format("-{}", output),
-                       extensions.at(static_cast<std::size_t>(program_[step].type->kind_of(output))));
+    return fmt::format(
+        "\"$steps/{}{}.{}\"", step + 1, output == 0 ? "" : fmt::format("-{}", output),
+        extensions.at(static_cast<std::size_t>(program_[step].type->kind_of(output))));
   }
 
   std::string word_for(const Argument& argument) {

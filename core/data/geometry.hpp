@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "data/shape.hpp"
 #include "base/monitor.hpp"
+#include "data/shape.hpp"
 
 namespace voxmill::internal::data {
 

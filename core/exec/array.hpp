@@ -28,10 +28,11 @@ struct Array {
 template <class Float, class Byte>
 std::optional<FieldOf<Float>> as_field(const BasicStridedView<Byte>& view) {
   constexpr Bytes element = bytes_of<float>;
-  const FieldOf<Float> field{reinterpret_cast<Float*>(view.data), view.extent, view.strides.y / element,
-                             view.strides.z / element};
+  const FieldOf<Float> field{reinterpret_cast<Float*>(view.data), view.extent,
+                             view.strides.y / element, view.strides.z / element};
   const bool suits = view.dtype == DType::float32 && view.strides.x == element &&
-                     field.row_stride >= view.extent.x && field.plane_stride % field.row_stride == 0 &&
+                     field.row_stride >= view.extent.x &&
+                     field.plane_stride % field.row_stride == 0 &&
                      field.plane_stride / field.row_stride >= view.extent.y;
   return suits ? std::optional(field) : std::nullopt;
 }

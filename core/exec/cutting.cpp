@@ -24,7 +24,8 @@ std::optional<Tiles> cut_along(int axis, Tiles tiles, const Loads& loads, Index 
 // A break in a row or a plane costs a file about as much as this many voxels or rows.
 double work_of(const Tiles& tiles, const Loads& loads) {
   double work = 0;
-  for (const Extent& load : loads(tiles)) work += real(load.z) * real(load.y + 4) * real(load.x + 512);
+  for (const Extent& load : loads(tiles))
+    work += real(load.z) * real(load.y + 4) * real(load.x + 512);
   return work * real(tiles.count());
 }
 
@@ -42,7 +43,8 @@ double overhead(const Tiles& tiles, const Loads& loads) {
   return real(tiles.count()) * voxels_in(loads(tiles)) / voxels_in(loads(uncut));
 }
 
-std::optional<Tiles> cut_further(const Tiles& tiles, const Loads& loads, Extent chunk, bool whole_chunks) {
+std::optional<Tiles> cut_further(const Tiles& tiles, const Loads& loads, Extent chunk,
+                                 bool whole_chunks) {
   std::optional<Tiles> best;
   double least = INFINITY;
   for (int axis = 0; axis < 3; ++axis) {

@@ -16,6 +16,7 @@ double voxels_in(const std::vector<Extent>& extents);
 // How many voxels are processed for each one that the uncut volume takes.
 double overhead(const Tiles& tiles, const Loads& loads);
 // Cuts the axis that wastes the least for the memory that it saves; nothing if none saves any.
-std::optional<Tiles> cut_further(const Tiles& tiles, const Loads& loads, Extent chunk, bool whole_chunks);
+std::optional<Tiles> cut_further(const Tiles& tiles, const Loads& loads, Extent chunk,
+                                 bool whole_chunks);
 
 }  // namespace voxmill::internal::exec

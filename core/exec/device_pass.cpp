@@ -5,7 +5,8 @@
 
 namespace voxmill::internal::exec {
 
-DevicePass::DevicePass(Device& device, Device& host, const Pass& pass, Nodes nodes, Monitor& monitor)
+DevicePass::DevicePass(Device& device, Device& host, const Pass& pass, Nodes nodes,
+                       Monitor& monitor)
     : pass_(pass), holder_(pass.stride > 0 ? host : device) {
   for (const Stage& stage : pass.stages) {
     const Operation& operation = *nodes[stage.node].operation;
@@ -74,10 +75,12 @@ bool DevicePass::can_use(const Node& node, std::size_t stage, ConstField field) 
   if (node.footprint.takes_any_pitch && holder_.info().kind == DeviceKind::cuda)
     return field.row_stride % lanes == 0 && field.plane_stride == field.row_stride * field.extent.y;
   const Field own = buffer(stage, 0);
-  return field.extent == own.extent && field.row_stride == own.row_stride && field.plane_stride == own.plane_stride;
+  return field.extent == own.extent && field.row_stride == own.row_stride &&
+         field.plane_stride == own.plane_stride;
 }
 
-bool DevicePass::borrow(const Node& node, const Action& fetch, ConstField field, bool is_whole_buffer) {
+bool DevicePass::borrow(const Node& node, const Action& fetch, ConstField field,
+                        bool is_whole_buffer) {
   if (!is_whole_buffer && !can_use(node, fetch.stage, field)) return false;
   note_fetch(fetch, field);
   return true;
@@ -94,7 +97,8 @@ void DevicePass::start(const Node& node, const Geometry& input, const Action& co
   item.geometry = &input;
   item.origin = compute.part.box.corner;
   item.core = {{}, compute.part.box.extent};
-  if (compute.stage + 1 == states_.size()) item.core = {compute.core.corner - item.origin, compute.core.extent};
+  if (compute.stage + 1 == states_.size())
+    item.core = {compute.core.corner - item.origin, compute.core.extent};
   item.fill = fill;
   if (settings.check_finite && node.footprint.needs_finite_input && !state.runner->raises_alarm())
     check_input(holder_, item, node.footprint, is_tiled());
@@ -117,16 +121,18 @@ void DevicePass::finish(const Node& node, std::size_t stage, const Settings& set
   State& state = states_[stage];
   state.result = latest(stage);
   if (state.passes_through || !settings.check_finite) return;
-  const bool in_doubt = state.runner->raises_alarm()
-                            ? holder_.take_alarm()
-                            : !node.footprint.keeps_range && count_not_finite(holder_, state.result) > 0;
+  const bool in_doubt =
+      state.runner->raises_alarm()
+          ? holder_.take_alarm()
+          : !node.footprint.keeps_range && count_not_finite(holder_, state.result) > 0;
   if (in_doubt && check_input(holder_, state.item, node.footprint, is_tiled()))
     check_result(holder_, state.result);
 }
 
 ConstField DevicePass::result(std::size_t stage, Index channel, const Box& box) const {
   const State& state = states_[stage];
-  return state.result.at(channel - state.computed.channel).crop({box.corner - state.computed.box.corner, box.extent});
+  return state.result.at(channel - state.computed.channel)
+      .crop({box.corner - state.computed.box.corner, box.extent});
 }
 
 }  // namespace voxmill::internal::exec

@@ -1,6 +1,7 @@
 #include "exec/executor.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "exec/words.hpp"
 #include "ops/operations.hpp"
@@ -18,7 +19,8 @@ Extent chunk_of(const Sink* sink) {
 
 }  // namespace
 
-Executor::Executor(Device& device, std::shared_ptr<const Program> program, Files& files, const Settings& settings)
+Executor::Executor(Device& device, std::shared_ptr<const Program> program, Files& files,
+                   const Settings& settings)
     : device_(device), settings_(settings), graph_(std::move(program), files) {
   // A CPU that has to tile has no memory to spare.
   if (device_.info().kind == DeviceKind::cuda)
@@ -97,6 +99,29 @@ Value Executor::value_of(StepId step, std::size_t output, Monitor& monitor) {
   return graph_[id].results.value_or(Results()).values.at(output);
 }
 
+// Keeps the steps that another branch would compute again, and those whose results are merged with
+// labels, since they have words only on the host.
+void Executor::keep_ahead_of(StepId step, Monitor& monitor) {
+  if (program().size() == 1) return;
+  const NodeId goal = Graph::node_of(step);
+  const std::vector<NodeId> order = to_compute(nodes(), goal);
+  const std::set<NodeId> own(order.begin(), order.end());
+  std::set<NodeId> wanted;
+  for (StepId user = 0; user < program().size(); ++user) {
+    const Node& node = nodes()[Graph::node_of(user)];
+    const bool is_own = own.contains(Graph::node_of(user));
+    for (const Program::Use& use : program().uses_of(user)) {
+      if (!use.link.step) continue;
+      const NodeId used = Graph::node_of(*use.link.step);
+      const bool meets_labels = is_wide(node.exact) && !nodes()[used].footprint.moves_values;
+      if (is_own ? meets_labels : !node.source && !node.results) wanted.insert(used);
+    }
+  }
+  for (const NodeId id : order) {
+    if (id != goal && wanted.contains(id)) keep(id - 1, monitor);
+  }
+}
+
 // Reads the values on which a reach depends. Says whether there were any.
 bool Executor::survey(NodeId goal, Monitor& monitor) {
   bool any = false;
@@ -107,7 +132,8 @@ bool Executor::survey(NodeId goal, Monitor& monitor) {
     if (!graph_[input].source) keep(input - 1, monitor);
     Source& source = *graph_[input].source;
     if (source.on_gpu) continue;
-    std::vector<Statistics> channels = source.channel_statistics(settings_.buffer_allowance(), monitor);
+    std::vector<Statistics> channels =
+        source.channel_statistics(settings_.buffer_allowance(), monitor);
     if (const auto value = settings_.replace_nan; value && input == Graph::input) {
       for (Statistics& channel : channels) channel.merge({*value, *value});
     }
@@ -123,8 +149,10 @@ void Executor::make_job(NodeId goal, const Purpose& purpose, bool prove, Monitor
   const Bytes limit = own_limit_ ? std::min(available(), *own_limit_ - held) : available();
   if (settings_.may_tile) device_.ledger().limit = held + limit;
   // On a GPU, words are joined in the host's memory.
-  const Index spares = purpose.words > 1 && device_.info().kind == DeviceKind::cpu ? purpose.words / 2 : 0;
-  Budget budget{limit, limit, device_.info(), settings_.tiling, settings_.may_tile, purpose.chunk, spares};
+  const Index spares =
+      purpose.words > 1 && device_.info().kind == DeviceKind::cpu ? purpose.words / 2 : 0;
+  Budget budget{limit,         limit, device_.info(), settings_.tiling, settings_.may_tile,
+                purpose.chunk, spares};
   while (true) {
     Plan plan;
     try {
@@ -135,7 +163,8 @@ void Executor::make_job(NodeId goal, const Purpose& purpose, bool prove, Monitor
       continue;
     }
     const Bytes most = std::ranges::max(plan, {}, &Pass::memory).memory;
-    auto job = std::make_unique<TileJob>(device_, *host_, std::move(plan), purpose.words, settings_);
+    auto job =
+        std::make_unique<TileJob>(device_, *host_, std::move(plan), purpose.words, settings_);
     device_.ledger().reset_peak();
     try {
       if (settings_.may_tile && (prove || most * 4 > limit)) job->rehearse(graph_.nodes(), monitor);
@@ -152,7 +181,8 @@ const Plan& Executor::plan(StepId step, const Sink* sink, Monitor& monitor, bool
   const NodeId goal = Graph::node_of(step);
   const Extent chunk = chunk_of(sink);
   const int words = words_for(graph_[goal], sink, monitor);
-  const bool same_job = job_ && job_->plan().back().root() == goal && purpose_.chunk == chunk && purpose_.words == words;
+  const bool same_job = job_ && job_->plan().back().root() == goal && purpose_.chunk == chunk &&
+                        purpose_.words == words;
   if (!same_job || rebound_) {
     const Purpose purpose = purpose_of(goal, chunk, words);
     if (!same_job || purpose != purpose_) {
@@ -164,21 +194,13 @@ const Plan& Executor::plan(StepId step, const Sink* sink, Monitor& monitor, bool
   return job_->plan();
 }
 
-void Executor::begin(StepId step, std::shared_ptr<Sink> sink, Monitor& monitor, Assignment assignment) {
+void Executor::begin(StepId step, std::shared_ptr<Sink> sink, Monitor& monitor,
+                     Assignment assignment) {
   stop();
   const Node& node = settle(step, monitor);
   if (node.source && sink) copy(*node.source, *sink, monitor);
   if (node.source || !node.operation) return;
-  if (is_wide(node.exact)) {
-    // What is computed has words only once it is on the host.
-    for (const NodeId id : to_compute(graph_.nodes(), Graph::node_of(step))) {
-      for (const Node::Input& input : graph_[id].inputs) {
-        const Node& from = graph_[input.node];
-        if (graph_[id].footprint.moves_values && !from.source && !from.footprint.moves_values)
-          keep(input.node - 1, monitor);
-      }
-    }
-  }
+  if (!assignment.next) keep_ahead_of(step, monitor);
   for (const Pass& pass : plan(step, sink.get(), monitor)) {
     if (pass.tiles.count() == 1) continue;
     const std::string text = fmt::format("{} does not fit in memory, and runs in {}",
@@ -189,7 +211,8 @@ void Executor::begin(StepId step, std::shared_ptr<Sink> sink, Monitor& monitor, 
   job_->begin(graph_.nodes(), program().size() + 1, std::move(sink), std::move(assignment));
 }
 
-const Node& Executor::run(StepId step, std::shared_ptr<Sink> sink, Monitor& monitor, Assignment assignment) {
+const Node& Executor::run(StepId step, std::shared_ptr<Sink> sink, Monitor& monitor,
+                          Assignment assignment) {
   begin(step, std::move(sink), monitor, std::move(assignment));
   while (advance(monitor)) {
   }
@@ -215,9 +238,11 @@ bool Executor::advance(Monitor& monitor) {
 }
 
 Bytes Executor::available() const {
-  if (device_.info().kind == DeviceKind::cpu) return share_of(settings_.host_memory(), settings_.may_tile ? 0.75 : 1);
+  if (device_.info().kind == DeviceKind::cpu)
+    return share_of(settings_.host_memory(), settings_.may_tile ? 0.75 : 1);
   // The driver needs some for kernels and plans.
-  const Bytes free = share_of(device_.free_memory(), 0.97 / static_cast<double>(settings_.gpu_sharers));
+  const Bytes free =
+      share_of(device_.free_memory(), 0.97 / static_cast<double>(settings_.gpu_sharers));
   return std::min(settings_.memory.value_or(free), free);
 }
 
@@ -225,7 +250,9 @@ int Executor::words_for(const Node& goal, const Sink* sink, Monitor& monitor) co
   if (!sink || !is_wide(sink->dtype) || !is_wide(goal.exact)) return 1;
   if (settings_.replace_nan && !is_integer(goal.exact)) return 1;
   if (sink->array() && sink->array()->gpu && sink->dtype != goal.exact) {
-    monitor.warning(fmt::format("values pass through float32, which rounds those above 2^24. A result of {} keeps them", name_of(goal.exact)));
+    monitor.warning(fmt::format(
+        "values pass through float32, which rounds those above 2^24. A result of {} keeps them",
+        name_of(goal.exact)));
     return 1;
   }
   return words_in(goal.exact);
@@ -242,7 +269,8 @@ Executor::Purpose Executor::purpose_of(NodeId goal, Extent chunk, int words) con
       geometry.channel_names.clear();
       geometry.seconds_per_time_point.reset();
       // A reach that was surveyed holds for no other input.
-      purpose.nodes.emplace_back(input.node, step.survey && step.reach ? nullptr : nodes[id].operation, geometry);
+      purpose.nodes.emplace_back(
+          input.node, step.survey && step.reach ? nullptr : nodes[id].operation, geometry);
     }
   }
   return purpose;
@@ -276,7 +304,8 @@ VolumeArgument Executor::whole(NodeId id, Monitor& monitor) {
 void Executor::copy(Source& source, Sink& sink, Monitor& monitor) const {
   const Array* array = sink.array();
   if (!array || !array->gpu) {
-    source.stream(settings_.buffer_allowance(), monitor, [&](const ConstBlock& block) { sink.put(block); });
+    source.stream(settings_.buffer_allowance(), monitor,
+                  [&](const ConstBlock& block) { sink.put(block); });
     return;
   }
   const Shape& shape = source.geometry().shape;
@@ -303,8 +332,9 @@ Value evaluate(Device& device, std::shared_ptr<const Program> program, Files& fi
 VolumeArgument apply(Device& device, std::string_view operation, const Arguments& arguments,
                      VolumeArgument input, const Settings& settings, Monitor& monitor) {
   Files files;
-  return std::get<VolumeArgument>(evaluate(device, Program::of(operation_named(operation), arguments, files, monitor),
-                                           files, std::move(input), settings, monitor));
+  return std::get<VolumeArgument>(
+      evaluate(device, Program::of(operation_named(operation), arguments, files, monitor), files,
+               std::move(input), settings, monitor));
 }
 
 }  // namespace voxmill::internal::exec

@@ -10,7 +10,8 @@ namespace voxmill::internal::exec {
 class Executor {
  public:
   // The files and the settings must outlive it.
-  Executor(Device& device, std::shared_ptr<const Program> program, Files& files, const Settings& settings);
+  Executor(Device& device, std::shared_ptr<const Program> program, Files& files,
+           const Settings& settings);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
   ~Executor();
@@ -41,7 +42,8 @@ class Executor {
   // and hands on the result. False once the step is done, and its tables are in its node.
   bool advance(Monitor& monitor);
   // Both, to the end.
-  const Node& run(StepId step, std::shared_ptr<Sink> sink, Monitor& monitor, Assignment assignment = {});
+  const Node& run(StepId step, std::shared_ptr<Sink> sink, Monitor& monitor,
+                  Assignment assignment = {});
   // Computes a step into host memory or a scratch file, from which later steps then read it.
   const Node& keep(StepId step, Monitor& monitor);
   Value value_of(StepId step, std::size_t output, Monitor& monitor);
@@ -66,6 +68,7 @@ class Executor {
   int words_for(const Node& goal, const Sink* sink, Monitor& monitor) const;
   Purpose purpose_of(NodeId goal, Extent chunk, int words) const;
   void make_job(NodeId goal, const Purpose& purpose, bool prove, Monitor& monitor);
+  void keep_ahead_of(StepId step, Monitor& monitor);
   bool survey(NodeId goal, Monitor& monitor);
   VolumeArgument whole(NodeId id, Monitor& monitor);
   void copy(Source& source, Sink& sink, Monitor& monitor) const;

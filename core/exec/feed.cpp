@@ -24,7 +24,6 @@ Feed::~Feed() {
   pieces_.abandon();
 }
 
-
 std::optional<ScheduledTask> Feed::next_task() {
   const Timed timed(waited_);
   return thread_.joinable() ? tasks_.pop() : next_();
@@ -54,7 +53,6 @@ void Feed::deliver(const Task& task, const Action& fetch,
   }
 }
 
-
 void Feed::read_ahead() {
   // Other devices may be waiting for tasks, so only one is taken in advance.
   while (tasks_.wait_until_at_most(0)) {
@@ -62,7 +60,8 @@ void Feed::read_ahead() {
     if (!next || !tasks_.push(*next)) return;
     for (const Action& action : next->actions) {
       const auto& source = nodes_[action.from].source;
-      if (action.kind == Action::Kind::fetch && source && !source->in_memory()) read(next->task, action);
+      if (action.kind == Action::Kind::fetch && source && !source->in_memory())
+        read(next->task, action);
     }
   }
 }
@@ -72,14 +71,17 @@ void Feed::read(const Task& task, const Action& fetch) {
   const auto& [t, c, window] = fetch.part;
   const DType dtype = source.dtype();
   for (const auto& [box, offset] : parts(task, fetch)) {
-    const Grid grid = pieces_of(Region::of(t, c, box), source.traversal(), pool_.voxels_each(dtype));
+    const Grid grid =
+        pieces_of(Region::of(t, c, box), source.traversal(), pool_.voxels_each(dtype));
     for (Index number = 0; number < grid.count(); ++number) {
       const auto buffer = pool_.take(size_of(dtype) * window.extent.count());
       const Block block = buffer->block(dtype, grid[number]);
       source.read(block);
       const Region own = overlap(block.region, Region::of(t, c, fetch.core));
-      if (notes_input_ && fetch.from == Graph::input && own.count() > 0) source.note(block.crop(own));
-      if (!pieces_.push({buffer, block.stack(t, c), offset + block.region.box().corner - box.corner}))
+      if (notes_input_ && fetch.from == Graph::input && own.count() > 0)
+        source.note(block.crop(own));
+      if (!pieces_.push(
+              {buffer, block.stack(t, c), offset + block.region.box().corner - box.corner}))
         throw Cancelled();
     }
   }

@@ -25,7 +25,8 @@ class Feed {
   ~Feed();
 
   std::optional<ScheduledTask> next_task();
-  // Hands over the pieces of a fetch, each with its place in the field. Fetches come in their order.
+  // Hands over the pieces of a fetch, each with its place in the field. Fetches come in their
+  // order.
   void deliver(const Task& task, const Action& fetch,
                const std::function<void(ConstStridedView, Point)>& receive);
   double seconds_waited() const { return waited_; }

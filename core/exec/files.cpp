@@ -19,7 +19,8 @@ ReadOptions Files::options_for(const std::string& path) const {
   return found == reading.end() ? ReadOptions() : found->second;
 }
 
-Files::Entry Files::find_or_add(const std::string& path, const std::function<bool(const Entry&)>& serves,
+Files::Entry Files::find_or_add(const std::string& path,
+                                const std::function<bool(const Entry&)>& serves,
                                 const std::function<void(Entry&)>& fill) {
   const std::scoped_lock lock(mutex_);
   const auto found = std::ranges::find(entries_, path, &Entry::path);
@@ -52,7 +53,9 @@ std::shared_ptr<const Transform> Files::transform(const std::string& path) {
   const auto fill = [&](Entry& entry) {
     entry.transform = std::make_shared<const Transform>(read_transform(path));
   };
-  return find_or_add(path, [](const Entry& entry) { return entry.transform != nullptr; }, fill).transform;
+  return find_or_add(
+             path, [](const Entry& entry) { return entry.transform != nullptr; }, fill)
+      .transform;
 }
 
 std::vector<Files::Entry> Files::entries() const {

@@ -7,7 +7,10 @@ namespace {
 
 Node node_to_read(std::shared_ptr<Source> source) {
   const DType dtype = source->dtype();
-  return {.footprint = {.output = source->geometry()}, .exact = dtype, .usual = dtype, .source = std::move(source)};
+  return {.footprint = {.output = source->geometry()},
+          .exact = dtype,
+          .usual = dtype,
+          .source = std::move(source)};
 }
 
 }  // namespace
@@ -18,7 +21,8 @@ Graph::Graph(std::shared_ptr<const Program> program, Files& files)
 bool Graph::set_input(std::shared_ptr<Source> source, std::optional<Extent> window) {
   Node next = source ? node_to_read(std::move(source)) : Node();
   if (window) next.footprint.output = with_extent(next.geometry(), *window);
-  const bool differs = next.geometry() != nodes_[input].geometry() || next.exact != nodes_[input].exact;
+  const bool differs =
+      next.geometry() != nodes_[input].geometry() || next.exact != nodes_[input].exact;
   nodes_[input] = std::move(next);
   return differs;
 }
@@ -38,7 +42,8 @@ NodeId Graph::node_for(const Argument& argument, Monitor& monitor) {
     if (!nodes_[input].source) throw UsageError("a step reads {}, and there is none", input_link);
     return input;
   }
-  auto source = argument.volume ? std::make_shared<Source>(argument.volume) : files_.open(argument.text, monitor);
+  auto source = argument.volume ? std::make_shared<Source>(argument.volume)
+                                : files_.open(argument.text, monitor);
   for (NodeId id = program_->size() + 1; id < nodes_.size(); ++id) {
     const auto& known = nodes_[id].source;
     if (known == source || (argument.volume && known->volume() == argument.volume)) return id;
@@ -50,14 +55,17 @@ NodeId Graph::node_for(const Argument& argument, Monitor& monitor) {
 void Graph::bind(StepId step, const ValueOf& value_of, Monitor& monitor) {
   const ProgramStep& given = (*program_)[step];
   const OperationType& type = *given.type;
-  Node node{.name = type.name, .operation = given.operation, .gives_volume = type.gives == ValueKind::volume};
+  Node node{.name = type.name,
+            .operation = given.operation,
+            .gives_volume = type.gives == ValueKind::volume};
   node.reduces = !node.gives_volume || !type.further_outputs.empty();
   if (type.takes_input) node.inputs.push_back({node_for(given.input, monitor), "input"});
   for (const Parameter& parameter : type.parameters) {
     const auto found = given.arguments.find(parameter.name);
     if (!parameter.by_parts || found == given.arguments.end()) continue;
     for_each_listed(found->second, [&](const Argument& one) {
-      if (one.volume || names_port(parameter, one)) node.inputs.push_back({node_for(one, monitor), parameter.name});
+      if (one.volume || names_port(parameter, one))
+        node.inputs.push_back({node_for(one, monitor), parameter.name});
     });
   }
   const auto bring = [&](const Parameter& parameter, Argument& argument) {
@@ -76,7 +84,8 @@ void Graph::bind(StepId step, const ValueOf& value_of, Monitor& monitor) {
   if (!node.operation) node.operation = program_->configure(step, files_, monitor, bring);
 
   if (type.on_host) {
-    const auto whole = type.takes_input ? std::get<VolumeArgument>(value_of(node.inputs[0].node, 0)) : nullptr;
+    const auto whole =
+        type.takes_input ? std::get<VolumeArgument>(value_of(node.inputs[0].node, 0)) : nullptr;
     Results results = node.operation->compute(whole.get(), monitor);
     const auto* volume = std::get_if<VolumeArgument>(&results.values.at(0));
     supply(step, volume ? std::make_shared<Source>(*volume) : nullptr, results);

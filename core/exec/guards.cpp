@@ -12,7 +12,8 @@ Index count_not_finite(Device& device, const Channels& channels) {
 
 void check_conversion(Index clipped, std::string_view name) {
   if (clipped == 0) return;
-  if (name != "input") throw Error("--{} holds values too large for float32. Scale it down first", name);
+  if (name != "input")
+    throw Error("--{} holds values too large for float32. Scale it down first", name);
   throw Error(
       "the input holds values too large for float32, in which all computing is done. Scale it down "
       "first");
@@ -32,7 +33,8 @@ bool check_input(Device& device, const Item& item, const Footprint& footprint, b
 void check_other_input(Device& device, ConstField field, std::string_view name, bool is_part) {
   if (const Index count = count_not_finite(device, field); count > 0) {
     throw Error(
-        "--{} holds NaN or infinity in {}{} of its voxels. Replace them first, with 'voxmill convert "
+        "--{} holds NaN or infinity in {}{} of its voxels. Replace them first, with 'voxmill "
+        "convert "
         "--replace-nan VALUE'",
         name, is_part ? "at least " : "", count);
   }

@@ -68,15 +68,18 @@ class Planner {
       if (!fits(pass)) break;
       whole = std::move(pass);
     }
-    for (std::size_t count = all.size(); budget_.may_tile && count > (whole ? whole->stages.size() : 0); --count) {
+    for (std::size_t count = all.size();
+         budget_.may_tile && count > (whole ? whole->stages.size() : 0); --count) {
       const auto pass = windowed(all.first(count));
-      if (pass && fits(*pass) && (count == 1 || overhead(pass->tiles, loads_of(all.first(count))) < 2))
+      if (pass && fits(*pass) &&
+          (count == 1 || overhead(pass->tiles, loads_of(all.first(count))) < 2))
         return *pass;
     }
     if (whole) return *whole;
     std::optional<Pass> smallest;
     if (budget_.may_tile) {
-      const bool exchanges = nodes_[all[0]].access() == Access::exchanges && budget_.tiling == Tiling::exact;
+      const bool exchanges =
+          nodes_[all[0]].access() == Access::exchanges && budget_.tiling == Tiling::exact;
       smallest = exchanges ? exchanged(all[0]) : windowed(all.first(1));
     }
     if (smallest && fits(*smallest)) return *smallest;
@@ -109,12 +112,14 @@ class Planner {
       bool whole = false;
     };
     const Extent counts = tiles.counts();
-    std::map<NodeId, Wanted> wanted{{members[0], {tiles.core, {counts.z == 2, counts.y == 2, counts.x == 2}}}};
+    std::map<NodeId, Wanted> wanted{
+        {members[0], {tiles.core, {counts.z == 2, counts.y == 2, counts.x == 2}}}};
     std::vector<Stage> stages;
     for (const NodeId id : members) {
       const Node& node = nodes_[id];
       Wanted own = wanted.at(id);
-      Stage stage{id, node.extent(), {}, own.whole ? std::nullopt : halo_of(node, tiles.count() > 1)};
+      Stage stage{
+          id, node.extent(), {}, own.whole ? std::nullopt : halo_of(node, tiles.count() > 1)};
       if (node.footprint.needs || node.footprint.wraps) own.at_edge = {};
       for (int axis = 0; axis < 3 && stage.halo; ++axis) {
         // Operations leave out an axis of one voxel.
@@ -140,34 +145,41 @@ class Planner {
     return [this, members](const Tiles& tiles) {
       std::vector<Extent> loads;
       for (const Stage& stage : stages_for(members, tiles)) {
-        loads.push_back(stage.result);
-        loads.insert(loads.end(), stage.fields.begin(), stage.fields.end());
+        loads.push_back(padded(stage.result));
+        for (const Extent& field : stage.fields) loads.push_back(padded(field));
       }
       return loads;
     };
   }
 
-  double padded(double bytes, Extent extent) const {
-    const Index pitch = round_up(extent.x, budget_.device.kind == DeviceKind::cuda ? 128 : 16);
-    return bytes * real(pitch) / real(extent.x);
+  // With the rows as long as the device makes them.
+  Extent padded(Extent extent) const {
+    return {extent.z, extent.y,
+            round_up(extent.x, budget_.device.kind == DeviceKind::cuda ? 128 : 16)};
   }
-
-  double buffer_size(Extent extent) const { return padded(4 * voxels_in({extent}), extent); }
+  double padded_share(Extent part, Extent whole) const {
+    return voxels_in({padded(part)}) / voxels_in({whole});
+  }
+  double buffer_size(Extent extent) const { return 4 * voxels_in({padded(extent)}); }
 
   double runner_size(const Stage& stage) const {
     const Node& node = nodes_[stage.node];
     const Node& input = nodes_[node.inputs[0].node];
     const auto size_of = [&](const Footprint& step) {
-      return real((step.memory + (budget_.device.kind == DeviceKind::cpu ? step.cpu_memory : Bytes())).count());
+      return real((step.memory +
+                   (budget_.device.kind == DeviceKind::cpu ? step.cpu_scratch : step.gpu_scratch))
+                      .count());
     };
     double bytes = size_of(node.footprint);
     if (node.footprint.needs) {
-      bytes *= std::max(voxels_in({stage.result}) / voxels_in({node.extent()}),
-                        voxels_in({stage.fields[0]}) / voxels_in({input.extent()}));
-    } else if (stage.result != node.extent()) {
-      bytes = size_of(node.operation->footprint(with_extent(input.geometry(), stage.result)));
+      // What it takes beyond its result grows with its input.
+      const double of_result = 4 * voxels_in({node.extent()});
+      return buffer_size(stage.result) +
+             std::max(bytes - of_result, 0.0) * padded_share(stage.fields[0], input.extent());
     }
-    return padded(bytes, stage.result);
+    if (stage.result != node.extent())
+      bytes = size_of(node.operation->footprint(with_extent(input.geometry(), stage.result)));
+    return bytes * padded_share(stage.result, stage.result);
   }
 
   Pass pass_of(Members members, const Tiles& tiles, Index stride) const {
@@ -189,7 +201,9 @@ class Planner {
     return pass;
   }
 
-  Pass uncut(Members members) const { return pass_of(members, Tiles::whole(nodes_[members[0]].extent()), 0); }
+  Pass uncut(Members members) const {
+    return pass_of(members, Tiles::whole(nodes_[members[0]].extent()), 0);
+  }
 
   // With the largest tiles that fit, or else with the smallest that are worth the time.
   Pass cut_to_fit(Members members, Tiles tiles, Index stride) const {
@@ -197,7 +211,8 @@ class Planner {
     // Below this size, more tiles do not help reading, computing and writing to overlap.
     constexpr Index ample = Index{1} << 27;
     const Loads loads = stride > 0 ? Loads(own_window) : loads_of(members);
-    double per_voxel = real(pass_of(members, tiles, stride).memory.count()) / voxels_in(loads(tiles));
+    double per_voxel =
+        real(pass_of(members, tiles, stride).memory.count()) / voxels_in(loads(tiles));
     bool fitted = false;
     while (const auto cut = cut_further(tiles, loads, budget_.chunk, fitted)) {
       if (overhead(*cut, loads) > (fitted ? 1.2 : most_overhead)) break;
@@ -209,7 +224,8 @@ class Planner {
         per_voxel = real(pass.memory.count()) / voxels_in(extents);
         fitted = fits(pass);
       }
-      if (fitted && (stride > 0 || std::ranges::max(extents, {}, &Extent::count).count() <= ample)) break;
+      if (fitted && (stride > 0 || std::ranges::max(extents, {}, &Extent::count).count() <= ample))
+        break;
     }
     return pass_of(members, tiles, stride);
   }
@@ -231,10 +247,11 @@ class Planner {
       Tiles tiles = Tiles::whole(nodes_[id].extent());
       tiles.wraps = step.wraps;
       // A runner may read one voxel further as it sets out.
-      for (int axis = 0; axis < 3; ++axis) tiles.halo[axis] = step.reach.value_or(Extent())[axis] * stride + 1;
+      for (int axis = 0; axis < 3; ++axis)
+        tiles.halo[axis] = step.reach.value_or(Extent())[axis] * stride + 1;
       const Pass pass = cut_to_fit({&id, 1}, tiles, stride);
-      const double cost = real(divide_up(step.steps_alone, stride)) * overhead(pass.tiles, own_window) *
-                          (real(stride) + transfers);
+      const double cost = real(divide_up(step.steps_alone, stride)) *
+                          overhead(pass.tiles, own_window) * (real(stride) + transfers);
       if (fits(pass) && cost < least) {
         least = cost;
         best = pass;
@@ -254,8 +271,7 @@ class Planner {
     throw OutOfMemory(
         "not enough memory on {}: {} {} needs {}, and {} is available. Raise --memory if it is "
         "set{}{}, or work on a smaller part of the volume",
-        budget_.device.id(), nodes_[id].name,
-        cut ? "even in tiles" : "cannot be tiled here, so it",
+        budget_.device.id(), nodes_[id].name, cut ? "even in tiles" : "cannot be tiled here, so it",
         needed > budget_.available ? "at least " + to_string(needed)
                                    : "more than " + to_string(budget_.available),
         to_string(budget_.available), has_margin ? ", accept --tiling independent" : "",
@@ -275,7 +291,8 @@ Box Stage::box_for(const Node& step, const Box& wanted) const {
   for (int axis = 0; axis < 3 && halo; ++axis) {
     const Index start = wanted.corner[axis] - (*halo)[axis];
     const Index slack = step.extent()[axis] - result[axis];
-    box.corner[axis] = step.footprint.wraps && slack > 0 ? start : std::clamp<Index>(start, 0, slack);
+    box.corner[axis] =
+        step.footprint.wraps && slack > 0 ? start : std::clamp<Index>(start, 0, slack);
   }
   return box;
 }
@@ -290,7 +307,9 @@ std::string Pass::describe() const {
          (stride == 1 ? "iteration" : fmt::format("{} iterations", stride));
 }
 
-Plan make_plan(Nodes nodes, NodeId goal, const Budget& budget) { return Planner(nodes, goal, budget).plan(); }
+Plan make_plan(Nodes nodes, NodeId goal, const Budget& budget) {
+  return Planner(nodes, goal, budget).plan();
+}
 
 Tiles shares_of(Nodes nodes, NodeId goal, Extent chunk, Index count) {
   const Tiles whole = Tiles::whole(nodes[goal].extent());
@@ -299,10 +318,12 @@ Tiles shares_of(Nodes nodes, NodeId goal, Extent chunk, Index count) {
   for (const NodeId id : to_compute(nodes, goal)) {
     const Node& node = nodes[id];
     const Footprint& step = node.footprint;
-    if (node.access() != Access::streams || !step.reach || node.inputs[0].node != std::exchange(previous, id))
+    if (node.access() != Access::streams || !step.reach ||
+        node.inputs[0].node != std::exchange(previous, id))
       return whole;
     Extent reach = *step.reach;
-    // A share would not know which part of a further input is its own, so only its flat axes are cut.
+    // A share would not know which part of a further input is its own, so only its flat axes are
+    // cut.
     for (const Node::Input& other : std::span(node.inputs).subspan(1)) {
       if (other.node == 0 || !nodes[other.node].source) return whole;
       const Extent sides = nodes[other.node].extent();

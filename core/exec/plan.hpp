@@ -8,7 +8,8 @@ namespace voxmill::internal::exec {
 enum class Tiling { exact, independent };
 inline std::vector<std::string> choice_names(Tiling) { return {"exact", "independent"}; }
 
-// A step within a pass. Its extents are the same for every tile, so that one runner serves them all.
+// A step within a pass. Its extents are the same for every tile, so that one runner serves them
+// all.
 struct Stage {
   NodeId node = 0;
   Extent result;

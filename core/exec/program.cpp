@@ -24,12 +24,14 @@ bool is_id(std::string_view text) {
 bool looks_like_link(std::string_view text) {
   if (!text.starts_with('@')) return false;
   const std::size_t colon = text.find(':');
-  return is_id(text.substr(1, colon - 1)) && (colon == std::string_view::npos || is_id(text.substr(colon + 1)));
+  return is_id(text.substr(1, colon - 1)) &&
+         (colon == std::string_view::npos || is_id(text.substr(colon + 1)));
 }
 
 bool names_port(const Parameter& parameter, const Argument& argument) {
   return parameter.is_port() && !argument.text.empty() &&
-         (parameter.is_path == nullptr || argument.text.starts_with('@') || parameter.is_path(argument.text));
+         (parameter.is_path == nullptr || argument.text.starts_with('@') ||
+          parameter.is_path(argument.text));
 }
 
 StepId Program::add(ProgramStep step) {
@@ -135,16 +137,18 @@ void Program::refuse_unknown_ids(StepId step) const {
       error.parameter = name;
       throw;
     }
-    if (std::filesystem::exists(argument.text, unreadable))
-      return;
+    if (std::filesystem::exists(argument.text, unreadable)) return;
     std::vector<std::string> known{std::string(input_link)};
-    for (const auto& [id, number] : ids_) known.push_back("@" + id);
+    for (const auto& [id, number] : ids_) {
+      if (is_id(id)) known.push_back("@" + id);
+    }
     throw about(name, UsageError("--{} is '{}', but no step has that id.{}", name, argument.text,
                                  suggestion(argument.text, known)));
   };
   consider("input", steps_[step].input);
   for (const auto& [name, argument] : steps_[step].arguments) {
-    if (const Parameter* parameter = steps_[step].type->parameter(name); parameter && parameter->is_port())
+    if (const Parameter* parameter = steps_[step].type->parameter(name);
+        parameter && parameter->is_port())
       for_each_listed(argument, [&](const Argument& one) { consider(name, one); });
   }
 }
@@ -154,7 +158,8 @@ void Program::check(StepId step, Files& files, Monitor& monitor) {
   bool has_links = false;
   for (const auto& [parameter, link] : uses_of(step)) {
     has_links = has_links || parameter != nullptr;
-    const ValueKind given = link.step ? steps_[*link.step].type->kind_of(link.output) : ValueKind::volume;
+    const ValueKind given =
+        link.step ? steps_[*link.step].type->kind_of(link.output) : ValueKind::volume;
     if (given == kind_taken(parameter)) continue;
     const std::string name = parameter ? parameter->name : "input";
     throw about(name, UsageError("--{} must be a {}, and is given a {}", name,
@@ -168,15 +173,17 @@ void Program::check(StepId step, Files& files, Monitor& monitor) {
       throw;
     }
   }
-  const auto operation = configure(step, files, monitor, [&](const Parameter& parameter, Argument& argument) {
-    if (link_of(argument)) {
-      argument.volume = std::make_shared<const Volume>(Geometry{}, std::array{1.0F});
-      argument.transform = std::make_shared<const Transform>();
-    }
-    if (!parameter.by_parts) return;
-    argument.geometry = std::make_shared<const Geometry>(
-        argument.volume ? argument.volume->geometry() : files.open(argument.text, monitor)->geometry());
-  });
+  const auto operation =
+      configure(step, files, monitor, [&](const Parameter& parameter, Argument& argument) {
+        if (link_of(argument)) {
+          argument.volume = std::make_shared<const Volume>(Geometry{}, std::array{1.0F});
+          argument.transform = std::make_shared<const Transform>();
+        }
+        if (!parameter.by_parts) return;
+        argument.geometry = std::make_shared<const Geometry>(
+            argument.volume ? argument.volume->geometry()
+                            : files.open(argument.text, monitor)->geometry());
+      });
   if (!has_links) steps_[step].operation = operation;
 }
 
@@ -200,7 +207,8 @@ std::shared_ptr<const Operation> Program::configure(
       throw;
     }
   }
-  return type.configure(arguments, [&](const std::string& path) { return files.whole(path, monitor); });
+  return type.configure(arguments,
+                        [&](const std::string& path) { return files.whole(path, monitor); });
 }
 
 }  // namespace voxmill::internal::exec

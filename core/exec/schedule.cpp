@@ -7,7 +7,9 @@ namespace voxmill::internal::exec {
 namespace {
 
 // The first of the channels that are computed with this one.
-Index item_of(const Node& node, Index channel) { return channel - channel % node.footprint.item_outputs; }
+Index item_of(const Node& node, Index channel) {
+  return channel - channel % node.footprint.item_outputs;
+}
 
 }  // namespace
 
@@ -23,7 +25,6 @@ NextTask Tasks::in_order() const {
     return next < all.count() ? std::optional(all[next++]) : std::nullopt;
   };
 }
-
 
 void Scheduler::forget_changing(NodeId first_constant) {
   std::erase_if(held_, [&](const auto& entry) { return entry.second.node < first_constant; });
@@ -94,7 +95,8 @@ void Scheduler::add_pass(const std::vector<std::pair<Index, Index>>& items) {
 void Scheduler::produce(std::size_t stage, Part wanted) {
   const std::vector<Stage>& stages = plan_[context_.pass].stages;
   const Node& node = nodes_[stages[stage].node];
-  wanted = {wanted.time_point, item_of(node, wanted.channel), stages[stage].box_for(node, wanted.box)};
+  wanted = {wanted.time_point, item_of(node, wanted.channel),
+            stages[stage].box_for(node, wanted.box)};
   const auto holds = [&](std::size_t field, NodeId of, const Part& part) {
     const Held next{of, part, context_.word};
     const auto [entry, is_new] = held_.try_emplace({stage, field}, next);
@@ -105,8 +107,8 @@ void Scheduler::produce(std::size_t stage, Part wanted) {
   const std::vector<Need> needs = needs_of(nodes_, node, wanted);
   for (std::size_t field = 0; field < needs.size(); ++field) {
     const auto& [input, part] = needs[field];
-    Action fetch{Action::Kind::fetch, context_.pass, stage, part, context_.word, context_.core,
-                 node.inputs[input].node, field};
+    Action fetch{Action::Kind::fetch, context_.pass,           stage, part, context_.word,
+                 context_.core,       node.inputs[input].node, field};
     const auto producer = std::ranges::find(stages, fetch.from, &Stage::node);
     if (producer != stages.end()) {
       fetch.from_stage = producer - stages.begin();
@@ -117,7 +119,8 @@ void Scheduler::produce(std::size_t stage, Part wanted) {
     }
     actions_.push_back(fetch);
   }
-  actions_.push_back({Action::Kind::compute, context_.pass, stage, wanted, context_.word, context_.core});
+  actions_.push_back(
+      {Action::Kind::compute, context_.pass, stage, wanted, context_.word, context_.core});
 }
 
 }  // namespace voxmill::internal::exec

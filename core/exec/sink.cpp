@@ -31,7 +31,6 @@ void Drain::wait() {
   future.wait();
 }
 
-
 void FileSink::put(Device& holder, ConstField result, const Region& region) {
   send(region, [&](const Block& block) {
     const Box box = block.region.box();

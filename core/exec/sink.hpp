@@ -70,7 +70,11 @@ class Drain {
 class FileSink final : public Sink, public std::enable_shared_from_this<FileSink> {
  public:
   FileSink(std::unique_ptr<VolumeWriter> file, const Shape& shape, DType of_type, Drain& drain)
-      : Sink(of_type), writer(std::move(file)), traversal_(writer->traversal()), shape_(shape), drain_(drain) {}
+      : Sink(of_type),
+        writer(std::move(file)),
+        traversal_(writer->traversal()),
+        shape_(shape),
+        drain_(drain) {}
 
   // Both throw if an earlier write failed.
   void put(Device& holder, ConstField result, const Region& region) override;

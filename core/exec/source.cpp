@@ -28,12 +28,15 @@ Source::Source(Geometry geometry, const ConstBlock& memory)
   use(memory);
 }
 
-Source::Source(std::shared_ptr<const Volume> volume) : Source(volume->geometry(), block_of(*volume)) {
+Source::Source(std::shared_ptr<const Volume> volume)
+    : Source(volume->geometry(), block_of(*volume)) {
   volume_ = std::move(volume);
 }
 
 Source::Source(std::unique_ptr<VolumeReader> reader)
-    : geometry_(reader->header().geometry), dtype_(reader->header().dtype()), reader_(std::move(reader)) {}
+    : geometry_(reader->header().geometry),
+      dtype_(reader->header().dtype()),
+      reader_(std::move(reader)) {}
 
 Source::Source(Geometry geometry, DType dtype, const StoreRoom& room)
     : geometry_(std::move(geometry)),
@@ -77,15 +80,17 @@ void Source::stream(Bytes memory, Monitor& monitor,
 
 std::uint64_t Source::read_checksum(Bytes memory, Monitor& monitor, Index part, Index parts) {
   std::uint64_t sum = 0;
-  stream(memory, monitor, [&](const ConstBlock& block) { sum += checksum_of(block, geometry_.shape); },
-         part, parts);
+  stream(
+      memory, monitor, [&](const ConstBlock& block) { sum += checksum_of(block, geometry_.shape); },
+      part, parts);
   return sum;
 }
 
 std::vector<Statistics> Source::channel_statistics(Bytes memory, Monitor& monitor) {
   std::vector<Statistics> channels(geometry_.shape.c);
   stream(memory, monitor, [&](const ConstBlock& block) {
-    for_each_stack(block.region, [&](Index t, Index c) { channels[c].merge(statistics_of(block.stack(t, c))); });
+    for_each_stack(block.region,
+                   [&](Index t, Index c) { channels[c].merge(statistics_of(block.stack(t, c))); });
   });
   return channels;
 }

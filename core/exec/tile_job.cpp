@@ -48,14 +48,16 @@ bool TileJob::notes_input() const {
     for (const Stage& stage : pass.stages) {
       const Node& node = nodes_[stage.node];
       if (node.footprint.needs || node.inputs[0].node != std::exchange(previous, stage.node) ||
-          std::ranges::count(std::span(node.inputs).subspan(1), Graph::input, &Node::Input::node) > 0)
+          std::ranges::count(std::span(node.inputs).subspan(1), Graph::input, &Node::Input::node) >
+              0)
         return false;
     }
   }
   return nodes_[Graph::input].source->noted == 0 && tasks_.shares.count() == 1;
 }
 
-void TileJob::begin(Nodes nodes, NodeId first_constant, std::shared_ptr<Sink> sink, Assignment assignment) {
+void TileJob::begin(Nodes nodes, NodeId first_constant, std::shared_ptr<Sink> sink,
+                    Assignment assignment) {
   nodes_ = nodes;
   sink_ = std::move(sink);
   assignment_ = std::move(assignment);
@@ -79,7 +81,9 @@ void TileJob::begin(Nodes nodes, NodeId first_constant, std::shared_ptr<Sink> si
   }
   if (uses_gpu_array && (plan_.size() > 1 || plan_[0].tiles.count() > 1 || plan_[0].stride > 0))
     refuse_gpu_array(device_);
-  auto next = [this, draw = assignment_.next ? assignment_.next : tasks_.in_order()]() -> std::optional<ScheduledTask> {
+  auto next = [this, draw = assignment_.next
+                                ? assignment_.next
+                                : tasks_.in_order()]() -> std::optional<ScheduledTask> {
     const std::optional<Task> task = draw();
     if (!task) return std::nullopt;
     return ScheduledTask{*task, scheduler_.actions_for(nodes_, *task)};
@@ -112,7 +116,8 @@ bool TileJob::advance(Monitor& monitor) {
   for (bool worked = false;; ++next_action_) {
     if (next_action_ == task_.actions.size() && (!feed_ || !take_task())) return false;
     const Action& action = task_.actions[next_action_];
-    const bool hands_on = action.kind == Action::Kind::emit || action.kind == Action::Kind::conclude;
+    const bool hands_on =
+        action.kind == Action::Kind::emit || action.kind == Action::Kind::conclude;
     if (worked && !hands_on) return true;
     if (!worked) monitor.throw_if_cancelled();
     DevicePass& pass = enter(action.pass, monitor);
@@ -151,9 +156,12 @@ void TileJob::fetch(const Action& action) {
     }
   }
   const Footprint& footprint = node.footprint;
-  if (settings_.check_finite && !footprint.needs && std::cmp_greater_equal(action.field, footprint.item_inputs)) {
-    const Index input = 1 + (static_cast<Index>(action.field) - footprint.item_inputs) / footprint.item_others;
-    check_other_input(holder, pass_->item(action.stage).channels[action.field], node.inputs.at(input).name,
+  if (settings_.check_finite && !footprint.needs &&
+      std::cmp_greater_equal(action.field, footprint.item_inputs)) {
+    const Index input =
+        1 + (static_cast<Index>(action.field) - footprint.item_inputs) / footprint.item_others;
+    check_other_input(holder, pass_->item(action.stage).channels[action.field],
+                      node.inputs.at(input).name,
                       box.extent.count() < from.geometry().shape.count());
   }
 }
@@ -173,7 +181,8 @@ bool TileJob::lend(const Action& action) {
   const bool changes = words_ > 1 || (action.from == Graph::input && settings_.replace_nan);
   if (!from.source || from.source->lending == Source::Lending::never || changes) return false;
   const auto field = as_field<const float>(from.source->view(t, c).crop(box));
-  const bool is_buffer = from.source->lending == Source::Lending::whole_buffers && box.extent == from.extent();
+  const bool is_buffer =
+      from.source->lending == Source::Lending::whole_buffers && box.extent == from.extent();
   return field && pass_->borrow(node, action, *field, is_buffer);
 }
 
@@ -186,8 +195,11 @@ void TileJob::load(const Action& action, Field target) {
   feed_->deliver(task_.task, action, [&](ConstStridedView view, Point offset) {
     const Field part = target.crop({offset, view.extent});
     if (words_ > 1 && view.dtype != exact) {
-      if (on_gpu) throw UsageError("to stay exact, an array on a GPU must be {} here. Convert it first", name_of(exact));
-      const StridedView copy = widened.block(exact, Region::of(0, 0, {{}, view.extent})).stack(0, 0);
+      if (on_gpu)
+        throw UsageError("to stay exact, an array on a GPU must be {} here. Convert it first",
+                         name_of(exact));
+      const StridedView copy =
+          widened.block(exact, Region::of(0, 0, {{}, view.extent})).stack(0, 0);
       copy_converting(view, copy);
       view = copy;
     }
@@ -209,15 +221,19 @@ void TileJob::start(const Action& action, Monitor& monitor) {
   std::vector<Field> targets;
   if (sink_ && sink_->lends && words_ == 1 && &node == &nodes_[plan_.back().root()]) {
     for (Index i = 0; i < node.footprint.item_outputs; ++i) {
-      const auto field = as_field<float>(sink_->array()->block.stack(action.part.time_point, action.part.channel + i));
+      const auto field = as_field<float>(
+          sink_->array()->block.stack(action.part.time_point, action.part.channel + i));
       // A runner may write into the padding of a row, which here would be the caller's.
-      if (field && field->row_stride == field->extent.x && pass_->can_use(node, action.stage, *field)) targets.push_back(*field);
+      if (field && field->row_stride == field->extent.x &&
+          pass_->can_use(node, action.stage, *field))
+        targets.push_back(*field);
     }
     if (std::ssize(targets) < node.footprint.item_outputs) targets.clear();
   }
   const double fill = node.footprint.fill;
   pass_->start(node, nodes_[node.inputs[0].node].geometry(), action,
-               words_ > 1 ? word_of(fill, nodes_[plan_.back().root()].exact, action.word) : static_cast<float>(fill),
+               words_ > 1 ? word_of(fill, nodes_[plan_.back().root()].exact, action.word)
+                          : static_cast<float>(fill),
                std::move(targets), settings_, monitor);
 }
 
@@ -251,7 +267,8 @@ void TileJob::emit(const Action& action) {
   const Region region = overlap(Region::of(t, c, {core.corner + shift, core.extent}),
                                 Region::of(t, c, task_.task.share.core));
   if (!sink_ || region.count() == 0) return;
-  put(pass_->result(action.stage, c, {region.box().corner - shift, region.box().extent}), region, action.word);
+  put(pass_->result(action.stage, c, {region.box().corner - shift, region.box().extent}), region,
+      action.word);
 }
 
 void TileJob::put(ConstField result, const Region& region, int word) {
@@ -276,7 +293,8 @@ void TileJob::conclude(const Action& action) {
   for (std::size_t output = 0; output < found.size(); ++output) {
     if (auto* table = std::get_if<Table>(&found[output])) {
       for (Row& row : table->rows)
-        row.insert(row.begin(), {{"time_point", action.part.time_point}, {"channel", action.part.channel}});
+        row.insert(row.begin(),
+                   {{"time_point", action.part.time_point}, {"channel", action.part.channel}});
     }
     if (!values_.empty()) append(values_[output], found[output], node.name);
   }

@@ -10,7 +10,9 @@
 namespace voxmill::internal::exec {
 
 // How many words a value of this type is moved in; 1 where float32 holds it whole.
-inline int words_in(DType dtype) { return is_wide(dtype) ? static_cast<int>(size_of(dtype) / Bytes(2)) : 1; }
+inline int words_in(DType dtype) {
+  return is_wide(dtype) ? static_cast<int>(size_of(dtype) / Bytes(2)) : 1;
+}
 
 template <class Byte>
 BasicStridedView<Byte> word_of(BasicStridedView<Byte> view, int word) {
@@ -22,7 +24,9 @@ BasicStridedView<Byte> word_of(BasicStridedView<Byte> view, int word) {
 inline float word_of(double value, DType dtype, int word) {
   std::array<std::byte, 8> stored{};
   const StridedView view = StridedView::dense(stored.data(), dtype, {1, 1, 1});
-  copy_converting(ConstStridedView::dense(reinterpret_cast<const std::byte*>(&value), DType::float64, view.extent), view);
+  copy_converting(ConstStridedView::dense(reinterpret_cast<const std::byte*>(&value),
+                                          DType::float64, view.extent),
+                  view);
   return static_cast<float>(value_at(word_of(view, word), {}));
 }
 

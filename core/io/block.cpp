@@ -1,12 +1,12 @@
 #include "io/block.hpp"
 
+#include <cmath>
 #include <cstring>
 #include <ranges>
 #include <stdexcept>
-#include <cmath>
 
-#include "data/visit_dtype.hpp"
 #include "base/parallel.hpp"
+#include "data/visit_dtype.hpp"
 
 namespace voxmill::internal::io {
 namespace {

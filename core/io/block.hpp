@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "io/region.hpp"
 #include "data/volume.hpp"
+#include "io/region.hpp"
 
 namespace voxmill::internal::io {
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "io/region.hpp"
-#include "data/geometry.hpp"
 #include "base/text.hpp"
+#include "data/geometry.hpp"
+#include "io/region.hpp"
 
 namespace voxmill::internal::io {
 

@@ -7,8 +7,8 @@
 #include <limits>
 
 #include "base/text.hpp"
-#include "io/binary.hpp"
 #include "data/visit_dtype.hpp"
+#include "io/binary.hpp"
 
 namespace voxmill::internal::io {
 namespace {

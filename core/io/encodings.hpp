@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "io/byte_source.hpp"
 #include "data/dtype.hpp"
+#include "io/byte_source.hpp"
 
 // Voxels that are stored neither plainly nor compressed. Each source gives plain bytes.
 

@@ -2,9 +2,9 @@
 
 #include <span>
 
+#include "io/errors.hpp"
 #include "io/series.hpp"
 #include "io/writer.hpp"
-#include "io/errors.hpp"
 
 namespace voxmill::internal::io {
 

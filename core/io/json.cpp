@@ -1,8 +1,8 @@
 #include "io/json.hpp"
 
 #include "base/text.hpp"
-#include "io/unicode.hpp"
 #include "io/json_output.hpp"
+#include "io/unicode.hpp"
 
 namespace voxmill::internal::io {
 namespace {

@@ -38,7 +38,9 @@ struct Region {
   static Region of(Index t, Index c, const Box& box) {
     return {{t, c, box.corner.z, box.corner.y, box.corner.x}, sides_of(Shape::of(box.extent))};
   }
-  Box box() const { return {{start[axis_z], start[axis_y], start[axis_x]}, shape_of(size).extent()}; }
+  Box box() const {
+    return {{start[axis_z], start[axis_y], start[axis_x]}, shape_of(size).extent()};
+  }
   Index end(std::size_t axis) const { return start[axis] + size[axis]; }
   Index count() const { return shape_of(size).count(); }
   friend bool operator==(const Region&, const Region&) = default;

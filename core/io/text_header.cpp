@@ -5,9 +5,9 @@
 #include "base/text.hpp"
 #include "io/folder.hpp"
 #include "io/format.hpp"
+#include "io/json.hpp"
 #include "io/json_output.hpp"
 #include "io/unicode.hpp"
-#include "io/json.hpp"
 
 namespace voxmill::internal::io {
 namespace {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "io/byte_source.hpp"
 #include "data/geometry.hpp"
+#include "io/byte_source.hpp"
 
 // What NRRD and MetaImage share: lines of fields, then voxels in that file or in others.
 

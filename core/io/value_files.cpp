@@ -37,8 +37,10 @@ JsonValue json_of(const Row& row) {
 
 std::vector<double> numbers_in(std::string_view text, std::string_view key, std::size_t count) {
   std::vector<double> numbers;
-  for (const std::string_view word : words_of(text)) numbers.push_back(parse_real(word).value_or(NAN));
-  if (numbers.size() != count || !std::ranges::all_of(numbers, [](double v) { return std::isfinite(v); }))
+  for (const std::string_view word : words_of(text))
+    numbers.push_back(parse_real(word).value_or(NAN));
+  if (numbers.size() != count ||
+      !std::ranges::all_of(numbers, [](double v) { return std::isfinite(v); }))
     throw Error("its {} must be {} numbers", key, count);
   return numbers;
 }
@@ -82,7 +84,8 @@ std::string text_for(const std::filesystem::path& path, const Value& value) {
   return matching_extension(path, ".json").empty() ? csv_text(*table) : table_json(*table) + "\n";
 }
 
-void write_value(const std::filesystem::path& path, const Value& value, const WriteOptions& options) {
+void write_value(const std::filesystem::path& path, const Value& value,
+                 const WriteOptions& options) {
   check_value_name(path, static_cast<ValueKind>(value.index()));
   write_text(path, text_for(path, value), options);
 }
@@ -90,7 +93,8 @@ void write_value(const std::filesystem::path& path, const Value& value, const Wr
 std::string csv_text(const Table& table) {
   std::string text;
   const auto add_line = [&](const Row& row, const auto& part) {
-    for (const auto& entry : row) text += csv_field(part(entry)) + (&entry == &row.back() ? "\n" : ",");
+    for (const auto& entry : row)
+      text += csv_field(part(entry)) + (&entry == &row.back() ? "\n" : ",");
   };
   for (const Row& row : table.rows) {
     if (text.empty()) add_line(row, [](const auto& entry) { return entry.first; });
@@ -120,7 +124,8 @@ Transform read_transform(const std::filesystem::path& path) {
   naming_errors("read", path, [&] {
     InputFile file(path);
     if (file.size() > largest_transform.count())
-      throw Error("it is too large for an affine transform, at over {}", to_string(largest_transform));
+      throw Error("it is too large for an affine transform, at over {}",
+                  to_string(largest_transform));
     transform = parse_itk(file.text(0, file.size()));
   });
   return transform;

@@ -6,8 +6,8 @@
 #include "base/text.hpp"
 #include "io/calibration.hpp"
 #include "io/format.hpp"
-#include "io/output_file.hpp"
 #include "io/formats/list.hpp"
+#include "io/output_file.hpp"
 
 namespace voxmill::internal::io {
 namespace {

@@ -44,7 +44,9 @@ struct CountZeros {
   ConstField field;
 
   VOXMILL_SHARED float operator()(Point p) const { return field[p]; }
-  static VOXMILL_SHARED void add(float value, VoxelCount& total) { total.count += value == 0 ? 1 : 0; }
+  static VOXMILL_SHARED void add(float value, VoxelCount& total) {
+    total.count += value == 0 ? 1 : 0;
+  }
 };
 
 // The root of a^2 + b^2, which overflows only if the result does.

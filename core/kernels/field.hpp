@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/maths.hpp"
 #include "data/extent.hpp"
+#include "kernels/maths.hpp"
 
 namespace voxmill::internal::kernels {
 

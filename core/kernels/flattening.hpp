@@ -26,7 +26,8 @@ struct LineTotal {
     }
   }
   VOXMILL_SHARED float result(Flattening kind, Index count) const {
-    return sign(kind) * static_cast<float>(kind == Flattening::mean ? total / static_cast<Number>(count) : total);
+    return sign(kind) * static_cast<float>(
+                            kind == Flattening::mean ? total / static_cast<Number>(count) : total);
   }
 };
 

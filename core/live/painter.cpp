@@ -124,8 +124,8 @@ class Painter::State {
   };
 
   double pixel_cost(const PictureJob& job) const {
-    const bool slow = device_.info().kind == DeviceKind::cpu &&
-                      job.picture.view.projection != Projection::slice;
+    const bool slow =
+        device_.info().kind == DeviceKind::cpu && job.picture.view.projection != Projection::slice;
     return job.pixel_cost.value_or(slow ? 4e-6 : 0);
   }
 

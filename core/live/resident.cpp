@@ -7,14 +7,18 @@ namespace {
 
 class BufferSink final : public Sink {
  public:
-  BufferSink(Device& device, const Geometry& geometry) : Sink(DType::float32), result{geometry}, device_(device) {
-    for (Index c = 0; c < geometry.shape.c; ++c) result.buffers.push_back(device.allocate(geometry.shape.extent()));
+  BufferSink(Device& device, const Geometry& geometry)
+      : Sink(DType::float32), result{geometry}, device_(device) {
+    for (Index c = 0; c < geometry.shape.c; ++c)
+      result.buffers.push_back(device.allocate(geometry.shape.extent()));
   }
 
   void put(Device&, ConstField field, const Region& region) override {
     device_.copy(field, result.buffers.at(region.start[axis_c]).field().crop(region.box()));
   }
-  void put(const ConstBlock&) override { throw std::logic_error("a host's result among time points"); }
+  void put(const ConstBlock&) override {
+    throw std::logic_error("a host's result among time points");
+  }
 
   Uploaded result;
 
@@ -24,10 +28,12 @@ class BufferSink final : public Sink {
 
 }  // namespace
 
-Resident::Resident(const Device& device, const Geometry& geometry, Index time_point, Channels channels, Bring bring)
+Resident::Resident(const Device& device, const Geometry& geometry, Index time_point,
+                   Channels channels, Bring bring)
     : time_point_(time_point), channels_(std::move(channels)), bring_(std::move(bring)) {
-  source_ = std::make_shared<Source>(
-      geometry, DType::float32, [this](Index t, Index c) { return host_view<const std::byte>(field(t, c)); });
+  source_ = std::make_shared<Source>(geometry, DType::float32, [this](Index t, Index c) {
+    return host_view<const std::byte>(field(t, c));
+  });
   source_->on_gpu = device.info().kind == DeviceKind::cuda;
   source_->lending = Source::Lending::if_suitable;
 }

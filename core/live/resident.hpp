@@ -10,7 +10,8 @@ class Resident {
  public:
   using Bring = std::function<Uploaded(Index time_point)>;
 
-  Resident(const Device& device, const Geometry& geometry, Index time_point, Channels channels, Bring bring);
+  Resident(const Device& device, const Geometry& geometry, Index time_point, Channels channels,
+           Bring bring);
   Resident(const Resident&) = delete;
   Resident& operator=(const Resident&) = delete;
 

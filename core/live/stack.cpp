@@ -16,7 +16,8 @@ Steps enabled_of(Steps steps) {
 }  // namespace
 
 StepRun* Stack::find(int id) const {
-  const auto found = std::ranges::find_if(runs_, [&](const auto& run) { return run->step.id == id; });
+  const auto found =
+      std::ranges::find_if(runs_, [&](const auto& run) { return run->step.id == id; });
   return found == runs_.end() ? nullptr : found->get();
 }
 
@@ -24,7 +25,8 @@ void Stack::set_input(Uploaded input, Index time_point, Resident::Bring bring) {
   for (const auto& run : runs_) run->restart();
   input_ = std::move(input);
   context_.time_point = time_point;
-  resident_input_ = std::make_unique<Resident>(context_.device, input_.geometry, time_point, input_.channels(), std::move(bring));
+  resident_input_ = std::make_unique<Resident>(context_.device, input_.geometry, time_point,
+                                               input_.channels(), std::move(bring));
   resident_input_->source()->lending = Source::Lending::whole_buffers;
 }
 
@@ -46,12 +48,15 @@ bool Stack::set_steps(const Steps& steps) {
     } catch (const UsageError& error) {
       mistake = error;
     }
-    const auto old = std::ranges::find_if(before, [&](const auto& run) { return run && run->step.id == step.id; });
-    if (old != before.end() && (*old)->step == step && (*old)->used == used && !mistake && !(*old)->failed()) {
+    const auto old = std::ranges::find_if(
+        before, [&](const auto& run) { return run && run->step.id == step.id; });
+    if (old != before.end() && (*old)->step == step && (*old)->used == used && !mistake &&
+        !(*old)->failed()) {
       runs_.push_back(std::move(*old));
       continue;
     }
-    StepRun& run = *runs_.emplace_back(std::make_unique<StepRun>(context_, step, program, index, used));
+    StepRun& run =
+        *runs_.emplace_back(std::make_unique<StepRun>(context_, step, program, index, used));
     run.mistake = mistake;
     fresh.push_back(&run);
     if (old == before.end()) continue;
@@ -66,7 +71,9 @@ void Stack::restart_dependents(const StepRun& of) {
   std::vector<int> outdated{of.step.id};
   for (std::size_t next = 0; next < outdated.size(); ++next) {
     for (const auto& run : runs_) {
-      if (std::ranges::count(run->used, outdated[next]) == 0 || std::ranges::count(outdated, run->step.id) > 0) continue;
+      if (std::ranges::count(run->used, outdated[next]) == 0 ||
+          std::ranges::count(outdated, run->step.id) > 0)
+        continue;
       run->restart();
       outdated.push_back(run->step.id);
     }
@@ -115,12 +122,14 @@ bool Stack::iterating() const { return !idle() && frontier()->has_result(); }
 std::shared_ptr<Source> Stack::source_of(StepRun& start) {
   // One that is held before its first iteration stands for its input.
   StepRun* run = &start;
-  while (run != nullptr && !run->has_result()) run = run->used.empty() ? nullptr : find(run->used[0]);
+  while (run != nullptr && !run->has_result())
+    run = run->used.empty() ? nullptr : find(run->used[0]);
   if (run == nullptr) return resident_input_->source();
   if (!run->has_volume()) return nullptr;
   if (!run->resident) {
-    run->resident = std::make_unique<Resident>(context_.device, run->geometry(), run->time_point(), run->channels(),
-                                               [this, run](Index t) { return recomputed(*run, t); });
+    run->resident = std::make_unique<Resident>(
+        context_.device, run->geometry(), run->time_point(), run->channels(),
+        [this, run](Index t) { return recomputed(*run, t); });
   }
   return run->resident->source();
 }
@@ -132,7 +141,8 @@ Uploaded Stack::recomputed(const StepRun& run, Index time_point) {
     if (other.get() == &run) index = all.size();
     all.push_back(as_it_stands(*other));
   }
-  Executor executor(context_.device, std::make_shared<const Program>(program_of(all)), context_.files, context_.settings);
+  Executor executor(context_.device, std::make_shared<const Program>(program_of(all)),
+                    context_.files, context_.settings);
   executor.set_input(resident_input_->source());
   return computed_at(executor, index, time_point, context_.monitor);
 }
@@ -219,13 +229,16 @@ Recipe Stack::recipe() const {
 
 void Stack::lend_results(Executor& executor) {
   // A channel that stopped by itself before a pause would go on further under the recipe.
-  const auto is_as_in_recipe = [](const auto& run) { return run->at_rest() && (run->finished() || run->in_step()); };
+  const auto is_as_in_recipe = [](const auto& run) {
+    return run->at_rest() && (run->finished() || run->in_step());
+  };
   if (input_.geometry.shape.t > 1 || !std::ranges::all_of(runs_, is_as_in_recipe)) return;
   StepId step = 0;
   for (const auto& run : runs_) {
     if (is_left_out(*run)) continue;
     const auto& results = run->status.results;
-    if (run->has_volume() && run->geometry().shape.t == 1 && !run->moves_values() && !run->type().on_host)
+    if (run->has_volume() && run->geometry().shape.t == 1 && !run->moves_values() &&
+        !run->type().on_host)
       executor.supply(step, source_of(*run), results ? std::optional(*results) : std::nullopt);
     ++step;
   }

@@ -48,7 +48,8 @@ class Stack {
 
  private:
   StepRun* find(int id) const;
-  // The step that has work to do or has failed, and whose inputs are at rest; null if there is none.
+  // The step that has work to do or has failed, and whose inputs are at rest; null if there is
+  // none.
   StepRun* frontier() const;
   void restart_dependents(const StepRun& of);
   std::shared_ptr<Source> source_of(StepRun& run);

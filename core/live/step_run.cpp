@@ -47,7 +47,8 @@ void StepRun::fail(const std::exception& error) {
   status.error = error.what();
   status.kernel.reset();
   if (const auto* ours = dynamic_cast<const Error*>(&error)) status.parameter = ours->parameter;
-  if (dynamic_cast<const OutOfMemory*>(&error) != nullptr) status.error += ". Draw a box to preview on it";
+  if (dynamic_cast<const OutOfMemory*>(&error) != nullptr)
+    status.error += ". Draw a box to preview on it";
 }
 
 void StepRun::advance(const Supply& supply) {
@@ -69,7 +70,8 @@ void StepRun::start(const Supply& supply) {
   if (is_new) program_->check(index_, context_.files, *this);
   const auto settled = [&](std::size_t number) -> const Node& {
     if (number == executors_.size())
-      executors_.push_back(std::make_unique<Executor>(context_.device, program_, context_.files, context_.settings));
+      executors_.push_back(
+          std::make_unique<Executor>(context_.device, program_, context_.files, context_.settings));
     supply(*executors_[number]);
     return executors_[number]->settle(index_, *this);
   };
@@ -80,12 +82,15 @@ void StepRun::start(const Supply& supply) {
   status.iteration_limit = 1;
   unfinished_ = 1;
   if (type().on_host) {
-    if (node.source) uploaded_ = upload_box(context_.device, *node.source->volume(), time_point(), {{}, node.extent()});
+    if (node.source)
+      uploaded_ =
+          upload_box(context_.device, *node.source->volume(), time_point(), {{}, node.extent()});
   } else {
     unfinished_ = geometry_.shape.c / node.footprint.item_outputs;
     for (std::size_t item = 0; item < unfinished_; ++item) {
       const Node& own = item == 0 ? node : settled(item);
-      executors_[item]->begin(index_, nullptr, *this, tasks_at(own, time_point(), static_cast<Index>(item), 1));
+      executors_[item]->begin(index_, nullptr, *this,
+                              tasks_at(own, time_point(), static_cast<Index>(item), 1));
       executors_[item]->advance(*this);
     }
     executors_.resize(unfinished_);
@@ -96,7 +101,8 @@ void StepRun::start(const Supply& supply) {
 }
 
 void StepRun::iterate() {
-  unfinished_ = std::ranges::count_if(executors_, [&](const auto& executor) { return executor->advance(*this); });
+  unfinished_ = std::ranges::count_if(
+      executors_, [&](const auto& executor) { return executor->advance(*this); });
   ++status.iterations;
   if (finished()) collect_results();
   if (type().on_host) return;
@@ -105,11 +111,13 @@ void StepRun::iterate() {
     for (const auto& executor : executors_) {
       if (const auto own = executor->job()->pass().runner(0).misfit()) misfits.push_back(*own);
     }
-    if (!misfits.empty()) record(std::reduce(misfits.begin(), misfits.end()) / static_cast<double>(misfits.size()));
+    if (!misfits.empty())
+      record(std::reduce(misfits.begin(), misfits.end()) / static_cast<double>(misfits.size()));
   }
   // Measuring the change costs about as much as a step, so it is done ever more rarely.
   const auto& recorded = status.curve_iterations;
-  if (at_rest() || recorded.empty() || static_cast<double>(status.iterations) >= 1.5 * recorded.back())
+  if (at_rest() || recorded.empty() ||
+      static_cast<double>(status.iterations) >= 1.5 * recorded.back())
     record_change();
   if (!at_rest() || finished()) return;
   for (const auto& executor : executors_)
@@ -141,13 +149,16 @@ Channels StepRun::channels() const {
 }
 
 void StepRun::record_change() {
-  if (!has_volume() || type().plots != Plot::change || !type().keeps_grid || status.iteration_limit == 1) return;
+  if (!has_volume() || type().plots != Plot::change || !type().keeps_grid ||
+      status.iteration_limit == 1)
+    return;
   Moments change;
   for (const auto& executor : executors_) {
     const DevicePass& pass = executor->job()->pass();
     const Channels result = pass.latest(0);
     for (std::size_t c = 0; c < result.size(); ++c)
-      change.merge(reduce(context_.device, result[c].extent, Deviations{result[c], pass.item(0).channels[c], 0}));
+      change.merge(reduce(context_.device, result[c].extent,
+                          Deviations{result[c], pass.item(0).channels[c], 0}));
   }
   record(std::sqrt(change.squares / static_cast<double>(std::max<Index>(change.count, 1))));
 }
@@ -158,23 +169,24 @@ bool StepRun::inspect() {
   Monitor silent;
   const Nodes nodes = executors_[0]->nodes();
   const Node& node = nodes[Graph::node_of(index_)];
-  const VolumeArgument kernel = node.operation->kernel(nodes[node.inputs[0].node].geometry(), silent);
+  const VolumeArgument kernel =
+      node.operation->kernel(nodes[node.inputs[0].node].geometry(), silent);
   status.kernel = kernel ? std::make_shared<KernelReport>(report_on_kernel(*kernel)) : nullptr;
   return true;
 }
 
-  void StepRun::record(double value) {
-    auto& iterations = status.curve_iterations;
-    const auto iteration = static_cast<double>(status.iterations);
-    if (!iterations.empty() && iterations.back() == iteration) return;
-    if (iterations.size() == longest_curve) {
-      for (auto* series : {&iterations, &status.curve_values}) {
-        for (std::size_t i = 0; i < longest_curve / 2; ++i) (*series)[i] = (*series)[2 * i];
-        series->resize(longest_curve / 2);
-      }
+void StepRun::record(double value) {
+  auto& iterations = status.curve_iterations;
+  const auto iteration = static_cast<double>(status.iterations);
+  if (!iterations.empty() && iterations.back() == iteration) return;
+  if (iterations.size() == longest_curve) {
+    for (auto* series : {&iterations, &status.curve_values}) {
+      for (std::size_t i = 0; i < longest_curve / 2; ++i) (*series)[i] = (*series)[2 * i];
+      series->resize(longest_curve / 2);
     }
-    iterations.push_back(iteration);
-    status.curve_values.push_back(value);
   }
+  iterations.push_back(iteration);
+  status.curve_values.push_back(value);
+}
 
 }  // namespace voxmill::internal::live

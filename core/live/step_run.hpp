@@ -33,7 +33,9 @@ class StepRun final : public Monitor {
   bool has_result() const { return started_ && status.iterations > 0; }
   bool has_volume() const { return has_result() && type().gives == ValueKind::volume; }
   bool finished() const { return has_result() && unfinished_ == 0; }
-  bool at_rest() const { return !failed() && (finished() || (started_ && hold && status.iterations >= *hold)); }
+  bool at_rest() const {
+    return !failed() && (finished() || (started_ && hold && status.iterations >= *hold));
+  }
   // No channel has stopped before the others.
   bool in_step() const { return unfinished_ == executors_.size(); }
   // Its values are its inputs', which may be more exact than the device holds them.

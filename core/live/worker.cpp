@@ -4,10 +4,10 @@
 
 #include "backend/devices.hpp"
 #include "backend/field_tools.hpp"
-#include "io/reader.hpp"
-#include "live/specimen.hpp"
 #include "batch/outputs.hpp"
 #include "batch/recipe_file.hpp"
+#include "io/reader.hpp"
+#include "live/specimen.hpp"
 
 namespace voxmill::internal::live {
 namespace {
@@ -96,7 +96,8 @@ void Worker::open_recipe(const fs::path& path) {
 }
 
 void Worker::save(const fs::path& path, std::optional<DType> dtype, const WriteOptions& options) {
-  enqueue("Saving " + path.filename().string(), [=, this] { save_result(path, dtype, options); }, true);
+  enqueue(
+      "Saving " + path.filename().string(), [=, this] { save_result(path, dtype, options); }, true);
 }
 
 std::shared_ptr<const Snapshot> Worker::snapshot() const {
@@ -329,7 +330,8 @@ void Worker::load_document(const fs::path& path, const ReadOptions& options) {
   input_stale_ = true;
 }
 
-void Worker::save_result(const fs::path& path, std::optional<DType> dtype, const WriteOptions& options) {
+void Worker::save_result(const fs::path& path, std::optional<DType> dtype,
+                         const WriteOptions& options) {
   if (!state_.document) throw Error("there is no volume to save");
   const Recipe recipe = stack_.recipe();
   try {
@@ -341,7 +343,8 @@ void Worker::save_result(const fs::path& path, std::optional<DType> dtype, const
   report({.message = Message{Message::Level::notice, "Saved " + path.string()}, .saved = recipe});
 }
 
-void Worker::write_result(const Recipe& recipe, const fs::path& path, std::optional<DType> dtype, const WriteOptions& options) {
+void Worker::write_result(const Recipe& recipe, const fs::path& path, std::optional<DType> dtype,
+                          const WriteOptions& options) {
   const Recipe steps = recipe.empty() ? Recipe{{"select", {}}} : recipe;
   const auto program = checked_program(steps, files_, *this);
   // On a GPU, what is shown may have come from a stand-in FFT, which rounds differently.
@@ -350,8 +353,11 @@ void Worker::write_result(const Recipe& recipe, const fs::path& path, std::optio
   const Settings settings{.replace_nan = options_.replace_nan};
   const StoreRoom room{settings.buffer_allowance(), fs::absolute(path).parent_path()};
   Executor executor(*exact, program, files_, settings);
-  executor.set_input(std::make_shared<Source>(VolumeArgument(state_.document, &state_.document->volume)), room.folder);
-  if (info.kind == DeviceKind::cpu && !input_stale_ && !state_.previewed && !state_.document->reduced())
+  executor.set_input(
+      std::make_shared<Source>(VolumeArgument(state_.document, &state_.document->volume)),
+      room.folder);
+  if (info.kind == DeviceKind::cpu && !input_stale_ && !state_.previewed &&
+      !state_.document->reduced())
     stack_.lend_results(executor);
 
   Drain drain(room.most_in_memory);

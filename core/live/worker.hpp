@@ -81,7 +81,8 @@ class Worker final : private Monitor {
   void open_demo(const std::filesystem::path& folder);
   void open_recipe(const std::filesystem::path& path);
   // Writes what Snapshot::recipe gives on the whole volume.
-  void save(const std::filesystem::path& path, std::optional<DType> dtype, const WriteOptions& options);
+  void save(const std::filesystem::path& path, std::optional<DType> dtype,
+            const WriteOptions& options);
   void cancel_task() { task_cancelled_ = true; }
 
   std::shared_ptr<const Snapshot> snapshot() const;
@@ -115,8 +116,10 @@ class Worker final : private Monitor {
   bool within_grace() const;
 
   void load_document(const std::filesystem::path& path, const ReadOptions& options);
-  void save_result(const std::filesystem::path& path, std::optional<DType> dtype, const WriteOptions& options);
-  void write_result(const Recipe& recipe, const std::filesystem::path& path, std::optional<DType> dtype, const WriteOptions& options);
+  void save_result(const std::filesystem::path& path, std::optional<DType> dtype,
+                   const WriteOptions& options);
+  void write_result(const Recipe& recipe, const std::filesystem::path& path,
+                    std::optional<DType> dtype, const WriteOptions& options);
   Bytes free_memory() const;
 
   Device& device_;

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "ops/runner.hpp"
 #include "data/volume.hpp"
+#include "ops/runner.hpp"
 
 // Second volumes that an operation takes beside its input: kernels and PSFs.
 

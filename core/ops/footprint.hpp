@@ -72,8 +72,9 @@ struct Footprint {
   std::optional<Survey> survey;
   // Empty, or for each channel whether it passes through untouched.
   std::vector<bool> passes_through;
-  // What a runner on the CPU takes beyond `memory`.
-  Bytes cpu_memory;
+  // What a runner takes beyond `memory` on each kind of device.
+  Bytes cpu_scratch;
+  Bytes gpu_scratch;
 };
 
 }  // namespace voxmill::internal::ops

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ops/declaration.hpp"
 #include "base/text.hpp"
+#include "ops/declaration.hpp"
 
 namespace voxmill::internal::ops {
 
@@ -28,7 +28,8 @@ std::vector<const Parameter*> OperationType::operands() const {
 
 std::string OperationType::example_call() const {
   std::string files = takes_input ? "in.tif " : "";
-  for (const Parameter* operand : operands()) files += operand->is_list ? "second.tif third.tif " : operand->name + ".tif ";
+  for (const Parameter* operand : operands())
+    files += operand->is_list ? "second.tif third.tif " : operand->name + ".tif ";
   if (gives == ValueKind::volume) files += "out.tif ";
   return std::string(trim(files + example));
 }

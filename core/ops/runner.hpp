@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "data/value.hpp"
 #include "backend/buffer.hpp"
+#include "data/value.hpp"
 
 namespace voxmill::internal::ops {
 

@@ -9,8 +9,8 @@ namespace {
 
 class Exchanging final : public Runner {
  public:
-  Exchanging(Device& device, Device& host, const Tiles& tiles, Index stride,
-             std::size_t fields, std::unique_ptr<Runner> runner)
+  Exchanging(Device& device, Device& host, const Tiles& tiles, Index stride, std::size_t fields,
+             std::unique_ptr<Runner> runner)
       : Runner(divide_up(runner->step_limit(), stride)),
         device_(device),
         host_(host),

@@ -69,8 +69,8 @@ class ResumableRunner : public Runner {
   Device& own_device_;
 };
 
-// A runner for items of that many fields on `host`, from one for a window on `device`. Each of its steps takes every
-// tile through `stride` steps, and the tiles exchange their halos in between.
+// A runner for items of that many fields on `host`, from one for a window on `device`. Each of its
+// steps takes every tile through `stride` steps, and the tiles exchange their halos in between.
 std::unique_ptr<Runner> exchanging(Device& device, Device& host, const Tiles& tiles, Index stride,
                                    std::size_t fields, std::unique_ptr<Runner> resumable);
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "shaders/rgba.hpp"
 #include "data/volume.hpp"
+#include "shaders/rgba.hpp"
 
 namespace voxmill::internal::render {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "backend/device.hpp"
-#include "kernels/summary.hpp"
 #include "data/volume.hpp"
+#include "kernels/summary.hpp"
 
 namespace voxmill::internal::render {
 

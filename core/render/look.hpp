@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "shaders/rgba.hpp"
 #include "data/geometry.hpp"
+#include "shaders/rgba.hpp"
 
 // How values become colours.
 

@@ -4,8 +4,8 @@
 
 #include "render/layer.hpp"
 #include "render/look.hpp"
-#include "shaders/projection.hpp"
 #include "render/space.hpp"
+#include "shaders/projection.hpp"
 
 namespace voxmill::internal::render {
 

@@ -39,16 +39,15 @@ Arguments plain(const Grid& psf, int iterations) {
 
 Case case_of(Int3 size, const Grid& psf, const Deconvolution& flags) {
   const auto [z, y, x] = flags.spacing;
-  return {
-      fmt::format("{}_{}_{}_by_{}_{}_steps{}{}", flags.method, flags.boundary, label(size),
-                  label(psf.size), flags.iterations, flags.tv > 0 ? "_tv" : "",
-                  flags.background > 0 ? "_background" : ""),
-      "deconvolve",
-      arguments_of(psf, flags),
-      {random_grid(size, 1)},
-      per_channel([=](const Grid& image) { return reference::deconvolve(image, psf, flags); }),
-      {.spacing = {z, y, x}},
-      flags.iterations > 10 ? 1e-4 : 1e-5};
+  return {fmt::format("{}_{}_{}_by_{}_{}_steps{}{}", flags.method, flags.boundary, label(size),
+                      label(psf.size), flags.iterations, flags.tv > 0 ? "_tv" : "",
+                      flags.background > 0 ? "_background" : ""),
+          "deconvolve",
+          arguments_of(psf, flags),
+          {random_grid(size, 1)},
+          per_channel([=](const Grid& image) { return reference::deconvolve(image, psf, flags); }),
+          {.spacing = {z, y, x}},
+          flags.iterations > 10 ? 1e-4 : 1e-5};
 }
 
 Case case_of(Int3 size, Int3 psf_size, const Deconvolution& flags) {
@@ -226,11 +225,10 @@ TEST_P(Deconvolve, EachChannelTakesItsOwnPsf) {
   for_each_method(3, [&](const Deconvolution& flags) {
     Arguments arguments = arguments_of(psfs[0], flags);
     arguments["psf"] = volume_of(psfs);
-    EXPECT_LE(
-        reference::relative_l2(grids_of(run("deconvolve", *volume_of(images), arguments)),
-                               {run("deconvolve", images[0], arguments_of(psfs[0], flags)),
-                                run("deconvolve", images[1], arguments_of(psfs[1], flags))}),
-        1e-6);
+    EXPECT_LE(reference::relative_l2(grids_of(run("deconvolve", *volume_of(images), arguments)),
+                                     {run("deconvolve", images[0], arguments_of(psfs[0], flags)),
+                                      run("deconvolve", images[1], arguments_of(psfs[1], flags))}),
+              1e-6);
   });
 }
 

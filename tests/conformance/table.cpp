@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "ops/operations.hpp"
 #include "exec/executor.hpp"
+#include "ops/operations.hpp"
 
 namespace voxmill::internal::testing {
 namespace {
@@ -39,8 +39,9 @@ class Conformance : public DeviceTest {
   // Jobs A, B, A on one runner: both A agree, the input is untouched, and no step allocates.
   void expect_a_clean_runner(const Grids& first) {
     Files files;
-    Executor executor(device(), Program::of(operation_named(row_->operation), row_->arguments, files, monitor),
-                      files, settings);
+    Executor executor(
+        device(), Program::of(operation_named(row_->operation), row_->arguments, files, monitor),
+        files, settings);
     const auto result_of = [&](const VolumeArgument& input) {
       executor.set_input(std::make_shared<Source>(input));
       Volume output(executor.settle(0, monitor).geometry(), DType::float32);

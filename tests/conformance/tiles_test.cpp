@@ -11,7 +11,8 @@ namespace {
 
 using reference::random_grid;
 
-constexpr reference::Int3 sides{40, 70, 250};
+// Long rows, so that a GPU's pitch is a small part of the memory, as it is in real volumes.
+constexpr reference::Int3 sides{24, 40, 900};
 
 Grids random_grids(unsigned count, double low = 0.1, double high = 1.1) {
   Grids grids;
@@ -30,16 +31,20 @@ Arguments arguments_for(const OperationType& type) {
   if (type.name == "select") arguments["channels"] = "::-1";
   if (type.name == "difference-of-gaussians") arguments["wide-sigma"] = "1.5";
   if (type.name == "resample") {
-    arguments = {{"affine", "1.1 0.1 0 -2; -0.2 0.9 0.1 1; 0.3 0 1.2 -7"}, {"interpolation", "cubic"}, {"isotropic", "false"}};
+    arguments = {{"affine", "1.1 0.1 0 -2; -0.2 0.9 0.1 1; 0.3 0 1.2 -7"},
+                 {"interpolation", "cubic"},
+                 {"isotropic", "false"}};
   }
   if (const Parameter* count = type.step_count()) arguments[count->name] = "3";
   for (const Parameter& parameter : type.parameters) {
-    if (!parameter.terms.starting_text.empty()) arguments.emplace(parameter.name, parameter.terms.starting_text);
+    if (!parameter.terms.starting_text.empty())
+      arguments.emplace(parameter.name, parameter.terms.starting_text);
   }
   return arguments;
 }
 
-class EveryOperation : public DeviceTest, public ::testing::WithParamInterface<std::tuple<std::string, std::string>> {
+class EveryOperation : public DeviceTest,
+                       public ::testing::WithParamInterface<std::tuple<std::string, std::string>> {
  protected:
   struct Run {
     Grids result;
@@ -60,15 +65,18 @@ class EveryOperation : public DeviceTest, public ::testing::WithParamInterface<s
       for (Index& stride : block.strides) stride = -stride;
       return block;
     };
-    const VolumeArgument plain = volume_of(random_grids(2), {.spacing = {0.4, 0.2, 0.2}, .unit = "um"});
+    const VolumeArgument plain =
+        volume_of(random_grids(2), {.spacing = {0.4, 0.2, 0.2}, .unit = "um"});
     Volume input(plain->geometry(), DType::float32);
     convert_overlap(block_of(*plain), laid_out(input));
 
     Files files;
-    Executor executor(device(), Program::of(type, arguments_for(type), files, monitor), files, settings);
+    Executor executor(device(), Program::of(type, arguments_for(type), files, monitor), files,
+                      settings);
     executor.set_input(std::make_shared<Source>(input.geometry(), laid_out(input)));
     Volume output(executor.settle(0, monitor).geometry(), DType::float32);
-    const Node& node = executor.run(0, std::make_shared<ArraySink>(Array{laid_out(output)}), monitor);
+    const Node& node =
+        executor.run(0, std::make_shared<ArraySink>(Array{laid_out(output)}), monitor);
     Volume result(output.geometry(), DType::float32);
     convert_overlap(laid_out(output), block_of(result));
     return {grids_of(result), executor.job()->plan(), device().ledger().peak(), node.access()};
@@ -94,7 +102,8 @@ TEST_P(EveryOperation, GivesItsWholeResultInTilesOnAnyStrides) {
 
 TEST_P(EveryOperation, StatesEnoughMemoryAndNotFarTooMuch) {
   const Run whole = compute();
-  const double share = static_cast<double>(whole.peak.count()) / static_cast<double>(whole.plan.at(0).memory.count());
+  const double share = static_cast<double>(whole.peak.count()) /
+                       static_cast<double>(whole.plan.at(0).memory.count());
   EXPECT_LE(share, 1.1);
   EXPECT_GE(share, 0.6);
 }
@@ -108,9 +117,11 @@ std::vector<std::string> device_operations() {
 }
 
 INSTANTIATE_TEST_SUITE_P(, EveryOperation,
-                         ::testing::Combine(::testing::ValuesIn(device_operations()), ::testing::ValuesIn(device_names())),
+                         ::testing::Combine(::testing::ValuesIn(device_operations()),
+                                            ::testing::ValuesIn(device_names())),
                          [](const auto& test) {
-                           std::string name = std::get<0>(test.param) + "_" + std::get<1>(test.param);
+                           std::string name =
+                               std::get<0>(test.param) + "_" + std::get<1>(test.param);
                            std::ranges::replace(name, '-', '_');
                            return name;
                          });

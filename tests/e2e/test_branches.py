@@ -58,9 +58,13 @@ def test_select_and_merge_keep_names_calibration_and_type(voxmill, tmp_path, cel
     for fact in ("0.5 x 0.1 x 0.1 um", "4 s", "channel 0   mCherry", "channel 3   GFP"):
         assert fact in said
     for along, axis in [("t", 0), ("z", 2)]:
-        assert not voxmill("merge", *["cells.ome.tif"] * 2, f"{along}.nrrd", "--along", along, "--quiet").stderr
+        assert not voxmill(
+            "merge", *["cells.ome.tif"] * 2, f"{along}.nrrd", "--along", along, "--quiet"
+        ).stderr
         voxmill("convert", f"{along}.nrrd", f"{along}.npy")
-        np.testing.assert_array_equal(np.load(tmp_path / f"{along}.npy"), np.concatenate([cells] * 2, axis))
+        np.testing.assert_array_equal(
+            np.load(tmp_path / f"{along}.npy"), np.concatenate([cells] * 2, axis)
+        )
 
 
 @pytest.mark.usefixtures("cells")
@@ -81,7 +85,9 @@ def test_wrong_calls(voxmill, tmp_path, words, status, hint):
 
 
 def test_each_channel_can_have_its_own_settings(run, tmp_path, cells):
-    run('op = "gaussian"\nonly-channels = "DAPI"', 'op = "gaussian"\nsigma = 2\nonly-channels = [2]')
+    run(
+        'op = "gaussian"\nonly-channels = "DAPI"', 'op = "gaussian"\nsigma = 2\nonly-channels = [2]'
+    )
     found = read(tmp_path / "out/cells.ome.tif")
     np.testing.assert_allclose(found[:, 0], smooth(cells, 1)[:, 0], rtol=1e-5)
     np.testing.assert_array_equal(found[:, 1], cells[:, 1])
@@ -115,15 +121,29 @@ def test_steps_branch_and_save(voxmill, run, tmp_path, cells):
 
 @pytest.mark.usefixtures("cells")
 def test_a_psf_can_come_from_a_step(voxmill, run, tmp_path):
-    optics = {"na": 1.2, "wavelength": 520, "immersion-index": 1.333, "spacing": "0.5,0.1,0.1um", "psf-size": 5}
+    optics = {
+        "na": 1.2,
+        "wavelength": 520,
+        "immersion-index": 1.333,
+        "spacing": "0.5,0.1,0.1um",
+        "psf-size": 5,
+    }
     keys = "".join(f"{key} = {value!r}\n" for key, value in optics.items())
     run(
         f'op = "psf"\nid = "psf"\nsave-widths = "widths.json"\n{keys}',
         'op = "deconvolve"\npsf = "@psf"\niterations = 3',
     )
-    voxmill("psf", "psf.nrrd", "--save-widths", "w.json", *(f"--{key}={value}" for key, value in optics.items()))
+    voxmill(
+        "psf",
+        "psf.nrrd",
+        "--save-widths",
+        "w.json",
+        *(f"--{key}={value}" for key, value in optics.items()),
+    )
     voxmill("deconvolve", "cells.ome.tif", "alone.ome.tif", "--psf", "psf.nrrd", "--iterations", 3)
-    np.testing.assert_array_equal(*(read(tmp_path / name) for name in ("out/cells.ome.tif", "alone.ome.tif")))
+    np.testing.assert_array_equal(
+        *(read(tmp_path / name) for name in ("out/cells.ome.tif", "alone.ome.tif"))
+    )
     (widths,) = json.loads((tmp_path / "w.json").read_text())
     assert [widths] == json.loads((tmp_path / "out/cells_widths.json").read_text())
     assert 0.2 < widths["fwhm_x"] < 0.3
@@ -133,16 +153,25 @@ def test_a_psf_can_come_from_a_step(voxmill, run, tmp_path):
 @pytest.mark.parametrize(
     ("second", "hint"),
     [
-        ('op = "arithmetic"\nadd = "@smoth"', "line 7: add is '@smoth', but no step has that id. Did you mean '@smooth'?"),
+        (
+            'op = "arithmetic"\nadd = "@smoth"',
+            "line 7: add is '@smoth', but no step has that id. Did you mean '@smooth'?",
+        ),
         ('op = "median"\ninput = "@none"', "line 7: input is '@none', but no step has that id"),
         ('op = "median"\nid = "smooth"', "line 7: an earlier step has the id 'smooth' too"),
         ('op = "median"\nid = "input"', "line 7: an id is made of"),
         ('op = "arithmetic"\nid = "me"\nadd = "@me"', "line 8: the steps form a cycle: 'me'"),
-        ('op = "resample"\ntransform = "@smooth"', "line 7: transform must be a transform, and is given a volume"),
+        (
+            'op = "resample"\ntransform = "@smooth"',
+            "line 7: transform must be a transform, and is given a volume",
+        ),
         ('op = "arithmetic"\nadd = "@smooth:widths"', "line 7: gaussian has no output 'widths'"),
         ('op = "median"\nsave = "../away.tif"', "line 7: save must be the end of a file's name"),
         ('op = "median"\nsave = "a.csv"', "line 7: cannot write 'a.csv'"),
-        ('op = "median"\ninput = ["@input", "@smooth"]', "line 7: median does not take so many inputs"),
+        (
+            'op = "median"\ninput = ["@input", "@smooth"]',
+            "line 7: median does not take so many inputs",
+        ),
     ],
 )
 def test_a_wrong_link_is_named_with_its_line(run, tmp_path, second, hint):
@@ -170,7 +199,9 @@ def test_labels_survive_a_recipe_of_moves(voxmill, tmp_path, dtype, memory, devi
     voxmill("run", "r.toml", "labels.npy", "--output-dir", "out", "--device", device, *memory)
     box = labels[1, 1:, 2:, 3:]
     np.testing.assert_array_equal(np.load(tmp_path / "out/labels_box.npy"), box, strict=True)
-    np.testing.assert_array_equal(np.load(tmp_path / "out/labels.npy"), box.repeat(2, 1), strict=True)
+    np.testing.assert_array_equal(
+        np.load(tmp_path / "out/labels.npy"), box.repeat(2, 1), strict=True
+    )
 
 
 def test_a_format_that_lacks_the_labels_type_is_said_to(voxmill, tmp_path):
@@ -179,7 +210,9 @@ def test_a_format_that_lacks_the_labels_type_is_said_to(voxmill, tmp_path):
 
 
 def test_resample_applies_an_itk_transform_as_simpleitk_does(voxmill, tmp_path):
-    image = SimpleITK.GetImageFromArray(ndimage.gaussian_filter(np.random.default_rng(2).random((14, 18, 22)), 1))
+    image = SimpleITK.GetImageFromArray(
+        ndimage.gaussian_filter(np.random.default_rng(2).random((14, 18, 22)), 1)
+    )
     image.SetSpacing((0.7, 1.1, 2))
     image.SetOrigin((5, -8, 3))
     image.SetDirection(SimpleITK.Euler3DTransform((0, 0, 0), 0.3, -0.2, 0.5).GetMatrix())

@@ -70,7 +70,9 @@ def test_a_table_from_a_recipe(voxmill, tmp_path, difference, device, memory):
         """)
     call = ("run", "r.toml", "a.npy", "--output-dir", "out", "--device", device, *memory)
     assert ("tiles" in voxmill(*call).stderr) == bool(memory)
-    assert_describes(list(csv.DictReader((tmp_path / "out/a.csv").read_text().splitlines())), difference)
+    assert_describes(
+        list(csv.DictReader((tmp_path / "out/a.csv").read_text().splitlines())), difference
+    )
     assert "1 finished already" in voxmill(*call).stderr
 
 

@@ -37,13 +37,17 @@ def test_dims_say_what_each_axis_is(cells, device):
 
 
 def test_unnamed_dims_are_those_of_a_plain_array(stack):
-    np.testing.assert_array_equal(voxmill.gaussian(xarray.DataArray(stack)), voxmill.gaussian(stack))
+    np.testing.assert_array_equal(
+        voxmill.gaussian(xarray.DataArray(stack)), voxmill.gaussian(stack)
+    )
     with pytest.raises(voxmill.UsageError, match="Rename"):
         voxmill.gaussian(xarray.DataArray(stack, dims=("t", "time", "x")))
 
 
 def test_coordinates_stay_only_where_they_still_hold(cells):
-    xarray.testing.assert_identical(voxmill.select(cells, channels=["RFP", 0]), cells.isel(c=[2, 0]))
+    xarray.testing.assert_identical(
+        voxmill.select(cells, channels=["RFP", 0]), cells.isel(c=[2, 0])
+    )
     assert set(voxmill.crop(cells, start=(1, 0, 0)).coords) == {"c", "x"}
     assert set(voxmill.resample(cells, affine="1 0 0 0; 0 1 0 0; 0 0 1 2").coords) == {"c", "z"}
     film = cells.rename(z="t")
@@ -66,7 +70,9 @@ def test_an_array_that_offers_only_dlpack(stack):
 
 def test_a_part_of_a_volume_is_what_select_and_crop_give(placed):
     part = placed[1::2, [2, 0], 1:4, 2:, 3:9]
-    wanted = voxmill.crop(voxmill.select(placed, times="1::2", channels=[2, 0]), start=(1, 2, 3), size=(3, 6, 6))
+    wanted = voxmill.crop(
+        voxmill.select(placed, times="1::2", channels=[2, 0]), start=(1, 2, 3), size=(3, 6, 6)
+    )
     np.testing.assert_array_equal(part, wanted)
     assert vars(part) | {"data": 0} == vars(wanted) | {"data": 0}
 
@@ -103,10 +109,14 @@ def test_channels_can_be_reordered_in_place(placed, device):
 
 def test_labels_come_back_in_their_type(device):
     labels = 2**60 + np.arange(120).reshape(4, 5, 6)
-    np.testing.assert_array_equal(voxmill.crop(labels, start=1, device=device), labels[1:, 1:, 1:], strict=True)
+    np.testing.assert_array_equal(
+        voxmill.crop(labels, start=1, device=device), labels[1:, 1:, 1:], strict=True
+    )
 
 
 def test_a_matrix_stands_for_a_transform(placed):
     shift = np.eye(4)
     shift[0, 3] = 0.5
-    np.testing.assert_array_equal(voxmill.resample(placed, transform=shift).data[..., :-2], placed.data[..., 2:])
+    np.testing.assert_array_equal(
+        voxmill.resample(placed, transform=shift).data[..., :-2], placed.data[..., 2:]
+    )

@@ -46,7 +46,8 @@ void DeviceTest::TearDown() {
 
 Volume DeviceTest::run(std::string_view operation, const Volume& input,
                        const Arguments& arguments) {
-  const VolumeArgument result = apply(device(), operation, arguments, {VolumeArgument(), &input}, settings, monitor);
+  const VolumeArgument result =
+      apply(device(), operation, arguments, {VolumeArgument(), &input}, settings, monitor);
   return converted(*result, result->dtype(), monitor);
 }
 

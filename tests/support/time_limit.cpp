@@ -12,7 +12,9 @@ class TimeLimit final : public ::testing::EmptyTestEventListener {
 
   void OnTestStart(const ::testing::TestInfo& test) override {
     running = std::string(test.test_suite_name()) + "." + test.name() + " ran out of time\n";
-    std::signal(SIGALRM, [](int) { _exit(write(STDERR_FILENO, running.data(), running.size()) < 0 ? 2 : 1); });
+    std::signal(SIGALRM, [](int) {
+      _exit(write(STDERR_FILENO, running.data(), running.size()) < 0 ? 2 : 1);
+    });
     alarm(seconds);
   }
   void OnTestEnd(const ::testing::TestInfo&) override { alarm(0); }
@@ -20,6 +22,7 @@ class TimeLimit final : public ::testing::EmptyTestEventListener {
   static inline std::string running;
 };
 
-const bool listening = (::testing::UnitTest::GetInstance()->listeners().Append(new TimeLimit), true);
+const bool listening =
+    (::testing::UnitTest::GetInstance()->listeners().Append(new TimeLimit), true);
 
 }  // namespace

@@ -6,8 +6,8 @@
 
 #include "batch/outputs.hpp"
 #include "reference/transport.hpp"
-#include "support/on_device.hpp"
 #include "support/files.hpp"
+#include "support/on_device.hpp"
 
 namespace voxmill::internal::testing {
 namespace {
@@ -16,9 +16,12 @@ using ::testing::Each;
 
 class Execution : public OnEveryDevice {
  protected:
-  std::shared_ptr<const Program> program(const Recipe& recipe) { return checked_program(recipe, files, monitor); }
+  std::shared_ptr<const Program> program(const Recipe& recipe) {
+    return checked_program(recipe, files, monitor);
+  }
   Grids result_of(const Recipe& recipe, const VolumeArgument& input) {
-    return grids_of(*std::get<VolumeArgument>(evaluate(device(), program(recipe), files, input, settings, monitor)));
+    return grids_of(*std::get<VolumeArgument>(
+        evaluate(device(), program(recipe), files, input, settings, monitor)));
   }
 
   const Arguments heat{{"iterations", "3"}, {"dt", "0.125"}};
@@ -37,7 +40,8 @@ TEST_P(Execution, ResultsComeBackInTheCallersLayout) {
   const StridedView target{&out[241], DType::float64, extent, {Bytes(320), Bytes(-80), Bytes(16)}};
 
   Executor executor(device(), program({{"diffuse", heat}}), files, settings);
-  executor.set_input(std::make_shared<Source>(Geometry{Shape::of(extent)}, Block::of(source, 0, 0, {})));
+  executor.set_input(
+      std::make_shared<Source>(Geometry{Shape::of(extent)}, Block::of(source, 0, 0, {})));
   executor.run(0, std::make_shared<ArraySink>(Array{Block::of(target, 0, 0, {})}), monitor);
 
   const Grid found = reference::tabulate(
@@ -55,7 +59,8 @@ TEST_P(Execution, StopsWhenCancelled) {
     void progress(std::string_view, double) override { ++steps; }
     bool cancelled() const override { return steps > 0; }
   } impatient;
-  EXPECT_THROW(apply(device(), "diffuse", heat, volume_of({Grid({4, 4, 4})}), {}, impatient), Cancelled);
+  EXPECT_THROW(apply(device(), "diffuse", heat, volume_of({Grid({4, 4, 4})}), {}, impatient),
+               Cancelled);
   EXPECT_EQ(impatient.steps, 1);
 }
 
@@ -67,8 +72,9 @@ TEST_P(Execution, ReplacesNanWhenAsked) {
 
 TEST_P(Execution, RefusesAtOnceWhatCannotFit) {
   Executor executor(device(), program({{"power-spectrum", {}}}), files, settings);
-  executor.set_input(std::make_shared<Source>(Geometry{Shape::of({20000, 20000, 20000})}, DType::float32,
-                                              [](Index, Index) -> ConstStridedView { throw std::logic_error("touched"); }));
+  executor.set_input(std::make_shared<Source>(
+      Geometry{Shape::of({20000, 20000, 20000})}, DType::float32,
+      [](Index, Index) -> ConstStridedView { throw std::logic_error("touched"); }));
   EXPECT_THROW(executor.run(0, nullptr, monitor), OutOfMemory);
   EXPECT_EQ(device().ledger().allocations(), 0);
 }
@@ -83,23 +89,36 @@ TEST_P(Execution, ALackOfMemoryLeavesTheDeviceUsable) {
 
 // Each is small enough to fit whole, and is then run in ever less memory.
 TEST_P(Execution, BranchesGiveTheSameInAnyMemory) {
-  const VolumeArgument input = volume_of({reference::random_grid({40, 60, 128}, 1), reference::random_grid({40, 60, 128}, 2)});
+  const VolumeArgument input = volume_of(
+      {reference::random_grid({40, 60, 128}, 1), reference::random_grid({40, 60, 128}, 2)});
   const std::vector<Recipe> recipes{
       {{"median", {}}, {"diffuse", {}}},
       {{"gaussian", {}, "smooth"}, {"arithmetic", {{"subtract", "@smooth"}}, "", "@input"}},
-      {{"median", {}, "clean"}, {"gaussian", {}, "smooth"}, {"arithmetic", {{"divide", "@smooth"}}, "", "@clean"}},
-      {{"gaussian", {{"boundary", "wrap"}}}, {"maximum", {{"boundary", "wrap"}}}, {"crop", {{"start", "0,50,3"}}}},
-      {{"select", {{"channels", "1"}}}, {"gradient", {}}, {"gaussian", {}}, {"advect", {{"iterations", "4"}}}},
-      {{"project", {{"method", "mean"}}, "flat"}, {"arithmetic", {{"divide", "@flat"}}, "", "@input"}, {"project", {{"axis", "x"}}}},
+      {{"median", {}, "clean"},
+       {"gaussian", {}, "smooth"},
+       {"arithmetic", {{"divide", "@smooth"}}, "", "@clean"}},
+      {{"gaussian", {{"boundary", "wrap"}}},
+       {"maximum", {{"boundary", "wrap"}}},
+       {"crop", {{"start", "0,50,3"}}}},
+      {{"select", {{"channels", "1"}}},
+       {"gradient", {}},
+       {"gaussian", {}},
+       {"advect", {{"iterations", "4"}}}},
+      {{"project", {{"method", "mean"}}, "flat"},
+       {"arithmetic", {{"divide", "@flat"}}, "", "@input"},
+       {"project", {{"axis", "x"}}}},
       {{"crop", {{"size", "3"}}, "kernel"}, {"convolve", {{"kernel", "@kernel"}}, "", "@input"}},
-      {{"minimum", {{"only-channels", "0"}}, "low"}, {"merge", {{"others", "@low"}}, "", "@input"}, {"gaussian", {}}},
+      {{"minimum", {{"only-channels", "0"}}, "low"},
+       {"merge", {{"others", "@low"}}, "", "@input"},
+       {"gaussian", {}}},
   };
   for (std::size_t i = 0; i < recipes.size(); ++i) {
     device().ledger().limit.reset();
     const Grids whole = result_of(recipes[i], input);
     for (const Index kibibytes : {6000, 2000, 900}) {
       device().ledger().limit = Bytes(kibibytes << 10);
-      EXPECT_LE(reference::relative_l2(result_of(recipes[i], input), whole), 1e-5) << i << " in " << kibibytes;
+      EXPECT_LE(reference::relative_l2(result_of(recipes[i], input), whole), 1e-5)
+          << i << " in " << kibibytes;
       EXPECT_EQ(device().ledger().limit, Bytes(kibibytes << 10));
     }
   }
@@ -108,18 +127,39 @@ TEST_P(Execution, BranchesGiveTheSameInAnyMemory) {
 TEST_P(Execution, ASharedStepRunsOnceForEachItem) {
   Index steps = 0;
   settings.after_step = [&](const Iterate&) { ++steps; };
-  const Recipe recipe{{"diffuse", heat, "warm"}, {"arithmetic", {{"multiply", "2"}}, "twice"}, {"arithmetic", {{"subtract", "@warm"}}}};
+  const Recipe recipe{{"diffuse", heat, "warm"},
+                      {"arithmetic", {{"multiply", "2"}}, "twice"},
+                      {"arithmetic", {{"subtract", "@warm"}}}};
   const Grid values = reference::random_grid({4, 5, 6}, 1);
   const Grids found = result_of(recipe, volume_of({values, values}));
   EXPECT_EQ(steps, 2 * (3 + 1 + 1));
-  EXPECT_LE(reference::relative_l2({found.at(1)}, {reference::diffuse(values, {1, 1, 1}, 0.125, INFINITY, 3)}), 1e-6);
+  EXPECT_LE(reference::relative_l2({found.at(1)},
+                                   {reference::diffuse(values, {1, 1, 1}, 0.125, INFINITY, 3)}),
+            1e-6);
+}
+
+TEST_P(Execution, WhatTwoOutputsShareIsComputedOnce) {
+  const ScratchFolder folder;
+  Index steps = 0;
+  settings.after_step = [&](const Iterate&) { ++steps; };
+  const Recipe recipe{{"diffuse", heat, "warm"},
+                      {"project", {}, "", {}, {{0, "flat.npy"}}},
+                      {"median", {}, "", "@warm"}};
+  const auto all = program(recipe);
+  Executor executor(device(), all, files, settings);
+  executor.set_input(std::make_shared<Source>(volume_of({Grid({4, 5, 6}, 1)})));
+  Drain drain(mebibytes(1));
+  Outputs(*all, destinations_of(recipe, folder / "out.npy"), {}, monitor)
+      .compute(executor, {}, {}, drain);
+  EXPECT_EQ(steps, 3 + 1 + 1);
 }
 
 TEST_P(Execution, ANewInputOutdatesOnlyWhatRestsOnIt) {
   Index steps = 0;
   settings.after_step = [&](const Iterate&) { ++steps; };
-  const Recipe recipe{{"arithmetic", {{"multiply", "2"}}, "kernel", volume_of({Grid({1, 1, 1}, 3)})},
-                      {"convolve", {{"kernel", "@kernel"}}}};
+  const Recipe recipe{
+      {"arithmetic", {{"multiply", "2"}}, "kernel", volume_of({Grid({1, 1, 1}, 3)})},
+      {"convolve", {{"kernel", "@kernel"}}}};
   Executor executor(device(), program(recipe), files, settings);
   const auto voxel_from = [&](double value) {
     executor.set_input(std::make_shared<Source>(volume_of({Grid({2, 2, 2}, value)})));
@@ -135,9 +175,11 @@ TEST_P(Execution, ANewInputOutdatesOnlyWhatRestsOnIt) {
 
 TEST_P(Execution, FilesStreamThroughItsThreads) {
   const ScratchFolder folder;
-  const VolumeArgument input = volume_of({reference::random_grid({30, 40, 128}, 1), reference::random_grid({30, 40, 128}, 2)});
+  const VolumeArgument input = volume_of(
+      {reference::random_grid({30, 40, 128}, 1), reference::random_grid({30, 40, 128}, 2)});
   write_volume(folder / "in.npy", *input, {}, monitor);
-  const Recipe recipe{{"gaussian", {}}, {"arithmetic", {{"subtract", (folder / "in.npy").string()}}}};
+  const Recipe recipe{{"gaussian", {}},
+                      {"arithmetic", {{"subtract", (folder / "in.npy").string()}}}};
   const Grids whole = result_of(recipe, input);
 
   settings.memory = mebibytes(1);
@@ -151,7 +193,8 @@ TEST_P(Execution, FilesStreamThroughItsThreads) {
   drain.wait();
   outputs.publish({});
   EXPECT_GT(executor.job()->plan().at(0).tiles.count(), 2);
-  EXPECT_LE(reference::relative_l2(grids_of(read_volume(folder / "out.npy", {}, monitor)), whole), 1e-5);
+  EXPECT_LE(reference::relative_l2(grids_of(read_volume(folder / "out.npy", {}, monitor)), whole),
+            1e-5);
 }
 
 TEST_P(Execution, RefusesValuesThatFloat32CannotHold) {

@@ -6,9 +6,9 @@
 #include <bit>
 #include <cmath>
 
+#include "exec/files.hpp"
 #include "kernels/selection.hpp"
 #include "ops/convolution/evaluation.hpp"
-#include "exec/files.hpp"
 #include "support/on_device.hpp"
 
 namespace voxmill::internal::testing {
@@ -25,7 +25,8 @@ VolumeArgument kernel_of(const char* text, Arguments arguments = {},
   Monitor silent;
   arguments["kernel"] = text;
   Files files;
-  return make_kernel(arguments, input, [&](const std::string& path) { return files.whole(path, silent); });
+  return make_kernel(arguments, input,
+                     [&](const std::string& path) { return files.whole(path, silent); });
 }
 
 Grid weights_of(const char* text, const Arguments& arguments = {},

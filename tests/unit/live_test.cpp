@@ -33,12 +33,16 @@ class Live : public OnEveryDevice {
 
   // What the stack shows equals a batch run of its recipe.
   void expect_as_batch(const Stack& stack, const Volume& input, std::size_t time_point = 0) {
-    const auto wanted = std::get<VolumeArgument>(evaluate(device(), checked_program(stack.recipe(), files, monitor), files, {VolumeArgument(), &input}, {}, monitor));
+    const auto wanted =
+        std::get<VolumeArgument>(evaluate(device(), checked_program(stack.recipe(), files, monitor),
+                                          files, {VolumeArgument(), &input}, {}, monitor));
     const Stack::Output shown = stack.latest().value_or(stack.input());
     Volume got({Shape::of(shown.geometry.shape.extent(), shown.geometry.shape.c)}, DType::float32);
     for (Index c = 0; c < got.shape().c; ++c)
       device().download(shown.channels.at(c), got.view(0, c));
-    EXPECT_TRUE(std::ranges::equal(got.floats(), wanted->floats().subspan(time_point * got.floats().size(), got.floats().size())));
+    EXPECT_TRUE(std::ranges::equal(
+        got.floats(),
+        wanted->floats().subspan(time_point * got.floats().size(), got.floats().size())));
   }
 
   std::vector<Rgba> picture_of(const Volume& volume, const View& view, const Looks& looks) {
@@ -103,7 +107,8 @@ TEST_P(Live, AChangeLeavesOtherBranchesAlone) {
   stack.set_steps(steps);
   EXPECT_EQ(finish(stack), 3 * 2);
   const auto table = std::get<Table>(stack.statuses().at(3).results->values.at(0));
-  const Value wanted = evaluate(device(), checked_program(stack.recipe(), files, monitor), files, {VolumeArgument(), &input}, {}, monitor);
+  const Value wanted = evaluate(device(), checked_program(stack.recipe(), files, monitor), files,
+                                {VolumeArgument(), &input}, {}, monitor);
   EXPECT_EQ(table.rows, std::get<Table>(wanted).rows);
 
   steps[0].input = "@later";

@@ -48,7 +48,8 @@ TEST_F(Planning, StepsStayOnTheDeviceTogetherWhereTheyCan) {
 }
 
 TEST_F(Planning, AStepThatIteratesExchangesHalosInAPassOfItsOwn) {
-  const Plan passes = plan({{"median", {}}, {"diffuse", {{"iterations", "100"}}}, {"gaussian", {}}}, 2000);
+  const Plan passes =
+      plan({{"median", {}}, {"diffuse", {{"iterations", "100"}}}, {"gaussian", {}}}, 2000);
   EXPECT_THAT(names(passes), ElementsAre("median tiled", "diffuse tiled", "gaussian tiled"));
   EXPECT_GT(passes.at(1).stride, 1);
   EXPECT_GT(passes[1].tiles.halo.z, passes[1].stride);
@@ -58,13 +59,15 @@ TEST_F(Planning, AStepThatIteratesExchangesHalosInAPassOfItsOwn) {
 }
 
 TEST_F(Planning, ACropAsksOnlyForItsBoxAndTheHalosBeforeIt) {
-  const Plan passes = plan({{"gaussian", {{"sigma", "2"}}}, {"crop", {{"start", "100"}, {"size", "32"}}}}, 16);
+  const Plan passes =
+      plan({{"gaussian", {{"sigma", "2"}}}, {"crop", {{"start", "100"}, {"size", "32"}}}}, 16);
   EXPECT_THAT(names(passes), ElementsAre("gaussian crop whole"));
   EXPECT_EQ(passes[0].stages[0].fields.at(0), Extent(48, 48, 48));
 }
 
 TEST_F(Planning, WhatTwoStepsReadWaitsOnTheHostOnlyInTiles) {
-  const Recipe recipe{{"median", {}, "clean"}, {"gaussian", {}}, {"arithmetic", {{"subtract", "@clean"}}}};
+  const Recipe recipe{
+      {"median", {}, "clean"}, {"gaussian", {}}, {"arithmetic", {{"subtract", "@clean"}}}};
   EXPECT_THAT(names(plan(recipe, 40'000)), ElementsAre("median gaussian arithmetic whole"));
   EXPECT_THAT(names(plan(recipe, 1000)), ElementsAre("median tiled", "gaussian arithmetic tiled"));
 }
@@ -75,21 +78,24 @@ TEST_F(Planning, CoresAreWholeChunksThatCoverTheResultOnce) {
   Index covered = 0;
   for (Index number = 0; number < tiles.count(); ++number) {
     covered += tiles[number].core.extent.count();
-    for (int axis = 0; axis < 3; ++axis) EXPECT_EQ(tiles[number].core.corner[axis] % budget.chunk[axis], 0);
+    for (int axis = 0; axis < 3; ++axis)
+      EXPECT_EQ(tiles[number].core.corner[axis] % budget.chunk[axis], 0);
   }
   EXPECT_EQ(covered, tiles.volume.count());
 }
 
 TEST_F(Planning, ARefusalSaysWhatItWouldTake) {
   EXPECT_THAT([&] { plan({{"power-spectrum", {}}}, 1000); },
-              ThrowsMessage<OutOfMemory>(HasSubstr("power-spectrum cannot be tiled here, so it needs at least")));
+              ThrowsMessage<OutOfMemory>(
+                  HasSubstr("power-spectrum cannot be tiled here, so it needs at least")));
   EXPECT_THAT([&] { plan({{"gaussian", {{"sigma", "60"}}}}, 100); },
               ThrowsMessage<OutOfMemory>(HasSubstr("gaussian even in tiles needs")));
 }
 
 TEST_F(Planning, OnlyChosenChannelsAreComputedAndAFlatFieldIsBroughtOnce) {
   const auto flat = std::make_shared<const Volume>(Geometry{Shape::of({1, 8, 8})}, DType::uint8);
-  const Plan passes = plan({{"arithmetic", {{"divide", flat}}}, {"select", {{"channels", "3,1"}}}}, 100, Shape::of({8, 8, 8}, 5));
+  const Plan passes = plan({{"arithmetic", {{"divide", flat}}}, {"select", {{"channels", "3,1"}}}},
+                           100, Shape::of({8, 8, 8}, 5));
   Scheduler scheduler(passes, 1);
   std::vector<std::string> loads;
   for (Index channel = 0; channel < 2; ++channel) {

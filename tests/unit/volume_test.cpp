@@ -6,8 +6,8 @@
 #include <limits>
 
 #include "base/text.hpp"
-#include "support/recording_monitor.hpp"
 #include "data/statistics.hpp"
+#include "support/recording_monitor.hpp"
 
 namespace voxmill::internal::testing {
 namespace {

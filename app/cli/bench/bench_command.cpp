@@ -6,12 +6,12 @@
 
 #include "backend/field_tools.hpp"
 #include "base/text.hpp"
+#include "batch/flags/write_flags.hpp"
 #include "cli/bench/workloads.hpp"
 #include "cli/commands.hpp"
-#include "ops/operations.hpp"
-#include "batch/flags/write_flags.hpp"
-#include "io/output_file.hpp"
 #include "io/json_output.hpp"
+#include "io/output_file.hpp"
+#include "ops/operations.hpp"
 
 namespace voxmill::internal::cli {
 namespace {
@@ -72,7 +72,8 @@ class Trial {
     } else {
       const auto operation = operation_named(workload.operation).configure(workload.arguments, {});
       operation->footprint(input_.geometry());
-      runner_ = operation->prepare(device, input_.geometry(), {input_.extent(), input_.extent()}, monitor_);
+      runner_ = operation->prepare(device, input_.geometry(), {input_.extent(), input_.extent()},
+                                   monitor_);
     }
   }
 
@@ -180,8 +181,7 @@ void run_bench(const Call& call) {
                                     to_string(device->ledger().peak())));
     times[workload.name]["voxmill"] = time;
   }
-  if (flags.json)
-    write_text(*flags.json, json_text(times, 1) + "\n", writing);
+  if (flags.json) write_text(*flags.json, json_text(times, 1) + "\n", writing);
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "kernels/boundary.hpp"
 #include "data/volume.hpp"
+#include "kernels/boundary.hpp"
 
 namespace voxmill::internal::cli {
 

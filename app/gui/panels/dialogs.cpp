@@ -6,10 +6,10 @@
 #include <cstring>
 
 #include "base/text.hpp"
-#include "gui/panels/panels.hpp"
-#include "io/format.hpp"
 #include "batch/flags/read_flags.hpp"
 #include "batch/flags/write_flags.hpp"
+#include "gui/panels/panels.hpp"
+#include "io/format.hpp"
 #include "io/formats/list.hpp"
 #include "io/output_file.hpp"
 #include "ops/operations.hpp"
@@ -90,7 +90,9 @@ void act_on(Viewer& viewer, const fs::path& path, bool replace) {
     viewer.open(path, choice.options);
   } else if (viewer.dialog == Dialog::parameter) {
     if (Step* step = viewer.history.find(choice.step))
-      (choice.parameter == input_parameter().name ? step->input : step->arguments[choice.parameter]) = path.string();
+      (choice.parameter == input_parameter().name ? step->input
+                                                  : step->arguments[choice.parameter]) =
+          path.string();
   } else if (viewer.dialog == Dialog::save) {
     check_output(path, {.overwrite = replace});
     viewer.worker.save(path, configured<DTypeFlag>(choice.options).dtype, {.overwrite = replace});

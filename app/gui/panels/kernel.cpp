@@ -172,16 +172,18 @@ Choose edit_kernel(const Parameter& parameter, std::string& text) {
   int& last = *ImGui::GetStateStorage()->GetIntRef(ImGui::GetID("kind"), -1);
   if (kind == Kind::volume && last == 1) kind = Kind::formula;
   int chosen = static_cast<int>(std::ranges::find(kinds, kind) - kinds.begin());
-  const bool switched = segmented("Kernel", chosen,
-                                  {{"Shape", "A named shape, or a microscope's PSF"},
-                                   {"Formula", "Any formula in x, y, z and r, in voxels"},
-                                   {"Weights", "A small grid of typed weights"},
-                                   {"File", "A file or an earlier step, whose centre is index n/2"}},
-                                  -1);
+  const bool switched =
+      segmented("Kernel", chosen,
+                {{"Shape", "A named shape, or a microscope's PSF"},
+                 {"Formula", "Any formula in x, y, z and r, in voxels"},
+                 {"Weights", "A small grid of typed weights"},
+                 {"File", "A file or an earlier step, whose centre is index n/2"}},
+                -1);
   last = chosen;
   kind = kinds.at(chosen);
   if (switched) {
-    text = std::array<std::string, 4>{parameter.terms.starting_text, "exp(-r/2)", "0 -1 0; -1 5 -1; 0 -1 0", ""}
+    text = std::array<std::string, 4>{parameter.terms.starting_text, "exp(-r/2)",
+                                      "0 -1 0; -1 5 -1; 0 -1 0", ""}
                .at(chosen);
   }
   if (kind == Kind::shape) edit_shape(text);

@@ -9,9 +9,11 @@ namespace {
 constexpr std::size_t most_rows = 24;
 
 // Gives the link that was chosen, if one was.
-std::optional<std::string> offer_steps(Viewer& viewer, const Step& step, const Parameter& parameter) {
+std::optional<std::string> offer_steps(Viewer& viewer, const Step& step,
+                                       const Parameter& parameter) {
   if (!ImGui::BeginPopup("links")) return std::nullopt;
-  const ValueKind wanted = parameter.kind == ParameterKind::transform ? ValueKind::transform : ValueKind::volume;
+  const ValueKind wanted =
+      parameter.kind == ParameterKind::transform ? ValueKind::transform : ValueKind::volume;
   std::optional<std::string> link;
   bool any = wanted == ValueKind::volume;
   if (any && ImGui::Selectable("The input")) link = input_link;
@@ -22,7 +24,8 @@ std::optional<std::string> offer_steps(Viewer& viewer, const Step& step, const P
     for (std::size_t output = 0; output < type.outputs() && earlier.enabled; ++output) {
       if (type.kind_of(output) != wanted) continue;
       const std::string further = output == 0 ? "" : ":" + type.further_outputs[output - 1].name;
-      if (ImGui::Selectable(fmt::format("{}. {}{}", index + 1, title_of(type.name), further).c_str()))
+      if (ImGui::Selectable(
+              fmt::format("{}. {}{}", index + 1, title_of(type.name), further).c_str()))
         link = viewer.history.link_to(earlier) + further;
       mark(fmt::format("Link/{}", index));
       any = true;
@@ -38,7 +41,8 @@ void draw_table(const Table& table) {
   if (table.rows.empty()) return;
   const bool is_list = table.rows.size() == 1;
   const Row& first = table.rows[0];
-  if (!ImGui::BeginTable("results", is_list ? 2 : static_cast<int>(first.size()), ImGuiTableFlags_SizingStretchProp))
+  if (!ImGui::BeginTable("results", is_list ? 2 : static_cast<int>(first.size()),
+                         ImGuiTableFlags_SizingStretchProp))
     return;
   const auto cell = [](const std::string& words, ImU32 tint) {
     ImGui::TableNextColumn();
@@ -54,7 +58,8 @@ void draw_table(const Table& table) {
   }
   ImGui::EndTable();
   mark("Table");
-  if (table.rows.size() > most_rows) text(fmt::format("and {} more rows", table.rows.size() - most_rows), colour::muted);
+  if (table.rows.size() > most_rows)
+    text(fmt::format("and {} more rows", table.rows.size() - most_rows), colour::muted);
 }
 
 }  // namespace
@@ -62,14 +67,16 @@ void draw_table(const Table& table) {
 void edit_port_or_parameter(Viewer& viewer, Step& step, const Parameter& parameter) {
   const bool is_input = &parameter == &input_parameter();
   ImGui::PushID(parameter.name.c_str());
-  const Choose wish = is_input ? edit_parameter(parameter, step.input.text) : edit_parameter(parameter, step.arguments);
+  const Choose wish = is_input ? edit_parameter(parameter, step.input.text)
+                               : edit_parameter(parameter, step.arguments);
   if (wish == Choose::file) {
     viewer.choice.step = step.id;
     viewer.choice.parameter = parameter.name;
     viewer.show(Dialog::parameter);
   }
   if (wish == Choose::step) ImGui::OpenPopup("links");
-  if (const auto link = offer_steps(viewer, step, parameter)) (is_input ? step.input : step.arguments[parameter.name]) = *link;
+  if (const auto link = offer_steps(viewer, step, parameter))
+    (is_input ? step.input : step.arguments[parameter.name]) = *link;
   ImGui::PopID();
 }
 

@@ -127,7 +127,8 @@ void edit_choice(const Parameter& parameter, std::string& text) {
 Arguments starting_arguments(const OperationType& type) {
   Arguments arguments;
   for (const Parameter& parameter : type.parameters) {
-    if (!parameter.terms.starting_text.empty()) arguments[parameter.name] = parameter.terms.starting_text;
+    if (!parameter.terms.starting_text.empty())
+      arguments[parameter.name] = parameter.terms.starting_text;
   }
   return arguments;
 }
@@ -153,7 +154,8 @@ Choose edit_path(const std::string& name, std::string& text, std::string_view hi
   ImGui::SameLine(0, px(2));
   const bool file = icon_button(("Browse " + name).c_str(), Icon::folder, "Choose a file");
   ImGui::SameLine(0, 0);
-  if (icon_button(("Link " + name).c_str(), Icon::up, "Choose the input or an earlier step")) return Choose::step;
+  if (icon_button(("Link " + name).c_str(), Icon::up, "Choose the input or an earlier step"))
+    return Choose::step;
   return file ? Choose::file : Choose::nothing;
 }
 
@@ -170,7 +172,8 @@ Choose edit_parameter(const Parameter& parameter, std::string& text) {
     edit_choice(parameter, text);
   } else if (parameter.is_port()) {
     const char* hint = parameter.is_path ? "number, file or step" : "a file or a step";
-    browse = edit_path(parameter.name, text, &parameter == &input_parameter() ? "the step before" : hint);
+    browse = edit_path(parameter.name, text,
+                       &parameter == &input_parameter() ? "the step before" : hint);
   } else if (parameter.kind == ParameterKind::text && !parameter.terms.min &&
              !parse_real(parameter.default_text)) {
     edit_text(parameter.name, text, hint_of(parameter));

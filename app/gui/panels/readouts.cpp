@@ -275,8 +275,7 @@ std::string cursor_text(Viewer& viewer) {
   for (const Shown source : all_sources) {
     const auto& readings = viewer.gallery->readings[source];
     if (!readings || readings->at_cursor.empty()) continue;
-    if (source == Shown::result && viewer.snapshot->previewed &&
-        std::isnan(readings->at_cursor[0]))
+    if (source == Shown::result && viewer.snapshot->previewed && std::isnan(readings->at_cursor[0]))
       break;
     std::vector<std::string> values;
     for (const float value : readings->at_cursor) values.push_back(fmt::format("{:.6g}", value));

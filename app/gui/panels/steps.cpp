@@ -97,7 +97,8 @@ void draw_convergence(const StepStatus& status, Plot plot) {
   end_plot();
 }
 
-void draw_transport(Viewer& viewer, const OperationType& type, const Step& step, const StepStatus& status) {
+void draw_transport(Viewer& viewer, const OperationType& type, const Step& step,
+                    const StepStatus& status) {
   const auto control = [&](const char* name, Icon icon, Control what, const char* help,
                            bool enabled) {
     if (icon_button(name, icon, help, enabled)) viewer.worker.control(step.id, what);
@@ -189,7 +190,8 @@ Change draw_title(Viewer& viewer, const OperationType& type, std::size_t index) 
   const float title_width = ImGui::CalcTextSize(title.c_str()).x + px(8);
   list.AddText(baseline, step.enabled ? colour::text : colour::muted, title.c_str());
   ImGui::PopFont();
-  const std::string summary = (step.label.empty() ? "" : "@" + step.label + "  ") + summary_of(status);
+  const std::string summary =
+      (step.label.empty() ? "" : "@" + step.label + "  ") + summary_of(status);
   if (title_width + ImGui::CalcTextSize(summary.c_str()).x < room) {
     const bool failed = status != nullptr && status->state == State::failed;
     list.AddText(baseline + ImVec2(title_width, 0), failed ? colour::warning : colour::muted,

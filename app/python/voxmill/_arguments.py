@@ -52,7 +52,9 @@ def text_of(keyword: str, value: Any) -> str:
 def _transform_of(keyword: str, value: Any) -> dict[str, Any]:
     matrix = np.asarray(value, np.float64)
     if matrix.shape != (4, 4) or not np.isfinite(matrix).all() or any(matrix[3] != (0, 0, 0, 1)):
-        raise UsageError(f"{keyword} must be a file, or a 4 x 4 matrix whose last row is 0, 0, 0, 1")
+        raise UsageError(
+            f"{keyword} must be a file, or a 4 x 4 matrix whose last row is 0, 0, 0, 1"
+        )
     return {"rows": matrix[:3, :3].tolist(), "offset": matrix[:3, 3].tolist()}
 
 

@@ -23,11 +23,15 @@ class Labelled:
         named = [_SPELLINGS.get(str(dim).lower()) for dim in array.dims]
         known = [axis for axis in named if axis]
         if len(set(known)) < len(known) or len(named) > len(_AXES):
-            raise UsageError(f"the dims {array.dims} must each be one of t, c, z, y, x. Rename them")
+            raise UsageError(
+                f"the dims {array.dims} must each be one of t, c, z, y, x. Rename them"
+            )
         # The others are the fastest axes that are left, as those of a plain array are.
         free = [axis for axis in _AXES if axis not in known]
         others = iter(free[len(free) - named.count(None) :])
-        self._dims = {axis or next(others): dim for axis, dim in zip(named, array.dims, strict=True)}
+        self._dims = {
+            axis or next(others): dim for axis, dim in zip(named, array.dims, strict=True)
+        }
 
     def data(self) -> Any:
         ordered = self._array.transpose(*(self._dims[a] for a in _AXES if a in self._dims))
@@ -42,7 +46,9 @@ class Labelled:
 
     def wrap(self, data: Any, fields: dict[str, Any], sides: tuple[int, ...]) -> Any:
         """From a result with five axes. Coordinates stay on the axes that it left as they were."""
-        added = {a: a for a, side in zip(_AXES, sides, strict=True) if side > 1 and a not in self._dims}
+        added = {
+            a: a for a, side in zip(_AXES, sides, strict=True) if side > 1 and a not in self._dims
+        }
         dims = added | self._dims
         result = type(self._array)(
             data[tuple(slice(None) if a in dims else 0 for a in _AXES)],

@@ -67,7 +67,9 @@ class Volume:
         keys = _one_per_axis(key, len(axes))
         for place, (axis, one) in enumerate(zip(axes, keys, strict=True)):
             part = part._along(place, axis, one)
-        leading = next((i for i, one in enumerate(keys[:-1]) if not _is_integer(one)), len(keys) - 1)
+        leading = next(
+            (i for i, one in enumerate(keys[:-1]) if not _is_integer(one)), len(keys) - 1
+        )
         return replace(part, data=part.data[(0,) * leading])
 
     def _along(self, place: int, axis: str, key: Any) -> "Volume":
@@ -87,7 +89,9 @@ class Volume:
         elif axis == "t":
             steps = set(np.diff(chosen).tolist()) or {1}
             even = self.seconds_per_time_point and len(steps) == 1 and min(steps) > 0
-            part.seconds_per_time_point = (self.seconds_per_time_point or 0) * min(steps) if even else None
+            part.seconds_per_time_point = (
+                (self.seconds_per_time_point or 0) * min(steps) if even else None
+            )
         elif isinstance(chosen, range) and chosen:
             part._move("zyx".index(axis), chosen.start, chosen.step)
         return part

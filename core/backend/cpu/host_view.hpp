@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/field.hpp"
 #include "data/strided_view.hpp"
+#include "kernels/field.hpp"
 
 namespace voxmill::internal::backend {
 

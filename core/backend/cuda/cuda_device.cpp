@@ -29,10 +29,9 @@ Extent CudaDevice::largest_texture() const {
 }
 
 std::unique_ptr<Convolver> CudaDevice::make_convolver(const ConvolutionGrid& grid) {
-  constexpr Index worth_compiling = Index{1} << 21;
   if (options_.fft == FftChoice::fused ||
       (options_.fft != FftChoice::cufft &&
-       (grid.size.count() >= worth_compiling || !has_cufft()))) {
+       (grid.size.count() >= least_fused_grid || !has_cufft()))) {
     if (auto convolver = fused::make_convolver(*this, fused_kernels_, grid,
                                                options_.fft != FftChoice::impatient))
       return convolver;

@@ -62,7 +62,7 @@ DeviceList list_gpus() {
 std::string what_is_missing(int ordinal) {
   const std::string compiler =
       jit::why_no_compiler(10 * attribute(cudaDevAttrComputeCapabilityMajor, ordinal) +
-                             attribute(cudaDevAttrComputeCapabilityMinor, ordinal));
+                           attribute(cudaDevAttrComputeCapabilityMinor, ordinal));
   if (!compiler.empty()) return compiler + ", so FFTs are left to cuFFT, which is slower";
   return has_cufft() ? "" : "cuFFT was not found, so FFTs with very long sides will fail";
 }

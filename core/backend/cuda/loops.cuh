@@ -9,10 +9,10 @@
 #include "backend/cuda/tiling.cuh"
 
 // Each of these compiles one loop of backend/loops.hpp for one rule. Use them at global scope.
-#define VOXMILL_GPU_LOOP(loop, ...)   \
+#define VOXMILL_GPU_LOOP(loop, ...)            \
   namespace voxmill::internal::backend::cuda { \
-  template loop __VA_ARGS__;          \
-  }                                   \
+  template loop __VA_ARGS__;                   \
+  }                                            \
   static_assert(true)
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
 #define VOXMILL_GPU_GENERATE(Rule) \
@@ -70,7 +70,8 @@ Tiling tiling_for(Extent extent) {
 
 template <class Target, class Rule>
 __global__ void __launch_bounds__(tile_threads)
-    generate_kernel(Tiling tiling, Target target, const __grid_constant__ Rule rule, [[maybe_unused]] int* alarm) {
+    generate_kernel(Tiling tiling, Target target, const __grid_constant__ Rule rule,
+                    [[maybe_unused]] int* alarm) {
   visit_tile(tiling.corner(blockIdx.x), extent_of(target), rule, [&](Point p, const auto& value) {
     target.store(p, value);
     if constexpr (requires { Rule::raises_alarm; }) {
@@ -83,7 +84,8 @@ template <class Rule>
 void generate(Device& device, const TargetOf<Rule>& target, const Rule& rule) {
   const Tiling tiling = tiling_for<Rule>(extent_of(target));
   const CudaDevice& gpu = CudaDevice::from(device);
-  generate_kernel<<<tiling.blocks, tile_threads, 0, gpu.stream()>>>(tiling, target, rule, &gpu.alarm());
+  generate_kernel<<<tiling.blocks, tile_threads, 0, gpu.stream()>>>(tiling, target, rule,
+                                                                    &gpu.alarm());
   check(cudaGetLastError(), "starting a kernel");
 }
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "backend/cuda/handles.hpp"
-#include "kernels/field.hpp"
 #include "data/strided_view.hpp"
+#include "kernels/field.hpp"
 
 namespace voxmill::internal::backend::cuda {
 

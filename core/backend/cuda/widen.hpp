@@ -2,8 +2,8 @@
 
 #include <cuda_runtime_api.h>
 
-#include "kernels/field.hpp"
 #include "data/dtype.hpp"
+#include "kernels/field.hpp"
 
 namespace voxmill::internal::backend::cuda {
 

@@ -28,7 +28,7 @@ struct DTypeFlag {
 
   void parameters(auto& visit) {
     visit("dtype", dtype, "The type to write; integers are rounded and clipped",
- otherwise("float32, or the input's where a step only moves labels"));
+          otherwise("float32, or the input's where a step only moves labels"));
   }
 };
 

@@ -2,11 +2,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "data/statistics.hpp"
 #include "io/binary.hpp"
 #include "io/calibration.hpp"
 #include "io/encodings.hpp"
 #include "io/payload.hpp"
-#include "data/statistics.hpp"
 
 namespace voxmill::internal::io {
 namespace {

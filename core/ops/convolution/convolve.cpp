@@ -1,9 +1,9 @@
 #include "backend/field_tools.hpp"
 #include "ops/companion.hpp"
-#include "ops/filters/windows.hpp"
 #include "ops/convolution/evaluation.hpp"
 #include "ops/convolution/kernel.hpp"
 #include "ops/declaration.hpp"
+#include "ops/filters/windows.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
@@ -152,18 +152,22 @@ struct Convolve {
           "separable. Leave that out");
     }
     const Extent extent = input.shape.extent();
-    Bytes memory = float_volumes(extent, 1);
-    // The CPU is the last to turn to the FFT.
-    if (chosen(*weights, extent, DeviceKind::cpu) == Evaluation::fft) {
-      memory = memory +
-               float_volumes(ConvolutionGrid::around(extent, weights->extent(), boundary).size, 2);
-    }
+    const auto scratch_on = [&](DeviceKind device) {
+      const bool is_gpu = device == DeviceKind::cuda;
+      const Evaluation way = chosen(*weights, extent, device);
+      if (way != Evaluation::fft)
+        return float_volumes(extent, way == Evaluation::direct || is_gpu ? 1 : 0);
+      const Extent grid = ConvolutionGrid::around(extent, weights->extent(), boundary).size;
+      return float_volumes(grid, 2) + (is_gpu ? cufft_scratch(grid) : Bytes());
+    };
     const Point reach = weights->extent().centre();
     return {.output = input,
             .reach = Extent(reach.z, reach.y, reach.x),
-            .memory = memory,
+            .memory = float_volumes(extent, 1),
             .needs_finite_input = true,
-            .takes_any_pitch = true};
+            .takes_any_pitch = true,
+            .cpu_scratch = scratch_on(DeviceKind::cpu),
+            .gpu_scratch = scratch_on(DeviceKind::cuda)};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {

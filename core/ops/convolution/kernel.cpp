@@ -11,8 +11,8 @@
 
 #include "base/text.hpp"
 #include "ops/companion.hpp"
-#include "ops/declare/binder.hpp"
 #include "ops/convolution/sources.hpp"
+#include "ops/declare/binder.hpp"
 
 namespace voxmill::internal::ops {
 namespace {

@@ -4,10 +4,10 @@
 #include <numeric>
 
 #include "base/text.hpp"
-#include "ops/declare/binder.hpp"
-#include "ops/filters/gaussian_kernel.hpp"
 #include "ops/convolution/kernel.hpp"
 #include "ops/convolution/sources.hpp"
+#include "ops/declare/binder.hpp"
+#include "ops/filters/gaussian_kernel.hpp"
 #include "ops/psf/optics.hpp"
 
 namespace voxmill::internal::ops {

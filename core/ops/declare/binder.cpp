@@ -25,8 +25,7 @@ void Binder::assign(const Arguments& arguments, const VolumeLoader& load) const 
   for (const bool files : {false, true}) {
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
       const auto found = arguments.find(parameters_[i].name);
-      if (found == arguments.end() || parameters_[i].is_port() != files)
-        continue;
+      if (found == arguments.end() || parameters_[i].is_port() != files) continue;
       try {
         readers_[i]({parameters_[i], found->second, load});
       } catch (Error& error) {

@@ -1,7 +1,8 @@
+#include "backend/convolver.hpp"
 #include "base/text.hpp"
 #include "ops/companion.hpp"
-#include "ops/deconvolution/problem.hpp"
 #include "ops/declaration.hpp"
+#include "ops/deconvolution/problem.hpp"
 #include "ops/psf/optics.hpp"
 
 namespace voxmill::internal::ops {
@@ -122,7 +123,9 @@ struct Deconvolve {
             .memory = is_linear() ? wiener_memory(planned) : richardson_lucy_memory(planned),
             .needs_finite_input = true,
             .steps_alone = 1,
-            .margin = size};
+            .margin = size,
+            .gpu_scratch =
+                cufft_scratch(ConvolutionGrid::around(planned.image, size, Boundary::zero).size)};
   }
 
   std::unique_ptr<Runner> prepare_tiled(Device& device, Device& host, const Tiles& tiles,

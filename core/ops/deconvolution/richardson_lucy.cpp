@@ -116,8 +116,9 @@ class RichardsonLucy final : public Runner {
     }
     const Box core = tile.core_in_window();
     blur_.chain().store(ratio_);
-    fit.merge(reduce(device_, core.extent,
-                     TallyFit{ratio_link(observed_.field().crop(core)), ratio_.field().crop(core)}));
+    fit.merge(
+        reduce(device_, core.extent,
+               TallyFit{ratio_link(observed_.field().crop(core)), ratio_.field().crop(core)}));
     generate(device_, ratio_.field(), Ratio{ratio_link(observed_), ratio_});
     blur_.chain().load(ratio_);
   }
@@ -136,7 +137,7 @@ class RichardsonLucy final : public Runner {
 
   void record_fit(const LinkSums& sums) {
     momentum_.record(observation_.sum > 0 ? sums.value[0] / observation_.sum : 0, sums.value[1],
-                 blur_.noise());
+                     blur_.noise());
   }
 
   void announce_the_end(Monitor& monitor) const {
@@ -145,7 +146,7 @@ class RichardsonLucy final : public Runner {
     monitor.notice(fmt::format("stopped{} {}; --iterations {} gives the same result",
                                place_of(item()),
                                momentum_.settled() ? "where more iterations would mostly fit noise"
-                                               : "at the limit, with the fit still improving",
+                                                   : "at the limit, with the fit still improving",
                                count));
   }
 

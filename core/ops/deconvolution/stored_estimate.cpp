@@ -21,18 +21,17 @@ void StoredEstimate::recall(Index age, const Tile& tile, Field target) const {
   }
 }
 
-  Box StoredEstimate::own_part(const Tile& tile) const {
-    Box own = tile.core_in_window();
-    for (int axis = 0; axis < 3; ++axis) {
-      const Index before = image_corner_[axis];
-      const Index after = extent_[axis] - tiles_.volume[axis] - before;
-      (tile.core.corner[axis] == 0 ? own.extent[axis] : own.corner[axis]) += before;
-      if (tile.core.corner[axis] + tile.core.extent[axis] == tiles_.volume[axis])
-        own.extent[axis] += after;
-    }
-    return own;
+Box StoredEstimate::own_part(const Tile& tile) const {
+  Box own = tile.core_in_window();
+  for (int axis = 0; axis < 3; ++axis) {
+    const Index before = image_corner_[axis];
+    const Index after = extent_[axis] - tiles_.volume[axis] - before;
+    (tile.core.corner[axis] == 0 ? own.extent[axis] : own.corner[axis]) += before;
+    if (tile.core.corner[axis] + tile.core.extent[axis] == tiles_.volume[axis])
+      own.extent[axis] += after;
   }
-
+  return own;
+}
 
 void StoredEstimate::keep(const Tile& tile, ConstField window) const {
   const Box own = own_part(tile);

@@ -4,8 +4,8 @@
 
 #include "backend/loops.hpp"
 #include "kernels/advection.hpp"
-#include "ops/tiles.hpp"
 #include "ops/declaration.hpp"
+#include "ops/tiles.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
@@ -138,7 +138,8 @@ struct Advect {
   void parameters(auto& visit) {
     visit("velocity", velocity, "Three channels, x, y and z, in voxels per unit time",
           otherwise("the input, which then carries itself"));
-    visit("iterations", iterations, "How many steps to take", at_least(1).counts_steps().starting_at("20"));
+    visit("iterations", iterations, "How many steps to take",
+          at_least(1).counts_steps().starting_at("20"));
     visit("dt", dt, "The time step; a negative one runs backwards", Terms{}.starting_at("0.5"));
     visit(
         "interpolation", interpolation,
@@ -170,7 +171,8 @@ struct Advect {
       for (int axis = 0; axis < 3; ++axis) {
         const Statistics& along = components[2 - axis];
         const double furthest = step * std::max({along.max, -along.min, 0.0});
-        voxels[axis] = 1 + static_cast<Index>(std::min(furthest, static_cast<double>(extent[axis])));
+        voxels[axis] =
+            1 + static_cast<Index>(std::min(furthest, static_cast<double>(extent[axis])));
       }
       return voxels;
     };

@@ -32,8 +32,10 @@ struct Diffuse {
   std::optional<double> kappa;
 
   void parameters(auto& visit) {
-    visit("model", model, "heat smooths evenly; perona-malik keeps edges", Terms{}.starting_at("perona-malik"));
-    visit("iterations", iterations, "How many steps to take", at_least(1).counts_steps().starting_at("20"));
+    visit("model", model, "heat smooths evenly; perona-malik keeps edges",
+          Terms{}.starting_at("perona-malik"));
+    visit("iterations", iterations, "How many steps to take",
+          at_least(1).counts_steps().starting_at("20"));
     visit("dt", dt, "The time step", above(0).otherwise("a stable step"));
     visit("kappa", kappa,
           "For perona-malik, the difference between neighbours at which smoothing halves",

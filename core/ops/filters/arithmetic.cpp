@@ -52,8 +52,9 @@ class ArithmeticRunner final : public Runner {
   }
 
   void advance(Monitor&) override {
-    generate(device_, result_,
-             Combine{item().field(), operand(), kind_, static_cast<float>(operand_.number.value_or(0))});
+    generate(
+        device_, result_,
+        Combine{item().field(), operand(), kind_, static_cast<float>(operand_.number.value_or(0))});
   }
 
   Device& device_;
@@ -115,8 +116,8 @@ struct Arithmetic {
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
-    return std::make_unique<ArithmeticRunner>(device, input.shape.extent(),
-                                              static_cast<Operator>(chosen()), operands.at(chosen()));
+    return std::make_unique<ArithmeticRunner>(
+        device, input.shape.extent(), static_cast<Operator>(chosen()), operands.at(chosen()));
   }
 };
 

@@ -3,9 +3,9 @@
 #include "backend/field_tools.hpp"
 #include "backend/loops.hpp"
 #include "kernels/arithmetic.hpp"
+#include "ops/convolution/sources.hpp"
 #include "ops/filters/gaussian_kernel.hpp"
 #include "ops/filters/vector_output.hpp"
-#include "ops/convolution/sources.hpp"
 #include "ops/single_step.hpp"
 
 namespace voxmill::internal::ops {
@@ -18,7 +18,8 @@ std::vector<SeparableFilter> filters_for(Device& device, Extent extent, const Ke
   std::vector<SeparableFilter> filters;
   filters.reserve(kernels.size());
   for (const SeparableKernel& kernel : kernels)
-    filters.emplace_back(device, extent, kernel, boundary);
+    filters.emplace_back(device, extent, kernel, boundary,
+                         filters.empty() ? nullptr : filters.data());
   return filters;
 }
 
@@ -67,7 +68,8 @@ struct DifferenceOfGaussians {
 
   void parameters(auto& visit) {
     visit("sigma", sigma, "The narrow standard deviation, in voxels or with a unit", at_least(0));
-    visit("wide-sigma", wide_sigma, "The wide one", at_least(0).otherwise("1.6 times --sigma").starting_at("8"));
+    visit("wide-sigma", wide_sigma, "The wide one",
+          at_least(0).otherwise("1.6 times --sigma").starting_at("8"));
     visit("boundary", boundary, "What lies beyond the edge");
   }
 
@@ -98,7 +100,8 @@ struct DifferenceOfGaussians {
     terms(input);
     return {.output = input,
             .reach = wide(input).reach(),
-            .memory = float_volumes(input.shape.extent(), 2)};
+            .memory = float_volumes(input.shape.extent(), 2),
+            .gpu_scratch = float_volumes(input.shape.extent(), 1)};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
@@ -137,8 +140,10 @@ struct Derivatives {
   }
 
   Footprint scalar_footprint(const Geometry& input) const {
-    return {
-        .output = input, .reach = reach(input), .memory = float_volumes(input.shape.extent(), 2)};
+    return {.output = input,
+            .reach = reach(input),
+            .memory = float_volumes(input.shape.extent(), 2),
+            .gpu_scratch = float_volumes(input.shape.extent(), 1)};
   }
 };
 
@@ -205,7 +210,8 @@ struct Gradient : Derivatives {
     return {.output = with_vector_per_channel(input),
             .reach = reach(input),
             .memory = float_volumes(input.shape.extent(), 3),
-            .item_outputs = 3};
+            .item_outputs = 3,
+            .gpu_scratch = float_volumes(input.shape.extent(), 1)};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {

@@ -73,7 +73,8 @@ struct BandPass {
   Footprint footprint(const Geometry& input) const {
     return {.output = input,
             .memory = float_volumes(continued(input), 3) + float_volumes(input.shape.extent(), 1),
-            .needs_finite_input = true};
+            .needs_finite_input = true,
+            .gpu_scratch = cufft_scratch(continued(input))};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
@@ -110,7 +111,8 @@ struct PowerSpectrum {
 
   void parameters(auto& visit) {
     visit("window", window,
-          "hann removes the mean and fades the edges, which otherwise draw a cross", Terms{}.starting_at("hann"));
+          "hann removes the mean and fades the edges, which otherwise draw a cross",
+          Terms{}.starting_at("hann"));
     visit("log", log, "Write log10(1 + power), for looking at", Terms{}.starting_at("true"));
   }
 
@@ -129,7 +131,10 @@ struct PowerSpectrum {
       corner[axis] = -static_cast<double>(extent.centre()[axis]);
     }
     output.origin = output.world_position(corner);
-    return {.output = output, .memory = float_volumes(extent, 3), .needs_finite_input = true};
+    return {.output = output,
+            .memory = float_volumes(extent, 3),
+            .needs_finite_input = true,
+            .gpu_scratch = cufft_scratch(extent)};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const;

@@ -1,5 +1,5 @@
-#include "ops/filters/gaussian_kernel.hpp"
 #include "ops/convolution/sources.hpp"
+#include "ops/filters/gaussian_kernel.hpp"
 #include "ops/single_step.hpp"
 
 namespace voxmill::internal::ops {
@@ -14,7 +14,8 @@ struct Gaussian {
   Boundary boundary = Boundary::reflect;
 
   void parameters(auto& visit) {
-    visit("sigma", sigma, "The standard deviation, in voxels or with a unit", at_least(0).starting_at("1.5"));
+    visit("sigma", sigma, "The standard deviation, in voxels or with a unit",
+          at_least(0).starting_at("1.5"));
     visit("boundary", boundary, "What lies beyond the edge");
   }
 
@@ -28,7 +29,8 @@ struct Gaussian {
             .reach = GaussianKernel(sigma, input, "sigma").reach(),
             .memory = float_volumes(input.shape.extent(), 1),
             .keeps_range = true,
-            .takes_any_pitch = true};
+            .takes_any_pitch = true,
+            .gpu_scratch = float_volumes(input.shape.extent(), 1)};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {

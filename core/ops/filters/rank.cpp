@@ -48,14 +48,17 @@ struct RankFilter {
     return sides;
   }
 
-  Footprint footprint_with(const Geometry& input, Index volumes) const {
+  Footprint footprint_with(const Geometry& input) const {
+    const Bytes extended = float_volumes(input.shape.extent(), 1);
     const Point reach = window(input).centre();
     return {.output = input,
             .reach = Extent(reach.z, reach.y, reach.x),
-            .memory = float_volumes(input.shape.extent(), volumes),
+            .memory = float_volumes(input.shape.extent(), 1),
             .needs_finite_input = true,
             .keeps_range = true,
-            .takes_any_pitch = true};
+            .takes_any_pitch = true,
+            .cpu_scratch = extended,
+            .gpu_scratch = extended};
   }
 };
 
@@ -78,8 +81,8 @@ struct Median : RankFilter {
       throw UsageError("--size gives a box of {}, and a median takes at most {} voxels",
                        to_string(window(input)), largest_window);
     }
-    Footprint result = footprint_with(input, is_of_27(input) ? 1 : 2);
-    if (is_of_27(input)) result.cpu_memory = result.memory;
+    Footprint result = footprint_with(input);
+    if (is_of_27(input)) result.gpu_scratch = Bytes();
     return result;
   }
 
@@ -111,7 +114,7 @@ struct Median : RankFilter {
 
 // The extreme of a box is that along x, then y, then z.
 struct ExtremeFilter : RankFilter {
-  Footprint footprint(const Geometry& input) const { return footprint_with(input, 2); }
+  Footprint footprint(const Geometry& input) const { return footprint_with(input); }
 
   std::unique_ptr<Runner> runner(Device& device, const Geometry& input, float sign) const {
     const Extent extent = input.shape.extent();

@@ -4,8 +4,8 @@
 
 #include "backend/field_tools.hpp"
 #include "backend/loops.hpp"
-#include "ops/filters/vector_output.hpp"
 #include "ops/declaration.hpp"
+#include "ops/filters/vector_output.hpp"
 #include "ops/tiles.hpp"
 
 namespace voxmill::internal::ops {

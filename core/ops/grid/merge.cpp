@@ -63,7 +63,8 @@ struct Merge {
         output.origin = next.origin;
         output.directions = next.directions;
       }
-      if (!output.seconds_per_time_point) output.seconds_per_time_point = next.seconds_per_time_point;
+      if (!output.seconds_per_time_point)
+        output.seconds_per_time_point = next.seconds_per_time_point;
       std::vector<std::string>& names = output.channel_names;
       if (along != Along::c && names.empty()) names = next.channel_names;
       if (along == Along::c && !(names.empty() && next.channel_names.empty())) {
@@ -92,7 +93,8 @@ struct Merge {
       for (std::size_t i = 0; i < 3 && along == Along::z; ++i)
         next.origin.at(i) = convert_length(output.origin.at(i), output.unit, next.unit);
       warn_if_misaligned(output, next, monitor);
-      if (along != Along::c && !next.channel_names.empty() && next.channel_names != output.channel_names)
+      if (along != Along::c && !next.channel_names.empty() &&
+          next.channel_names != output.channel_names)
         monitor.warning("the volumes' channels have different names. The first's are kept");
     }
   }
@@ -112,7 +114,8 @@ struct Merge {
     });
   }
 
-  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, const Window& window) const {
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input,
+                                  const Window& window) const {
     if (along != Along::z) return copying(device, window);
     return single_step(device, window.output,
                        [&device, from = starts(input)](const Item& item, Field out) {

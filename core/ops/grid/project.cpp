@@ -71,12 +71,15 @@ struct Project {
     if (device.info().kind == DeviceKind::cuda) {
       return single_step(
           device, window.output,
-          [&device, axis, kind = method](ConstField in, Field out) { cuda::flatten(device, in, out, axis, kind); },
+          [&device, axis, kind = method](ConstField in, Field out) {
+            cuda::flatten(device, in, out, axis, kind);
+          },
           Watch::raises_alarm);
     }
 #endif
     return single_step(device, window.output, [axis, kind = method](ConstField in, Field out) {
-      adds(kind) ? flatten_on_cpu<true>(in, out, axis, kind) : flatten_on_cpu<false>(in, out, axis, kind);
+      adds(kind) ? flatten_on_cpu<true>(in, out, axis, kind)
+                 : flatten_on_cpu<false>(in, out, axis, kind);
     });
   }
 };

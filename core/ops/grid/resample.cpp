@@ -83,7 +83,8 @@ struct Resample : Interpolated {
   void parameters(auto& visit) {
     visit("voxel-size", voxel_size, "The new voxel size, with a unit or in the input's voxels",
           above(0));
-    visit("isotropic", isotropic, "Make every side of the voxel as short as its shortest", Terms{}.starting_at("true"));
+    visit("isotropic", isotropic, "Make every side of the voxel as short as its shortest",
+          Terms{}.starting_at("true"));
     visit("affine", affine,
           "Three rows of four numbers, which take z, y, x, 1 in the output to z, y and x in the "
           "input, in voxels");
@@ -113,9 +114,12 @@ struct Resample : Interpolated {
   }
 
   Resampling resampling(const Geometry& input) const {
-    const int ways = (voxel_size ? 1 : 0) + (isotropic ? 1 : 0) + (affine ? 1 : 0) + (transform ? 1 : 0);
-    if (ways > 1) throw UsageError("give only one of --voxel-size, --isotropic, --affine and --transform");
-    if (ways == 0 && !size) throw UsageError("give --voxel-size, --isotropic, --affine, --transform or --size");
+    const int ways =
+        (voxel_size ? 1 : 0) + (isotropic ? 1 : 0) + (affine ? 1 : 0) + (transform ? 1 : 0);
+    if (ways > 1)
+      throw UsageError("give only one of --voxel-size, --isotropic, --affine and --transform");
+    if (ways == 0 && !size)
+      throw UsageError("give --voxel-size, --isotropic, --affine, --transform or --size");
     const Extent sides = input.shape.extent();
     Resampling job{{}, sides, interpolation, !no_antialias, fill};
     if (affine || transform) {
@@ -142,7 +146,8 @@ struct Resample : Interpolated {
     return result;
   }
 
-  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, const Window& window) const {
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input,
+                                  const Window& window) const {
     return resampling(input).prepare(device, input, window);
   }
 };
@@ -195,7 +200,8 @@ struct Deskew : Interpolated {
     return result;
   }
 
-  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, const Window& window) const {
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input,
+                                  const Window& window) const {
     return resampling(input).prepare(device, input, window);
   }
 };

@@ -65,7 +65,8 @@ Box box_read(const VoxelMap& map, const Box& output, Extent reach) {
       span += std::abs(travel);
     }
     // One voxel more on each side allows for rounding.
-    box.corner[axis] = std::llround(std::floor(std::clamp(low, -furthest, furthest))) - reach[axis] - 1;
+    box.corner[axis] =
+        std::llround(std::floor(std::clamp(low, -furthest, furthest))) - reach[axis] - 1;
     box.extent[axis] = std::llround(std::ceil(std::min(span, 2 * furthest))) + 2 * reach[axis] + 4;
   }
   return box;
@@ -113,17 +114,21 @@ Footprint Resampling::footprint(const Geometry& input) const {
   Extent reach;
   for (int axis = 0; axis < 3; ++axis)
     reach[axis] = taps[axis] / 4 + (prefilter ? std::ssize((*prefilter)[axis]) / 2 : 0);
-  return {.output = mapped_geometry(*this, input),
-          .memory = float_volumes(extent, 1) + float_volumes(input.shape.extent(), prefilter ? 1 : 0),
-          .needs_finite_input = spline == Spline::cubic,
-          .keeps_range = spline != Spline::cubic,
-          .takes_any_pitch = true,
-          .moves_values = spline == Spline::nearest && fill == std::trunc(fill) && std::abs(fill) < 0x1p31,
-          .fill = fill,
-          .needs = [map = map, reach](Part part) {
+  return {
+      .output = mapped_geometry(*this, input),
+      .memory = float_volumes(extent, 1) + float_volumes(input.shape.extent(), prefilter ? 1 : 0),
+      .needs_finite_input = spline == Spline::cubic,
+      .keeps_range = spline != Spline::cubic,
+      .takes_any_pitch = true,
+      .moves_values =
+          spline == Spline::nearest && fill == std::trunc(fill) && std::abs(fill) < 0x1p31,
+      .fill = fill,
+      .needs =
+          [map = map, reach](Part part) {
             part.box = box_read(map, part.box, reach);
             return std::vector{Need{0, part}};
-          }};
+          },
+      .gpu_scratch = float_volumes(input.shape.extent(), prefilter ? 1 : 0)};
 }
 
 std::unique_ptr<Runner> Resampling::prepare(Device& device, const Geometry& input,
@@ -134,19 +139,18 @@ std::unique_ptr<Runner> Resampling::prepare(Device& device, const Geometry& inpu
     prefilter.emplace(device, window.input, *kernel, Boundary::reflect);
     filtered = device.allocate(window.input);
   }
-  return single_step(
-      device, window.output,
-      [&device, rule = Interpolate{{}, map, taps_for(*this, input.shape.extent())},
-       prefilter = std::move(prefilter),
-       filtered = std::move(filtered)](const Item& item, Field out) mutable {
-        if (prefilter) prefilter->apply(item.field(), filtered);
-        rule.source = prefilter ? ConstField(filtered) : item.field();
-        rule.fill = item.fill;
-        rule.origin = item.origin;
-        for (int axis = 0; axis < 3; ++axis)
-          rule.corner[axis] = static_cast<double>(item.corners.at(0)[axis]);
-        generate(device, out, rule);
-      });
+  return single_step(device, window.output,
+                     [&device, rule = Interpolate{{}, map, taps_for(*this, input.shape.extent())},
+                      prefilter = std::move(prefilter),
+                      filtered = std::move(filtered)](const Item& item, Field out) mutable {
+                       if (prefilter) prefilter->apply(item.field(), filtered);
+                       rule.source = prefilter ? ConstField(filtered) : item.field();
+                       rule.fill = item.fill;
+                       rule.origin = item.origin;
+                       for (int axis = 0; axis < 3; ++axis)
+                         rule.corner[axis] = static_cast<double>(item.corners.at(0)[axis]);
+                       generate(device, out, rule);
+                     });
 }
 
 }  // namespace voxmill::internal::ops

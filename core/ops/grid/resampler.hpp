@@ -18,7 +18,8 @@ struct Resampling {
 
   // The output's geometry leaves every point where it was in the world.
   Footprint footprint(const Geometry& input) const;
-  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, const Window& window) const;
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input,
+                                  const Window& window) const;
 };
 
 // A side of about `length` voxels. Throws if no volume could be so long.

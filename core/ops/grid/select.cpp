@@ -18,7 +18,9 @@ struct Select {
   static constexpr auto name = "select";
   static constexpr auto summary = "Keep some channels and time points, in any order";
   static constexpr auto example = "--channels 2,0 --times 1:3";
-  static Traits traits() { return {.family = Family::grids, .keeps_grid = false, .keeps_type = true}; }
+  static Traits traits() {
+    return {.family = Family::grids, .keeps_grid = false, .keeps_type = true};
+  }
 
   Picks channels{"channels", ":"};
   Picks times{"times", ":"};

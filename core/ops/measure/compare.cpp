@@ -9,11 +9,13 @@ namespace voxmill::internal::ops {
 namespace {
 
 std::vector<std::string> report_on(const Comparison& found) {
-  const auto line = [](std::string_view label, std::optional<double> value, std::string_view unit = "") {
+  const auto line = [](std::string_view label, std::optional<double> value,
+                       std::string_view unit = "") {
     return value ? fmt::format("{:20}{:.7g}{}", label, *value, unit)
                  : fmt::format("{:20}undefined, as B is flat: give --data-range", label);
   };
-  const std::string place = fmt::format(" at t,c,z,y,x = {}", fmt::join(found.max_difference_at, ","));
+  const std::string place =
+      fmt::format(" at t,c,z,y,x = {}", fmt::join(found.max_difference_at, ","));
   return {line("RMSE", found.rmse), line("PSNR", found.psnr, " dB"), line("SSIM", found.ssim),
           line("largest difference", found.max_difference, found.max_difference > 0 ? place : ""),
           line("data range", found.data_range)};

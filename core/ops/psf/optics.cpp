@@ -205,14 +205,19 @@ void Optics::check() const {
   if (model != PsfModel::gibson_lanni && (sample_index || depth > 0))
     throw UsageError("--sample-index and --depth need --model gibson-lanni");
   if (sample_index.value_or(*immersion_index) != *immersion_index && depth == 0)
-    throw about("depth", UsageError("--sample-index has no effect at the coverslip; give a --depth above 0"));
+    throw about(
+        "depth",
+        UsageError("--sample-index has no effect at the coverslip; give a --depth above 0"));
   const auto lasers = std::ssize(excitation.nanometres);
   if (microscope == Microscope::confocal && lasers != 1 && lasers != channels())
-    throw about("excitation", UsageError("--microscope confocal needs one --excitation, or one for each --wavelength"));
+    throw about(
+        "excitation",
+        UsageError("--microscope confocal needs one --excitation, or one for each --wavelength"));
   if (microscope != Microscope::confocal && (lasers > 0 || pinhole != Optics{}.pinhole))
     throw about("microscope", UsageError("--excitation and --pinhole need --microscope confocal"));
   if ((microscope == Microscope::light_sheet) != sheet_thickness.has_value())
-    throw about(sheet_thickness ? "microscope" : "sheet-thickness", UsageError("--microscope light-sheet and --sheet-thickness need each other"));
+    throw about(sheet_thickness ? "microscope" : "sheet-thickness",
+                UsageError("--microscope light-sheet and --sheet-thickness need each other"));
 }
 
 Extent psf_extent(const Optics& optics, const Geometry& image) {

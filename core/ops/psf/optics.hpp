@@ -43,9 +43,11 @@ struct Optics {
     const Terms light = at_least(100).at_most(3000).unit("nm");
     const Terms index = at_least(1).at_most(2);
     visit("na", na, "The objective's numerical aperture", at_least(0.01).at_most(2).prominent());
-    visit("wavelength", wavelength, "The emission wavelength; a list gives one per channel", light.prominent());
+    visit("wavelength", wavelength, "The emission wavelength; a list gives one per channel",
+          light.prominent());
     visit("immersion-index", immersion_index,
-          "The refractive index at the objective: air 1, water 1.333, oil 1.518", index.prominent());
+          "The refractive index at the objective: air 1, water 1.333, oil 1.518",
+          index.prominent());
     visit("sample-index", sample_index, "The refractive index of the specimen",
           index.otherwise("the immersion's"));
     visit("depth", depth, "How far the specimen lies behind the coverslip",

@@ -11,7 +11,8 @@ namespace {
 Traits psf_traits(std::string input_help = "") {
   return {.family = Family::deconvolution,
           .input_help = std::move(input_help),
-          .further_outputs = {{"widths", ValueKind::table, "each channel's full width at half maximum"}}};
+          .further_outputs = {
+              {"widths", ValueKind::table, "each channel's full width at half maximum"}}};
 }
 
 // `notes` holds a line for each channel, or nothing.
@@ -27,8 +28,8 @@ Results results_of(const std::vector<Psf>& channels, const Geometry& geometry,
     const auto [z, y, x] = half_maximum_widths(channels[c]);
     report.push_back(fmt::format("FWHM z,y,x: {:.2f}, {:.2f}, {:.2f} voxels", z, y, x));
     if (has_unit) {
-      report.back() += fmt::format(" = {:.4g}, {:.4g}, {:.4g} {}", z * size.z, y * size.y, x * size.x,
-                                   geometry.unit);
+      report.back() += fmt::format(" = {:.4g}, {:.4g}, {:.4g} {}", z * size.z, y * size.y,
+                                   x * size.x, geometry.unit);
     }
     widths.rows.push_back({{"channel", c},
                            {"fwhm_z", z * size.z},
@@ -69,7 +70,8 @@ struct ComputePsf {
 
 struct PreparePsf {
   static constexpr auto name = "prepare-psf";
-  static constexpr auto summary = "Make a clean, centred point spread function from images of beads";
+  static constexpr auto summary =
+      "Make a clean, centred point spread function from images of beads";
   static constexpr auto example = "";
   static Traits traits() { return psf_traits("A stack of beads, or a raw PSF"); }
 
@@ -81,37 +83,37 @@ struct PreparePsf {
   }
 
   Results compute(const Volume& stack, Monitor& monitor) const {
-  std::optional<Extent> size;
-  if (sides) size.emplace(sides->z, sides->y, sides->x);
-  if (stack.shape().t > 1) {
-    throw Error("the input has {} time points, and must have one. If they are planes, use --axes",
-                stack.shape().t);
-  }
-  if (const Index count = statistics_of(stack).not_finite; count > 0) {
-    throw Error(
-        "the input holds NaN or infinity in {} of its voxels. Replace them first, with 'voxmill "
-        "convert --replace-nan VALUE'",
-        count);
-  }
-  std::vector<Psf> channels;
-  std::vector<std::string> notes;
-  Extent largest;
-  for (Index c = 0; c < stack.shape().c; ++c) {
-    BeadAverage average = average_beads(stack.view(0, c), size, monitor);
-    notes.push_back(fmt::format("Beads:      {} used of {} found, on a background of {:.4g}",
-                                average.used, average.found, average.background));
-    for (int axis = 0; axis < 3; ++axis)
-      largest[axis] = std::max(largest[axis], average.psf.extent[axis]);
-    channels.push_back(std::move(average.psf));
-  }
-  for (Psf& channel : channels) {
-    PerAxis<Sampling> padded;
-    for (int axis = 0; axis < 3; ++axis)
-      padded[axis] = {largest[axis], static_cast<double>(channel.extent.centre()[axis])};
-    channel = resampled(channel, padded);
-  }
-  if (!size) trim_margins(channels);
-  return results_of(channels, stack.geometry(), notes);
+    std::optional<Extent> size;
+    if (sides) size.emplace(sides->z, sides->y, sides->x);
+    if (stack.shape().t > 1) {
+      throw Error("the input has {} time points, and must have one. If they are planes, use --axes",
+                  stack.shape().t);
+    }
+    if (const Index count = statistics_of(stack).not_finite; count > 0) {
+      throw Error(
+          "the input holds NaN or infinity in {} of its voxels. Replace them first, with 'voxmill "
+          "convert --replace-nan VALUE'",
+          count);
+    }
+    std::vector<Psf> channels;
+    std::vector<std::string> notes;
+    Extent largest;
+    for (Index c = 0; c < stack.shape().c; ++c) {
+      BeadAverage average = average_beads(stack.view(0, c), size, monitor);
+      notes.push_back(fmt::format("Beads:      {} used of {} found, on a background of {:.4g}",
+                                  average.used, average.found, average.background));
+      for (int axis = 0; axis < 3; ++axis)
+        largest[axis] = std::max(largest[axis], average.psf.extent[axis]);
+      channels.push_back(std::move(average.psf));
+    }
+    for (Psf& channel : channels) {
+      PerAxis<Sampling> padded;
+      for (int axis = 0; axis < 3; ++axis)
+        padded[axis] = {largest[axis], static_cast<double>(channel.extent.centre()[axis])};
+      channel = resampled(channel, padded);
+    }
+    if (!size) trim_margins(channels);
+    return results_of(channels, stack.geometry(), notes);
   }
 };
 

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "backend/convolver.hpp"
-#include "backend/cuda/jit/compiler.hpp"
 #include "backend/cuda/fused/passes.hpp"
 #include "backend/cuda/fused/plan.hpp"
+#include "backend/cuda/jit/compiler.hpp"
 #include "reference/convolution.hpp"
 #include "reference/deconvolution.hpp"
 #include "support/files.hpp"
@@ -165,8 +165,8 @@ TEST(FusedCompiler, CompilesEveryPassAndEveryLink) {
   }
   unrolled<std::variant_size_v<Link>>([&](auto i) {
     EXPECT_THAT(jit::compile(small_source(Pass::link_rows, i % 2 == 0,
-                                     std::variant_alternative_t<i, Link>::name),
-                        120),
+                                          std::variant_alternative_t<i, Link>::name),
+                             120),
                 elf);
   });
 }

@@ -24,8 +24,10 @@ class LargeVolume : public DeviceTest {
     const Buffer input = device().allocate(geometry.shape.extent());
     fill(device(), input, 0);
     device().upload(volume_of({small})->view(), input.field().crop(corner));
-    const auto runner =
-        operation_named(name).configure(arguments, {})->prepare(device(), geometry, {geometry.shape.extent(), geometry.shape.extent()}, monitor);
+    const auto runner = operation_named(name)
+                            .configure(arguments, {})
+                            ->prepare(device(), geometry,
+                                      {geometry.shape.extent(), geometry.shape.extent()}, monitor);
     runner->start({{input}}, monitor);
     while (!runner->finished()) runner->step(monitor);
 

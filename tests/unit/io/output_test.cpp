@@ -2,9 +2,9 @@
 
 #include <csignal>
 
+#include "io/output_file.hpp"
 #include "io/png.hpp"
 #include "unit/io/helpers.hpp"
-#include "io/output_file.hpp"
 
 namespace voxmill::internal::testing {
 namespace {

@@ -4,8 +4,8 @@
 #include "base/text.hpp"
 #include "io/byte_source.hpp"
 #include "io/calibration.hpp"
-#include "io/formats/dicom/series.hpp"
 #include "io/folder.hpp"
+#include "io/formats/dicom/series.hpp"
 #include "io/pool.hpp"
 
 namespace voxmill::internal::io {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "io/formats/dicom/file.hpp"
 #include "io/format.hpp"
+#include "io/formats/dicom/file.hpp"
 
 namespace voxmill::internal::io {
 

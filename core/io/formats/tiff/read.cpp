@@ -2,9 +2,9 @@
 
 #include "base/text.hpp"
 #include "io/calibration.hpp"
-#include "io/json.hpp"
 #include "io/formats/tiff/imagej.hpp"
 #include "io/formats/tiff/ome.hpp"
+#include "io/json.hpp"
 
 namespace voxmill::internal::io {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "base/text.hpp"
 #include "io/calibration.hpp"
-#include "io/formats/dicom/file.hpp"
 #include "io/folder.hpp"
+#include "io/formats/dicom/file.hpp"
 #include "io/formats/tiff/stack.hpp"
 
 namespace voxmill::internal::io {

@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "io/binary.hpp"
-#include "io/payload.hpp"
 #include "io/formats/tiff/imagej.hpp"
 #include "io/formats/tiff/ome.hpp"
+#include "io/payload.hpp"
 
 namespace voxmill::internal::io {
 namespace {

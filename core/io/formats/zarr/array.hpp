@@ -4,9 +4,9 @@
 #include <mutex>
 
 #include "io/byte_source.hpp"
+#include "io/formats/zarr/codec.hpp"
 #include "io/json.hpp"
 #include "io/pool.hpp"
-#include "io/formats/zarr/codec.hpp"
 
 namespace voxmill::internal::io {
 

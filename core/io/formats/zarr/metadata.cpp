@@ -25,7 +25,6 @@ Index5 chunk_for(const Shape& shape) {
   return chunk;
 }
 
-
 template <class Values>
 JsonValue list_for(std::string_view axes, const Values& values) {
   JsonValue list = JsonValue::array();
@@ -70,13 +69,14 @@ JsonValue datasets_of(const Geometry& geometry, std::string_view axes,
     }
     const JsonValue scaling{{"type", "scale"}, {"scale", list_for(axes, scale)}};
     const JsonValue moving{{"type", "translation"}, {"translation", list_for(axes, shift)}};
-    list.push_back({{"path", std::to_string(list.size())},
-                    {"coordinateTransformations", {scaling, moving}}});
+    list.push_back(
+        {{"path", std::to_string(list.size())}, {"coordinateTransformations", {scaling, moving}}});
   }
   return list;
 }
 
-JsonValue channels_of(const std::vector<std::string>& names, const std::vector<Statistics>& ranges) {
+JsonValue channels_of(const std::vector<std::string>& names,
+                      const std::vector<Statistics>& ranges) {
   constexpr std::array colours{"00FF00", "FF00FF", "00FFFF", "FFFF00", "FF0000", "0000FF"};
   JsonValue list;
   for (std::size_t c = 0; c < names.size(); ++c) {
@@ -114,11 +114,11 @@ std::vector<Level> pyramid_of(const Geometry& geometry) {
   }
 }
 
-
 std::string group_json() { return json_text({{"zarr_format", 2}}); }
 
 std::string attributes_json(const Geometry& geometry, std::string_view axes,
-                            const std::vector<Level>& levels, const std::vector<Statistics>& ranges) {
+                            const std::vector<Level>& levels,
+                            const std::vector<Statistics>& ranges) {
   JsonValue attributes;
   attributes["multiscales"].push_back({{"version", "0.4"},
                                        {"name", "image"},

@@ -15,14 +15,14 @@ struct Level {
   Index5 factor{1, 1, 1, 1, 1};
 };
 
-
 // Each level halves the finest axes, so that voxels tend toward cubes.
 std::vector<Level> pyramid_of(const Geometry& geometry);
 
 // The texts of .zgroup, .zattrs and .zarray. `ranges` are those of the channels that have names.
 std::string group_json();
 std::string attributes_json(const Geometry& geometry, std::string_view axes,
-                            const std::vector<Level>& levels, const std::vector<Statistics>& ranges);
+                            const std::vector<Level>& levels,
+                            const std::vector<Statistics>& ranges);
 std::string array_json(const Shape& shape, std::string_view axes, DType dtype);
 
 }  // namespace voxmill::internal::io

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "io/io.hpp"
 #include "io/formats/zarr/array.hpp"
+#include "io/io.hpp"
 
 // A volume that several processes write at once, each to chunks of its own.
 

@@ -5,13 +5,13 @@
 #include <limits>
 
 #include "base/parallel.hpp"
+#include "data/statistics.hpp"
+#include "data/visit_dtype.hpp"
 #include "io/calibration.hpp"
 #include "io/format.hpp"
 #include "io/formats/zarr/metadata.hpp"
-#include "io/output_file.hpp"
 #include "io/formats/zarr/parts.hpp"
-#include "data/statistics.hpp"
-#include "data/visit_dtype.hpp"
+#include "io/output_file.hpp"
 
 namespace voxmill::internal::io {
 namespace {
