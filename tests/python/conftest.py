@@ -34,7 +34,7 @@ def assert_close():
 
 @pytest.fixture(scope="session")
 def calls():
-    """For each operation on one volume, keywords that suit three channels of 8 x 12 x at least 16 voxels."""
+    """Keywords for each operation on one volume, of three channels and 8 x 12 x 16 or wider."""
     psf = np.einsum("i,j,k", [1, 3, 1], [1, 4, 1], [1, 2, 4, 2, 1]) + np.eye(3, 5)
     special = {
         "arithmetic": {"multiply": 2.5},
