@@ -39,3 +39,17 @@ function(voxmill_layer name)
     PUBLIC voxmill_settings ${layer_PUBLIC}
     PRIVATE ${layer_PRIVATE})
 endfunction()
+
+# Writes OUTPUT in the current binary folder, with {"stem", {"bytes", size}} for each of the files.
+function(voxmill_embed output)
+  set(content "")
+  foreach(file IN LISTS ARGN)
+    file(READ ${file} bytes HEX)
+    file(SIZE ${file} size)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+    cmake_path(GET file STEM stem)
+    string(APPEND content "{\"${stem}\", {\"${bytes}\", ${size}}},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${output} CONTENT "${content}" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+endfunction()

@@ -39,7 +39,7 @@ struct Call {
 };
 
 struct Operand {
-  // What follows `any` or `several` is taken with it.
+  // What follows any but `one` may be taken with it.
   enum class Count { one, optional, any, several };
 
   std::string name;

@@ -80,7 +80,7 @@ class Parser {
       CLI::Option* option = subcommand->add_option(name, help)->option_text(" ");
       option->required(is_needed && !taken);
       if (is_list) option->expected(0, CLI::detail::expected_max_vector_size)->allow_extra_args();
-      taken = taken || is_list;
+      taken = taken || count != one;
       usage +=
           fmt::format(fmt::runtime(is_needed ? " {}{}" : " [{}{}]"), name, is_list ? "..." : "");
     }
@@ -101,8 +101,9 @@ class Parser {
       const auto keep = [this, name = parameter.name](const std::string& text) {
         arguments_[name] = text;
       };
-      app.add_option_function<std::string>(flag, keep, parameter.full_help())
-          ->option_text(parameter.placeholder());
+      CLI::Option* option = app.add_option_function<std::string>(flag, keep, parameter.full_help())
+                                ->option_text(parameter.placeholder());
+      if (parameter.kind == ParameterKind::assignments) option->join(',');
     }
   }
 

@@ -57,8 +57,17 @@ FileSet take_operands(const OperationType& type, const Call& call, Arguments& ar
     return std::exchange(words, words.subspan(1)).front();
   };
   FileSet files;
-  if (type.takes_input) files.input = next(type.input_name);
+  if (type.reads_input(arguments)) {
+    if (type.can_start_alone() && words.size() < 2)
+      throw UsageError("give {} and OUT, or --size to start with no input", type.input_name);
+    files.input = next(type.input_name);
+  } else if (type.takes_input) {
+    if (words.size() > 1) throw UsageError("give {} or --size, not both", type.input_name);
+    for (const auto& [name, argument] : arguments_for(parameters_of<ReadFlags>(), call.arguments))
+      throw UsageError("--{} describes an input, and with --size there is none", name);
+  }
   for (const Parameter* operand : type.operands()) {
+    if (!operand->terms.is_required && words.size() < 2) continue;
     Argument& argument = arguments[operand->name] = next(operand->terms.operand_name);
     while (operand->is_list && words.size() > 1) argument.more.emplace_back(next(""));
     for_each_listed(argument, [&](const Argument& one) {
@@ -124,10 +133,13 @@ void run_operation(const OperationType& type, const Call& call) {
 
 std::vector<Operand> operands_of(const OperationType& type) {
   std::vector<Operand> operands;
-  if (type.takes_input) operands.push_back({type.input_name, type.input_help});
-  for (const Parameter* own : type.operands())
-    operands.push_back({own->terms.operand_name, own->help,
-                        own->is_list ? Operand::Count::several : Operand::Count::one});
+  using enum Operand::Count;
+  if (type.takes_input)
+    operands.push_back({type.input_name, type.input_help, type.can_start_alone() ? optional : one});
+  for (const Parameter* own : type.operands()) {
+    const Operand::Count of_list = own->terms.is_required ? several : any;
+    operands.push_back({own->terms.operand_name, own->help, own->is_list ? of_list : one});
+  }
   if (type.gives == ValueKind::volume) {
     operands.push_back({"OUT", "The file to write; its extension chooses the format"});
   } else {
@@ -141,7 +153,7 @@ std::vector<Operand> operands_of(const OperationType& type) {
 
 std::vector<Parameter> flags_for(const OperationType& type) {
   std::vector<Parameter> flags = type.parameters;
-  std::erase_if(flags, [](const Parameter& one) { return !one.terms.operand_name.empty(); });
+  std::erase_if(flags, [](const Parameter& own) { return !own.terms.operand_name.empty(); });
   for (std::size_t output = 1; output < type.outputs(); ++output) {
     flags.push_back({.name = save_key(type, output),
                      .help = "A file in which to write " + type.further_outputs[output - 1].help,

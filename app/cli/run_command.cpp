@@ -65,9 +65,18 @@ std::optional<std::string> extension_for(const Call& call, const Recipe& recipe)
   if (kind == ValueKind::volume)
     return format ? std::optional(checked_extension(*format)) : std::nullopt;
   const std::string name = to_lower(format.value_or(kind == ValueKind::table ? "csv" : "tfm"));
-  const std::string extension = name.starts_with('.') ? name : "." + name;
+  std::string extension = name.starts_with('.') ? name : "." + name;
   check_value_name(extension, kind);
   return extension;
+}
+
+// With no input, a result is named after its recipe, or after the result that it replays.
+std::string own_name(const fs::path& recipe, const std::optional<std::string>& extension) {
+  std::string name = (recipe.has_filename() ? recipe : recipe.parent_path()).filename();
+  if (name.ends_with(Record::suffix)) name.resize(name.size() - Record::suffix.size());
+  const std::string stem = without_extension(name);
+  if (stem == name) return fs::path(name).stem().native() + extension.value_or(".tif");
+  return extension ? stem + *extension : name;
 }
 
 // Pairs each input with its outputs, and refuses any that would collide.
@@ -92,7 +101,11 @@ std::vector<FileSet> name_outputs(const Call& call, const RunFlags& flags, const
     }
     inputs.insert(real_path(input));
   }
-  if (files.empty()) throw UsageError("name at least one input after the recipe");
+  if (files.empty()) {
+    if (program_of(recipe).reads_input()) throw UsageError("name at least one input after the recipe");
+    files.emplace_back("", destinations_of(recipe, fs::path(flags.output_dir) /
+                                                       own_name(call.operands[0], extension)));
+  }
   for (const fs::path& input : inputs) {
     if (taken.contains(input))
       throw UsageError("a result would replace '{}'. Choose another --output-dir", input.native());
@@ -113,7 +126,7 @@ Recipe replay(const Record& record, const fs::path& path, Call& call, Files& nam
     call.terminal.warning("a file that the recipe names has changed since the recorded run");
   call.arguments.merge(
       arguments_for(flags_of<DTypeFlag, ReplaceNanFlag, MemoryFlags, FormatFlag>(), record.flags));
-  if (call.operands.size() > 1) return recipe;
+  if (call.operands.size() > 1 || record.input.path.empty()) return recipe;
   call.arguments.merge(arguments_for(flags_of<ReadFlags>(), record.flags));
   const fs::path input = fs::proximate(fs::absolute(folder / record.input.path));
   call.operands.push_back(input);

@@ -10,7 +10,7 @@ namespace {
 
 nb::list described(const std::vector<Parameter>& parameters) {
   constexpr std::array kinds{"flag",   "integer", "real",   "choice",   "text",
-                             "counts", "lengths", "volume", "transform"};
+                             "counts", "lengths", "volume", "transform", "assignments"};
   nb::list all;
   for (const Parameter& parameter : parameters) {
     nb::dict one;
@@ -39,6 +39,7 @@ nb::dict declarations() {
     one["gives"] = std::string(name_of(type.gives));
     one["on_host"] = type.on_host;
     one["takes_input"] = type.takes_input;
+    one["can_start_alone"] = type.can_start_alone();
     one["parameters"] = described(type.parameters);
     types.append(one);
   }

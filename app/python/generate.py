@@ -23,6 +23,7 @@ ANNOTATIONS = {
     "lengths": "float | str | Sequence[float | str]",
     "volume": "Any",
     "transform": "Any",
+    "assignments": "Mapping[str, float] | str",
 }
 # Flags are false unless they are set, apart from this one.
 TRUE_FLAGS = {"check-finite"}
@@ -65,14 +66,14 @@ RESULTS = {
     "transform": ("NDArray[Any]", "The transform, as a 4 x 4 matrix"),
 }
 IMPORTS = """# Generated from the declarations. Do not edit.
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, overload
 
 from numpy.typing import NDArray
 
 from . import _files
 from ._files import PathLike
-from ._prepared import Callback, Out, apply
+from ._prepared import NO_INPUT, Callback, Out, apply
 from ._volume import Volume
 """
 
@@ -108,6 +109,8 @@ def keyword_of(parameter: Declared) -> Keyword:
     if default == "None" and annotation != "Any":
         annotation += " | None"
     text = re.sub(r"--([a-z][a-z-]*)", lambda flag: python_name(flag[1]), parameter["help"])
+    if parameter["placeholder"].startswith("FILE|NAME"):
+        annotation = "PathLike"
     if parameter["placeholder"] == "LIST":
         annotation = "int | str | slice | Sequence[int | str] | None"
     if parameter["kind"] == "transform":
@@ -142,7 +145,14 @@ def operation_texts(declared: Declared, common: list[Declared]) -> tuple[str, st
     if declared["takes_input"]:
         firsts = {"volume": VOLUME} | firsts
     rest = [] if declared["on_host"] else CALL_KEYWORDS + [keyword_of(one) for one in common]
-    if declared["gives"] != "volume" or declared["on_host"]:
+    if declared["can_start_alone"] and not declared["on_host"]:
+        first = "volume: Any = NO_INPUT" if declared["takes_input"] else ""
+        keywords = [*own, OUT._replace(annotation="Any"), *rest]
+        about = f"{SAME_KIND}. With no volume, a NumPy array" if first else "A NumPy array, or `out`"
+        text = docstring(declared["summary"], firsts, keywords, about)
+        function = header(name, first, keywords, "Any")
+        stub = function + text
+    elif declared["gives"] != "volume" or declared["on_host"]:
         keywords = own + [entry for entry in rest if entry.name != "dtype"]
         annotation, about = RESULTS[declared["gives"]]
         first = f"volume: Any{more}" if declared["takes_input"] else ""

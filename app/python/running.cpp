@@ -102,6 +102,13 @@ void bind_running(nb::module_& module) {
   nb::class_<Step>(module, "Step")
       .def("stop", [](const Step& self) { self.iterate().runner.stop(); })
       .def("misfit", [](const Step& self) { return self.iterate().runner.misfit(); })
+      .def("plots",
+           [](const Step& self) {
+             nb::dict plots;
+             for (const auto& [name, value] : self.iterate().runner.plotted())
+               plots[name.c_str()] = std::get<double>(value);
+             return plots;
+           })
       .def("result", [](const Step& self) { return to_python(copy_of(self.iterate())); });
   nb::class_<ArrayJob>(module, "Job")
       .def_prop_ro("on_host",

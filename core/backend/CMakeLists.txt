@@ -7,21 +7,21 @@ voxmill_layer(backend
     cuda/array.cpp cuda/check.cpp cuda/copy.cpp cuda/cuda_device.cpp cuda/cufft_convolver.cu
     cuda/cufft_plan.cpp cuda/discovery.cpp cuda/pitched_memory.cpp cuda/staging.cpp cuda/widen.cu
     cuda/foreign_arrays.cu
-    cuda/jit/compiler.cpp
-    cuda/fused/fused_convolver.cpp cuda/fused/kernel_library.cpp
-    cuda/fused/plan.cpp
+    cuda/jit/compiler.cpp cuda/jit/disk_cache.cpp cuda/jit/library.cpp
+    cuda/fused/fused_convolver.cpp cuda/fused/plan.cpp
   PUBLIC voxmill_kernels)
 if(VOXMILL_CUDA)
   target_link_libraries(voxmill_backend PRIVATE ${CMAKE_DL_LIBS})
 
-  # The fused FFT kernels are compiled at run time, from these headers.
+  # The fused FFT kernels and those of rules are compiled at run time, from these headers.
   set(headers
     backend/cuda/block_sums.cuh backend/cuda/fused/gpu_block.cuh base/index.hpp
     kernels/butterflies.hpp kernels/complex.hpp kernels/field.hpp kernels/fft/columns.hpp
     kernels/fft/rows.hpp kernels/fft/tile.hpp kernels/links.hpp kernels/maths.hpp
-    base/layers.hpp data/extent.hpp)
+    base/layers.hpp data/extent.hpp
+    backend/cuda/jit/walk.cuh kernels/boundary.hpp kernels/frame.hpp kernels/functions.hpp)
   list(TRANSFORM headers PREPEND ${PROJECT_SOURCE_DIR}/core/ OUTPUT_VARIABLE header_paths)
-  set(embedded ${CMAKE_CURRENT_BINARY_DIR}/fused_headers.inc)
+  set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_headers.inc)
   add_custom_command(OUTPUT ${embedded}
     COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/core "-DHEADERS=${headers}"
             -DOUTPUT=${embedded} -P ${CMAKE_CURRENT_SOURCE_DIR}/cuda/jit/embed_headers.cmake

@@ -46,6 +46,17 @@ enum class Direction {
 };
 
 using Link = std::variant<RatioLink, UpdateLink, EdgeUpdateLink, MomentumLink>;
+// Any other link, as CUDA source that defines a struct like those. It is heavy if it reads more
+// than one value for a voxel.
+struct SourceLink {
+  std::string_view name;
+  std::string definition;
+  bool is_heavy = false;
+};
+namespace jit {
+class Kernel;
+}
+
 using LinkSums = LinkSumsOf<double>;
 
 // FFT convolution as a chain: `load`, `filter`, any number of (`relink`, `filter`), then `store` or
@@ -73,6 +84,10 @@ class Convolver {
   virtual void filter(const Spectrum& kernel, Direction direction, Extent output) = 0;
   // Passes each voxel of the result through `link`, and loads what comes out.
   virtual void relink(const Link& link) = 0;
+  // Starts compiling such a link for results of this extent. Null if the back end cannot take one.
+  virtual std::shared_ptr<jit::Kernel> compile(const SourceLink&, Extent) { return nullptr; }
+  // As `relink`, with what `compile` gave, and the struct's members.
+  virtual void relink_by(const SourceLink&, jit::Kernel&, void* /*members*/) {}
   virtual void store(Field output) = 0;
   // Those of the latest link that has any. Waits for that link, but not for work queued after it.
   virtual LinkSums sums() = 0;

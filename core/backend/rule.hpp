@@ -16,6 +16,6 @@ using TextureOf = Texture<typename Rule::Texel>;
 
 template <class Rule>
 using SampleTargetOf =
-    FieldOf<std::invoke_result_t<Rule, SoftwareSampler<typename Rule::Texel>, Point>>;
+    TargetOf<Rule, std::invoke_result_t<Rule, SoftwareSampler<typename Rule::Texel>, Point>>;
 
 }  // namespace voxmill::internal::backend

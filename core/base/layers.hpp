@@ -11,6 +11,7 @@ namespace io { using namespace data; }
 namespace kernels { using namespace data; }
 namespace shaders { using namespace kernels; }
 namespace backend { using namespace kernels; }
+namespace expression { using namespace backend; }  // later layers spell out its name
 namespace ops { using namespace backend; }
 namespace exec { using namespace ops; using namespace io; }
 namespace batch { using namespace exec; }

@@ -173,9 +173,11 @@ std::string dry_run(const Batch& batch, Index file, Executor& executor, Monitor&
   const Node& result = executor.settle(last, job);
   const Shape& shape = result.geometry().shape;
   const DType dtype = result.gives_volume ? job.outputs.dtype_for(result) : DType::float32;
-  std::string text = fmt::format(
-      "{} -> {}\n  input    {}, {}\n  output   ", job.paths.input.native(), output.native(),
-      to_string(job.source->geometry().shape), name_of(job.source->dtype()));
+  std::string text =
+      job.source ? fmt::format("{} -> {}\n  input    {}, {}", job.paths.input.native(), output.native(),
+                               to_string(job.source->geometry().shape), name_of(job.source->dtype()))
+                 : output.native();
+  text += "\n  output   ";
   text += result.gives_volume ? fmt::format("{}, {}, {}", to_string(shape), name_of(dtype),
                                             to_string(size_of(dtype) * shape.count()))
                               : fmt::format("a {}", name_of((*batch.program)[last].type->gives));
@@ -193,6 +195,7 @@ std::string dry_run(const Batch& batch, Index file, Executor& executor, Monitor&
   const Unwritten sink(dtype, walk);
   for (const Pass& pass : executor.plan(last, &sink, job, true)) {
     std::vector<std::string_view> names;
+    names.reserve(pass.stages.size());
     for (const Stage& stage : pass.stages) names.emplace_back(executor.nodes()[stage.node].name);
     text += fmt::format("\n  tiles    {}: {}", fmt::join(names, ", "), pass.describe());
   }

@@ -57,7 +57,15 @@ void FileJob::open() {
   if (record) record->flags["dtype"] = std::string(name_of(dtype()));
 }
 
+Fingerprint FileJob::input_fingerprint(std::uint64_t checksum) const {
+  if (!source) return {};
+  Fingerprint input(paths.input, folder(), source->geometry());
+  input.checksum = checksum_text(checksum);
+  return input;
+}
+
 std::uint64_t FileJob::input_checksum() {
+  if (!source) return 0;
   if (source->noted == source->geometry().shape.count()) return source->checksum.value_or(0);
   return source->read_checksum(batch.settings.buffer_allowance(), *this);
 }
@@ -102,11 +110,6 @@ bool FileJob::is_finished(const std::function<std::uint64_t()>& input_checksum) 
     writing.overwrite = true;
     return false;
   }
-  const auto same_input = [&] {
-    Fingerprint input(paths.input, folder(), source->geometry());
-    input.checksum = checksum_text(input_checksum());
-    return input.same_volume(old->input);
-  };
   // A type that was left to the program may have been chosen otherwise.
   Record wanted = *record;
   if (!batch.settings.dtype && (result == nullptr || old->flag("dtype") == name_of(DType::float32)))
@@ -114,7 +117,7 @@ bool FileJob::is_finished(const std::function<std::uint64_t()>& input_checksum) 
   std::string_view why = "was made with another recipe or other flags";
   if (old->same_method(wanted)) {
     why = "was made from another input";
-    if (same_input()) {
+    if (input_fingerprint(input_checksum()).same_volume(old->input)) {
       why = "has changed since it was made";
       if (is_intact(*old)) {
         if (std::ranges::all_of(paths.destinations, exists)) return true;
@@ -132,8 +135,7 @@ void FileJob::conclude(std::uint64_t of_input, std::uint64_t of_output,
                        const std::function<void()>& publish) {
   throw_if_cancelled();
   if (record) {
-    record->input = {paths.input, folder(), source->geometry()};
-    record->input.checksum = checksum_text(of_input);
+    record->input = input_fingerprint(of_input);
     record->output = {paths.output(), folder(), outputs.geometry};
     record->output.checksum = checksum_text(of_output);
     const ValueKind kind = (*batch.program)[batch.program->last()].type->gives;

@@ -45,6 +45,7 @@ class FileJob final : public Monitor {
 
  private:
   std::string named(std::string_view message) const;
+  Fingerprint input_fingerprint(std::uint64_t checksum) const;
   bool is_intact(const Record& old);
 
   Monitor& monitor_;

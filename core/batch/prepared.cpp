@@ -144,6 +144,10 @@ const Node& Prepared::begin(const Geometry& geometry, const Array* input, const 
       device_->attach_thread();
     };
   }
+  if (input != nullptr && !job_.program->reads_input())
+    throw UsageError("this makes a volume of its own size, and reads none. Leave out one of them");
+  if (input == nullptr && job_.flags.spacing)
+    throw UsageError("--spacing describes an input, and there is none");
   input_.reset();
   source_.reset();
   if (input != nullptr) {

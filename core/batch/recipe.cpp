@@ -27,7 +27,7 @@ Program program_of(const Recipe& recipe) {
     Argument input = step.input;
     if (input == Argument()) {
       // A PSF that was made for this step is not also what it works on.
-      const auto before = std::find_if(
+      const auto before = std::ranges::find_if(
           volumes.rbegin(), volumes.rend(),
           [&](const std::string& link) { return !apart.contains(link) || !mentions(step, link); });
       input = before == volumes.rend() ? std::string(input_link) : *before;
@@ -35,7 +35,7 @@ Program program_of(const Recipe& recipe) {
     const std::string link =
         "@" + program[program.add({&type, step.arguments, input, step.label})].id;
     if (type.gives == ValueKind::volume) volumes.push_back(link);
-    if (!type.takes_input || !input.text.starts_with('@') || apart.contains(input.text))
+    if (!type.reads_input(step.arguments) || !input.text.starts_with('@') || apart.contains(input.text))
       apart.insert(link);
   }
   return program;
@@ -49,7 +49,9 @@ std::shared_ptr<const Program> checked_program(const Recipe& recipe, Files& file
 }
 
 std::string save_key(const OperationType& type, std::size_t output) {
-  return output == 0 ? "save" : "save-" + type.further_outputs.at(output - 1).name;
+  if (output == 0) return "save";
+  const FurtherOutput& further = type.further_outputs.at(output - 1);
+  return further.flag.empty() ? "save-" + further.name : further.flag;
 }
 
 Recipe resolved(Recipe recipe) {

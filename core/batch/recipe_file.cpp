@@ -91,7 +91,7 @@ class RecipeParser {
     }
   }
 
-  // A list stands for a flag's values between commas.
+  // A list stands for a flag's values between commas, and a table for such NAME=VALUE.
   std::string text_of(const toml::key& key, const toml::node& value) const {
     std::vector<std::string> pieces;
     const auto add = [&](const toml::node& node) {
@@ -105,6 +105,11 @@ class RecipeParser {
     };
     if (const toml::array* list = value.as_array()) {
       for (const toml::node& element : *list) add(element);
+    } else if (const toml::table* named = value.as_table()) {
+      for (const auto& [name, element] : *named) {
+        add(element);
+        pieces.back() = fmt::format("{}={}", name.str(), pieces.back());
+      }
     } else {
       add(value);
     }
@@ -131,6 +136,20 @@ class RecipeParser {
     return looks_like_link(file.native()) ? "./" + file.string() : file.string();
   }
 
+  void spell_out(const Parameter& parameter, const toml::node& value, Argument& argument) const {
+    try {
+      argument.text = parameter.spelt_out(argument.text, path_.parent_path(), "");
+    } catch (const Error& error) {
+      refuse_flag(value.source(), error);
+    }
+  }
+
+  // The validator speaks of flags.
+  [[noreturn]] void refuse_flag(const toml::source_region& where, const Error& error) const {
+    const std::string_view message = error.what();
+    refuse(where, message.substr(message.starts_with("--") ? 2 : 0));
+  }
+
   // A list of files, and not of a flag's values.
   Argument list_of(const Parameter& parameter, const toml::key& key,
                    const toml::node& value) const {
@@ -145,9 +164,11 @@ class RecipeParser {
   // What follows the first of several inputs goes to the operands, as on the command line.
   void read_input(const OperationType& type, const toml::key& key, const toml::node& value,
                   RecipeStep& step) const {
+    if (!type.reads_input(step.arguments))
+      refuse(value.source(), "a step with a size of its own reads no input. Leave out one of them");
     step.input = list_of(input_parameter(), key, value);
     if (step.input.text.empty())
-      refuse(value.source(), "input must be \"@input\", \"@ID\" or a file");
+      refuse(value.source(), R"(input must be "@input", "@ID" or a file)");
     const std::vector<const Parameter*> operands = type.operands();
     std::vector<Argument> rest = std::exchange(step.input.more, {});
     for (const Parameter* operand : operands) {
@@ -197,6 +218,7 @@ class RecipeParser {
         step.arguments[parameter->name] = parameter->is_list
                                               ? list_of(*parameter, key, value)
                                               : anchored(*parameter, text_of(key, value));
+        if (parameter->spelt_out) spell_out(*parameter, value, step.arguments[parameter->name]);
       }
     }
     if (const auto input = table.find("input"); input != table.end())
@@ -212,10 +234,7 @@ class RecipeParser {
       } catch (const Cancelled&) {
         throw;
       } catch (const Error& error) {
-        // The validator speaks of flags.
-        const std::string_view message = error.what();
-        refuse(place_of(error.parameter, tables[step]),
-               message.substr(message.starts_with("--") ? 2 : 0));
+        refuse_flag(place_of(error.parameter, tables[step]), error);
       }
     }
     std::vector<bool> sound(program.size());
@@ -241,10 +260,10 @@ class RecipeParser {
   std::set<std::string> saved_;
 };
 
-std::string toml_string(const std::string& text) {
+std::string toml_string(const std::string& text, toml::format_flags more = {}) {
   std::ostringstream stream;
   stream << toml::toml_formatter(toml::value<std::string>(text),
-                                 toml::format_flags::allow_unicode_strings);
+                                 toml::format_flags::allow_unicode_strings | more);
   return stream.str();
 }
 
@@ -262,6 +281,12 @@ std::string toml_value(const Parameter& parameter, const Argument& argument,
   if (names_file(parameter, argument)) {
     const std::string path = fs::proximate(fs::absolute(text), fs::absolute(folder / "."));
     return toml_string(looks_like_link(path) ? "./" + path : path);
+  }
+  if (parameter.spelt_out) {
+    // TOML would drop a line break that came first.
+    const std::string whole = parameter.spelt_out(text, "", folder / ".");
+    return toml_string(whole, whole.starts_with('\n') ? toml::format_flags::none
+                                                      : toml::format_flags::allow_multi_line_strings);
   }
   if (parameter.kind == ParameterKind::flag && (text == "true" || text == "false")) return text;
   if (parameter.kind == ParameterKind::text || parameter.kind == ParameterKind::choice)

@@ -108,7 +108,7 @@ class SharedFile {
     return "";
   }
 
-  Region result_of(const Task& task) const {
+  static Region result_of(const Task& task) {
     Region region = Region::of(task.time_point, task.first_channel, task.share.core);
     region.size[axis_c] = task.channels;
     return region;
@@ -209,6 +209,9 @@ bool is_worth_sharing(const Batch& batch, Index file, Index members) {
   FileJob job(batch, file, silent);
   try {
     job.open();
+    // Each member would have to go through all the states before its own.
+    const auto records = [](const Node& node) { return node.footprint.records > 1; };
+    if (std::ranges::any_of(job.graph.nodes(), records)) return false;
     return job.result != nullptr && job.paths.destinations.size() == 1 && job.source &&
            !job.source->traversal().sequential && tasks_of(job, members).count() > 1;
   } catch (const std::exception&) {

@@ -72,7 +72,8 @@ class Script {
 
   std::string command_for(StepId step) {
     const OperationType& type = *program_[step].type;
-    std::string operands = type.takes_input ? " " + word_for(program_[step].input) : "";
+    const bool reads_input = type.reads_input(program_[step].arguments);
+    std::string operands = reads_input ? " " + word_for(program_[step].input) : "";
     std::string flags;
     for_each_argument(recipe_[step], [&](const Parameter& parameter, const Argument& argument) {
       if (!parameter.terms.operand_name.empty()) {
@@ -90,7 +91,7 @@ class Script {
         flags += fmt::format(" --{} {}", save_key(type, output), file_of(step, output));
     }
     for (const auto& [name, argument] : read_flags_) {
-      if (type.takes_input && program_[step].input.text == input_link)
+      if (reads_input && program_[step].input.text == input_link)
         flags += argument.text == "true" ? " --" + name : shell_flag(name, argument.text);
     }
     return fmt::format("voxmill {}{} {}{}", type.name, operands, file_of(step, 0), flags);

@@ -16,7 +16,7 @@ DevicePass::DevicePass(Device& device, Device& host, const Pass& pass, Nodes nod
     state.item.channels.resize(stage.fields.size());
     state.item.corners.resize(stage.fields.size());
     if (pass.stride == 0) {
-      state.runner = operation.prepare(device, input, {stage.fields[0], stage.result}, monitor);
+      state.runner = operation.prepare(device, input, {stage.window(), stage.result}, monitor);
       if (is_tiled() && state.runner->step_limit() > 1 && !pass.approximate)
         throw std::logic_error("an operation iterates without saying so");
       continue;
@@ -33,6 +33,7 @@ void DevicePass::rehearse(Nodes nodes) {
   Monitor silent;
   for (std::size_t stage = 0; stage < states_.size() && pass_.stride == 0; ++stage) {
     Item item = states_[stage].item;
+    item.checks_finite = false;
     item.geometry = &nodes[nodes[pass_.stages[stage].node].inputs[0].node].geometry();
     for (std::size_t field = 0; field < item.channels.size(); ++field) {
       fill(holder_, buffer(stage, field), 1);
@@ -40,6 +41,10 @@ void DevicePass::rehearse(Nodes nodes) {
     }
     states_[stage].runner->start(item, silent);
   }
+}
+
+void DevicePass::begin_run() {
+  for (State& state : states_) state.is_current = false;
 }
 
 Field DevicePass::buffer(std::size_t stage, std::size_t field) {
@@ -74,6 +79,7 @@ bool DevicePass::can_use(const Node& node, std::size_t stage, ConstField field) 
   // The CPU's vectors may reach into the padding of a row.
   if (node.footprint.takes_any_pitch && holder_.info().kind == DeviceKind::cuda)
     return field.row_stride % lanes == 0 && field.plane_stride == field.row_stride * field.extent.y;
+  if (states_[stage].buffers.empty()) return false;
   const Field own = buffer(stage, 0);
   return field.extent == own.extent && field.row_stride == own.row_stride &&
          field.plane_stride == own.plane_stride;
@@ -89,9 +95,16 @@ bool DevicePass::borrow(const Node& node, const Action& fetch, ConstField field,
 void DevicePass::start(const Node& node, const Geometry& input, const Action& compute, float fill,
                        std::vector<Field> targets, const Settings& settings, Monitor& monitor) {
   State& state = states_[compute.stage];
+  const Footprint& footprint = node.footprint;
+  const Index record = compute.part.time_point % footprint.records;
+  const Part previous{compute.part.time_point - 1, compute.part.channel, compute.part.box};
+  const bool goes_on = record > 0 && state.is_current && state.computed == previous;
   state.computed = compute.part;
+  state.is_current = true;
+  if (footprint.record_every > 0)
+    state.last_step = (record + 1) * footprint.record_every / std::max<Index>(pass_.stride, 1);
   state.passes_through = node.passes_through(compute.part.channel);
-  if (state.passes_through) return;
+  if (state.passes_through || goes_on) return;
   Item& item = state.item;
   item.targets = std::move(targets);
   item.geometry = &input;
@@ -100,7 +113,9 @@ void DevicePass::start(const Node& node, const Geometry& input, const Action& co
   if (compute.stage + 1 == states_.size())
     item.core = {compute.core.corner - item.origin, compute.core.extent};
   item.fill = fill;
-  if (settings.check_finite && node.footprint.needs_finite_input && !state.runner->raises_alarm())
+  item.checks_finite = settings.check_finite;
+  item.is_steered = settings.is_steered;
+  if (settings.check_finite && footprint.needs_finite_input && !state.runner->raises_alarm())
     check_input(holder_, item, node.footprint, is_tiled());
   state.runner->start(item, monitor);
   item.others_changed = false;
@@ -108,7 +123,8 @@ void DevicePass::start(const Node& node, const Geometry& input, const Action& co
 
 Runner* DevicePass::running(std::size_t stage) const {
   const State& state = states_[stage];
-  return state.passes_through || state.runner->finished() ? nullptr : state.runner.get();
+  const bool rests = state.runner->finished() || state.runner->steps_done() == state.last_step;
+  return state.passes_through || rests ? nullptr : state.runner.get();
 }
 
 Channels DevicePass::latest(std::size_t stage) const {

@@ -15,6 +15,8 @@ class DevicePass {
   Device& holder() const { return holder_; }
   // Starts every runner once, so that all the memory that they will need is taken.
   void rehearse(Nodes nodes);
+  // Keeps any runner from going on with what it had in the run before.
+  void begin_run();
 
   // The buffer for a fetch to fill, which becomes that field of the stage's item.
   Field receive(const Action& fetch);
@@ -23,7 +25,8 @@ class DevicePass {
   // Whether the stage's runner can read or write memory that is laid out so.
   bool can_use(const Node& node, std::size_t stage, ConstField field);
 
-  // Once its fields are filled. A channel that passes through is finished at once.
+  // Once its fields are filled. A channel that passes through is finished at once, and a recorded
+  // state goes on from the one before.
   void start(const Node& node, const Geometry& input, const Action& compute, float fill,
              std::vector<Field> targets, const Settings& settings, Monitor& monitor);
   // Null if the stage has no step left to take.
@@ -45,6 +48,9 @@ class DevicePass {
     std::vector<Buffer> buffers;
     Item item;
     Part computed;
+    bool is_current = false;
+    // Of a step that records its states: where the one being computed is reached.
+    std::optional<Index> last_step;
     bool passes_through = false;
     Channels result;
   };

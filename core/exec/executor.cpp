@@ -114,7 +114,9 @@ void Executor::keep_ahead_of(StepId step, Monitor& monitor) {
       if (!use.link.step) continue;
       const NodeId used = Graph::node_of(*use.link.step);
       const bool meets_labels = is_wide(node.exact) && !nodes()[used].footprint.moves_values;
-      if (is_own ? meets_labels : !node.source && !node.results) wanted.insert(used);
+      // A runner that records has to stay on the device from one time point to the next.
+      const bool records = node.footprint.records > 1 || nodes()[used].footprint.records > 1;
+      if (is_own ? meets_labels || records : !node.source && !node.results) wanted.insert(used);
     }
   }
   for (const NodeId id : order) {
@@ -324,7 +326,7 @@ Value evaluate(Device& device, std::shared_ptr<const Program> program, Files& fi
   const Node& node = executor.settle(last, monitor);
   if (!node.gives_volume) return executor.value_of(last, 0, monitor);
   if (!node.source) executor.plan(last, nullptr, monitor);
-  const auto result = std::make_shared<Volume>(node.geometry(), node.usual);
+  auto result = std::make_shared<Volume>(node.geometry(), node.usual);
   executor.run(last, std::make_shared<ArraySink>(Array{block_of(*result)}), monitor);
   return result;
 }

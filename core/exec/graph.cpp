@@ -52,6 +52,14 @@ NodeId Graph::node_for(const Argument& argument, Monitor& monitor) {
   return nodes_.size() - 1;
 }
 
+NodeId Graph::node_without_voxels(const Geometry& geometry) {
+  const auto view = [](Index, Index) -> ConstStridedView {
+    throw std::logic_error("a step reads a grid that it made itself");
+  };
+  nodes_.push_back(node_to_read(std::make_shared<Source>(geometry, DType::float32, view)));
+  return nodes_.size() - 1;
+}
+
 void Graph::bind(StepId step, const ValueOf& value_of, Monitor& monitor) {
   const ProgramStep& given = (*program_)[step];
   const OperationType& type = *given.type;
@@ -59,7 +67,10 @@ void Graph::bind(StepId step, const ValueOf& value_of, Monitor& monitor) {
             .operation = given.operation,
             .gives_volume = type.gives == ValueKind::volume};
   node.reduces = !node.gives_volume || !type.further_outputs.empty();
-  if (type.takes_input) node.inputs.push_back({node_for(given.input, monitor), "input"});
+  node.tables_span_channels =
+      std::ranges::any_of(type.further_outputs, &FurtherOutput::spans_channels);
+  if (type.reads_input(given.arguments))
+    node.inputs.push_back({node_for(given.input, monitor), "input"});
   for (const Parameter& parameter : type.parameters) {
     const auto found = given.arguments.find(parameter.name);
     if (!parameter.by_parts || found == given.arguments.end()) continue;
@@ -91,10 +102,12 @@ void Graph::bind(StepId step, const ValueOf& value_of, Monitor& monitor) {
     supply(step, volume ? std::make_shared<Source>(*volume) : nullptr, results);
     return;
   }
+  if (const auto grid = node.operation->own_grid())
+    node.inputs.insert(node.inputs.begin(), {node_without_voxels(*grid), "input"});
   const Geometry& first = nodes_[node.inputs.at(0).node].geometry();
   node.operation->check(first, monitor);
   node.footprint = node.operation->footprint(first);
-  if (!node.footprint.needs) pair_inputs(node, monitor);
+  if (!node.footprint.needs && node.inputs.size() > 1) pair_inputs(node, monitor);
   choose_types(node, type);
   nodes_[node_of(step)] = std::move(node);
 }

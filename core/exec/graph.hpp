@@ -35,6 +35,7 @@ class Graph {
 
  private:
   NodeId node_for(const Argument& argument, Monitor& monitor);
+  NodeId node_without_voxels(const Geometry& geometry);
   void pair_inputs(const Node& node, Monitor& monitor) const;
   void choose_types(Node& node, const OperationType& type) const;
 

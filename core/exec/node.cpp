@@ -25,7 +25,7 @@ std::vector<Need> same_grid_needs(Nodes nodes, const Node& node, const Part& par
     for (Index c = 0; c < count; ++c) {
       needs.push_back(
           {input,
-           {shape.t == 1 ? 0 : part.time_point, shape.c == count ? c : item * count + c, box}});
+           {shape.t == 1 ? 0 : part.time_point / footprint.records, shape.c == count ? c : item * count + c, box}});
     }
   }
   return needs;
@@ -73,7 +73,8 @@ Index channels_together(Nodes nodes, NodeId goal) {
   for (const NodeId id : to_compute(nodes, goal)) {
     const Footprint& step = nodes[id].footprint;
     const Index before = std::max<Index>(together[nodes[id].inputs.at(0).node], 1);
-    const Index count = std::lcm(before, step.item_inputs) / step.item_inputs * step.item_outputs;
+    const Index inputs = std::max<Index>(step.item_inputs, 1);
+    const Index count = std::lcm(before, inputs) / inputs * step.item_outputs;
     together[id] = step.output.shape.c % count == 0 ? count : step.item_outputs;
   }
   return std::max<Index>(together[goal], 1);

@@ -25,6 +25,7 @@ struct Node {
   bool gives_volume = true;
   // It gives a table or a transform for each item.
   bool reduces = false;
+  bool tables_span_channels = false;
   // The type that holds its values, and the one that its result has unless another is asked for.
   DType exact = DType::float32;
   DType usual = DType::float32;

@@ -78,8 +78,9 @@ class Planner {
     if (whole) return *whole;
     std::optional<Pass> smallest;
     if (budget_.may_tile) {
-      const bool exchanges =
-          nodes_[all[0]].access() == Access::exchanges && budget_.tiling == Tiling::exact;
+      const Node& root = nodes_[all[0]];
+      const bool exchanges = root.access() == Access::exchanges &&
+                             (budget_.tiling == Tiling::exact || root.footprint.record_every > 0);
       smallest = exchanges ? exchanged(all[0]) : windowed(all.first(1));
     }
     if (smallest && fits(*smallest)) return *smallest;
@@ -96,7 +97,7 @@ class Planner {
   std::optional<Extent> halo_of(const Node& node, bool tiled) const {
     const Footprint& step = node.footprint;
     if (streams(node)) return step.reach.value_or(Extent());
-    if (!tiled || budget_.tiling == Tiling::exact) return std::nullopt;
+    if (!tiled || budget_.tiling == Tiling::exact || step.record_every > 0) return std::nullopt;
     std::optional<Extent> halo = step.margin ? step.margin : step.reach;
     for (int axis = 0; axis < 3 && halo && !step.margin; ++axis)
       (*halo)[axis] *= std::min<Index>(step.steps_alone, 16);
@@ -129,7 +130,7 @@ class Planner {
       }
       const std::vector<Need> needs = needs_of(nodes_, node, {0, 0, {{}, stage.result}});
       for (const Need& need : needs) stage.fields.push_back(need.part.box.extent);
-      for (std::size_t input = 0; input < node.inputs.size(); ++input) {
+      for (std::size_t input = 0; input < node.inputs.size() && !needs.empty(); ++input) {
         const auto need = std::ranges::find(needs, input, &Need::input);
         const NodeId from = node.inputs[input].node;
         wanted[from] = {(need == needs.end() ? needs[0] : *need).part.box.extent, own.at_edge,
@@ -244,6 +245,7 @@ class Planner {
     std::optional<Pass> best;
     double least = INFINITY;
     for (Index stride = std::min<Index>(step.steps_alone, 256);; stride = divide_up(stride, 2)) {
+      while (step.record_every % stride != 0) --stride;
       Tiles tiles = Tiles::whole(nodes_[id].extent());
       tiles.wraps = step.wraps;
       // A runner may read one voxel further as it sets out.
@@ -267,11 +269,13 @@ class Planner {
       throw OutOfMemory("not enough memory on {}: this needs at least {}, and {} is free",
                         budget_.device.id(), to_string(needed), to_string(budget_.usable));
     }
+    const std::string& why = nodes_[id].footprint.why_whole;
     const bool has_margin = !smallest && nodes_[id].footprint.margin;
     throw OutOfMemory(
         "not enough memory on {}: {} {} needs {}, and {} is available. Raise --memory if it is "
         "set{}{}, or work on a smaller part of the volume",
-        budget_.device.id(), nodes_[id].name, cut ? "even in tiles" : "cannot be tiled here, so it",
+        budget_.device.id(), nodes_[id].name,
+        cut ? "even in tiles" : fmt::format("cannot be tiled {}, so it", why.empty() ? "here" : why),
         needed > budget_.available ? "at least " + to_string(needed)
                                    : "more than " + to_string(budget_.available),
         to_string(budget_.available), has_margin ? ", accept --tiling independent" : "",
@@ -300,7 +304,7 @@ Box Stage::box_for(const Node& step, const Box& wanted) const {
 std::string Pass::describe() const {
   if (tiles.count() == 1) return "whole";
   std::string text = fmt::format("{} tiles of {}", tiles.count(),
-                                 to_string(stride > 0 ? tiles.window() : stages[0].fields[0]));
+                                 to_string(stride > 0 ? tiles.window() : stages[0].window()));
   if (approximate) return text + ", each alone, which only approximates the whole-volume result";
   if (stride == 0) return text;
   return text + " that exchange halos every " +
@@ -318,7 +322,7 @@ Tiles shares_of(Nodes nodes, NodeId goal, Extent chunk, Index count) {
   for (const NodeId id : to_compute(nodes, goal)) {
     const Node& node = nodes[id];
     const Footprint& step = node.footprint;
-    if (node.access() != Access::streams || !step.reach ||
+    if (node.access() != Access::streams || !step.reach || step.uses_position ||
         node.inputs[0].node != std::exchange(previous, id))
       return whole;
     Extent reach = *step.reach;

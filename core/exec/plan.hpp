@@ -17,6 +17,8 @@ struct Stage {
   // How far its result extends beyond what is wanted of it; nothing if it is always the whole.
   std::optional<Extent> halo;
 
+  // The extent of its first field, or of its result if it has none.
+  Extent window() const { return fields.empty() ? result : fields[0]; }
   // The box that it computes when this one is wanted.
   Box box_for(const Node& step, const Box& wanted) const;
 };

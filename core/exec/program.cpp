@@ -70,7 +70,7 @@ std::vector<Program::Use> Program::uses_of(StepId step) const {
   const auto consider = [&](const Parameter* parameter, const Argument& argument) {
     if (const auto link = link_of(argument)) uses.push_back({parameter, *link});
   };
-  if (own.type->takes_input) consider(nullptr, own.input);
+  if (own.type->reads_input(own.arguments)) consider(nullptr, own.input);
   for (const auto& [name, argument] : own.arguments) {
     if (const Parameter* parameter = own.type->parameter(name); parameter && parameter->is_port())
       for_each_listed(argument, [&](const Argument& one) { consider(parameter, one); });
@@ -120,6 +120,8 @@ std::vector<bool> Program::dependents(std::optional<StepId> step) const {
   }
   return found;
 }
+
+bool Program::reads_input() const { return std::ranges::count(dependents(std::nullopt), true) > 0; }
 
 bool Program::settles_late(StepId goal) const {
   const auto is_whole = [](const Use& use) { return use.parameter && !use.parameter->by_parts; };

@@ -58,6 +58,7 @@ class Program {
   std::vector<StepId> order(StepId goal, const std::function<bool(StepId)>& had = {}) const;
   // For each step, whether it rests on this one or, without one, on the program's input.
   std::vector<bool> dependents(std::optional<StepId> step) const;
+  bool reads_input() const;
   // Whether a step has to be computed before the shape of the goal's result is known.
   bool settles_late(StepId goal) const;
 

@@ -19,6 +19,8 @@ struct Settings {
   std::optional<float> replace_nan;
   // Without it, NaN, infinity and overflow go unnoticed.
   bool check_finite = true;
+  // As Item has it.
+  bool is_steered = false;
   Watcher after_step;
   std::optional<Bytes> memory;
   Tiling tiling = Tiling::exact;

@@ -67,6 +67,7 @@ class Drain {
 };
 
 // A file that is being written. Only the Drain's thread uses the writer, checksum and seconds.
+// NOLINTNEXTLINE(misc-multiple-inheritance): the second only lets queued work keep it alive
 class FileSink final : public Sink, public std::enable_shared_from_this<FileSink> {
  public:
   FileSink(std::unique_ptr<VolumeWriter> file, const Shape& shape, DType of_type, Drain& drain)

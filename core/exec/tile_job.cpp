@@ -69,9 +69,10 @@ void TileJob::begin(Nodes nodes, NodeId first_constant, std::shared_ptr<Sink> si
   started_ = false;
   values_.clear();
   scheduler_.forget_changing(first_constant);
+  if (pass_) pass_->begin_run();
 
   bool reads_files = false;
-  bool uses_gpu_array = sink_ && sink_->array() && sink_->array()->gpu;
+  bool uses_gpu_array = sink_ && sink_->array() != nullptr && sink_->array()->gpu;
   for (const Pass& pass : plan_) {
     for (const NodeId id : pass.last_reads) {
       const auto& source = nodes[id].source;
@@ -219,7 +220,7 @@ void TileJob::load(const Action& action, Field target) {
 void TileJob::start(const Action& action, Monitor& monitor) {
   const Node& node = node_of(action);
   std::vector<Field> targets;
-  if (sink_ && sink_->lends && words_ == 1 && &node == &nodes_[plan_.back().root()]) {
+  if (sink_ && sink_->lends && words_ == 1 && node.footprint.record_every == 0 && &node == &nodes_[plan_.back().root()]) {
     for (Index i = 0; i < node.footprint.item_outputs; ++i) {
       const auto field = as_field<float>(
           sink_->array()->block.stack(action.part.time_point, action.part.channel + i));
@@ -248,7 +249,9 @@ void TileJob::step(const Action& action, Runner& runner, Monitor& monitor) {
   const auto within = [](double part, auto done, auto all) {
     return (static_cast<double>(done) + part) / static_cast<double>(all);
   };
-  const double of_item = within(0, runner.steps_done(), runner.step_limit());
+  const double of_item = node_of(action).footprint.record_every > 0
+                             ? 0
+                             : within(0, runner.steps_done(), runner.step_limit());
   const double of_task = within(of_item, computed_, computes_);
   monitor.progress("computing", within(of_task, task_.task.number, tasks_.count()));
 }
@@ -290,11 +293,13 @@ void TileJob::conclude(const Action& action) {
   if (pass_->passes_through(action.stage)) return;
   std::vector<Value> found = pass_->runner(action.stage).take_values();
   if (node.gives_volume) found.insert(found.begin(), Value());
+  Row place{{"time_point", action.part.time_point / node.footprint.records},
+            {"channel", action.part.channel}};
+  if (node.tables_span_channels)
+    place.resize(node.geometry().shape.t > node.footprint.records ? 1 : 0);
   for (std::size_t output = 0; output < found.size(); ++output) {
     if (auto* table = std::get_if<Table>(&found[output])) {
-      for (Row& row : table->rows)
-        row.insert(row.begin(),
-                   {{"time_point", action.part.time_point}, {"channel", action.part.channel}});
+      for (Row& row : table->rows) row.insert(row.begin(), place.begin(), place.end());
     }
     if (!values_.empty()) append(values_[output], found[output], node.name);
   }

@@ -1,6 +1,7 @@
-find_package(muparser REQUIRED)
+file(GLOB rules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/assets/rules/*.rule)
+voxmill_embed(gallery_rules.inc ${rules})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS *.cu)
-voxmill_layer(ops SOURCES ${sources} CUDA_SOURCES ${cuda_sources} PUBLIC voxmill_backend)
-target_link_libraries(voxmill_ops PRIVATE muparser::muparser)
+voxmill_layer(ops SOURCES ${sources} CUDA_SOURCES ${cuda_sources} PUBLIC voxmill_expression)
+target_include_directories(voxmill_ops PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

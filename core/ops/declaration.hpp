@@ -5,16 +5,18 @@
 namespace voxmill::internal::ops {
 
 void pass_others_through(Footprint& footprint, const Picks& chosen, const Geometry& input);
+void record_states(Footprint& footprint, Index iterations, Index every);
 
 // A declaration is a struct with `name`, `summary`, `example`, its parameters as members, and the
 // method `parameters`. It then has either `footprint` and `prepare`, or `compute`. It may have
-// `traits`, `check`, `prepare_tiled` and `used_kernel`. docs/extending.md walks through one.
+// `traits`, `check`, `own_grid`, `prepare_tiled` and `used_kernel`. docs/extending.md walks through one.
 template <class Declaration>
 class Declared final : public Operation {
  public:
   static constexpr bool on_host = requires { &Declaration::compute; };
   static constexpr bool takes_input =
-      !requires(Declaration own, Monitor monitor) { own.compute(monitor); };
+      !requires(Declaration own, Monitor monitor) { own.compute(monitor); } &&
+      !requires { Declaration::takes_no_input; };
 
   static Traits traits() {
     if constexpr (requires { Declaration::traits(); }) return Declaration::traits();
@@ -23,9 +25,18 @@ class Declared final : public Operation {
 
   void parameters(Binder& visit) {
     own_.parameters(visit);
+    if (traits().carries_on) {
+      visit("record-every", record_every_, "Give the state after every Nth step, as time points",
+            at_least(1).otherwise("only the last"));
+    }
     if (on_host || !traits().keeps_grid) return;
     visit("only-channels", only_, "Indices, names or ranges; the other channels pass through",
           otherwise("all"));
+  }
+
+  std::optional<Geometry> own_grid() const override {
+    if constexpr (requires { own_.own_grid(); }) return own_.own_grid();
+    return std::nullopt;
   }
 
   Footprint footprint(const Geometry& input) const override {
@@ -34,11 +45,16 @@ class Declared final : public Operation {
     if constexpr (requires { own_.boundary; })
       footprint.wraps = own_.boundary == decltype(own_.boundary)::wrap;
     if (only_) pass_others_through(footprint, *only_, input);
+    if (record_every_) record_states(footprint, iterations(), *record_every_);
     return footprint;
   }
 
   void check(const Geometry& input, Monitor& monitor) const override {
     if constexpr (requires { own_.check(input, monitor); }) own_.check(input, monitor);
+    if (record_every_ && iterations() > *record_every_ && iterations() % *record_every_ != 0) {
+      monitor.warning(fmt::format("the run ends at step {}, the last that --record-every records",
+                                  iterations() / *record_every_ * *record_every_));
+    }
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, const Window& window,
@@ -60,7 +76,7 @@ class Declared final : public Operation {
   }
 
   Results compute(const Volume* input, Monitor& monitor) const override {
-    if constexpr (!takes_input) {
+    if constexpr (on_host && !takes_input) {
       return own_.compute(monitor);
     } else if constexpr (on_host) {
       return own_.compute(*input, monitor);
@@ -74,7 +90,13 @@ class Declared final : public Operation {
   }
 
  private:
+  Index iterations() const {
+    if constexpr (requires { Index{own_.iterations}; }) return own_.iterations;
+    return 0;
+  }
+
   Declaration own_;
+  std::optional<Index> record_every_;
   std::optional<Picks> only_;
 };
 

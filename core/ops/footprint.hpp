@@ -46,13 +46,19 @@ struct Footprint {
   Bytes memory;
   // One NaN or infinity in the input would spoil the whole result, or leave it undefined.
   bool needs_finite_input = false;
-  // The channels of one item: of the first input, of the result, and of each further input.
+  // The channels of one item: of the first input, of the result, and of each further input. One
+  // that makes its own grid reads none of the first.
   Index item_inputs = 1;
   Index item_outputs = 1;
   Index item_others = 1;
   // For an operation that iterates: the most steps that a tile can take before it needs news of its
   // neighbours. Its runner is a ResumableRunner, or it has `prepare_tiled`.
   Index steps_alone = 0;
+  // Each time point of the input gives so many of the result, this many steps apart if not 0.
+  Index records = 1;
+  Index record_every = 0;
+  // What keeps it from having a reach, where the user could change that.
+  std::string why_whole;
   // The margin for tiles that are each run alone, where that only approximates the whole.
   std::optional<Extent> margin;
   // Each edge is continued by the opposite one. It follows from the parameter `boundary`.

@@ -12,6 +12,17 @@ const Parameter* OperationType::parameter(std::string_view called) const {
   return found == parameters.end() ? nullptr : &*found;
 }
 
+bool OperationType::reads_input(const Arguments& arguments) const {
+  return takes_input && std::ranges::none_of(parameters, [&](const Parameter& one) {
+           return one.terms.is_grid && arguments.contains(one.name);
+         });
+}
+
+bool OperationType::can_start_alone() const {
+  return !takes_input ||
+         std::ranges::any_of(parameters, [](const Parameter& one) { return one.terms.is_grid; });
+}
+
 const Parameter* OperationType::step_count() const {
   const auto found = std::ranges::find_if(
       parameters, [](const Parameter& one) { return one.terms.is_step_count; });
@@ -27,7 +38,7 @@ std::vector<const Parameter*> OperationType::operands() const {
 }
 
 std::string OperationType::example_call() const {
-  std::string files = takes_input ? "in.tif " : "";
+  std::string files = can_start_alone() ? "" : "in.tif ";
   for (const Parameter* operand : operands())
     files += operand->is_list ? "second.tif third.tif " : operand->name + ".tif ";
   if (gives == ValueKind::volume) files += "out.tif ";
@@ -36,6 +47,18 @@ std::string OperationType::example_call() const {
 
 ValueKind OperationType::kind_of(std::size_t output) const {
   return output == 0 ? gives : further_outputs.at(output - 1).kind;
+}
+
+void record_states(Footprint& footprint, Index iterations, Index every) {
+  if (every > iterations) {
+    throw UsageError("--record-every {} would record nothing in {} iterations. Raise --iterations",
+                     every, iterations);
+  }
+  footprint.record_every = every;
+  footprint.records = iterations / every;
+  footprint.steps_alone = std::min(footprint.steps_alone, every);
+  footprint.output.shape.t = checked_product({footprint.output.shape.t, footprint.records});
+  footprint.output.seconds_per_time_point.reset();
 }
 
 void pass_others_through(Footprint& footprint, const Picks& chosen, const Geometry& input) {

@@ -27,6 +27,8 @@ class Operation {
  public:
   virtual ~Operation() = default;
 
+  // The volume that it makes where it reads none. That then stands for its input, with no voxels.
+  virtual std::optional<Geometry> own_grid() const = 0;
   // Throws if the parameters do not suit each other or this input, which may be only a window.
   virtual Footprint footprint(const Geometry& input) const = 0;
   // Refuses, or warns of, what shows only beside the whole input.
@@ -49,13 +51,17 @@ inline constexpr std::array family_names{"Deconvolution", "Filters", "Evolution"
                                          "Grids and channels", "Measurement"};
 
 // What the viewer plots against the iterations.
-enum class Plot { change, misfit };
+enum class Plot { change, misfit, own };
 
 // An output that is saved only on request, with --save-NAME.
 struct FurtherOutput {
   std::string name;
   ValueKind kind = ValueKind::table;
   std::string help;
+  // In place of save-NAME.
+  std::string flag{};
+  // Its rows are about all the channels together, so they do not say which.
+  bool spans_channels = false;
 };
 
 struct Traits {
@@ -68,6 +74,9 @@ struct Traits {
   // Its table always has one row, which JSON shows without a list around it.
   bool gives_one_row = false;
   Plot plots = Plot::change;
+  // Its iterations are a course in time, and its runner is a ResumableRunner. So it takes
+  // --record-every, and the viewer goes on from its present state when a setting changes.
+  bool carries_on = false;
   // What the command line calls the first input.
   std::string input_name = "IN";
   std::string input_help = "The volume to read";
@@ -85,6 +94,9 @@ struct OperationType : Traits {
   bool on_host = false;
   bool takes_input = true;
 
+  bool reads_input(const Arguments& arguments) const;
+  // Whether some call of it reads no input.
+  bool can_start_alone() const;
   // Null if there is none.
   const Parameter* parameter(std::string_view called) const;
   // The parameter that counts its iterations; null if it does not iterate.

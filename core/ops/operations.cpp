@@ -27,6 +27,9 @@
   entry(band_pass)                \
   entry(power_spectrum)           \
   entry(arithmetic)               \
+  entry(calculate)                \
+  entry(generate)                 \
+  entry(evolve)                   \
   entry(diffuse)                  \
   entry(advect)                   \
   entry(gvf)                      \

@@ -28,6 +28,10 @@ struct Item {
   float fill = 0;
   // A further input has other voxels than it had for the item before.
   bool others_changed = false;
+  // Without it, NaN and infinity may go unnoticed.
+  bool checks_finite = true;
+  // A user steers it, so it should not wait for a compiler, nor lose its state to a failed step.
+  bool is_steered = false;
 
   ConstField field() const { return channels.at(0); }
   ConstVectorField vector(std::size_t first = 0) const {
@@ -65,6 +69,8 @@ class Runner {
   virtual std::vector<Value> take_values() { return {}; }
   // How far the latest iterate is from explaining the data, for the runners that measure it.
   virtual std::optional<double> misfit() const { return std::nullopt; }
+  // What the latest step has found, by name, for the runners that plot their own numbers.
+  virtual Row plotted() const { return {}; }
 
   // Whether NaN or infinity in its input or result raises the device's alarm, which saves looking.
   virtual bool raises_alarm() const { return false; }

@@ -26,9 +26,12 @@ class Exchanging final : public Runner {
     for (std::size_t i = 0; i < fields.size(); ++i) fields[i] = latest_.at(i);
     return fields;
   }
+  std::vector<Value> take_values() override { return runner_.take_values(); }
 
  private:
-  void begin(Monitor& monitor) override { runner_.measure(host_, item().field(), monitor); }
+  void begin(Monitor& monitor) override {
+    if (!inputs_.empty()) runner_.measure(host_, item().field(), monitor);
+  }
 
   void advance(Monitor& monitor) override {
     const bool last = steps_done() + 1 == step_limit();
@@ -36,7 +39,7 @@ class Exchanging final : public Runner {
     while (next_.size() < kept) next_.push_back(host_.allocate(tiles_.volume));
     for (Index number = 0; number < tiles_.count(); ++number) {
       const Tile tile = tiles_[number];
-      resume(tile.window.corner);
+      resume(tile, monitor);
       for (Index step = 0; step < stride_ && !runner_.finished(); ++step) {
         monitor.throw_if_cancelled();
         runner_.step(monitor);
@@ -49,15 +52,18 @@ class Exchanging final : public Runner {
     std::swap(latest_, next_);
   }
 
-  void resume(Point corner) {
+  void resume(const Tile& tile, Monitor& monitor) {
+    const Point corner = tile.window.corner;
     Item window = item();
+    window.core = tile.core_in_window();
+    window.targets.clear();
     window.origin = corner;
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       upload_window(device_, item().channels[i], corner, inputs_[i]);
       window.channels[i] = inputs_[i];
       window.corners[i] = corner;
     }
-    runner_.resume(window, steps_done() * stride_);
+    runner_.resume(window, steps_done() * stride_, monitor);
     if (steps_done() == 0) return;
     const std::vector<Field> state = runner_.state();
     for (std::size_t i = 0; i < state.size(); ++i)
@@ -76,6 +82,12 @@ class Exchanging final : public Runner {
 };
 
 }  // namespace
+
+std::vector<std::string> ResumableRunner::state_names() {
+  std::vector<std::string> names(state().size());
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = std::to_string(i);
+  return names;
+}
 
 Box Tile::core_in_window() const { return {core.corner - window.corner, core.extent}; }
 

@@ -53,18 +53,29 @@ class ResumableRunner : public Runner {
   virtual void measure(Device& /*holder*/, ConstField /*whole*/, Monitor&) {}
   // All that one step hands to the next, beginning with the result.
   virtual std::vector<Field> state() = 0;
+  // What the fields of the state are called, so that another runner can take them over.
+  virtual std::vector<std::string> state_names();
+  // Whether it has a state, and a result, before its first step.
+  virtual bool starts_with_state() const { return false; }
+  // For an item that is steered: whether a step would not wait for a compiler, and why the latest
+  // was not taken.
+  virtual bool ready() const { return true; }
+  virtual std::string failure() const { return ""; }
+
+  // After `start`: goes on from what the caller then writes into `state`.
+  void skip_to(Index steps_done) { move_to(item(), steps_done); }
   // Like `start`, but keeps what was measured. After any steps, the caller then fills `state`.
-  void resume(const Item& item, Index steps_done) {
+  void resume(const Item& item, Index steps_done, Monitor& monitor) {
     move_to(item, steps_done);
-    set_out();
+    set_out(monitor);
   }
 
  private:
   void begin(Monitor& monitor) final {
-    measure(own_device_, item().field(), monitor);
-    set_out();
+    if (!item().channels.empty()) measure(own_device_, item().field(), monitor);
+    set_out(monitor);
   }
-  virtual void set_out() {}
+  virtual void set_out(Monitor&) {}
 
   Device& own_device_;
 };

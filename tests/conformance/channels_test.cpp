@@ -116,7 +116,7 @@ TEST_P(Labels, SurviveWhatOnlyMovesThem) {
           run("resample", *input, {{"voxel-size", "1,1,0.5"}, {"interpolation", "nearest"}});
       Index wrong = 0;
       for (Index i = 0; i < cropped.extent().count(); ++i) {
-        const Point p{i / (28 * 37), i / 37 % 28, i % 37};
+        const Point p{i / 37 / 28, i / 37 % 28, i % 37};
         const ConstStridedView source = input->view(0, 1);
         const bool exact = same_bits(cropped.view(0, 1), p, source, p + Point{1, 2, 3}) &&
                            same_bits(chosen.view(), p, source, p) &&

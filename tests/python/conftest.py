@@ -38,6 +38,7 @@ def calls():
     psf = np.einsum("i,j,k", [1, 3, 1], [1, 4, 1], [1, 2, 4, 2, 1]) + np.eye(3, 5)
     special = {
         "arithmetic": {"multiply": 2.5},
+        "evolve": {"rule": "vector w; w = w + laplacian(w) / 9", "iterations": 3},
         "band_pass": {"shortest": 4},
         "convolve": {"kernel": psf, "evaluation": "fft"},
         "crop": {"start": (1, 2, 4), "size": (3, 4, 8)},
@@ -51,6 +52,6 @@ def calls():
     names = [
         one["name"].replace("-", "_")
         for one in voxmill._core.declarations()["operations"]
-        if not one["on_host"] and not any(parameter["operand"] for parameter in one["parameters"])
+        if one["takes_input"] and not one["on_host"] and not any(parameter["operand"] for parameter in one["parameters"])
     ]
     return {name: special.get(name, {}) for name in names}

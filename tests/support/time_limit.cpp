@@ -8,8 +8,7 @@
 namespace {
 
 class TimeLimit final : public ::testing::EmptyTestEventListener {
-  static constexpr unsigned seconds = 300;
-
+ public:
   void OnTestStart(const ::testing::TestInfo& test) override {
     running = std::string(test.test_suite_name()) + "." + test.name() + " ran out of time\n";
     std::signal(SIGALRM, [](int) {
@@ -19,6 +18,8 @@ class TimeLimit final : public ::testing::EmptyTestEventListener {
   }
   void OnTestEnd(const ::testing::TestInfo&) override { alarm(0); }
 
+ private:
+  static constexpr unsigned seconds = 300;
   static inline std::string running;
 };
 

@@ -37,6 +37,8 @@ def text_of(keyword: str, value: Any) -> str:
         return str(int(value))
     if isinstance(value, numbers.Real):
         return repr(float(value)).removesuffix(".0")
+    if isinstance(value, Mapping):
+        return ",".join(f"{name}={text_of(keyword, part)}" for name, part in value.items())
     if isinstance(value, slice):
         parts = (value.start, value.stop, value.step)
         return ":".join("" if part is None else text_of(keyword, part) for part in parts)

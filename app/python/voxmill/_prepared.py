@@ -14,7 +14,7 @@ from ._labelled import Labelled, is_labelled
 from ._volume import Volume, adopt, split, with_axes
 
 Out = TypeVar("Out")
-_NO_INPUT = object()
+NO_INPUT = object()
 
 
 class Iteration:
@@ -38,6 +38,11 @@ class Iteration:
     def misfit(self) -> float | None:
         """How far a deconvolution is from explaining the data; None for other operations."""
         return self._step.misfit()
+
+    @property
+    def plots(self) -> dict[str, float]:
+        """The values of a rule's `plot` lines at this step."""
+        return self._step.plots()
 
     def result(self) -> NDArray[np.float32]:
         """Copy this iterate to the host."""
@@ -81,7 +86,7 @@ class Operation:
     ) -> Any: ...
     def __call__(
         self,
-        volume: Any = _NO_INPUT,
+        volume: Any = NO_INPUT,
         /,
         *,
         out: Any = None,
@@ -141,14 +146,14 @@ class Operation:
         if geometry is not None and is_labelled(volume):
             # It shows whether the steps leave the time points as they are.
             geometry["seconds_per_time_point"] = 1.0
-        if self._job.on_host and volume is not _NO_INPUT:
+        if self._job.on_host and volume is not NO_INPUT:
             source = _arrays.on_host(source)
         source_gpu, target_gpu = _arrays.gpu_of(source), _arrays.gpu_of(target)
         _, device, prepared = self._opened(target_gpu if source_gpu is None else source_gpu)
         lent = None
         if source_gpu is not None:
             lent = _arrays.lend_from_gpu(source, source_gpu, device.stream)
-        elif volume is not _NO_INPUT:
+        elif volume is not NO_INPUT:
             lent = _arrays.lend_from_host(source)
         watcher = callback and (lambda *step: callback(Iteration(*step)))
         sides, result_geometry, usual_type = prepared.begin(lent, geometry, watcher)
@@ -204,7 +209,7 @@ def prepare(operation: str | Callable[..., Any], /, **keywords: Any) -> Operatio
 
 def apply(name: str, keywords: dict[str, Any]) -> Any:
     """The body of every operation's function."""
-    volume = keywords.pop("volume", _NO_INPUT)
+    volume = keywords.pop("volume", NO_INPUT)
     call = {key: keywords.pop(key, None) for key in ("out", "dtype", "callback")}
     with prepare(name, **keywords) as operation:
         return operation(volume, **call)

@@ -7,12 +7,27 @@
 #include "backend/cuda/pitched_memory.hpp"
 
 namespace voxmill::internal::backend::cuda {
+namespace {
+
+fused::GpuLimits limits_of(int ordinal, std::optional<Bytes> shared_memory_limit) {
+  const auto read = [&](cudaDeviceAttr which) { return attribute(which, ordinal); };
+  const auto limited = [&](int size) {
+    return std::min(Bytes(size), shared_memory_limit.value_or(Bytes(size)));
+  };
+  return {10 * read(cudaDevAttrComputeCapabilityMajor) + read(cudaDevAttrComputeCapabilityMinor),
+          limited(read(cudaDevAttrMaxSharedMemoryPerBlockOptin)),
+          limited(read(cudaDevAttrMaxSharedMemoryPerMultiprocessor)),
+          read(cudaDevAttrMaxRegistersPerMultiprocessor),
+          read(cudaDevAttrMaxThreadsPerMultiProcessor)};
+}
+
+}  // namespace
 
 CudaDevice::CudaDevice(const DeviceInfo& info, const DeviceOptions& options)
     : Device(info),
       options_(options),
       multiprocessors_(attribute(cudaDevAttrMultiProcessorCount, info.ordinal)),
-      fused_kernels_(info.ordinal, options.shared_memory_limit) {
+      limits_(limits_of(info.ordinal, options.shared_memory_limit)) {
   if (options.allocator == Allocator::pool) keep_pool_memory(info.ordinal);
   alarm() = 0;
 }
@@ -32,7 +47,7 @@ std::unique_ptr<Convolver> CudaDevice::make_convolver(const ConvolutionGrid& gri
   if (options_.fft == FftChoice::fused ||
       (options_.fft != FftChoice::cufft &&
        (grid.size.count() >= least_fused_grid || !has_cufft()))) {
-    if (auto convolver = fused::make_convolver(*this, fused_kernels_, grid,
+    if (auto convolver = fused::make_convolver(*this, grid,
                                                options_.fft != FftChoice::impatient))
       return convolver;
   }

@@ -2,8 +2,9 @@
 
 #include <array>
 
-#include "backend/cuda/fused/kernel_library.hpp"
+#include "backend/cuda/fused/plan.hpp"
 #include "backend/cuda/handles.hpp"
+#include "backend/cuda/jit/library.hpp"
 #include "backend/cuda/staging.hpp"
 #include "backend/device.hpp"
 
@@ -21,6 +22,8 @@ class CudaDevice final : public Device {
 
   cudaStream_t stream() const { return stream_.get(); }
   int multiprocessors() const { return multiprocessors_; }
+  const fused::GpuLimits& limits() const { return limits_; }
+  jit::Library& kernels() { return kernels_; }
 
   // Pinned memory into which the blocks of a reduction write their results.
   static constexpr Bytes partial_results_size{256 << 10};
@@ -53,7 +56,8 @@ class CudaDevice final : public Device {
 
   DeviceOptions options_;
   int multiprocessors_;
-  fused::KernelLibrary fused_kernels_;
+  fused::GpuLimits limits_;
+  jit::Library kernels_{limits_.architecture};
   Stream stream_ = make_stream();
   Staging staging_{stream()};
   PinnedMemory partial_results_ = make_pinned(partial_results_size + bytes_of<int>);

@@ -1,9 +1,5 @@
-#include <muParser.h>
-
 #include <algorithm>
-#include <cctype>
 #include <cmath>
-#include <numbers>
 
 #include "ops/convolution/sources.hpp"
 
@@ -12,50 +8,19 @@ namespace {
 
 class Formula {
  public:
-  // Throws mu::ParserError.
-  explicit Formula(const std::string& text) {
-    parser_.DefineVar("x", &x_);
-    parser_.DefineVar("y", &y_);
-    parser_.DefineVar("z", &z_);
-    parser_.DefineVar("r", &r_);
-    parser_.DefineConst("pi", std::numbers::pi);
-    parser_.SetExpr(text);
-    parser_.Eval();
-  }
-  Formula(const Formula&) = delete;
-  Formula& operator=(const Formula&) = delete;
-
-  int results() const { return parser_.GetNumResults(); }
+  Formula(const std::string& text, const Assignments& set)
+      : rule_(expression::parse_kernel_formula(text)), given_(given_numbers(rule_, set)) {}
 
   double operator()(Point p) {
-    x_ = static_cast<double>(p.x);
-    y_ = static_cast<double>(p.y);
-    z_ = static_cast<double>(p.z);
-    r_ = std::sqrt(x_ * x_ + y_ * y_ + z_ * z_);
-    return parser_.Eval();
+    rule_.tree.evaluate_at(p, given_, values_);
+    return values_[rule_.next[0]];
   }
 
  private:
-  mu::Parser parser_;
-  double x_ = 0;
-  double y_ = 0;
-  double z_ = 0;
-  double r_ = 0;
+  expression::Rule rule_;
+  std::vector<double> given_;
+  std::vector<double> values_;
 };
-
-// The parser would take "r = 3" as an assignment, whose value is 3 everywhere.
-bool assigns(std::string_view text) {
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool compares = std::string_view("<>!=").find(text[i]) != std::string_view::npos &&
-                          text.substr(i + 1).starts_with('=');
-    if (compares) {
-      ++i;
-    } else if (text[i] == '=') {
-      return true;
-    }
-  }
-  return false;
-}
 
 // The smallest centred grid outside which the formula stays under 1/10000 of its peak.
 Extent faded_size(Formula& formula, Extent input) {
@@ -90,20 +55,16 @@ Extent faded_size(Formula& formula, Extent input) {
 }  // namespace
 
 std::optional<std::string> formula_mistake(const std::string& text) {
-  if (assigns(text)) return "write only the right-hand side, and compare with ==";
   try {
-    if (Formula(text).results() != 1) return "a comma stands outside a function's brackets";
-  } catch (const mu::ParserError& error) {
-    std::string message = error.GetMsg();
-    if (message.ends_with('.')) message.pop_back();
-    if (!message.empty()) message[0] = static_cast<char>(std::tolower(message[0]));
-    return message;
+    expression::parse_kernel_formula(text);
+  } catch (const expression::Mistake& mistake) {
+    return mistake.what();
   }
   return std::nullopt;
 }
 
-Volume formula_kernel(const std::string& text, std::optional<Extent> size, Extent input) {
-  Formula formula(text);
+Volume formula_kernel(const std::string& text, const Assignments& set, std::optional<Extent> size, Extent input) {
+  Formula formula(text, set);
   return sampled_kernel(size ? *size : faded_size(formula, input), std::ref(formula));
 }
 

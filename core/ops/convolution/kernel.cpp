@@ -63,17 +63,11 @@ Volume typed_kernel(std::string text) {
 }
 
 bool looks_like_weights(std::string text) {
+  if (text.find('=') != std::string::npos) return false;
   if (text.find(';') != std::string::npos) return true;
   std::ranges::replace_if(text, [](char c) { return c == ',' || c == '|' || c == '\n'; }, ' ');
   return std::ranges::all_of(words_of(text),
                              [](auto word) { return parse_real(word).has_value(); });
-}
-
-bool has_extension(const std::string& text) {
-  const std::string extension = std::filesystem::path(text).extension();
-  return extension.size() > 1 && std::isalpha(static_cast<unsigned char>(extension[1])) != 0 &&
-         std::all_of(extension.begin() + 1, extension.end(),
-                     [](unsigned char c) { return std::isalnum(c) != 0; });
 }
 
 // A name that leads to no file may be a mistyped formula or shape.
@@ -145,6 +139,13 @@ Volume product_kernel(const SeparableKernel& lines, const std::function<double(P
   });
 }
 
+bool has_extension(const std::string& text) {
+  const std::string extension = std::filesystem::path(text).extension();
+  return extension.size() > 1 && std::isalpha(static_cast<unsigned char>(extension[1])) != 0 &&
+         std::all_of(extension.begin() + 1, extension.end(),
+                     [](unsigned char c) { return std::isalnum(c) != 0; });
+}
+
 KernelSource::Kind kind_of_kernel(const std::string& text) {
   using enum KernelSource::Kind;
   if (text.empty()) return volume;
@@ -156,6 +157,7 @@ KernelSource::Kind kind_of_kernel(const std::string& text) {
 void describe(const KernelSource&, Parameter& parameter) {
   parameter.kind = ParameterKind::volume;
   parameter.is_kernel = true;
+  parameter.sliders = expression::declared_sliders;
   parameter.form = "FILE|SHAPE|FORMULA|WEIGHTS";
   parameter.is_path = [](const std::string& text) {
     return kind_of_kernel(std::string(trim(text))) == KernelSource::Kind::volume;
@@ -176,7 +178,9 @@ VolumeArgument KernelParameters::volume(const Geometry& input) const {
     std::optional<Extent> sides;
     if (size) sides.emplace(size->z, size->y, size->x);
     kernel =
-        std::make_shared<const Volume>(formula_kernel(source.text, sides, input.shape.extent()));
+        std::make_shared<const Volume>(formula_kernel(source.text, set, sides, input.shape.extent()));
+  } else if (!set.values.empty()) {
+    throw UsageError("--set is only for a formula, and this --kernel is none");
   } else if (size) {
     throw UsageError(
         "--kernel-size is only for a formula, and this --kernel has a size of its own");

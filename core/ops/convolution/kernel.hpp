@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ops/declare/assignments.hpp"
 #include "ops/declare/parameter_types.hpp"
 
 namespace voxmill::internal::ops {
@@ -13,6 +14,8 @@ struct KernelSource {
   VolumeArgument volume;
 };
 
+// Whether it ends as the name of a file does.
+bool has_extension(const std::string& text);
 // What the trimmed text would be taken for. It does not look for the file.
 KernelSource::Kind kind_of_kernel(const std::string& text);
 
@@ -32,6 +35,7 @@ struct KernelParameters {
   KernelSource source;
   std::optional<Counts> size;
   bool normalize = false;
+  Assignments set;
 
   void parameters(auto& visit) {
     visit("kernel", source,
@@ -43,6 +47,7 @@ struct KernelParameters {
     visit("kernel-size", size, "The sides of the grid on which a formula is sampled",
           at_least(1).unit("voxels").otherwise("out to where it fades"));
     visit("normalize", normalize, "Scale the kernel so that it sums to 1");
+    visit("set", set, "Values for the parameters of a formula");
   }
 
   VolumeArgument volume(const Geometry& input) const;

@@ -4,6 +4,7 @@
 
 #include "backend/separable.hpp"
 #include "data/volume.hpp"
+#include "ops/declare/assignments.hpp"
 
 // The ways to write a kernel as text. Each throws UsageError for a mistake in it.
 
@@ -22,6 +23,6 @@ Volume shape_kernel(std::string_view text, const Geometry& input);
 // Why the text is not a formula in x, y, z and r; nothing if it is one.
 std::optional<std::string> formula_mistake(const std::string& text);
 // Without a size, it reaches as far as the formula takes to fade, along the axes that `input` has.
-Volume formula_kernel(const std::string& text, std::optional<Extent> size, Extent input);
+Volume formula_kernel(const std::string& text, const Assignments& set, std::optional<Extent> size, Extent input);
 
 }  // namespace voxmill::internal::ops

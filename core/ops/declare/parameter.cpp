@@ -49,6 +49,10 @@ Terms Terms::counts_steps() const { return with(*this, &Terms::is_step_count, tr
 Terms Terms::operand(std::string name) const {
   return with(required(), &Terms::operand_name, std::move(name));
 }
+Terms Terms::optional_operand(std::string name) const {
+  return with(*this, &Terms::operand_name, std::move(name));
+}
+Terms Terms::replaces_input() const { return with(*this, &Terms::is_grid, true); }
 
 Terms at_least(double value) { return {.min = value}; }
 Terms above(double value) { return {.min = value, .min_excluded = true}; }
@@ -71,6 +75,8 @@ std::string Parameter::placeholder() const {
     case ParameterKind::volume:
     case ParameterKind::transform:
       return "FILE";
+    case ParameterKind::assignments:
+      return "NAME=VALUE,...";
     case ParameterKind::text:
       break;
   }

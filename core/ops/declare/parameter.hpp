@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
@@ -9,10 +10,11 @@
 #include <vector>
 
 #include "data/value.hpp"
+#include "expression/rule.hpp"
 
 namespace voxmill::internal::ops {
 
-enum class ParameterKind { flag, integer, real, choice, text, counts, lengths, volume, transform };
+enum class ParameterKind { flag, integer, real, choice, text, counts, lengths, volume, transform, assignments };
 
 // What a declaration says about a parameter beyond its type: at_least(0).unit("nm").required().
 struct Terms {
@@ -26,6 +28,7 @@ struct Terms {
   std::string operand_name;
   bool is_prominent = false;
   bool is_step_count = false;
+  bool is_grid = false;
 
   Terms at_most(double value) const;
   Terms required() const;
@@ -40,6 +43,10 @@ struct Terms {
   Terms counts_steps() const;
   // A required input that follows the first by position, on the command line and in Python.
   Terms operand(std::string name) const;
+  // The same for a list that may be empty.
+  Terms optional_operand(std::string name) const;
+  // It gives the sides of a volume to start from, so that with it no input is read.
+  Terms replaces_input() const;
 };
 
 Terms at_least(double value);
@@ -64,6 +71,12 @@ struct Parameter {
   bool by_parts = false;
   bool is_list = false;
   bool is_kernel = false;
+  // For a text that can declare parameters, which --set changes. Throws expression::Mistake.
+  std::vector<expression::Slider> (*sliders)(const std::string& text) = nullptr;
+  // For a text that can be a file's name, or name files: the text itself, with the paths that
+  // started from one folder now starting from another.
+  std::string (*spelt_out)(const std::string& text, const std::filesystem::path& from,
+                           const std::filesystem::path& to) = nullptr;
 
   // Whether a file or another step can give it.
   bool is_port() const { return kind == ParameterKind::volume || kind == ParameterKind::transform; }

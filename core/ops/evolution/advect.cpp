@@ -1,5 +1,3 @@
-
-
 #include <algorithm>
 
 #include "backend/loops.hpp"
@@ -47,7 +45,7 @@ class SelfRunner final : public ResumableRunner {
 
   Steps steps_;
   PingPong<VectorBuffer> buffers_;
-  VectorField result_;
+  VectorField result_ = buffers_.latest();
 };
 
 // The texture loop: copy the pitched buffer to the array, sample that into the buffer, repeat.
@@ -65,12 +63,13 @@ class SelfTextureRunner final : public ResumableRunner {
     return channels_of(output_.field());
   }
   std::vector<Field> state() override {
-    if (packed_) generate(steps_.device, output_.field(), UnpackTexels{texels_});
+    if (std::exchange(packed_, false))
+      generate(steps_.device, output_.field(), UnpackTexels{texels_});
     return fields_of(output_.field());
   }
 
  private:
-  void set_out() override { packed_ = false; }
+  void set_out(Monitor&) override { packed_ = false; }
 
   void advance(Monitor&) override {
     if (!std::exchange(packed_, true)) {
@@ -128,7 +127,7 @@ struct Advect {
   static constexpr auto name = "advect";
   static constexpr auto summary = "Carry a volume along a velocity field";
   static constexpr auto example = "--velocity flow.npy --iterations 20 --dt 0.5";
-  static Traits traits() { return {.family = Family::evolution}; }
+  static Traits traits() { return {.family = Family::evolution, .carries_on = true}; }
 
   VolumeInput velocity;
   Index iterations = 1;

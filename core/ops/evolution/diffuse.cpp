@@ -24,7 +24,7 @@ struct Diffuse {
   static constexpr auto name = "diffuse";
   static constexpr auto summary = "Smooth by diffusion, evenly or stopping at edges";
   static constexpr auto example = "--model perona-malik --iterations 20 --kappa 30";
-  static Traits traits() { return {.family = Family::evolution}; }
+  static Traits traits() { return {.family = Family::evolution, .carries_on = true}; }
 
   Model model = Model::heat;
   Index iterations = 10;
@@ -116,7 +116,7 @@ class DiffusionRunner final : public ResumableRunner {
   double kappa_ = 1;
   PerAxis<float> h_squared_;
   PingPong<Buffer> buffers_;
-  Field result_;
+  Field result_ = buffers_.latest();
 };
 
 std::unique_ptr<Runner> Diffuse::prepare(Device& device, const Geometry& input,

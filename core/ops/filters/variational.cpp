@@ -69,7 +69,7 @@ class TotalVariationRunner final : public ResumableRunner {
   }
 
  private:
-  void set_out() override {
+  void set_out(Monitor&) override {
     tau_ = 1;
     momentum_ = 0;
     for (Index step = 0; step < steps_done(); ++step) shorten_step();
@@ -185,7 +185,7 @@ class FlowRunner final : public ResumableRunner {
   }
 
  private:
-  void set_out() override {
+  void set_out(Monitor&) override {
     step_.gradient.values = item().field().data;
     generate_at_sites(device_, item().field(), flows_.latest(), step_.gradient);
   }
@@ -206,7 +206,7 @@ struct GradientVectorFlow {
   static constexpr auto name = "gvf";
   static constexpr auto summary = "Spread an edge map's gradient into a field that points at edges";
   static constexpr auto example = "--mu 0.1 --iterations 200";
-  static Traits traits() { return {.family = Family::evolution, .keeps_grid = false}; }
+  static Traits traits() { return {.family = Family::evolution, .keeps_grid = false, .carries_on = true}; }
 
   double mu = 0.2;
   Index iterations = 100;

@@ -171,20 +171,6 @@ TEST(FusedCompiler, CompilesEveryPassAndEveryLink) {
   });
 }
 
-TEST(FusedCompiler, MendsADamagedCacheAndWorksWithoutOne) {
-  const ScratchFolder cache;
-  const std::string source = "extern \"C\" __global__ void fused_pass() {}";
-  EXPECT_FALSE(jit::is_cached(source, 90, cache.path()));
-  const std::string code = jit::compile_cached(source, 90, cache.path());
-  EXPECT_TRUE(jit::is_cached(source, 90, cache.path()));
-  EXPECT_FALSE(jit::is_cached(source, 80, cache.path()));
-  const std::filesystem::path entry = *std::filesystem::directory_iterator(cache.path());
-  std::filesystem::resize_file(entry, 100);
-  EXPECT_EQ(jit::compile_cached(source, 90, cache.path()), code);
-  EXPECT_GT(std::filesystem::file_size(entry), code.size());
-  EXPECT_EQ(jit::compile_cached(source, 90, entry / "not-a-folder"), code);
-}
-
 struct LongAxis {
   int axis;
   Index length;

@@ -6,6 +6,7 @@
 
 #include "backend/cuda/fused/passes.hpp"
 #include "backend/cuda/link_totals.hpp"
+#include "backend/cuda/jit/compiler.hpp"
 
 // Five passes over memory: x, y, then z with the multiplication and back, then y, x. Each applies
 // the boundary rule of its own axis as it reads, so rows and planes that are only padding are never
@@ -53,16 +54,20 @@ std::string source_of(std::size_t step, const Plans& plans, const ConvolutionGri
   return kernel_source(roles.at(step).pass, plans.at(step), is_mapped(step, grid), link);
 }
 
+Step step_of(const SourceLink& link) { return link.is_heavy ? heavy_link_x : link_x; }
+
 template <class AnyLink>
-Step step_of(const AnyLink& link) {
-  return sizeof(link.fetch({})) > sizeof(float) ? heavy_link_x : link_x;
+SourceLink named(const AnyLink& link) {
+  return {link.name, "", sizeof(link.fetch({})) > sizeof(float)};
 }
 
 class FusedConvolver final : public Convolver {
  public:
-  FusedConvolver(cuda::CudaDevice& device, KernelLibrary& library, const ConvolutionGrid& grid,
+  FusedConvolver(cuda::CudaDevice& device, const ConvolutionGrid& grid,
                  const Plans& plans)
-      : Convolver(grid), device_(device), library_(library), plans_(plans), totals_(device) {
+      : Convolver(grid), device_(device), plans_(plans), totals_(device) {
+    for (std::size_t step = 0; step < link_x; ++step)
+      kernels_.at(step) = device.kernels().request(source_of(step, plans, grid));
     work_ = make_spectrum();
     std::vector<TwiddlePair> twiddles;
     for (std::size_t step = 0; step < roles.size(); ++step) {
@@ -75,11 +80,12 @@ class FusedConvolver final : public Convolver {
   }
 
   void expect(const Link& link, Extent result) override {
-    std::visit(
-        [&](const auto& any) {
-          library_.request(source_of(step_of(any), plans_, grid(), {any.name, result.x}));
-        },
-        link);
+    std::visit([&](const auto& any) { link_kernel(named(any), result); }, link);
+  }
+
+  std::shared_ptr<jit::Kernel> compile(const SourceLink& link, Extent result) override {
+    return device_.kernels().request(
+        source_of(step_of(link), plans_, grid(), {link.name, result.x, link.definition}));
   }
 
   Spectrum make_spectrum() override {
@@ -105,16 +111,17 @@ class FusedConvolver final : public Convolver {
   }
 
   void relink(const Link& link) override {
-    set_padding(grid());
     std::visit(
         [&](auto any) {
           totals_.collect(any.sums, [&](LinkSums* totals) {
-            launch(step_of(any),
-                   RowPass{.data = {.extent = extent_}, .work = work_, .totals = totals},
-                   {any.name, extent_.x}, &any);
+            run_link(named(any), link_kernel(named(any), extent_), &any, totals);
           });
         },
         link);
+  }
+
+  void relink_by(const SourceLink& link, jit::Kernel& kernel, void* members) override {
+    run_link(link, kernel, members, nullptr);
   }
 
   void store(Field output) override {
@@ -157,12 +164,22 @@ class FusedConvolver final : public Convolver {
     launch(step, pass);
   }
 
+  jit::Kernel& link_kernel(const SourceLink& link, Extent result) {
+    std::shared_ptr<jit::Kernel>& kernel = link_kernels_[{link.name, result.x}];
+    if (!kernel) kernel = compile(link, result);
+    return *kernel;
+  }
+
+  void run_link(const SourceLink& link, jit::Kernel& kernel, void* members, LinkSums* totals) {
+    set_padding(grid());
+    launch(step_of(link), RowPass{.data = {.extent = extent_}, .work = work_, .totals = totals},
+           &kernel, members);
+  }
+
   template <class Arguments>
-  void launch(Step step, Arguments arguments, const LinkUse& use = {}, void* link = nullptr) {
+  void launch(Step step, Arguments arguments, jit::Kernel* own = nullptr, void* link = nullptr) {
     const Plan& plan = plans_.at(step);
-    cudaKernel_t& kernel = kernels_[{step, use}];
-    if (!kernel)
-      kernel = library_.kernel(source_of(step, plans_, grid(), use), plan.shared_memory());
+    auto* const kernel = (own ? *own : *kernels_.at(step)).loaded(plan.shared_memory());
     arguments.twiddles = twiddles_.field().data + twiddle_starts_.at(step);
     arguments.sources = sources_.field().row(0, roles.at(step).axis);
     std::array<void*, 2> parameters{&arguments, link};
@@ -172,7 +189,6 @@ class FusedConvolver final : public Convolver {
   }
 
   cuda::CudaDevice& device_;
-  KernelLibrary& library_;
   Plans plans_;
   cuda::LinkTotals totals_;
   Spectrum work_;
@@ -180,27 +196,28 @@ class FusedConvolver final : public Convolver {
   std::array<Index, roles.size()> twiddle_starts_{};
   PitchedBuffer<int> sources_;                 // a row per axis
   std::pair<Extent, ConvolutionGrid> padded_;  // what the sources are for
-  std::map<std::pair<Step, LinkUse>, cudaKernel_t> kernels_;
+  std::array<std::shared_ptr<jit::Kernel>, link_x> kernels_;
+  std::map<std::pair<std::string_view, Index>, std::shared_ptr<jit::Kernel>> link_kernels_;
   Extent extent_;  // of what is loaded, or of the result
 };
 
 }  // namespace
 
-std::unique_ptr<Convolver> make_convolver(cuda::CudaDevice& device, KernelLibrary& library,
+std::unique_ptr<Convolver> make_convolver(cuda::CudaDevice& device, 
                                           const ConvolutionGrid& grid, bool wait) {
   Plans plans;
   for (std::size_t step = 0; step < roles.size(); ++step) {
     const auto plan =
-        plan_for(roles.at(step).pass, grid.size[roles.at(step).axis], library.limits());
+        plan_for(roles.at(step).pass, grid.size[roles.at(step).axis], device.limits());
     if (!plan) return nullptr;
     plans.at(step) = *plan;
   }
-  if (!library.can_have(source_of(forward_x, plans, grid))) return nullptr;
+  if (!jit::why_no_compiler(device.limits().architecture).empty()) return nullptr;
   bool ready = true;
   for (std::size_t step = 0; step < link_x; ++step)
-    ready &= library.request(source_of(step, plans, grid));
+    ready &= device.kernels().prepare(source_of(step, plans, grid));
   if (!ready && !wait) return nullptr;
-  return std::make_unique<FusedConvolver>(device, library, grid, plans);
+  return std::make_unique<FusedConvolver>(device, grid, plans);
 }
 
 }  // namespace voxmill::internal::backend::fused

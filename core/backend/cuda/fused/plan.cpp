@@ -128,12 +128,12 @@ std::string kernel_source(Pass pass, const Plan& plan, bool mapped, const LinkUs
       R"(#include "backend/cuda/fused/gpu_block.cuh"
 using namespace voxmill::internal::backend::fused;
 using namespace voxmill::internal::kernels;
-extern "C" __global__ void __launch_bounds__({}, {}) fused_pass(const __grid_constant__ {} pass{}) {{
+{}extern "C" __global__ void __launch_bounds__({}, {}) kernel(const __grid_constant__ {} pass{}) {{
   GpuBlock block;
   {}<TileShape{{{}, {}, {}, {}, {}, {}}}, {}{}>(block, pass{});
 }}
 )",
-      shape.threads(), plan.blocks_per_multiprocessor, shape.rows ? "RowPass" : "ColumnPass",
+      link.definition, shape.threads(), plan.blocks_per_multiprocessor, shape.rows ? "RowPass" : "ColumnPass",
       links ? fmt::format(", const __grid_constant__ {} link", link.name) : "",
       names.at(static_cast<std::size_t>(pass)), shape.first, shape.middle, shape.last, shape.lines,
       shape.threads_per_line, shape.rows, mapped,

@@ -47,11 +47,10 @@ std::vector<TwiddlePair> twiddles_for(const TileShape& shape);
 struct LinkUse {
   std::string_view name;
   Index width = 0;  // of the rows that it works on
-
-  friend auto operator<=>(const LinkUse&, const LinkUse&) = default;
+  std::string_view definition{};
 };
 
-// CUDA source that defines the kernel `fused_pass`.
+// CUDA source that defines the kernel.
 std::string kernel_source(Pass pass, const Plan& plan, bool mapped, const LinkUse& link = {});
 
 }  // namespace voxmill::internal::backend::fused

@@ -3,14 +3,10 @@
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <nvrtc.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <fstream>
-#include <iterator>
 #include <memory>
 #include <vector>
 
@@ -18,8 +14,6 @@
 
 namespace voxmill::internal::backend::jit {
 namespace {
-
-namespace fs = std::filesystem;
 
 struct Header {
   const char* name;
@@ -30,10 +24,10 @@ constexpr Header headers[] = {
     // NVRTC has no standard library. This is all of it that the kernels use.
     {"cstdint", "namespace std { using int64_t = long; }"},
     {"cmath", "#define INFINITY __int_as_float(0x7f800000)\n"},
-#include "fused_headers.inc"
+#include "kernel_headers.inc"
 };
 
-// The library is over 100 MB, so a run that finds its kernels cached never loads it.
+// A job with no run-time kernels should work without the library.
 void* nvrtc_library() {
   static void* const library =
       dlopen(fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000).c_str(), RTLD_LAZY);
@@ -49,42 +43,13 @@ Function* nvrtc_function(const char* name) {
 
 #define VOXMILL_NVRTC(name) nvrtc_function<decltype(name)>(#name)
 
-// FNV-1a. It names cache entries and shows damage; it does not resist tampering.
-std::uint64_t hash_of(std::string_view text, std::uint64_t hash = 0xCBF29CE484222325) {
-  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
-  return hash;
-}
-
-std::string checksum_of(std::string_view code) { return fmt::format("{:016x}", hash_of(code)); }
-
-fs::path entry_for(const std::string& source, int architecture, const fs::path& folder) {
-  std::uint64_t hash = hash_of(source);
-  for (const Header& header : headers) hash = hash_of(header.text, hash);
-  return folder / fmt::format("{}-sm{}-{:016x}.kernel", CUDART_VERSION, architecture, hash);
-}
-
-// An entry is a checksum followed by the code.
-std::optional<std::string> read_entry(const fs::path& entry) {
-  std::ifstream file(entry, std::ios::binary);
-  const std::string content(std::istreambuf_iterator<char>(file), {});
-  const std::size_t prefix = checksum_of("").size();
-  if (content.size() <= prefix ||
-      !content.starts_with(checksum_of(std::string_view(content).substr(prefix))))
-    return std::nullopt;
-  return content.substr(prefix);
-}
-
-void write_entry(const fs::path& entry, const std::string& code) {
-  std::error_code ignored;
-  fs::create_directories(entry.parent_path(), ignored);
-  const fs::path draft = fmt::format("{}.{}", entry.string(), syscall(SYS_gettid));
-  std::ofstream(draft, std::ios::binary) << checksum_of(code) << code;
-  fs::rename(draft, entry, ignored);
-}
+constexpr std::array common_options{"--std=c++20", "--device-as-default-execution-space",
+                                    "--minimal", "--disable-warnings"};
 
 }  // namespace
 
-std::string compile(const std::string& source, int architecture) {
+std::string compile(const std::string& source, int architecture,
+                    const std::atomic<bool>& cancelled) {
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const Header& header : headers) {
@@ -92,7 +57,7 @@ std::string compile(const std::string& source, int architecture) {
     texts.push_back(header.text);
   }
   nvrtcProgram program = nullptr;
-  if (VOXMILL_NVRTC(nvrtcCreateProgram)(&program, source.c_str(), "fused.cu",
+  if (VOXMILL_NVRTC(nvrtcCreateProgram)(&program, source.c_str(), "kernel.cu",
                                         static_cast<int>(names.size()), texts.data(),
                                         names.data()) != NVRTC_SUCCESS) {
     throw Error("CUDA's run-time compiler did not start");
@@ -100,11 +65,15 @@ std::string compile(const std::string& source, int architecture) {
   const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(
       &program, VOXMILL_NVRTC(nvrtcDestroyProgram));
   const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
-  const std::array options{target.c_str(), "--std=c++20", "--device-as-default-execution-space",
-                           "--minimal", "--disable-warnings"};
+  std::vector<const char*> options(common_options.begin(), common_options.end());
+  options.push_back(target.c_str());
+  VOXMILL_NVRTC(nvrtcSetFlowCallback)(
+      program, [](void* flag, void*) { return *static_cast<std::atomic<bool>*>(flag) ? 1 : 0; },
+      const_cast<std::atomic<bool>*>(&cancelled));
   std::size_t size = 0;
-  if (VOXMILL_NVRTC(nvrtcCompileProgram)(program, options.size(), options.data()) !=
+  if (VOXMILL_NVRTC(nvrtcCompileProgram)(program, static_cast<int>(options.size()), options.data()) !=
       NVRTC_SUCCESS) {
+    if (cancelled) throw Cancelled();
     VOXMILL_NVRTC(nvrtcGetProgramLogSize)(program, &size);
     std::string log(size, '\0');
     VOXMILL_NVRTC(nvrtcGetProgramLog)(program, log.data());
@@ -116,27 +85,13 @@ std::string compile(const std::string& source, int architecture) {
   return code;
 }
 
-std::string compile_cached(const std::string& source, int architecture,
-                           const std::optional<fs::path>& folder) {
-  if (!folder) return compile(source, architecture);
-  const fs::path entry = entry_for(source, architecture, *folder);
-  if (auto cached = read_entry(entry)) return *cached;
-  std::string code = compile(source, architecture);
-  write_entry(entry, code);
-  return code;
-}
-
-bool is_cached(const std::string& source, int architecture, const std::optional<fs::path>& folder) {
-  std::error_code ignored;
-  return folder && fs::exists(entry_for(source, architecture, *folder), ignored);
-}
-
-std::optional<fs::path> kernel_cache_folder() {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && *cache == '/') return fs::path(cache) / "voxmill/kernels";
-  const char* home = std::getenv("HOME");
-  if (home != nullptr && *home == '/') return fs::path(home) / ".cache/voxmill/kernels";
-  return std::nullopt;
+std::string toolchain(int architecture) {
+  int major = 0;
+  int minor = 0;
+  VOXMILL_NVRTC(nvrtcVersion)(&major, &minor);
+  std::string text = fmt::format("{}.{} sm_{} {}", major, minor, architecture, common_options);
+  for (const Header& header : headers) text += header.text;
+  return text;
 }
 
 std::string why_no_compiler(int architecture) {

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "base/size.hpp"
+
+namespace voxmill::internal::backend::jit {
+
+// A folder of compiled kernels. One that cannot be read or written, or a damaged entry, only costs
+// a compilation. Any thread or process may use it.
+class DiskCache {
+ public:
+  // voxmill/kernels in $XDG_CACHE_HOME or ~/.cache; empty if there is neither.
+  static std::filesystem::path usual_folder();
+
+  DiskCache(std::filesystem::path folder, std::string_view toolchain, Bytes limit = mebibytes(256));
+
+  std::optional<std::string> find(const std::string& source) const;
+  // Past the limit, it removes the entries that have gone unused the longest.
+  void add(const std::string& source, const std::string& code) const;
+
+ private:
+  std::filesystem::path entry_for(const std::string& source) const;
+  void prune() const;
+
+  std::filesystem::path folder_;
+  std::uint64_t toolchain_;
+  Bytes limit_;
+};
+
+}  // namespace voxmill::internal::backend::jit

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "expression/pass.hpp"
+
+// CUDA source for a pass. It is made of the pass's shape alone: even constants are arguments, so no
+// text of the user's reaches it, and changing a number compiles nothing.
+
+namespace voxmill::internal::expression {
+
+// How the threads of a pass's kernel cover the volume.
+struct Walking {
+  static constexpr int threads = 256;
+
+  int lanes;
+  int planes;
+  int threads_across;
+  bool ragged;
+
+  Walking(const Pass& pass, Extent extent);
+  Index blocks(Extent extent) const;
+};
+
+// Defines the kernel, whose one argument is `packed`.
+std::string kernel_source(const Stage& stage, const Walking& walking);
+// Defines the link RuleLink, which is laid out as `packed`.
+std::string link_source(const Stage& stage, std::size_t convolved,
+                        std::optional<std::size_t> passed_on, bool stores_passed_on);
+void pack(const PassCall& call, std::vector<std::byte>& packed);
+
+}  // namespace voxmill::internal::expression

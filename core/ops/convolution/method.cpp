@@ -1,0 +1,124 @@
+#include "ops/convolution/method.hpp"
+
+#include "backend/field_tools.hpp"
+#include "ops/filters/windows.hpp"
+
+namespace voxmill::internal::ops {
+namespace {
+
+class ByFft final : public Convolution {
+ public:
+  ByFft(Convolvers& convolvers, const ConvolutionJob& job)
+      : device_(convolvers.device()),
+        extent_(job.extent),
+        convolver_(
+            convolvers.on(ConvolutionGrid::around(job.extent, job.kernel.extent(), job.boundary))),
+        spectrum_(convolver_.make_spectrum()) {}
+
+  void load(ConstStridedView kernel) override {
+    transform_kernel(device_, convolver_, kernel, kernel.extent.centre(), spectrum_);
+  }
+  void apply(ConstField source, Field target) override {
+    convolver_.convolve(source, spectrum_, Direction::forward, target);
+  }
+  Convolver* convolver() const override { return &convolver_; }
+  void filter() override { convolver_.filter(spectrum_, Direction::forward, extent_); }
+
+ private:
+  Device& device_;
+  Extent extent_;
+  Convolver& convolver_;
+  Spectrum spectrum_;
+};
+
+class ByAxes final : public Convolution {
+ public:
+  ByAxes(Device& device, const ConvolutionJob& job)
+      : device_(device), extent_(job.extent), boundary_(job.boundary) {}
+
+  void load(ConstStridedView kernel) override {
+    filter_.reset();
+    if (const auto factors = factors_of(kernel))
+      filter_ = std::make_unique<SeparableFilter>(device_, extent_, *factors, boundary_);
+  }
+  void apply(ConstField source, Field target) override { filter_->apply(source, target); }
+
+ private:
+  Device& device_;
+  Extent extent_;
+  Boundary boundary_;
+  std::unique_ptr<SeparableFilter> filter_;
+};
+
+class ByTaps final : public Convolution {
+ public:
+  ByTaps(Device& device, const ConvolutionJob& job)
+      : device_(device),
+        window_(window_for(job.kernel.extent())),
+        windows_(device, job.extent, window_, job.boundary) {}
+
+  void load(ConstStridedView kernel) override {
+    std::vector<Tap> taps;
+    for (const auto& [p, weight] : nonzero_weights(kernel)) {
+      const Point flipped{window_.z - 1 - p.z, window_.y - 1 - p.y, window_.x - 1 - p.x};
+      taps.push_back({windows_.offset(flipped), static_cast<float>(weight)});
+    }
+    if (taps.empty()) taps.push_back({});
+    // Transfers between float32 views copy the bits as they are.
+    const Extent as_floats(1, 1, std::ssize(taps) * (bytes_of<Tap> / bytes_of<float>));
+    taps_ = uploaded(device_,
+                     ConstStridedView::dense(reinterpret_cast<const std::byte*>(taps.data()),
+                                             DType::float32, as_floats));
+    count_ = static_cast<int>(taps.size());
+  }
+  void apply(ConstField source, Field target) override {
+    windows_.apply(source, target, window_,
+                   WindowSum{reinterpret_cast<const Tap*>(taps_.field().data), count_});
+  }
+
+ private:
+  // With odd sides, a kernel keeps its centre when it is flipped.
+  static Extent window_for(Extent kernel) { return {kernel.z | 1, kernel.y | 1, kernel.x | 1}; }
+
+  Device& device_;
+  Extent window_;
+  Windows windows_;
+  Buffer taps_;
+  int count_ = 0;
+};
+
+}  // namespace
+
+Convolver& Convolvers::on(const ConvolutionGrid& grid) {
+  for (const auto& convolver : made_) {
+    if (convolver->grid() == grid) return *convolver;
+  }
+  return *made_.emplace_back(device_.make_convolver(grid));
+}
+
+Evaluation ConvolutionJob::chosen_for(DeviceKind device) const {
+  return evaluation == Evaluation::automatic ? cheapest_evaluation(kernel, extent, boundary, device)
+                                             : evaluation;
+}
+
+std::unique_ptr<Convolution> ConvolutionJob::prepare(Convolvers& convolvers) const {
+  switch (chosen_for(convolvers.device().info().kind)) {
+    case Evaluation::direct:
+      return std::make_unique<ByTaps>(convolvers.device(), *this);
+    case Evaluation::separable:
+      return std::make_unique<ByAxes>(convolvers.device(), *this);
+    default:
+      return std::make_unique<ByFft>(convolvers, *this);
+  }
+}
+
+Bytes ConvolutionJob::scratch_on(DeviceKind device) const {
+  const bool is_gpu = device == DeviceKind::cuda;
+  const Evaluation way = chosen_for(device);
+  if (way != Evaluation::fft)
+    return float_volumes(extent, way == Evaluation::direct || is_gpu ? 1 : 0);
+  const Extent grid = ConvolutionGrid::around(extent, kernel.extent(), boundary).size;
+  return float_volumes(grid, 2) + (is_gpu ? cufft_scratch(grid) : Bytes());
+}
+
+}  // namespace voxmill::internal::ops
