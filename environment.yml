@@ -20,7 +20,6 @@ dependencies:
   # General
   - cli11
   - fmt
-  - muparser
   - nlohmann_json
   - tbb-devel
   - tomlplusplus
@@ -36,6 +35,7 @@ dependencies:
   - zstd
   # Viewer
   - font-ttf-ibm-plex-sans
+  - font-ttf-source-code-pro
   - glad
   - glfw
   - imgui

@@ -30,7 +30,7 @@ install(FILES ${PROJECT_BINARY_DIR}/voxmill-config-version.cmake DESTINATION lib
 install(FILES LICENSE DESTINATION share/licenses/voxmill COMPONENT native)
 install(FILES README.md LICENSE DESTINATION share/doc/voxmill COMPONENT native)
 install(DIRECTORY docs DESTINATION share/doc/voxmill COMPONENT native)
-install(DIRECTORY assets/recipes DESTINATION share/doc/voxmill/assets COMPONENT native)
+install(DIRECTORY assets/recipes assets/rules DESTINATION share/doc/voxmill/assets COMPONENT native)
 if(VOXMILL_VIEWER)
   install(FILES assets/voxmill.desktop DESTINATION share/applications COMPONENT native)
   install(FILES assets/voxmill.svg DESTINATION share/icons/hicolor/scalable/apps COMPONENT native)

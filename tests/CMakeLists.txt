@@ -30,4 +30,7 @@ if(VOXMILL_FUZZ)
   target_link_options(voxmill-fuzz PRIVATE -fsanitize=fuzzer LINKER:--wrap=open)
   set_source_files_properties(../core/io/block.cpp TARGET_DIRECTORY voxmill_io
     PROPERTIES COMPILE_OPTIONS "")
+  add_executable(voxmill-fuzz-rule fuzz/rule_fuzzer.cpp)
+  target_link_libraries(voxmill-fuzz-rule PRIVATE voxmill_expression)
+  target_link_options(voxmill-fuzz-rule PRIVATE -fsanitize=fuzzer)
 endif()

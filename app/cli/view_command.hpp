@@ -9,12 +9,17 @@ namespace voxmill::internal::cli {
 
 struct ViewFlags {
   std::optional<std::string> recipe;
+  std::optional<std::string> rule;
+  std::optional<std::string> size;
   std::optional<std::string> screenshot;
   bool no_interop = false;
   bool benchmark = false;
 
   void parameters(auto& visit) {
     visit("recipe", recipe, "Start with this recipe's steps");
+    visit("rule", rule, "Run this update rule: a file, a name from the gallery, or the rule itself");
+    visit("size", size, "The sides of its grid, where there is no FILE",
+          otherwise("128 on a GPU, and 64 on the CPU"));
     visit("screenshot", screenshot, "Run the steps, save the window as this PNG file, and exit");
     visit("no-interop", no_interop, "Bring pictures from the GPU to OpenGL through the host");
     visit("benchmark", benchmark,

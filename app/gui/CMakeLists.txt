@@ -8,12 +8,17 @@ foreach(weight Regular SemiBold)
   find_file(VOXMILL_FONT_${weight} IBMPlexSans-${weight}.ttf REQUIRED
     PATHS ${CMAKE_PREFIX_PATH} /usr/share PATH_SUFFIXES fonts fonts/truetype/ibm-plex)
 endforeach()
-set_source_files_properties(theme.cpp PROPERTIES COMPILE_DEFINITIONS
-  "VOXMILL_FONT=\"${VOXMILL_FONT_Regular}\";VOXMILL_BOLD_FONT=\"${VOXMILL_FONT_SemiBold}\"")
+find_file(VOXMILL_CODE_FONT SourceCodePro-Regular.ttf REQUIRED
+  PATHS ${CMAKE_PREFIX_PATH} /usr/share PATH_SUFFIXES fonts fonts/truetype/source-code-pro)
+set_property(SOURCE theme.cpp PROPERTY COMPILE_DEFINITIONS VOXMILL_FONT="${VOXMILL_FONT_Regular}"
+  VOXMILL_BOLD_FONT="${VOXMILL_FONT_SemiBold}" VOXMILL_CODE_FONT="${VOXMILL_CODE_FONT}")
+file(GLOB pictures CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/assets/rules/*.png)
+voxmill_embed(gallery_pictures.inc ${pictures})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(voxmill_gui OBJECT ${sources})
 target_compile_definitions(voxmill_gui PRIVATE IMGUI_DEFINE_MATH_OPERATORS GLFW_INCLUDE_NONE)
+target_include_directories(voxmill_gui PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 # Widgets take microseconds however they are compiled, and the first build should be short.
 target_compile_options(voxmill_gui PRIVATE -O0)
 target_link_libraries(voxmill_gui PUBLIC voxmill_command_line voxmill_live

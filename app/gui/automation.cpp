@@ -23,6 +23,8 @@ json describe_steps(const Viewer& viewer) {
           static_cast<std::size_t>(status->state));
       entry["iterations"] = status->iterations;
       entry["error"] = status->error;
+      entry["steered"] = status->steered;
+      entry["recorded"] = status->recorded;
       if (const auto* table =
               status->results ? std::get_if<Table>(status->results->values.data()) : nullptr)
         entry["table"] = json::parse(table_json(*table));

@@ -104,7 +104,7 @@ class Benchmark {
 
   Step& only_step(RecipeStep step) {
     viewer_.history.steps.clear();
-    Step& added = viewer_.history.add(std::move(step));
+    Step& added = viewer_.history.add({std::move(step)});
     viewer_.selected_step = added.id;
     return added;
   }

@@ -38,14 +38,19 @@ void view(const Call& call) {
   const auto flags = call.flags<ViewFlags>();
   const Arguments read_flags = arguments_for(parameters_of<ReadFlags>(), call.arguments);
   call.flags<ReadFlags>().options();
+  if (flags.rule && flags.recipe) throw UsageError("give either --rule or --recipe");
+  if (flags.size && (!flags.rule || !call.operands.empty()))
+    throw UsageError("--size is for a --rule that runs without FILE");
   if (flags.screenshot) check_writable(*flags.screenshot, call.flags<OverwriteFlag>().options());
 
   Window window;
   Viewer viewer(window, {.device = call.device,
                          .interop = !flags.no_interop,
                          .remember_files = !flags.screenshot && !flags.benchmark,
+                         .runs_rules_endlessly = !flags.screenshot,
                          .worker = {.replace_nan = call.flags<ReplaceNanFlag>().replace_nan}});
   if (!call.operands.empty()) viewer.open(call.operands[0], read_flags);
+  if (flags.rule) viewer.open_rule(*flags.rule, call.operands.empty(), flags.size);
   if (flags.recipe) viewer.worker.open_recipe(*flags.recipe);
   if (flags.benchmark || flags.screenshot) ImGui::GetIO().ConfigFlags |= ImGuiConfigFlags_NoMouse;
   if (flags.benchmark) {

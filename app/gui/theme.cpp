@@ -4,7 +4,7 @@
 
 #include <initializer_list>
 
-// IBM Plex Sans, under the SIL Open Font License, is part of the program.
+// IBM Plex Sans and Source Code Pro, under the SIL Open Font License, are part of the program.
 #define VOXMILL_EMBED(name, path)                                                        \
   asm(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n" #name                   \
       "_end:\n"                                                                          \
@@ -13,6 +13,7 @@
   extern "C" [[gnu::visibility("hidden")]] const int name##_size
 VOXMILL_EMBED(voxmill_font, VOXMILL_FONT);
 VOXMILL_EMBED(voxmill_bold_font, VOXMILL_BOLD_FONT);
+VOXMILL_EMBED(voxmill_code_font, VOXMILL_CODE_FONT);
 
 namespace voxmill::internal::gui {
 namespace {
@@ -58,9 +59,12 @@ void load_fonts() {
                              &config);
   atlas.AddFontFromMemoryTTF(const_cast<char*>(voxmill_bold_font), voxmill_bold_font_size,
                              text_height, &config);
+  atlas.AddFontFromMemoryTTF(const_cast<char*>(voxmill_code_font), voxmill_code_font_size,
+                             text_height, &config);
 }
 
 ImFont* bold_font() { return ImGui::GetIO().Fonts->Fonts[1]; }
+ImFont* code_font() { return ImGui::GetIO().Fonts->Fonts[2]; }
 
 void apply_theme(float scale) {
   ImGuiStyle style;

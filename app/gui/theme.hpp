@@ -34,6 +34,7 @@ constexpr ImU32 faded(ImU32 colour, unsigned alpha) {
 
 void load_fonts();
 ImFont* bold_font();
+ImFont* code_font();
 // `scale` is the screen's pixels to one of the design's.
 void apply_theme(float scale);
 

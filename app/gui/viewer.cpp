@@ -12,6 +12,7 @@
 #include "gui/panels/panels.hpp"
 #include "io/output_file.hpp"
 #include "ops/operations.hpp"
+#include "base/text.hpp"
 
 namespace voxmill::internal::gui {
 namespace {
@@ -68,6 +69,18 @@ std::unique_ptr<Device> second_queue(const Device& first) {
                      {.allocator = Allocator::pool});
 }
 
+std::optional<expression::Rule> parsed_rule(const std::string& text) {
+  try {
+    return expression::parse_rule(text);
+  } catch (const expression::Mistake&) {
+    return std::nullopt;
+  }
+}
+
+std::string usual_size(const Device& device) {
+  return device.info().kind == DeviceKind::cpu ? "64" : "128";
+}
+
 bool same_channels(const Geometry& a, const Geometry& b) {
   return a.shape.c == b.shape.c && a.vector_field == b.vector_field;
 }
@@ -118,7 +131,6 @@ Viewer::Viewer(Window& shown_in, const ViewerOptions& options)
 void Viewer::draw() {
   window.begin_frame();
   take_news();
-  for (const std::string& path : window.take_dropped_files()) open(path);
   if (window.take_close_request()) ask_to_quit();
   advance_time();
 
@@ -126,6 +138,7 @@ void Viewer::draw() {
   ImGuiErrorRecoveryState begun;
   ImGui::ErrorRecoveryStoreState(&begun);
   try {
+    for (const std::string& path : window.take_dropped_files()) open(path);
     draw_workspace(*this);
   } catch (const std::exception& error) {
     ImGui::ErrorRecoveryTryToRecoverState(&begun);
@@ -146,13 +159,15 @@ bool Viewer::painted(const Gallery& pictures) const {
 }
 
 void Viewer::take_news() {
-  for (Outcome& outcome : worker.take_outcomes()) {
+  // Before the snapshot, which then has the document that they are about.
+  std::vector<Outcome> outcomes = worker.take_outcomes();
+  const auto before = std::exchange(snapshot, worker.snapshot());
+  if (snapshot->document != before->document) adopt_document();
+  for (Outcome& outcome : outcomes) {
     if (outcome.message) say(outcome.message->level, std::move(outcome.message->text));
     if (outcome.steps) adopt_steps(*outcome.steps);
     if (outcome.saved) saved_ = *outcome.saved;
   }
-  const auto before = std::exchange(snapshot, worker.snapshot());
-  if (snapshot->document != before->document) adopt_document();
   if (snapshot->idle != before->idle) window.redraw_in(0.02);
   gallery = painter.gallery();
   presenter.update(*gallery);
@@ -162,7 +177,12 @@ void Viewer::take_news() {
 
   update_looks();
   const bool follows_result =
-      snapshot->result && !snapshot->previewed && comparison() != Compare::before;
+      snapshot->result && !snapshot->previewed && shown_source() != Shown::input;
+  if (document()->is_blank()) {
+    const auto& grid = snapshot->result;
+    if (grid && grid->shape.extent() != camera.frame.shape.extent()) camera = Camera(*grid);
+    if (!grid) return;
+  }
   camera.move_to(follows_result ? *snapshot->result : document()->volume.geometry());
 }
 
@@ -175,7 +195,11 @@ void Viewer::adopt_document() {
   if (geometry.vector_field) appearance.channel = magnitude_channel;
   time_point = 0;
   playing = preview = false;
-  layout.maximised = geometry.shape.z == 1 ? std::optional(0) : std::nullopt;
+  styled_rule_.clear();
+  style_.clear();
+  // Steps that made their own volume would hide the file.
+  if (std::exchange(was_blank_, document()->is_blank()) && !was_blank_) history.steps.clear();
+  layout.maximised = geometry.shape.z == 1 && !was_blank_ ? std::optional(0) : std::nullopt;
   // A flat stack gives its large face more room.
   const Vec3 size = size_of_frame(geometry);
   const auto share = [&](double side) {
@@ -184,32 +208,72 @@ void Viewer::adopt_document() {
   layout.split =
       is_anatomical(geometry) ? ImVec2(0.5F, 0.5F) : ImVec2(share(size.x), share(size.y));
 
-  window.set_title(document()->path.filename().string() + " – Voxmill");
+  window.set_title(was_blank_ ? "Voxmill" : document()->path.filename().string() + " – Voxmill");
   window.redraw_until_settled();
   choice.folder.clear();
-  if (!showing_demo()) remember(document()->path);
+  if (!showing_demo() && !was_blank_) remember(document()->path);
 }
 
-void Viewer::adopt_steps(const Recipe& recipe) {
+void Viewer::adopt_steps(const Steps& steps) {
   history.steps.clear();
-  for (const RecipeStep& step : recipe) selected_step = history.add(step).id;
-  saved_ = recipe;
+  for (const Step& step : steps) selected_step = history.add(step).id;
+  saved_ = {steps.begin(), steps.end()};
 }
 
 void Viewer::update_looks() {
-  for (const Shown source : {Shown::result, Shown::difference}) {
+  bool afresh = false;
+  for (const Shown source : {Shown::result, Shown::difference, Shown::pinned}) {
     const auto& readings = gallery->readings[source];
     if (readings && appearance.looks[source].size() != readings->histograms.size()) {
       appearance.looks[source] = default_looks(readings->geometry, source == Shown::difference);
       if (readings->geometry.vector_field) appearance.channel = magnitude_channel;
+      afresh = afresh || source == Shown::result;
+    }
+  }
+  style_as_rule_says(afresh);
+}
+
+void Viewer::style_as_rule_says(bool afresh) {
+  const auto step = std::ranges::find(snapshot->recipe, "evolve", &RecipeStep::operation);
+  const auto& readings = gallery->readings[Shown::result];
+  if (step == snapshot->recipe.end() || !step->arguments.contains("rule") || !readings) return;
+  const std::string& text = step->arguments.at("rule").text;
+  if (std::exchange(styled_rule_, text) == text && !afresh) return;
+  const auto rule = parsed_rule(text);
+  if (!rule) return;
+  std::vector<std::string> style = rule->styles;
+  style.push_back(rule->shown);
+  if (std::exchange(style_, style) == style && !afresh) return;
+
+  const std::vector<std::string> names = shown_channel_names(readings->geometry);
+  Looks& looks = looks_of(Shown::result);
+  const auto shown = std::ranges::find(names, rule->shown) - names.begin();
+  if (shown == std::ssize(names) || looks.size() != names.size()) return;
+  for (ChannelLook& look : looks) look.visible = &look == &looks[shown];
+  looks[shown].map = ColourMap::gray;
+  appearance.channel = brush.field = static_cast<int>(shown);
+  appearance.linear = true;
+  const std::vector<std::string> maps = choice_names(ColourMap{});
+  for (const std::string& word : rule->styles) {
+    const auto map = std::ranges::find(maps, word);
+    if (map != maps.end()) {
+      looks[shown].map = static_cast<ColourMap>(map - maps.begin());
+    } else if (word == "shaded") {
+      appearance.rendering = Rendering::shaded;
+    } else {
+      say(Message::Level::warning, fmt::format("'{}' after show is neither a colour map nor shaded.{}",
+                                               word, suggestion(word, maps)));
     }
   }
 }
 
 Looks& Viewer::looks_of(Shown source) {
-  // Before and after are compared in the same colours wherever they can be.
-  const bool shared = source == Shown::result && snapshot->result &&
-                      same_channels(*snapshot->result, document()->volume.geometry());
+  // What is compared has the same colours wherever it can.
+  const auto& result = snapshot->result;
+  if (source == Shown::pinned && result && snapshot->pinned && same_channels(*result, *snapshot->pinned))
+    source = Shown::result;
+  const bool shared = source == Shown::result && result && !document()->is_blank() &&
+                      same_channels(*result, document()->volume.geometry());
   return appearance.looks[shared ? Shown::input : source];
 }
 
@@ -281,6 +345,10 @@ void Viewer::remember(const fs::path& path) {
 }
 
 void Viewer::open(const fs::path& path, const Arguments& read_flags) {
+  if (path.extension() == ".rule") {
+    open_rule(path, document() == nullptr || document()->is_blank());
+    return;
+  }
   if (path.extension() == ".toml") {
     worker.open_recipe(path);
     return;
@@ -310,6 +378,21 @@ void Viewer::open_demo() {
   worker.open_demo(demo_folder());
 }
 
+void Viewer::open_rule(const std::string& rule, bool alone, std::optional<std::string> size) {
+  const std::string text = operation_named("evolve").parameter("rule")->spelt_out(rule, "", "");
+  Step step{{"evolve", {{"rule", text}}}};
+  step.endless = options_.runs_rules_endlessly;
+  if (const auto parsed = parsed_rule(text)) step.steps_per_frame = parsed->steps_per_frame;
+  toasts.clear();
+  paced = false;
+  if (!alone) {
+    selected_step = history.add(step).id;
+    return;
+  }
+  step.arguments["size"] = size.value_or(usual_size(*device));
+  worker.open_blank({step});
+}
+
 bool Viewer::showing_demo() const { return document()->path.parent_path() == demo_folder(); }
 
 void Viewer::show(Dialog which) {
@@ -319,15 +402,30 @@ void Viewer::show(Dialog which) {
 }
 
 void Viewer::add_step(const OperationType& type) {
-  selected_step = history.add({type.name, starting_arguments(type)}).id;
+  Step step{{type.name, starting_arguments(type)}};
+  step.endless = type.plots == Plot::own;
+  for (const Parameter& parameter : type.parameters) {
+    if (parameter.terms.is_grid && document()->is_blank() && history.steps.empty())
+      step.arguments[parameter.name] = usual_size(*device);
+  }
+  selected_step = history.add(step).id;
   if (appearance.compare == Compare::before) appearance.compare = Compare::after;
 }
 
 void Viewer::save_recipe(const fs::path& path) {
   if (snapshot->recipe.empty()) throw Error("no step is switched on, so there is no recipe");
   write_recipe(path, snapshot->recipe, {.overwrite = true});
-  saved_ = snapshot->recipe;
+  if (!snapshot->steered) saved_ = snapshot->recipe;
   say(Message::Level::notice, "Saved " + path.string());
+  warn_if_steered("recipe");
+}
+
+void Viewer::warn_if_steered(std::string_view what) {
+  if (!snapshot->steered) return;
+  say(Message::Level::warning,
+      fmt::format("this run was steered, and the {} has only its last settings, so it will not give "
+                  "what is shown. Save the result to keep that",
+                  what));
 }
 
 void Viewer::copy_command() {
@@ -348,9 +446,10 @@ void Viewer::copy_command() {
     make_absolute(input_parameter(), step.input);
   }
   const std::string command =
-      shell_command(recipe, fs::absolute(document()->path), result_name(*this), flags);
+      shell_command(recipe, document()->is_blank() ? "IN" : fs::absolute(document()->path), result_name(*this), flags);
   ImGui::SetClipboardText(command.c_str());
   say(Message::Level::notice, "Copied: " + command);
+  warn_if_steered("command");
 }
 
 void Viewer::ask_to_quit() {
@@ -373,6 +472,34 @@ void Viewer::toggle_running() {
   }
 }
 
+void Viewer::run_step(int step) {
+  const StepStatus* status = status_of(step);
+  if (status != nullptr && status->state == StepStatus::State::done) history.find(step)->endless = true;
+  worker.control(step, Control::run);
+}
+
+void Viewer::toggle_pinned() {
+  worker.pin(!snapshot->pinned);
+  appearance.compare = snapshot->pinned ? Compare::after : Compare::side_by_side;
+}
+
+const StepStatus* Viewer::brushed_step() const {
+  const auto has_fields = [](const StepStatus& status) { return !status.fields.empty(); };
+  const StepStatus* selected = status_of(selected_step);
+  if (selected != nullptr && has_fields(*selected)) return selected;
+  const auto first = std::ranges::find_if(snapshot->steps, has_fields);
+  return first == snapshot->steps.end() ? nullptr : &*first;
+}
+
+void Viewer::paint_to(Vec3 position) {
+  const StepStatus* step = brushed_step();
+  if (step == nullptr) return;
+  const StateField& field = step->fields[brush.field % step->fields.size()];
+  const Vec3 from = std::exchange(brush.last, position).value_or(position);
+  worker.paint(step->id, {camera.frame, from, position, field, brush.radius, brush.value});
+  saved_.clear();
+}
+
 void Viewer::toggle_maximised(int pane) {
   layout.maximised = layout.maximised == pane ? std::nullopt : std::optional(pane);
   layout.active_pane = pane;
@@ -392,20 +519,28 @@ void Viewer::say(Message::Level level, std::string text) {
 
 bool Viewer::can_subtract() const {
   if (!snapshot->result) return false;
+  if (snapshot->pinned) return snapshot->pinned->shape == snapshot->result->shape;
   const Shape& whole = document()->volume.shape();
   return snapshot->result->shape ==
          (preview_box_ ? Shape::of(preview_box_->extent, whole.c, whole.t) : whole);
 }
 
 Compare Viewer::comparison() const {
+  if (!has_baseline()) return Compare::after;
   if (!snapshot->result) return Compare::before;
   if (appearance.compare == Compare::difference && !can_subtract()) return Compare::after;
   return appearance.compare;
 }
 
 Shown Viewer::shown_source() const {
-  if (comparison() == Compare::before) return Shown::input;
+  if (comparison() == Compare::before) return baseline();
   return comparison() == Compare::difference ? Shown::difference : Shown::result;
+}
+
+std::string Viewer::name_of(Shown source) const {
+  const auto index = static_cast<std::size_t>(source);
+  if (snapshot->pinned) return std::array{"Input", "B", "B − A", "A"}.at(index);
+  return std::array{"Before", "After", "After − before", ""}.at(index);
 }
 
 const StepStatus* Viewer::status_of(int step) const {

@@ -10,11 +10,11 @@
 
 namespace voxmill::internal::gui {
 
-enum class Tool { crosshair, line, box, tilt };
+enum class Tool { crosshair, line, box, tilt, brush };
 enum class Compare { after, before, wipe, side_by_side, difference };
 enum class Rendering { max, shaded, off };
 enum class Tab { display, measure, info };
-enum class Dialog { none, open, open_recipe, parameter, save, save_recipe, export_png, help, quit };
+enum class Dialog { none, open, open_recipe, parameter, save, save_recipe, save_series, export_png, gallery, sweep, help, quit };
 
 // How the volume is shown.
 struct Appearance {
@@ -36,6 +36,7 @@ struct Appearance {
 struct Layout {
   float left = 320;  // the sidebars, in design pixels
   float right = 290;
+  float editor = 270;
   bool sidebars = true;
   ImVec2 split{0.5F, 0.5F};
   std::optional<int> maximised;
@@ -56,7 +57,10 @@ class History {
   void undo() { travel(undone_to_, redone_to_); }
   void redo() { travel(redone_to_, undone_to_); }
 
-  Step& add(RecipeStep step) { return steps.emplace_back(Step{std::move(step), ++last_id_}); }
+  Step& add(Step step) {
+    step.id = ++last_id_;
+    return steps.emplace_back(std::move(step));
+  }
   Step* find(int id);
   // What other steps call it by. It is given an id if it has none.
   std::string link_to(Step& step);
@@ -87,6 +91,30 @@ struct FileChoice {
   std::string parameter;
 };
 
+// The text of a rule or formula, as far as it has been typed.
+struct Draft {
+  int step = 0;
+  std::string applied;
+  std::string typed;
+};
+
+struct Brush {
+  int field = 0;
+  double radius = 4;
+  double value = 1;
+  // Where it last was, while it is down.
+  std::optional<Vec3> last;
+};
+
+struct SweepChoice {
+  int parameter = 0;
+  std::string from;
+  std::string to;
+  std::string iterations;
+  // Of the pictures that were asked for.
+  std::vector<double> values;
+};
+
 struct Toast {
   Message message;
   double expires;
@@ -96,6 +124,7 @@ struct ViewerOptions {
   DeviceChoice device;
   bool interop = true;
   bool remember_files = true;
+  bool runs_rules_endlessly = true;
   WorkerOptions worker;
 };
 
@@ -116,12 +145,18 @@ class Viewer {
   // Opens the file again, as --spacing would.
   void set_voxel_size(const std::string& spacing);
   void open_demo();
+  // Runs a rule, as --rule takes it, on the open volume or else `alone` on a grid of its own.
+  void open_rule(const std::string& rule, bool alone, std::optional<std::string> size = {});
   void show(Dialog which);
   void add_step(const OperationType& type);
   void save_recipe(const std::filesystem::path& path);
   void copy_command();
   void ask_to_quit();
   void toggle_running();
+  // One that has reached its count goes on without end.
+  void run_step(int step);
+  void toggle_pinned();
+  void paint_to(Vec3 position);
   void toggle_maximised(int pane);
   void auto_contrast();
   void say(Message::Level level, std::string text);
@@ -129,6 +164,12 @@ class Viewer {
   const Document* document() const { return snapshot->document.get(); }
   // The one whose look is edited, and whose values are shown first.
   Shown shown_source() const;
+  // What the result is compared with: the pinned one, or else the input.
+  Shown baseline() const { return snapshot->pinned ? Shown::pinned : Shown::input; }
+  bool has_baseline() const { return snapshot->pinned || !document()->is_blank(); }
+  std::string name_of(Shown source) const;
+  // The selected step if it has a state to paint into, or else the first that has; null if none has.
+  const StepStatus* brushed_step() const;
   // As asked for, or `after` where that cannot be shown.
   Compare comparison() const;
   bool can_subtract() const;
@@ -160,6 +201,9 @@ class Viewer {
   std::optional<Vec3> drag_start;
   History history;
   int selected_step = 0;
+  Draft draft;
+  Brush brush;
+  SweepChoice sweep;
   bool preview = false;
   bool paced = false;
   Index time_point = 0;
@@ -175,8 +219,10 @@ class Viewer {
  private:
   void take_news();
   void adopt_document();
-  void adopt_steps(const Recipe& recipe);
+  void adopt_steps(const Steps& steps);
   void update_looks();
+  void style_as_rule_says(bool afresh);
+  void warn_if_steered(std::string_view what);
   void advance_time();
   void send_wishes();
   void export_panes();
@@ -190,6 +236,10 @@ class Viewer {
   Index order_serial_ = 0;
   double next_time_point_ = 0;
   std::string painter_error_;
+  // The rule whose `show` was last looked at, and what that said.
+  std::string styled_rule_;
+  std::vector<std::string> style_;
+  bool was_blank_ = false;
 };
 
 }  // namespace voxmill::internal::gui

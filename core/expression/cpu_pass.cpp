@@ -233,7 +233,8 @@ class CpuPass final : public CompiledPass {
 
   Index parts() const override { return divide_up(extent_.z, task_planes) * bands(); }
 
-  void run(const PassCall& call) override {
+  void run(std::span<const PassCall> calls) override {
+    const PassCall& call = calls[0];
     const Index voxels = task_rows * std::min(task_planes, extent_.z) * extent_.x;
     parallel_for(parts(), grain_for(voxels), [&](Index begin, Index end) {
       const cpu::FlushSubnormals flush;

@@ -6,31 +6,36 @@ namespace {
 
 class GpuPass final : public CompiledPass {
  public:
-  GpuPass(cuda::CudaDevice& device, const Stage& stage, Extent extent)
-      : stream_(device.stream()),
-        walking_(stage.pass, extent),
-        blocks_(walking_.blocks(extent)),
-        kernel_(device.kernels().request(kernel_source(stage, walking_))) {}
+  struct Launch {
+    Index blocks;
+    dim3 threads;
+    Bytes shared_memory{};
+  };
 
-  Index parts() const override { return blocks_; }
+  GpuPass(cuda::CudaDevice& device, const std::string& source, const Launch& launch)
+      : stream_(device.stream()), launch_(launch), kernel_(device.kernels().request(source)) {}
+
+  Index parts() const override { return launch_.blocks; }
   bool ready() const override { return kernel_->ready(); }
   void wait(const Monitor& monitor) const override { kernel_->wait(monitor); }
 
-  void run(const PassCall& call) override {
-    pack(call, packed_);
-    void* argument = packed_.data();
-    const dim3 threads(walking_.threads_across, Walking::threads / walking_.threads_across);
-    cuda::check(cudaLaunchKernel(kernel_->loaded(), static_cast<unsigned>(blocks_), threads,
-                                 &argument, 0, stream_),
+  void run(std::span<const PassCall> calls) override {
+    std::array<void*, 2> arguments{};
+    for (std::size_t i = 0; i < calls.size(); ++i) {
+      pack(calls[i], packed_.at(i));
+      arguments.at(i) = packed_[i].data();
+    }
+    cuda::check(cudaLaunchKernel(kernel_->loaded(launch_.shared_memory),
+                                 static_cast<unsigned>(launch_.blocks), launch_.threads,
+                                 arguments.data(), launch_.shared_memory.as_size_t(), stream_),
                 "starting a rule");
   }
 
  private:
   cudaStream_t stream_;
-  Walking walking_;
-  Index blocks_;
+  Launch launch_;
   std::shared_ptr<jit::Kernel> kernel_;
-  std::vector<std::byte> packed_;
+  std::array<std::vector<std::byte>, 2> packed_;
 };
 
 class LinkPass final : public CompiledPass {
@@ -41,8 +46,8 @@ class LinkPass final : public CompiledPass {
   bool ready() const override { return kernel_->ready(); }
   void wait(const Monitor& monitor) const override { kernel_->wait(monitor); }
 
-  void run(const PassCall& call) override {
-    pack(call, packed_);
+  void run(std::span<const PassCall> calls) override {
+    pack(calls[0], packed_);
     convolver_.relink_by(link_, *kernel_, packed_.data());
   }
 
@@ -56,7 +61,23 @@ class LinkPass final : public CompiledPass {
 }  // namespace
 
 std::unique_ptr<CompiledPass> compile_for_gpu(Device& device, const Stage& stage, Extent extent) {
-  return std::make_unique<GpuPass>(cuda::CudaDevice::from(device), stage, extent);
+  const Walking walking(stage.pass, extent);
+  const dim3 threads(walking.threads_across, Walking::threads / walking.threads_across);
+  return std::make_unique<GpuPass>(cuda::CudaDevice::from(device), kernel_source(stage, walking),
+                                   GpuPass::Launch{walking.blocks(extent), threads});
+}
+
+std::unique_ptr<CompiledPass> compile_double_step(Device& device, const Plan& plan, Extent extent) {
+  const DoubleWalking walking(plan, extent);
+  int shared = 0;
+  cuda::check(cudaDeviceGetAttribute(&shared, cudaDevAttrMaxSharedMemoryPerMultiprocessor,
+                                     device.info().ordinal),
+              "asking for the shared memory");
+  // A second block has to work while the first waits for its loads.
+  if (2 * walking.shared_memory.count() >= shared) return nullptr;
+  return std::make_unique<GpuPass>(
+      cuda::CudaDevice::from(device), kernel_source(plan, walking),
+      GpuPass::Launch{walking.blocks(extent), dim3(32, walking.rows + 1), walking.shared_memory});
 }
 
 std::unique_ptr<CompiledPass> compile_as_link(const Stage& stage, Extent extent,

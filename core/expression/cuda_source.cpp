@@ -47,12 +47,12 @@ std::string values_of(const Pass& pass, const Read& read) {
   return text;
 }
 
-std::string checks_of(const Pass& pass) {
+std::string checks_of(const Pass& pass, std::string_view prefix = "") {
   std::string text;
   for (const Pass::Result& write : pass.writes) {
     if (write.channel) {
-      text += fmt::format("if (counts && !is_finite(v{})) failed = smaller(failed, {});\n",
-                          write.value, *write.channel);
+      text += fmt::format("if (counts && !is_finite(v{0})) {2}failed = smaller({2}failed, {1});\n",
+                          write.value, *write.channel, prefix);
     }
   }
   return text;
@@ -61,33 +61,35 @@ std::string checks_of(const Pass& pass) {
 // The rows that a pass reads. One whose neighbour in z is read too was loaded a plane earlier.
 class Rows {
  public:
-  explicit Rows(const Pass& pass) {
+  // `reads` spells where each field lies, and `prefix` sets the names apart from another step's.
+  Rows(const Pass& pass, int lanes, const std::vector<std::string>& reads, std::string_view prefix)
+      : prefix_(prefix) {
     for (const Node& node : pass.code) {
       if (node.op == Op::field) rows_.insert(row_of(node));
     }
-    for (auto row = rows_.begin(); row != rows_.end(); ++row) {
-      const auto [read, dy, dz] = *row;
-      const auto load = [&](std::string_view z) {
-        return fmt::format("auto {} = walk.load<{}, {}>(a.reads[{}], {});\n", name_of(*row), dz, dy,
-                           read, z);
-      };
-      if (const Row next{read, dy, dz + 1}; rows_.contains(next)) {
-        before += load("walk.z_begin");
-        after += fmt::format("{} = {};\n", name_of(*row), name_of(next));
+    for (const Row& row : rows_) {
+      const auto [read, dy, dz] = row;
+      const std::string load =
+          fmt::format("{} = walk.load<{}, {}>({}, z);\n", name_of(row), dz, dy, reads[read]);
+      declared += fmt::format("Lanes<{}> {};\n", lanes, name_of(row));
+      if (const Row next{read, dy, dz + 1}; rows_.contains(next) && (reads[read][0] != 'R' || tuned("VM_QUEUE", 1))) {
+        before += load;
+        after += fmt::format("{} = {};\n", name_of(row), name_of(next));
       } else {
-        within += load("z");
+        within += load;
       }
     }
     for (std::size_t i = 0; i < pass.code.size(); ++i) {
       const Node& node = pass.code[i];
       if (node.op != Op::field) continue;
-      within += fmt::format("const auto r{} = walk.shifted<{}, {}, {}>({}, a.reads[{}], z);\n", i,
+      within += fmt::format("const auto r{} = walk.shifted<{}, {}, {}>({}, {}, z);\n", i,
                             node.offset.z, node.offset.y, node.offset.x, name_of(row_of(node)),
-                            node.index);
+                            reads[node.index]);
     }
   }
 
-  // What stands before the loop over z, at its start, and at its end.
+  std::string declared;
+  // What is done before the first plane z, and at the start and the end of each.
   std::string before;
   std::string within;
   std::string after;
@@ -97,11 +99,71 @@ class Rows {
 
   static Row row_of(const Node& node) { return {node.index, node.offset.y, node.offset.z}; }
   std::string name_of(const Row& row) const {
-    return fmt::format("row{}", std::distance(rows_.begin(), rows_.find(row)));
+    return fmt::format("{}row{}", prefix_, std::distance(rows_.begin(), rows_.find(row)));
   }
 
+  std::string_view prefix_;
   std::set<Row> rows_;
 };
+
+// The pieces of a kernel that take one step, with the arguments `a`.
+struct StepSource {
+  std::string declared;
+  std::string first_plane;
+  // Leaves out0, out1 and so on. Only if `is_own` is the plane z checked and added up.
+  std::string each_plane;
+  std::string end;
+
+  StepSource(const Pass& pass, int lanes, const std::vector<std::string>& reads,
+             std::string_view prefix) {
+    const Rows rows(pass, lanes, reads, prefix);
+    declared = fmt::format("{}int {}failed = no_failure;\n", rows.declared, prefix);
+    first_plane = rows.before;
+    end = fmt::format("report_failure(a.frame, {}failed);\n", prefix);
+    std::string outputs;
+    std::string body = values_of(pass, [](std::size_t i, const Node&) {
+      return fmt::format("r{}.at[lane]", i);
+    });
+    body += checks_of(pass, prefix);
+    for (std::size_t i = 0; i < pass.writes.size(); ++i) {
+      outputs += fmt::format("Lanes<{}> out{};\n", lanes, i);
+      body += fmt::format("out{}.at[lane] = v{};\n", i, pass.writes[i].value);
+    }
+    for (std::size_t i = 0; i < pass.totals.size(); ++i) {
+      const auto kind =
+          static_cast<std::size_t>(pass.totals[i].op) - static_cast<std::size_t>(Op::sum);
+      const char* join = std::array{"add_of<double>", "min_of<double>", "max_of<double>"}.at(kind);
+      const std::string total = fmt::format("{}total{}", prefix, i);
+      declared += fmt::format("double {} = {};\n", total,
+                              std::array{"0", "INFINITY", "-INFINITY"}.at(kind));
+      body += fmt::format("if (counts) {0} = {1}({0}, v{2});\n", total, join, pass.totals[i].value);
+      end += fmt::format("store_total<{}>(a.frame, {}, {});\n", join, i, total);
+    }
+    each_plane = fmt::format(R"({}{}#pragma unroll
+for (int lane = 0; lane < {}; ++lane) {{
+const int y = walk.y, x = walk.x + lane;
+const bool counts = is_own && walk.in_core(z, lane);
+{}}}
+{})",
+                             rows.within, outputs, lanes, body, rows.after);
+  }
+};
+
+std::vector<std::string> own_reads(const Stage& stage) {
+  std::vector<std::string> reads;
+  while (reads.size() < stage.reads.size()) reads.push_back(fmt::format("a.reads[{}]", reads.size()));
+  return reads;
+}
+
+std::string store_of(std::size_t write) {
+  return fmt::format("walk.store(a.writes[{0}], z, out{0});\n", write);
+}
+
+std::string stores_of(const Stage& stage) {
+  std::string text;
+  for (std::size_t i = 0; i < stage.writes.size(); ++i) text += store_of(i);
+  return text;
+}
 
 template <class T>
 void append(std::vector<std::byte>& packed, const std::vector<T>& values) {
@@ -131,52 +193,92 @@ Index Walking::blocks(Extent extent) const {
          divide_up(extent.y, threads / threads_across) * divide_up(extent.z, planes);
 }
 
+DoubleWalking::DoubleWalking(const Plan& plan, Extent extent)
+    : rows(tuned("VM_ROWS", 15)),
+      planes(tuned("VM_PLANES2", 32)),
+      ragged(extent.x % 4 != 0),
+      shared_memory(bytes_of<float> * (std::ssize(plan.stages[0].writes) * 4 * rows * 136)) {}
+
+Index DoubleWalking::blocks(Extent extent) const {
+  return divide_up(extent.x, 128) * divide_up(extent.y, rows - 2) * divide_up(extent.z, planes);
+}
+
 std::string kernel_source(const Stage& stage, const Walking& walking) {
-  const Pass& pass = stage.pass;
-  const Rows rows(pass);
-  std::string start;
-  std::string outputs;
-  std::string body = values_of(pass, [](std::size_t i, const Node&) {
-                       return fmt::format("r{}.at[lane]", i);
-                     }) + checks_of(pass);
-  std::string stores;
-  std::string end;
-  for (std::size_t i = 0; i < pass.writes.size(); ++i) {
-    outputs += fmt::format("Lanes<{}> out{};\n", walking.lanes, i);
-    body += fmt::format("out{}.at[lane] = v{};\n", i, pass.writes[i].value);
-    stores += fmt::format("walk.store(a.writes[{0}], z, out{0});\n", i);
-  }
-  for (std::size_t i = 0; i < pass.totals.size(); ++i) {
-    const auto kind = static_cast<std::size_t>(pass.totals[i].op) - static_cast<std::size_t>(Op::sum);
-    const char* join = std::array{"add_of<double>", "min_of<double>", "max_of<double>"}.at(kind);
-    start += fmt::format("double total{} = {};\n", i, std::array{"0", "INFINITY", "-INFINITY"}.at(kind));
-    body += fmt::format("if (counts) total{0} = {1}(total{0}, v{2});\n", i, join, pass.totals[i].value);
-    end += fmt::format("store_total<{1}>(a.frame, {0}, total{0});\n", i, join);
-  }
+  const StepSource step(stage.pass, walking.lanes, own_reads(stage), "");
   return fmt::format(
       R"({preamble}extern "C" __global__ void __launch_bounds__({threads}, {blocks}) kernel(const __grid_constant__ {type} a) {{
-const Walk<{lanes}, {planes}, Boundary({boundary}), {ragged}> walk(a.frame);
-int failed = no_failure;
-{start}if (walk.is_inside()) {{
-{before}#pragma unroll {unroll}
-for (int z = walk.z_begin; z < walk.z_end; ++z) {{
-{within}{outputs}#pragma unroll
-for (int lane = 0; lane < {lanes}; ++lane) {{
-const int y = walk.y, x = walk.x + lane;
-const bool counts = walk.in_core(z, lane);
-{body}}}
-{stores}{after}}}
+const Walk<{lanes}, Boundary({boundary}), {ragged}> walk(a.frame, {planes});
+{declared}if (constexpr bool is_own = true; walk.is_inside()) {{
+int z = walk.z_begin;
+{first_plane}#pragma unroll {unroll}
+for (; z < walk.z_end; ++z) {{
+{each_plane}{stores}}}
 }}
-report_failure(a.frame, failed);
 {end}}}
 )",
       fmt::arg("preamble", preamble), fmt::arg("threads", Walking::threads),
       fmt::arg("blocks", tuned("VM_BLOCKS", 1)), fmt::arg("unroll", tuned("VM_UNROLL", 1)),
       fmt::arg("type", arguments_type(stage)), fmt::arg("lanes", walking.lanes),
-      fmt::arg("planes", walking.planes), fmt::arg("boundary", static_cast<int>(pass.boundary)),
-      fmt::arg("ragged", walking.ragged), fmt::arg("start", start), fmt::arg("before", rows.before),
-      fmt::arg("within", rows.within), fmt::arg("outputs", outputs), fmt::arg("body", body),
-      fmt::arg("stores", stores), fmt::arg("after", rows.after), fmt::arg("end", end));
+      fmt::arg("planes", walking.planes), fmt::arg("ragged", walking.ragged),
+      fmt::arg("boundary", static_cast<int>(stage.pass.boundary)),
+      fmt::arg("declared", step.declared), fmt::arg("first_plane", step.first_plane),
+      fmt::arg("each_plane", step.each_plane), fmt::arg("stores", stores_of(stage)),
+      fmt::arg("end", step.end));
+}
+
+std::string kernel_source(const Plan& plan, const DoubleWalking& walking) {
+  const Stage& stage = plan.stages[0];
+  std::vector<std::string> reads = own_reads(stage);
+  const StepSource first(stage.pass, 4, reads, "first_");
+  std::string handed_on;
+  for (std::size_t i = 0; i < reads.size() && tuned("VM_AHEAD", 3) > 0; ++i)
+    handed_on += fmt::format("walk.prefetch({}, z + {});\n", reads[i], tuned("VM_AHEAD", 3));
+  for (std::size_t write = 0; write < stage.writes.size(); ++write) {
+    const std::string ring = fmt::format("Ring{{{}}}", write);
+    handed_on += fmt::format("walk.store({}, ahead, out{});\n", ring, write);
+    if (plan.outlasts_next_step(stage.writes[write])) handed_on += "if (is_own) " + store_of(write);
+    for (std::size_t i = 0; i < reads.size(); ++i) {
+      if (plan.outputs[plan.tree[stage.reads[i]].index] == stage.writes[write]) reads[i] = ring;
+    }
+  }
+  const StepSource second(stage.pass, 4, reads, "second_");
+  return fmt::format(
+      R"({preamble}extern "C" __global__ void __launch_bounds__({threads}, {blocks}) kernel(const __grid_constant__ {type} first, const __grid_constant__ {type} second) {{
+const DoubleWalk<{rows}, Boundary({boundary}), {ragged}> walk(first.frame, {planes});
+{declared}int ahead = walk.z_begin - walk.is_needed(0, walk.z_begin - 1);
+if (const auto& a = first; walk.helps) {{
+const int z = walk.wrapped(0, ahead);
+{first_plane}}}
+#pragma unroll {unroll}
+for (; ahead <= walk.z_end; ++ahead) {{
+if (const auto& a = first; walk.helps && walk.is_needed(0, ahead)) {{
+const int z = walk.wrapped(0, ahead);
+const bool is_own = walk.owns && ahead >= walk.z_begin && ahead < walk.z_end;
+{first}{handed_on}}}
+__syncthreads();
+if (const auto& a = second; walk.owns && ahead > walk.z_begin) {{
+const int z = ahead - 1;
+constexpr bool is_own = true;
+if (z == walk.z_begin) {{
+{second_first_plane}}}
+{second}{stores}}}
+}}
+{{
+const auto& a = first;
+{first_end}}}
+const auto& a = second;
+{second_end}}}
+)",
+      fmt::arg("preamble", preamble), fmt::arg("threads", 32 * (walking.rows + 1)),
+      fmt::arg("blocks", tuned("VM_BLOCKS2", 2)), fmt::arg("unroll", tuned("VM_UNROLL2", 1)),
+      fmt::arg("type", arguments_type(stage)), fmt::arg("rows", walking.rows),
+      fmt::arg("planes", walking.planes), fmt::arg("ragged", walking.ragged),
+      fmt::arg("boundary", static_cast<int>(stage.pass.boundary)),
+      fmt::arg("declared", first.declared + second.declared),
+      fmt::arg("first_plane", first.first_plane), fmt::arg("first", first.each_plane),
+      fmt::arg("handed_on", handed_on), fmt::arg("second_first_plane", second.first_plane),
+      fmt::arg("second", second.each_plane), fmt::arg("stores", stores_of(stage)),
+      fmt::arg("first_end", first.end), fmt::arg("second_end", second.end));
 }
 
 std::string link_source(const Stage& stage, std::size_t convolved,

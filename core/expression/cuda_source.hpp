@@ -20,8 +20,22 @@ struct Walking {
   Index blocks(Extent extent) const;
 };
 
+// The same for two steps in one pass, as DoubleWalk takes them.
+struct DoubleWalking {
+  int rows;
+  int planes;
+  bool ragged;
+  Bytes shared_memory;
+
+  // The plan must allow it.
+  DoubleWalking(const Plan& plan, Extent extent);
+  Index blocks(Extent extent) const;
+};
+
 // Defines the kernel, whose one argument is `packed`.
 std::string kernel_source(const Stage& stage, const Walking& walking);
+// That kernel has one for each step.
+std::string kernel_source(const Plan& plan, const DoubleWalking& walking);
 // Defines the link RuleLink, which is laid out as `packed`.
 std::string link_source(const Stage& stage, std::size_t convolved,
                         std::optional<std::size_t> passed_on, bool stores_passed_on);

@@ -142,6 +142,13 @@ class Parser {
     if (first.text != "show") return;
     if (binding_of(name).role != Role::field) refuse(name, "only a field can be shown");
     rule_.shown = name.text;
+    while (peek().kind == Kind::name && peek().text != "every")
+      rule_.styles.emplace_back(expect(Kind::name, "a style").text);
+    if (peek().text != "every") return;
+    expect(Kind::name, "every");
+    const Token& count = expect(Kind::number, "a number of steps");
+    if (count.number < 1 || count.number > 1000) refuse(count, "a frame takes from 1 to 1000 steps");
+    rule_.steps_per_frame = static_cast<Index>(count.number);
   }
 
   void refuse_taken(const Token& name) const {
@@ -193,7 +200,9 @@ class Parser {
       refuse(name, "'{}' takes a scalar, and this is a vector. Take its .x, .y, .z or length",
              name.text);
     }
-    return term.size() == width ? term : Term(width, term[0]);
+    Term filled(width);
+    for (std::size_t i = 0; i < width; ++i) filled[i] = term[i % term.size()];
+    return filled;
   }
 
   void add_field(const Variable& variable, const Term& initial) {

@@ -27,7 +27,8 @@ class CompiledPass {
   // Whether it can run with no wait for a compiler.
   virtual bool ready() const { return true; }
   virtual void wait(const Monitor& /*monitor*/) const {}
-  virtual void run(const PassCall& call) = 0;
+  // With a call for each step that it takes.
+  virtual void run(std::span<const PassCall> calls) = 0;
 };
 
 // How a pass runs inside the FFT before it.
@@ -42,6 +43,8 @@ struct Linking {
 
 std::unique_ptr<CompiledPass> compile_for_cpu(const Pass& pass, Extent extent);
 std::unique_ptr<CompiledPass> compile_for_gpu(Device& device, const Stage& stage, Extent extent);
+// For a plan that suits double steps. Null if this GPU does not.
+std::unique_ptr<CompiledPass> compile_double_step(Device& device, const Plan& plan, Extent extent);
 // Running it is the convolver's `relink`. Null if that cannot take it.
 std::unique_ptr<CompiledPass> compile_as_link(const Stage& stage, Extent extent,
                                               const Linking& linking);

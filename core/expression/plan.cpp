@@ -259,7 +259,30 @@ class Planner {
   std::vector<NodeId> waiting_totals_;
 };
 
+bool suits_double_steps(const Plan& plan, const PlanRequest& request) {
+  const auto [z, y, x] = request.extent;
+  if (std::getenv("VM_SINGLE")) return false;
+  if (request.starts_from || plan.stages.size() != 1 || request.extent.count() < 1 << 23 ||
+      std::min(z, y) < 24 || 4 * x < 3 * round_up(x, 128) ||
+      (x % 4 != 0 && request.boundary == Boundary::wrap))
+    return false;
+  const Stage& stage = plan.stages[0];
+  const auto is_light = [](const Node& node) {
+    const Point by = node.offset;
+    return (is_cheap(node.op) || !is_function(node.op)) && node.op != Op::random &&
+           std::max({std::abs(by.z), std::abs(by.y), std::abs(by.x)}) <= 1;
+  };
+  return stage.op == Op::copy && !stage.writes.empty() && stage.writes.size() <= 2 &&
+         stage.pass.code.size() <= 100 && std::ranges::all_of(stage.pass.code, is_light);
+}
+
 }  // namespace
+
+bool Plan::outlasts_next_step(NodeId output) const {
+  return std::ranges::any_of(outputs, [&](NodeId id) {
+    return tree[id].op == Op::field && outputs[tree[id].index] == output;
+  });
+}
 
 Plan make_plan(const Rule& rule, const PlanRequest& request) {
   Plan plan;
@@ -275,6 +298,7 @@ Plan make_plan(const Rule& rule, const PlanRequest& request) {
     if (!request.starts_from) plan.plots.push_back(lowered[curve.node]);
   }
   Planner(plan, request.boundary).plan();
+  plan.suits_double_steps = suits_double_steps(plan, request);
   return plan;
 }
 

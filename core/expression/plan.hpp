@@ -48,6 +48,12 @@ struct Plan {
   std::vector<NodeId> plots;
   // The most that are stored at once, beside the fields that it is given.
   Index volumes = 0;
+  // A step is one light pass that reads only adjacent voxels, and the volume is large enough for a
+  // GPU to gain by taking two at once.
+  bool suits_double_steps = false;
+
+  // Whether an output is still a field after one more step, which only hands it on.
+  bool outlasts_next_step(NodeId output) const;
 };
 
 struct PlanRequest {

@@ -23,6 +23,9 @@ class Mistake : public UsageError {
  public:
   Mistake(const Place& where, std::string_view message)
       : UsageError("line {}, column {}: {}", where.line, where.column, message), place(where) {}
+  // With the name of the text before it.
+  Mistake(std::string_view label, const Mistake& within)
+      : UsageError("{}, {}", label, within.what()), place(within.place) {}
 
   Place place;
 };

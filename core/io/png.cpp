@@ -8,6 +8,17 @@
 
 namespace voxmill::internal::io {
 
+Picture decode_png(std::string_view bytes) {
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  if (png_image_begin_read_from_memory(&image, bytes.data(), bytes.size()) != 0) {
+    image.format = PNG_FORMAT_RGB;
+    Picture picture{image.width, image.height, std::vector<std::uint8_t>(PNG_IMAGE_SIZE(image))};
+    if (png_image_finish_read(&image, nullptr, picture.rgb.data(), 0, nullptr) != 0) return picture;
+  }
+  throw Error("cannot decode a PNG picture: {}", image.message);
+}
+
 void write_png(const std::filesystem::path& path, const Picture& picture,
                const WriteOptions& options) {
   if (std::ssize(picture.rgb) != checked_product({picture.width, picture.height, 3})) {

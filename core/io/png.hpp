@@ -15,6 +15,7 @@ struct Picture {
   std::vector<std::uint8_t> rgb;
 };
 
+Picture decode_png(std::string_view bytes);
 void write_png(const std::filesystem::path& path, const Picture& picture,
                const WriteOptions& options);
 

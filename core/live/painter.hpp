@@ -12,15 +12,15 @@
 
 namespace voxmill::internal::live {
 
-enum class Shown { input, result, difference };
+enum class Shown { input, result, difference, pinned };
 
 template <class T>
-struct PerShown : std::array<T, 3> {
+struct PerShown : std::array<T, 4> {
   T& operator[](Shown source) { return this->at(static_cast<std::size_t>(source)); }
   const T& operator[](Shown source) const { return this->at(static_cast<std::size_t>(source)); }
 };
 
-inline constexpr std::array all_sources{Shown::input, Shown::result, Shown::difference};
+inline constexpr std::array all_sources{Shown::input, Shown::result, Shown::difference, Shown::pinned};
 
 // What there is to look at. A layer is null where there is none.
 struct Scene {

@@ -2,11 +2,16 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "base/text.hpp"
 
 namespace voxmill::internal::live {
 namespace {
+
+// A step that ends by itself is first followed after this long, and gives followers at most that.
+constexpr double first_turn = 0.1;
+constexpr double longest_following = 1;
 
 Steps enabled_of(Steps steps) {
   std::erase_if(steps, [](const Step& step) { return !step.enabled; });
@@ -17,12 +22,18 @@ Steps enabled_of(Steps steps) {
 
 StepRun* Stack::find(int id) const {
   const auto found =
-      std::ranges::find_if(runs_, [&](const auto& run) { return run->step.id == id; });
+      std::ranges::find_if(runs_, [&](const auto& run) { return run->step().id == id; });
   return found == runs_.end() ? nullptr : found->get();
 }
 
 void Stack::set_input(Uploaded input, Index time_point, Resident::Bring bring) {
-  for (const auto& run : runs_) run->restart();
+  // One that makes its own grid has nothing to do with the input.
+  for (const auto& run : runs_) {
+    if (std::ranges::count(run->used, 0) == 0 && run->has_state()) continue;
+    run->restart();
+    run->moved = true;
+  }
+  outdate_dependents();
   input_ = std::move(input);
   context_.time_point = time_point;
   resident_input_ = std::make_unique<Resident>(context_.device, input_.geometry, time_point,
@@ -34,9 +45,10 @@ bool Stack::set_steps(const Steps& steps) {
   const Steps enabled = enabled_of(steps);
   if (std::ranges::equal(runs_, enabled, {}, &StepRun::step)) return false;
   context_.files.refresh(8);
-  const Program program = program_of({enabled.begin(), enabled.end()});
+  Recipe recipe(enabled.size());
+  std::ranges::transform(enabled, recipe.begin(), StepRun::as_run);
+  const Program program = program_of(recipe);
   auto before = std::exchange(runs_, {});
-  std::vector<const StepRun*> fresh;
   for (StepId index = 0; index < enabled.size(); ++index) {
     const Step& step = enabled[index];
     std::vector<int> used;
@@ -48,76 +60,118 @@ bool Stack::set_steps(const Steps& steps) {
     } catch (const UsageError& error) {
       mistake = error;
     }
-    const auto old = std::ranges::find_if(
-        before, [&](const auto& run) { return run && run->step.id == step.id; });
-    if (old != before.end() && (*old)->step == step && (*old)->used == used && !mistake &&
-        !(*old)->failed()) {
-      runs_.push_back(std::move(*old));
+    const auto found = std::ranges::find_if(
+        before, [&](const auto& run) { return run && run->step().id == step.id; });
+    StepRun* old = found == before.end() ? nullptr : found->get();
+    if (old != nullptr && old->used == used && !mistake && !old->failed() &&
+        (old->step() == step || old->carry_on_as(step, program, index))) {
+      runs_.push_back(std::move(*found));
       continue;
     }
     StepRun& run =
         *runs_.emplace_back(std::make_unique<StepRun>(context_, step, program, index, used));
     run.mistake = mistake;
-    fresh.push_back(&run);
-    if (old == before.end()) continue;
-    run.hold = (*old)->hold;
-    run.status.kernel = (*old)->status.kernel;  // shown until the new one is ready
+    run.moved = true;
+    if (old == nullptr) continue;
+    run.hold = old->hold;
+    run.status.kernel = old->status.kernel;  // shown until the new one is ready
   }
-  for (const StepRun* run : fresh) restart_dependents(*run);
+  shortest_turn_ = first_turn;
+  outdate_dependents();
   return true;
 }
 
-void Stack::restart_dependents(const StepRun& of) {
-  std::vector<int> outdated{of.step.id};
-  for (std::size_t next = 0; next < outdated.size(); ++next) {
+std::vector<StepRun*> Stack::dependents(const StepRun& of) const {
+  std::vector<StepRun*> found;
+  for (std::size_t next = 0; next <= found.size(); ++next) {
+    const int id = (next == 0 ? of : *found[next - 1]).step().id;
     for (const auto& run : runs_) {
-      if (std::ranges::count(run->used, outdated[next]) == 0 ||
-          std::ranges::count(outdated, run->step.id) > 0)
-        continue;
-      run->restart();
-      outdated.push_back(run->step.id);
+      if (run.get() != &of && std::ranges::count(run->used, id) > 0 &&
+          std::ranges::count(found, run.get()) == 0)
+        found.push_back(run.get());
     }
+  }
+  return found;
+}
+
+// Between its turns a step changes unseen, so its followers keep what they have until it yields.
+void Stack::outdate_dependents() {
+  for (const auto& run : runs_) {
+    if (!run->moved && !(run->changed && (run->yields || run->at_rest()))) continue;
+    run->moved = run->changed = false;
+    run->resident.reset();
+    for (StepRun* dependent : dependents(*run)) dependent->restart();
   }
 }
 
 void Stack::control(int id, Control control) {
   StepRun* run = find(id);
   if (run == nullptr || run->type().step_count() == nullptr) return;
-  if (control == Control::reset || run->failed()) run->restart();
-  if (run->finished()) return;
-  if (control == Control::run) {
-    run->hold.reset();
-  } else {
-    run->hold = run->status.iterations + (control == Control::single_step ? 1 : 0);
-  }
-  if (control == Control::pause) return;
-  run->resident.reset();
-  restart_dependents(*run);
+  run->control(control);
+  run->yields = false;
+  outdate_dependents();
+}
+
+void Stack::paint(int id, const Stroke& stroke) {
+  StepRun* run = find(id);
+  if (run == nullptr) return;
+  run->paint(stroke);
+  if (run->at_rest()) outdate_dependents();
+}
+
+void Stack::go_back_to(int id, Index iteration) {
+  StepRun* run = find(id);
+  if (run == nullptr) return;
+  run->go_back_to(iteration);
+  run->yields = false;
+  outdate_dependents();
 }
 
 void Stack::release() {
   for (const auto& run : runs_) run->release();
 }
 
+bool Stack::any_yields() const { return std::ranges::any_of(runs_, &StepRun::yields); }
+
+bool Stack::rests_on_one_that_yields(const StepRun& run) const {
+  return std::ranges::any_of(runs_, [&](const auto& other) {
+    return other->yields && std::ranges::count(dependents(*other), &run) > 0;
+  });
+}
+
 StepRun* Stack::frontier() const {
-  const auto first = std::ranges::find_if_not(runs_, &StepRun::at_rest);
+  // One without end could never catch up, so it waits until what it follows is at rest.
+  std::set<const StepRun*> passed_over;
+  for (const auto& run : runs_) {
+    if (run->yields || run->at_rest()) passed_over.insert(run.get());
+    if (!run->is_endless() || !rests_on_one_that_yields(*run)) continue;
+    passed_over.insert(run.get());
+    for (const StepRun* dependent : dependents(*run)) passed_over.insert(dependent);
+  }
+  const auto first =
+      std::ranges::find_if(runs_, [&](const auto& run) { return !passed_over.contains(run.get()); });
   StepRun* run = first == runs_.end() ? nullptr : first->get();
   // A step may use one that comes later in the list.
   for (std::size_t next = 0; run != nullptr && !run->mistake && next < run->used.size();) {
     StepRun* used = find(run->used[next++]);
-    if (used == nullptr || used->at_rest()) continue;
+    if (used == nullptr || passed_over.contains(used)) continue;
     run = used;
     next = 0;
   }
   return run;
 }
 
-bool Stack::idle() const {
+bool Stack::has_work() const {
   const StepRun* next = frontier();
-  return input_.buffers.empty() || next == nullptr || next->failed();
+  return next != nullptr && !next->failed();
 }
 
-bool Stack::iterating() const { return !idle() && frontier()->has_result(); }
+bool Stack::idle() const { return input_.buffers.empty() || (!has_work() && !any_yields()); }
+
+bool Stack::is_paced() const {
+  return std::ranges::any_of(
+      runs_, [](const auto& run) { return run->yields && run->step().steps_per_frame > 0; });
+}
 
 std::shared_ptr<Source> Stack::source_of(StepRun& start) {
   // One that is held before its first iteration stands for its input.
@@ -127,32 +181,60 @@ std::shared_ptr<Source> Stack::source_of(StepRun& start) {
   if (run == nullptr) return resident_input_->source();
   if (!run->has_volume()) return nullptr;
   if (!run->resident) {
+    const Lockstep& own = run->executors();
     run->resident = std::make_unique<Resident>(
-        context_.device, run->geometry(), run->time_point(), run->channels(),
-        [this, run](Index t) { return recomputed(*run, t); });
+        context_.device, own.geometry(), own.time_point(), own.channels(), [this, run](Index t) {
+          if (!run->status.steered) return computed_afresh(*run, t);
+          throw Error("a step above was steered at this time point alone. Reset it, or use no other");
+        });
   }
   return run->resident->source();
 }
 
-Uploaded Stack::recomputed(const StepRun& run, Index time_point) {
+Uploaded Stack::computed_afresh(const StepRun& run, Index time_point, const Step* variant) {
   Recipe all;
   StepId index = 0;
   for (const auto& other : runs_) {
     if (other.get() == &run) index = all.size();
-    all.push_back(as_it_stands(*other));
+    const bool is_varied = variant != nullptr && other->step().id == variant->id;
+    all.push_back(is_varied ? RecipeStep(*variant) : as_it_stands(*other));
+    if (other->type().carries_on) all.back().arguments.erase("record-every");
   }
+  const Settings settings{.may_tile = false};
   Executor executor(context_.device, std::make_shared<const Program>(program_of(all)),
-                    context_.files, context_.settings);
+                    context_.files, settings);
   executor.set_input(resident_input_->source());
-  return computed_at(executor, index, time_point, context_.monitor);
+  const Index last = executor.settle(index, context_.monitor).geometry().shape.t - 1;
+  return computed_at(executor, index, std::min(time_point, last), context_.monitor);
+}
+
+Uploaded Stack::computed_with(const Step& variant) {
+  for (const auto& run : std::views::reverse(runs_)) {
+    if (run->type().gives == ValueKind::volume && !run->type().on_host)
+      return computed_afresh(*run, context_.time_point, &variant);
+  }
+  throw Error("no step gives a volume that could be shown");
+}
+
+std::shared_ptr<Source> Stack::recorded_series(int id) const {
+  const StepRun* run = find(id);
+  return run != nullptr ? run->recording().series() : nullptr;
 }
 
 void Stack::advance() {
+  const bool is_slow = seconds_following_ > std::max(longest_following, shortest_turn_) &&
+                       std::ranges::none_of(runs_, [](const auto& run) { return run->yields && run->is_endless(); });
+  if (between_frames() || (any_yields() && is_slow)) {
+    shortest_turn_ = is_slow ? 4 * seconds_following_ : seconds_following_;
+    seconds_leading_ = seconds_following_ = 0;
+    for (const auto& run : runs_) run->yields = false;
+  }
+  if (!has_work()) return;
   StepRun& run = *frontier();
-  advancing_ = run.step.id;
-  run.advance([&](Executor& executor) {
+  advancing_ = run.step().id;
+  const Timed timed(rests_on_one_that_yields(run) ? seconds_following_ : seconds_leading_);
+  run.advance([&](Executor& executor, const std::vector<Program::Use>& uses) {
     executor.set_input(resident_input_->source());
-    const std::vector<Program::Use> uses = run.uses();
     for (std::size_t i = 0; i < uses.size(); ++i) {
       const auto step = uses[i].link.step;
       if (!step) continue;
@@ -161,26 +243,51 @@ void Stack::advance() {
       executor.supply(*step, source_of(used), results ? std::optional(*results) : std::nullopt);
     }
   });
+  outdate_dependents();
+}
+
+void Stack::take_turns(bool wanted, bool each_step) {
+  StepRun* run = find(advancing_);
+  if (run == nullptr || run->steps_in_turn == 0 || !run->has_volume() || run->at_rest() ||
+      rests_on_one_that_yields(*run))
+    return;
+  const Index steps = each_step ? 1 : run->step().steps_per_frame;
+  // Followers get no more time than the step that they follow.
+  const bool has_had_time =
+      run->is_endless() || seconds_leading_ >= shortest_turn_ || dependents(*run).empty();
+  if (steps > 0 ? run->steps_in_turn < steps : !wanted || !has_had_time) return;
+  run->yields = true;
+  run->steps_in_turn = 0;
+  outdate_dependents();
 }
 
 bool Stack::superseded_by(const Steps& steps) const {
   const Steps enabled = enabled_of(steps);
   for (std::size_t i = 0; i < runs_.size(); ++i) {
-    if (i == enabled.size() || runs_[i]->step != enabled[i]) return true;
-    if (runs_[i]->step.id == advancing_) break;
+    if (i == enabled.size() || runs_[i]->step() != enabled[i]) return true;
+    if (runs_[i]->step().id == advancing_) break;
   }
   return false;
 }
 
 std::optional<Stack::Output> Stack::latest() const {
+  // What follows a step is out of date until that one yields.
+  std::set<const StepRun*> outdated;
+  for (const auto& run : runs_) {
+    if (!run->changed || run->yields) continue;
+    for (const StepRun* dependent : dependents(*run)) outdated.insert(dependent);
+  }
   for (const auto& run : std::views::reverse(runs_)) {
-    if (run->has_volume()) return Output{run->geometry(), run->channels()};
+    if (run->has_volume() && !outdated.contains(run.get()))
+      return Output{run->executors().geometry(), run->executors().channels()};
   }
   return std::nullopt;
 }
 
-void Stack::record_change() {
-  if (!idle()) frontier()->record_change();
+void Stack::plot() {
+  for (const auto& run : runs_) {
+    if (run->type().plots == Plot::change && !run->at_rest()) run->plot();
+  }
 }
 
 bool Stack::inspect(int id) {
@@ -198,7 +305,7 @@ std::vector<StepStatus> Stack::statuses() const {
       status.state = failed;
     } else if (run->at_rest()) {
       status.state = run->finished() ? done : paused;
-    } else if (run.get() == next) {
+    } else if (run.get() == next || run->yields) {
       status.state = running;
     }
   }
@@ -206,9 +313,15 @@ std::vector<StepStatus> Stack::statuses() const {
 }
 
 RecipeStep Stack::as_it_stands(const StepRun& run) {
-  RecipeStep step = run.step;
+  RecipeStep step = run.in_force();
   // With no arguments, select changes nothing.
-  if (run.hold == 0) return {"select", {}, step.label, step.input, step.saves};
+  if (run.hold == 0 && !run.has_state()) return {"select", {}, step.label, step.input, step.saves};
+  if (run.has_state() && (run.at_rest() || run.step().endless)) {
+    const std::string& count = run.type().step_count()->name;
+    if (run.status.iterations != run.status.iteration_limit || step.arguments.contains(count))
+      step.arguments[count] = std::to_string(run.status.iterations);
+    return step;
+  }
   if (!run.hold || run.finished()) return step;
   std::string& count = step.arguments[run.type().step_count()->name].text;
   count = std::to_string(std::min(*run.hold, parse_integer(count).value_or(*run.hold)));
@@ -216,7 +329,8 @@ RecipeStep Stack::as_it_stands(const StepRun& run) {
 }
 
 bool Stack::is_left_out(const StepRun& run) {
-  return run.hold == 0 && run.step.label.empty() && run.step.input == Argument();
+  const Step& step = run.step();
+  return run.hold == 0 && !run.has_state() && step.label.empty() && step.input == Argument();
 }
 
 Recipe Stack::recipe() const {
@@ -227,19 +341,39 @@ Recipe Stack::recipe() const {
   return recipe;
 }
 
+bool Stack::is_steered() const {
+  return std::ranges::any_of(runs_, [](const auto& run) { return run->status.steered; });
+}
+
 void Stack::lend_results(Executor& executor) {
   // A channel that stopped by itself before a pause would go on further under the recipe.
   const auto is_as_in_recipe = [](const auto& run) {
-    return run->at_rest() && (run->finished() || run->in_step());
+    return run->at_rest() && (run->finished() || run->executors().in_step()) &&
+           !run->in_force().arguments.contains("record-every");
   };
   if (input_.geometry.shape.t > 1 || !std::ranges::all_of(runs_, is_as_in_recipe)) return;
   StepId step = 0;
   for (const auto& run : runs_) {
     if (is_left_out(*run)) continue;
     const auto& results = run->status.results;
-    if (run->has_volume() && run->geometry().shape.t == 1 && !run->moves_values() &&
-        !run->type().on_host)
+    const Lockstep& own = run->executors();
+    if (run->has_volume() && own.geometry().shape.t == 1 && !own.moves_values() &&
+        !run->type().on_host && run->type().plots != Plot::own)
       executor.supply(step, source_of(*run), results ? std::optional(*results) : std::nullopt);
+    ++step;
+  }
+}
+
+void Stack::lend_states(Executor& executor, bool endless_too) const {
+  StepId step = 0;
+  for (const auto& run : runs_) {
+    if (is_left_out(*run)) continue;
+    if (run->has_state() && (run->status.steered || (endless_too && run->step().endless))) {
+      const Lockstep& own = run->executors();
+      executor.supply(
+          step, std::make_shared<Source>(downloaded(context_.device, own.geometry(), own.channels())),
+          Results{{Value(), run->status.curves.table()}});
+    }
     ++step;
   }
 }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "batch/recipe.hpp"
+#include "live/curves.hpp"
 #include "render/kernel_report.hpp"
+#include "render/space.hpp"
 
 namespace voxmill::internal::live {
 
@@ -9,13 +11,35 @@ namespace voxmill::internal::live {
 struct Step : RecipeStep {
   int id = 0;
   bool enabled = true;
+  // For one that carries on: it ignores its count, and takes so many steps between two pictures, or
+  // with 0 as many as there is time for.
+  bool endless = false;
+  Index steps_per_frame = 0;
 
   friend bool operator==(const Step&, const Step&) = default;
 };
 
 using Steps = std::vector<Step>;
 
-enum class Control { run, pause, single_step, reset };
+enum class Control { run, pause, single_step, reset, replay };
+
+// A field of a step's state.
+struct StateField {
+  std::string name;
+  std::size_t channel = 0;
+  bool is_vector = false;
+};
+
+// A brush drawn between two places of a frame. It sets a scalar field to the value, or pushes a
+// vector field along its way by that much.
+struct Stroke {
+  Geometry frame;
+  Vec3 from;
+  Vec3 to;
+  StateField field;
+  double radius = 1;  // in voxels
+  double value = 1;
+};
 
 struct Message {
   enum class Level { notice, warning, error };
@@ -32,16 +56,24 @@ struct StepStatus {
   Index iterations = 0;
   Index iteration_limit = 0;
   double seconds = 0;
+  // Unless it has failed, this is why an edit or the next step was refused, and its state is kept.
   std::string error;
-  // The one that the error is about, if that is known.
+  // The one that the error is about, and where in its text, if that is known.
   std::string parameter;
+  std::optional<expression::Place> place;
   std::vector<Message> notes;
-  // What its operation plots.
-  std::vector<double> curve_iterations;
-  std::vector<double> curve_values;
+  Curves curves;
   std::shared_ptr<const KernelReport> kernel;
   // What it has found, if it gives more than a volume.
   std::shared_ptr<const Results> results;
+
+  // The rest are for a step that carries on.
+  bool compiling = false;
+  // Its settings alone would not give its state.
+  bool steered = false;
+  std::vector<StateField> fields;
+  // The iterations whose states it can go back to.
+  std::vector<Index> recorded;
 };
 
 }  // namespace voxmill::internal::live

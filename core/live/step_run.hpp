@@ -1,61 +1,61 @@
 #pragma once
 
-#include "live/resident.hpp"
-#include "live/step.hpp"
+#include "live/recording.hpp"
 
 namespace voxmill::internal::live {
 
-// One step of a stack as it runs, with an executor for each of its items so that they advance
-// together. It is their monitor, to collect what they say.
+// One step of a stack as it runs and is steered. It is the monitor of its executors, to collect what
+// they say.
 class StepRun final : public Monitor {
  public:
-  // What the steps of a stack have in common.
-  struct Context {
-    Device& device;
-    Files& files;
-    Monitor& monitor;
-    Settings settings{.may_tile = false};
-    Index time_point = 0;
-  };
-  // Gives an executor of its program the input, and what the steps that it uses have computed.
-  using Supply = std::function<void(Executor&)>;
+  using Context = Lockstep::Context;
 
-  // `program` holds it at `index`, and `used` are the ids of the steps that it uses there.
-  StepRun(Context& context, Step given, Program program, StepId index, std::vector<int> used);
+  // `program` holds it at `index` as `as_run` gives it, and `uses` are the ids of the steps that it
+  // uses there.
+  StepRun(Context& context, const Step& step, const Program& program, StepId index,
+          std::vector<int> uses);
+  // For one that carries on, the viewer counts the steps and records the states itself.
+  static RecipeStep as_run(const Step& step);
 
   void notice(std::string_view message) override { note(Message::Level::notice, message); }
   void warning(std::string_view message) override { note(Message::Level::warning, message); }
-  bool cancelled() const override { return context_.monitor.cancelled(); }
+  // A state is never lost to a cancelled step.
+  bool cancelled() const override { return !has_state() && context_.monitor.cancelled(); }
 
-  const OperationType& type() const { return *(*program_)[index_].type; }
-  std::vector<Program::Use> uses() const { return program_->uses_of(index_); }
-  bool failed() const { return !status.error.empty(); }
-  bool has_result() const { return started_ && status.iterations > 0; }
+  const OperationType& type() const { return current_->type(); }
+  // As it was last edited, and as it runs, which differ while an edit waits or is refused.
+  const Step& step() const { return asked_; }
+  const Step& in_force() const { return in_force_; }
+  const Lockstep& executors() const { return *current_; }
+
+  bool failed() const { return failed_; }
+  bool has_result() const { return stage_ == Stage::running && (status.iterations > 0 || starts_with_state_); }
   bool has_volume() const { return has_result() && type().gives == ValueKind::volume; }
-  bool finished() const { return has_result() && unfinished_ == 0; }
-  bool at_rest() const {
-    return !failed() && (finished() || (started_ && hold && status.iterations >= *hold));
-  }
-  // No channel has stopped before the others.
-  bool in_step() const { return unfinished_ == executors_.size(); }
-  // Its values are its inputs', which may be more exact than the device holds them.
-  bool moves_values() const { return moves_values_; }
+  bool has_state() const { return has_result() && type().carries_on; }
+  bool finished() const;
+  bool at_rest() const;
+  // It would never come to rest.
+  bool is_endless() const { return type().carries_on && asked_.endless && !hold; }
 
   void restart();
   // Gives back its device memory.
   void release();
-  // Starts it, or takes one iteration.
-  void advance(const Supply& supply);
+  // Starts it, takes up an edit, or takes one iteration.
+  void advance(const Lockstep::Supply& supply);
+  void control(Control control);
+  // Goes on from its present state with these settings, if it has one worth keeping. False if it
+  // cannot take them.
+  bool carry_on_as(const Step& step, const Program& program, StepId index);
+  void paint(const Stroke& stroke);
+  // Pauses on a recorded state. The later ones are dropped if it goes on from there.
+  void go_back_to(Index iteration);
+  const Recording& recording() const { return recording_; }
 
-  const Geometry& geometry() const { return geometry_; }
-  Index time_point() const { return std::min(context_.time_point, geometry_.shape.t - 1); }
-  Channels channels() const;
-  // Adds a point to the curve of a step that plots its change.
-  void record_change();
+  // Adds a point to its curves.
+  void plot();
   // Reports on its kernel, if that is not done yet. Says whether it did.
   bool inspect();
 
-  const Step step;
   const std::vector<int> used;
   // Why its links cannot be followed.
   std::optional<UsageError> mistake;
@@ -63,27 +63,48 @@ class StepRun final : public Monitor {
   StepStatus status;
   // Its result as later steps read it, once one has.
   std::unique_ptr<Resident> resident;
+  // Its result has changed since they did, or has moved in memory too.
+  bool changed = false;
+  bool moved = false;
+  // It waits until the others have had their turns and a picture is made.
+  bool yields = false;
+  Index steps_in_turn = 0;
 
  private:
+  enum class Stage { new_or_outdated, compiling, running };
+  // What the viewer sees to itself for a step that carries on.
+  struct Course {
+    Index count = 0;
+    Index record_every = 0;
+  };
+
   void note(Message::Level level, std::string_view text);
-  void fail(const std::exception& error);
-  void start(const Supply& supply);
+  void report(const std::exception& error);
+  Course course_of(const Step& step) const;
+  bool has_compiled(const Lockstep& executors);
+  void start(const Lockstep::Supply& supply);
+  void take_up_edit(const Lockstep::Supply& supply);
+  void switch_to_edit();
+  void list_fields();
   void iterate();
-  void collect_results();
-  void record(double value);
+  void record(bool regular);
 
   Context& context_;
-  std::shared_ptr<Program> program_;
-  StepId index_;
-  std::vector<std::unique_ptr<Executor>> executors_;
-  Geometry geometry_;
-  // The result of a step that computes on the host.
-  Uploaded uploaded_;
+  Step asked_;
+  Step in_force_;
+  Course course_;
+  std::unique_ptr<Lockstep> current_;
+  // For `asked_`, while that is not in force.
+  std::unique_ptr<Lockstep> edited_;
+  bool edit_waits_ = false;
+  Stage stage_ = Stage::new_or_outdated;
+  Recording recording_;
   std::vector<Message> notes_of_preparing_;
-  std::size_t unfinished_ = 0;
-  bool started_ = false;
+  bool failed_ = false;
   bool inspected_ = false;
-  bool moves_values_ = false;
+  bool starts_with_state_ = false;
+  // It has run to its count, so the user treats it as a filter and wants each edit from the start.
+  bool is_filter_ = false;
 };
 
 }  // namespace voxmill::internal::live

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "backend/devices.hpp"
 #include "backend/field_tools.hpp"
-#include "batch/outputs.hpp"
 #include "batch/recipe_file.hpp"
 #include "io/reader.hpp"
 #include "live/specimen.hpp"
@@ -20,6 +18,20 @@ constexpr std::chrono::milliseconds scene_interval(33);
 // dragging a slider would show nothing until it stopped.
 constexpr std::chrono::milliseconds grace(150);
 constexpr std::chrono::milliseconds paced_interval(66);
+constexpr std::chrono::microseconds frame_interval(16667);
+// Steps that follow another are shown unfinished only if they take this long.
+constexpr std::chrono::seconds following_interval(1);
+
+Steps steps_of(const Recipe& recipe) {
+  Steps steps;
+  for (const RecipeStep& step : recipe) steps.push_back({step});
+  return steps;
+}
+
+std::shared_ptr<Document> blank_document() {
+  return std::make_shared<Document>(
+      Document{{}, "", DType::float32, Volume({Shape::of({1, 1, 1})}, std::vector<float>{0})});
+}
 
 bool same_input(const Request& a, const Request& b) {
   return a.time_point == b.time_point && a.preview == b.preview;
@@ -73,6 +85,39 @@ void Worker::control(int step, Control control) {
   });
 }
 
+void Worker::paint(int step, const Stroke& stroke) {
+  enqueue("", [=, this] {
+    stack_.paint(step, stroke);
+    scene_stale_ = true;
+  });
+}
+
+void Worker::go_back_to(int step, Index iteration) {
+  enqueue("", [=, this] {
+    stack_.go_back_to(step, iteration);
+    scene_stale_ = true;
+  });
+}
+
+void Worker::pin(bool keep) {
+  enqueue("", [=, this] {
+    pinned_ = {};
+    scene_.layers[Shown::pinned] = nullptr;
+    scene_stale_ = true;
+    const auto shown = scene_.layers[Shown::result];
+    if (!keep || !shown) return;
+    // The steps may have gone on since it was shown.
+    Uploaded copy{shown->geometry};
+    const Extent extent = copy.geometry.shape.extent();
+    for (Index c = 0; c < copy.geometry.shape.c; ++c) {
+      probe(device_, shown->channels[c], {}, {Vec3::along(0), Vec3::along(1), Vec3::along(2)}, false,
+            copy.buffers.emplace_back(device_.allocate(extent)));
+    }
+    pinned_ = std::move(copy);
+    scene_.layers[Shown::pinned] = shown;
+  });
+}
+
 void Worker::open(const fs::path& path, const ReadOptions& options) {
   enqueue("Opening " + path.filename().string(), [=, this] { load_document(path, options); });
 }
@@ -84,20 +129,60 @@ void Worker::open_demo(const fs::path& folder) {
     write_volume(folder / "specimen.tif", specimen.blurred, {.overwrite = true}, *this);
     write_volume(folder / "psf.tif", specimen.psf, {.overwrite = true}, *this);
     load_document(folder / "specimen.tif", {});
-    report({.steps = Recipe{{"deconvolve", {{"psf", (folder / "psf.tif").string()}}}}});
+    report({.steps = steps_of({{"deconvolve", {{"psf", (folder / "psf.tif").string()}}}})});
   });
 }
 
 void Worker::open_recipe(const fs::path& path) {
   enqueue("Opening " + path.filename().string(), [=, this] {
     files_.refresh(0);
-    report({.steps = read_recipe(path, files_, *this)});
+    const Recipe recipe = read_recipe(path, files_, *this);
+    if (!state_.document && !program_of(recipe).reads_input()) adopt_document(blank_document());
+    report({.steps = steps_of(recipe)});
   });
 }
 
-void Worker::save(const fs::path& path, std::optional<DType> dtype, const WriteOptions& options) {
-  enqueue(
-      "Saving " + path.filename().string(), [=, this] { save_result(path, dtype, options); }, true);
+void Worker::open_blank(const Steps& steps) {
+  enqueue("", [=, this] {
+    adopt_document(blank_document());
+    report({.steps = steps});
+  });
+}
+
+void Worker::sweep(const Sweep& sweep) {
+  enqueue("The sweep", [=, this] {
+    state_.sweep.clear();
+    while (state_.sweep.size() < sweep.variants.size()) {
+      publish();
+      state_.sweep.push_back(picture_of(device_, stack_, sweep, state_.sweep.size()));
+    }
+  });
+}
+
+void Worker::save(const SaveRequest& request) {
+  const auto save = [=, this] {
+    if (!state_.document) throw Error("there is no volume to save");
+    const Recipe recipe = stack_.recipe();
+    try {
+      write_result(recipe, request);
+    } catch (const OutOfMemory&) {
+      if (stack_.is_steered()) throw;
+      stack_.release();
+      write_result(recipe, request);
+    }
+    report({Message{Message::Level::notice, "Saved " + request.path.string()}, {}, recipe});
+  };
+  enqueue("Saving " + request.path.filename().string(), save, true);
+}
+
+void Worker::save_recording(int step, const SaveRequest& request) {
+  const auto save = [=, this] {
+    const auto series = stack_.recorded_series(step);
+    if (!series) throw Error("no state is recorded. Set Record every, and let the step run");
+    save_result(saving_context(), {}, series, request);
+    notice(fmt::format("Saved {} states in {}", series->geometry().shape.t, request.path.string()));
+  };
+  enqueue("Saving " + request.path.filename().string(), save, true);
 }
 
 std::shared_ptr<const Snapshot> Worker::snapshot() const {
@@ -131,6 +216,12 @@ void Worker::warning(std::string_view message) {
 
 bool Worker::within_grace() const { return !request_shown_ && Clock::now() - accepted_ < grace; }
 
+bool Worker::waits_for_frame() const {
+  if (!stack_.between_frames() || !(active_.paced || stack_.is_paced())) return false;
+  return Clock::now() - frame_begun_ < (active_.paced ? paced_interval : frame_interval) ||
+         !painter_.ready_for_scene();
+}
+
 bool Worker::cancelled() const {
   const std::scoped_lock lock(mutex_);
   if (stopping_ || in_task_) return stopping_ || task_cancelled_;
@@ -149,6 +240,7 @@ void Worker::report(Outcome outcome) {
 void Worker::publish() {
   state_.steps = stack_.statuses();
   state_.recipe = stack_.recipe();
+  state_.steered = stack_.is_steered();
   state_.idle = state_.task.empty() && stack_.idle() && !scene_stale_ && !input_stale_;
   state_.taken = Clock::now();
   auto fresh = std::make_shared<const Snapshot>(state_);
@@ -183,8 +275,8 @@ bool Worker::take_commands() {
   const bool has_work = !stack_.idle() || scene_stale_;
   const auto has_news = [&] { return stopping_ || has_request_ || !commands_.empty(); };
   if (!has_work) wake_.wait(lock, has_news);
-  if (active_.paced && stack_.iterating())
-    wake_.wait_until(lock, last_scene_ + paced_interval, has_news);
+  while (waits_for_frame() && !wake_.wait_for(lock, std::chrono::milliseconds(1), has_news)) {
+  }
   if (stopping_) return false;
   if (commands_.empty() && (!has_request_ || (has_work && within_grace()))) return true;
   const Request request = newest_;
@@ -268,39 +360,50 @@ void Worker::load_input() {
 }
 
 void Worker::compute() {
-  if (!stack_.idle()) {
+  bool frame_is_done = false;
+  if (!stack_.idle() && !waits_for_frame()) {
+    if (stack_.between_frames()) frame_begun_ = Clock::now();
     stack_.advance();
+    stack_.take_turns(Clock::now() - std::max(last_scene_, accepted_) >= scene_interval && painter_.ready_for_scene(),
+                      active_.paced);
+    frame_is_done = stack_.between_frames();
     scene_stale_ = true;
   }
   const auto now = Clock::now();
-  const auto result = scene_stale_ ? stack_.latest() : std::nullopt;
   // While a step is being prepared the last result stays on show, unless there is no scene at all.
-  const bool due = stack_.idle() || !painter_has_input_ || (active_.paced && stack_.iterating()) ||
-                   (result && now - std::max(last_scene_, accepted_) >= scene_interval &&
-                    painter_.ready_for_scene());
-  if (scene_stale_ && due) {
-    stack_.record_change();
-    auto& layers = scene_.layers;
-    layers[Shown::result] = layers[Shown::difference] = nullptr;
-    if (result) {
-      layers[Shown::result] = layers_.make(result->geometry, result->channels);
-      const Stack::Output input = stack_.input();
-      if (active_.difference && result->geometry.shape == input.geometry.shape) {
-        layers[Shown::difference] =
-            layers_.make_difference(result->geometry, result->channels, input.channels);
-      }
-    }
-    show_scene();
-  } else if (!stack_.idle() && now - state_.taken < 3 * scene_interval) {
+  const bool is_overdue = now - std::max(last_scene_, accepted_) >= following_interval &&
+                          painter_.ready_for_scene() && stack_.latest();
+  if (scene_stale_ && (stack_.idle() || frame_is_done || is_overdue || !painter_has_input_)) {
+    show_result();
+  } else if (!stack_.idle() && (now - state_.taken < 3 * scene_interval ||
+                                (stack_.following() && now - state_.taken < following_interval))) {
     return;
   }
   stack_.inspect(active_.inspected);
   publish();
 }
 
+void Worker::show_result() {
+  stack_.plot();
+  auto& layers = scene_.layers;
+  layers[Shown::result] = layers[Shown::difference] = nullptr;
+  if (const auto result = stack_.latest()) {
+    layers[Shown::result] = layers_.make(result->geometry, result->channels);
+    const Stack::Output before =
+        pinned_.buffers.empty() ? stack_.input() : Stack::Output{pinned_.geometry, pinned_.channels()};
+    if (active_.difference && result->geometry.shape == before.geometry.shape) {
+      layers[Shown::difference] =
+          layers_.make_difference(result->geometry, result->channels, before.channels);
+    }
+  }
+  show_scene();
+}
+
 void Worker::show_scene() {
   const auto& result = scene_.layers[Shown::result];
   state_.result = result ? std::optional(result->geometry) : std::nullopt;
+  const auto& pinned = scene_.layers[Shown::pinned];
+  state_.pinned = pinned ? std::optional(pinned->geometry) : std::nullopt;
   state_.scene = ++scene_.serial;
   painter_.show(scene_);
   painter_has_input_ = scene_.layers[Shown::input] != nullptr;
@@ -312,13 +415,16 @@ void Worker::show_scene() {
 void Worker::load_document(const fs::path& path, const ReadOptions& options) {
   Monitor silent;
   const FileHeader header = open_volume(path, options, silent)->header();
-  auto document = std::make_shared<Document>(
-      Document{path, header.format, header.stored, read_volume(path, options, *this)});
+  adopt_document(std::make_shared<Document>(
+      Document{path, header.format, header.stored, read_volume(path, options, *this)}));
+}
 
+void Worker::adopt_document(std::shared_ptr<Document> document) {
   // The old volume's memory must be free before the new one is measured against it.
   stack_.set_input({}, 0);
   stack_.release();
   scene_.layers = {};
+  pinned_ = {};
   show_scene();
   while (painter_.gallery()->scene != scene_.serial)
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -328,45 +434,27 @@ void Worker::load_document(const fs::path& path, const ReadOptions& options) {
   state_.document = std::move(document);
   shown_time_point_.reset();
   input_stale_ = true;
+  publish();
 }
 
-void Worker::save_result(const fs::path& path, std::optional<DType> dtype,
-                         const WriteOptions& options) {
-  if (!state_.document) throw Error("there is no volume to save");
-  const Recipe recipe = stack_.recipe();
-  try {
-    write_result(recipe, path, dtype, options);
-  } catch (const OutOfMemory&) {
-    stack_.release();
-    write_result(recipe, path, dtype, options);
+Lockstep::Context Worker::saving_context() {
+  return {device_, files_, *this, {.replace_nan = options_.replace_nan}};
+}
+
+void Worker::write_result(const Recipe& recipe, const SaveRequest& request) {
+  const Document& document = *state_.document;
+  const bool shows_all = !input_stale_ && !state_.previewed && !document.reduced();
+  const bool is_part = !shows_all || document.volume.shape().t > 1;
+  VolumeArgument input(state_.document, &document.volume);
+  if (stack_.is_steered() && is_part && program_of(recipe).reads_input()) {
+    warning("a steered run has only the time point and the box that are shown, so those are saved");
+    input = downloaded(device_, stack_.input().geometry, stack_.input().channels);
   }
-  report({.message = Message{Message::Level::notice, "Saved " + path.string()}, .saved = recipe});
-}
-
-void Worker::write_result(const Recipe& recipe, const fs::path& path, std::optional<DType> dtype,
-                          const WriteOptions& options) {
-  const Recipe steps = recipe.empty() ? Recipe{{"select", {}}} : recipe;
-  const auto program = checked_program(steps, files_, *this);
-  // On a GPU, what is shown may have come from a stand-in FFT, which rounds differently.
-  const DeviceInfo& info = device_.info();
-  const auto exact = open_device({info.kind, info.ordinal}, *this, {.allocator = Allocator::pool});
-  const Settings settings{.replace_nan = options_.replace_nan};
-  const StoreRoom room{settings.buffer_allowance(), fs::absolute(path).parent_path()};
-  Executor executor(*exact, program, files_, settings);
-  executor.set_input(
-      std::make_shared<Source>(VolumeArgument(state_.document, &state_.document->volume)),
-      room.folder);
-  if (info.kind == DeviceKind::cpu && !input_stale_ && !state_.previewed &&
-      !state_.document->reduced())
-    stack_.lend_results(executor);
-
-  Drain drain(room.most_in_memory);
-  Outputs outputs(*program, destinations_of(steps, path), dtype, *this);
-  outputs.check_names(options);
-  outputs.compute(executor, options, room, drain);
-  drain.wait();
-  outputs.check_written();
-  outputs.publish(options);
+  save_result(saving_context(), recipe, std::make_shared<Source>(input), request,
+              [&](Executor& executor) {
+                if (device_.info().kind == DeviceKind::cpu && shows_all) stack_.lend_results(executor);
+                stack_.lend_states(executor, !is_part);
+              });
 }
 
 }  // namespace voxmill::internal::live

@@ -7,7 +7,8 @@
 
 #include "io/io.hpp"
 #include "live/painter.hpp"
-#include "live/stack.hpp"
+#include "live/saving.hpp"
+#include "live/sweep.hpp"
 
 namespace voxmill::internal::live {
 
@@ -19,6 +20,8 @@ struct Document {
   Volume volume;
   Point reduction{1, 1, 1};  // how many voxels of each axis are shown as one
 
+  // It stands in for a file where the steps make their own volume.
+  bool is_blank() const { return path.empty(); }
   bool reduced() const { return reduction != Point{1, 1, 1}; }
 };
 
@@ -43,6 +46,9 @@ struct Snapshot {
   std::vector<StepStatus> steps;
   Recipe recipe;                   // as Stack::recipe
   std::optional<Geometry> result;  // of the latest scene
+  bool steered = false;  // so that recipe would not give it
+  std::optional<Geometry> pinned;
+  std::vector<SweepPicture> sweep;  // as far as it has got
   bool previewed = false;          // that result covers only a box
   Index scene = 0;
   Index commands_taken = 0;
@@ -53,7 +59,7 @@ struct Snapshot {
 // What a task leaves for the window.
 struct Outcome {
   std::optional<Message> message;
-  std::optional<Recipe> steps;  // to replace the window's
+  std::optional<Steps> steps;  // to replace the window's
   std::optional<Recipe> saved;  // whose result is now in a file
 };
 
@@ -74,15 +80,22 @@ class Worker final : private Monitor {
 
   void request(const Request& request);
   void control(int step, Control control);
+  void paint(int step, const Stroke& stroke);
+  void go_back_to(int step, Index iteration);
+  // Keeps the present result to compare later ones with, or lets go of it.
+  void pin(bool keep);
 
   // Tasks, which run in turn and can be cancelled. One that fails leaves things as they were.
   void open(const std::filesystem::path& path, const ReadOptions& options);
   // Writes the demo's specimen and PSF into `folder`, and opens them with a deconvolution.
   void open_demo(const std::filesystem::path& folder);
+  // With no volume open, one that reads none opens on a blank document.
   void open_recipe(const std::filesystem::path& path);
-  // Writes what Snapshot::recipe gives on the whole volume.
-  void save(const std::filesystem::path& path, std::optional<DType> dtype,
-            const WriteOptions& options);
+  void open_blank(const Steps& steps);
+  // Writes what Snapshot::recipe gives on the whole volume, from the states that were steered.
+  void save(const SaveRequest& request);
+  void save_recording(int step, const SaveRequest& request);
+  void sweep(const Sweep& sweep);
   void cancel_task() { task_cancelled_ = true; }
 
   std::shared_ptr<const Snapshot> snapshot() const;
@@ -114,12 +127,13 @@ class Worker final : private Monitor {
   void publish();
   void report(Outcome outcome);
   bool within_grace() const;
+  bool waits_for_frame() const;
+  void show_result();
 
   void load_document(const std::filesystem::path& path, const ReadOptions& options);
-  void save_result(const std::filesystem::path& path, std::optional<DType> dtype,
-                   const WriteOptions& options);
-  void write_result(const Recipe& recipe, const std::filesystem::path& path,
-                    std::optional<DType> dtype, const WriteOptions& options);
+  void adopt_document(std::shared_ptr<Document> document);
+  void write_result(const Recipe& recipe, const SaveRequest& request);
+  Lockstep::Context saving_context();
   Bytes free_memory() const;
 
   Device& device_;
@@ -155,6 +169,8 @@ class Worker final : private Monitor {
   bool painter_has_input_ = false;
   Clock::time_point accepted_;
   Clock::time_point last_scene_;
+  Clock::time_point frame_begun_;
+  Uploaded pinned_;
 
   std::thread thread_;
 };

@@ -70,7 +70,7 @@ class Runner {
   // How far the latest iterate is from explaining the data, for the runners that measure it.
   virtual std::optional<double> misfit() const { return std::nullopt; }
   // What the latest step has found, by name, for the runners that plot their own numbers.
-  virtual Row plotted() const { return {}; }
+  virtual Row plotted() { return {}; }
 
   // Whether NaN or infinity in its input or result raises the device's alarm, which saves looking.
   virtual bool raises_alarm() const { return false; }

@@ -53,7 +53,8 @@ class ResumableRunner : public Runner {
   virtual void measure(Device& /*holder*/, ConstField /*whole*/, Monitor&) {}
   // All that one step hands to the next, beginning with the result.
   virtual std::vector<Field> state() = 0;
-  // What the fields of the state are called, so that another runner can take them over.
+  // What the fields of the state are called, so that another runner can take them over. Those
+  // of a vector end in .x, .y and .z.
   virtual std::vector<std::string> state_names();
   // Whether it has a state, and a result, before its first step.
   virtual bool starts_with_state() const { return false; }
@@ -79,6 +80,9 @@ class ResumableRunner : public Runner {
 
   Device& own_device_;
 };
+
+// The state names of a runner whose state is one vector field.
+inline std::vector<std::string> vector_state_names() { return {"Vectors.x", "Vectors.y", "Vectors.z"}; }
 
 // A runner for items of that many fields on `host`, from one for a window on `device`. Each of its
 // steps takes every tile through `stride` steps, and the tiles exchange their halos in between.

@@ -120,6 +120,13 @@ Point reduction_to_fit(const Geometry& geometry, Bytes free_memory, Extent large
   return reduction;
 }
 
+std::shared_ptr<const Volume> downloaded(Device& device, Geometry geometry, const Channels& fields) {
+  geometry.shape.t = 1;
+  auto volume = std::make_shared<Volume>(std::move(geometry), DType::float32);
+  for (Index c = 0; c < std::ssize(fields); ++c) device.download(fields[c], volume->view(0, c));
+  return volume;
+}
+
 Uploaded upload_box(Device& device, const Volume& volume, Index time_point, const Box& box) {
   Uploaded result{geometry_of_box(volume.geometry(), box), {}};
   for (Index c = 0; c < volume.shape().c; ++c) {

@@ -52,6 +52,8 @@ struct Uploaded {
   Channels channels() const { return {buffers.begin(), buffers.end()}; }
 };
 
+// As a volume of one time point.
+std::shared_ptr<const Volume> downloaded(Device& device, Geometry geometry, const Channels& fields);
 Uploaded upload_box(Device& device, const Volume& volume, Index time_point, const Box& box);
 // Each voxel is the mean of `reduction` voxels, and the whole lies where the volume does.
 Uploaded upload_reduced(Device& device, const Volume& volume, Index time_point, Point reduction);

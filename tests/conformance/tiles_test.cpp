@@ -27,6 +27,13 @@ Arguments arguments_for(const OperationType& type) {
   if (type.name == "arithmetic") arguments["subtract"] = volume_of(random_grids(1, 2, 5));
   if (type.name == "advect") arguments["velocity"] = volume_of(random_grids(3, -3, 3));
   if (type.name == "merge") arguments = {{"others", volume_of(random_grids(2))}, {"along", "z"}};
+  if (type.name == "evolve") {
+    arguments["rule"] =
+        "field u; field v; u = u + laplacian(v) / 9 + random() * x; v = v[2,0,-1] * step + u";
+  }
+  if (type.name == "generate") arguments = {{"formula", "sin(r) + random()"}, {"size", "24,40,900"}};
+  if (type.name == "calculate")
+    arguments = {{"formula", "a * b[1,0,1] + y"}, {"others", volume_of(random_grids(2))}};
   if (type.name == "crop") arguments["start"] = "3,2,1";
   if (type.name == "select") arguments["channels"] = "::-1";
   if (type.name == "difference-of-gaussians") arguments["wide-sigma"] = "1.5";

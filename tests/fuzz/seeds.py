@@ -77,9 +77,15 @@ def folders(work):
     yield "dcm", SEPARATOR.join(slices)
 
 
+def rules():
+    for path in sorted(Path(__file__).parents[2].glob("assets/rules/*.rule")):
+        yield "rule", path.read_bytes()
+    yield "rule", b"parameter s = 2; t = a[1,0,-1] * b.x; x > 0 ? exp(-r/s) : t"
+
+
 with tempfile.TemporaryDirectory() as scratch:
     for number, (target, seed) in enumerate(
-        [*single_files(Path(scratch)), *folders(Path(scratch))]
+        [*single_files(Path(scratch)), *folders(Path(scratch)), *rules()]
     ):
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)

@@ -93,6 +93,29 @@ def test_steps_beside_large_convolutions_match_the_operation(device, assert_clos
     assert_close(voxmill.evolve(start, rule=rule, iterations=3, **options), [u, v])
 
 
+@pytest.mark.parametrize("boundary", BOUNDARIES)
+@pytest.mark.parametrize("width", [500, 371])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "t = u * v; u = u + laplacian(u) / 9 - t; v = v + laplacian(v) / 7 + t * step / 9",
+        "t = u - v / 2 + (u[1,-1,1] - v[-1,1,-1] + x + y - z) / 999; v = u; u = t",
+    ],
+)
+def test_two_steps_in_one_pass_are_two_steps(device, assert_close, boundary, width, rule):
+    """Large enough for a GPU to take them so, unless each is looked at."""
+    if device == "cpu":
+        pytest.skip("only a GPU takes two steps at once")
+    start, plots = noise(2, 131, 175, width), []
+    rule = f"field u; field v; {rule}; plot total = sum(u); plot top = max(v)"
+    options = {"rule": rule, "iterations": 5, "boundary": boundary}
+    found = voxmill.evolve(start, device=device, **options)
+    single = voxmill.evolve(start, device=device, callback=lambda s: plots.append(s.plots), **options)
+    assert np.abs(found - single).max() < 1e-5
+    assert_close(found, voxmill.evolve(start, device="cpu", **options))
+    assert plots[-1]["total"] == pytest.approx(found[0].sum(dtype=float))
+
+
 def test_random_numbers_follow_the_seed_the_step_and_the_voxel(device):
     def run(**more):
         rule = "field a; field b; a = random(); b = normal()"
@@ -133,7 +156,7 @@ def test_calculate_takes_several_volumes_and_repeats_flat_ones(device, assert_cl
     assert_close(found, (a - b) / (1 + c))
     w = noise(3, 5, 6, 7)
     found = voxmill.calculate(w, b[0], formula="length(a * b)", vectors="a", device=device)
-    assert_close(found, np.linalg.norm(w * b[0], axis=0))
+    assert_close(found[0], np.linalg.norm(w * b[0], axis=0))
 
 
 def test_generate_gives_volumes_vectors_and_smooth_noise(device, assert_close):

@@ -191,7 +191,7 @@ TEST_P(Live, AVolumeTooLargeIsShownReducedAndSavedWhole) {
                    std::accumulate(input.floats().begin(), input.floats().end(), 0.0));
   EXPECT_EQ(readings[Shown::result].value_or(Readings{}).geometry.origin, (WorldVector{4, 3, 2}));
 
-  worker.save(folder / "out.npy", DType::float32, {});
+  worker.save({folder / "out.npy", DType::float32, {}});
   settle();
   const Volume saved = read_volume(folder / "out.npy", {}, monitor);
   const Volume wanted = run("median", input, {{"size", "3"}});
@@ -207,7 +207,7 @@ TEST_P(Live, ACancelledSaveLeavesNoFile) {
   worker.open(folder / "in.npy", {});
   worker.request(
       {.steps = {step(1, "diffuse", {{"model", "heat"}, {"iterations", "1000000000"}})}});
-  worker.save(folder / "out.npy", DType::float32, {});
+  worker.save({folder / "out.npy", DType::float32, {}});
   while (!worker.snapshot()->task.starts_with("Saving")) std::this_thread::yield();
   worker.cancel_task();
   while (!worker.snapshot()->task.empty()) std::this_thread::yield();

@@ -64,13 +64,14 @@ class Trial {
       : device_(device),
         workload_(workload),
         monitor_(monitor),
-        input_(random_volume(workload.shape)) {
+        input_(random_volume(workload.shape, workload.scale)) {
+    item_.core = {{}, input_.extent()};
     for (Index c = 0; c < input_.shape().c; ++c)
       item_.channels.push_back(buffers_.emplace_back(uploaded(device, input_.view(0, c))));
     if (workload.operation.empty()) {
       runner_ = std::make_unique<CopyRunner>(device, input_.extent());
     } else {
-      const auto operation = operation_named(workload.operation).configure(workload.arguments, {});
+      const auto operation = operation_named(workload.operation).configure(workload.arguments, [&](const std::string&) { return workload.file; });
       operation->footprint(input_.geometry());
       runner_ = operation->prepare(device, input_.geometry(), {input_.extent(), input_.extent()},
                                    monitor_);
@@ -79,15 +80,10 @@ class Trial {
 
   // Compares some voxels of one step with float64.
   void check() {
-    std::optional<Volume> previous;
     const Index checked = workload_.checked_step.value_or(runner_->step_limit());
-    runner_->start(item_, monitor_);
-    while (runner_->steps_done() < checked) {
-      monitor_.throw_if_cancelled();
-      if (checked > 1 && runner_->steps_done() + 1 == checked) previous = download();
-      runner_->step(monitor_);
-    }
-    const Volume result = download();
+    // Two runs, since looking at an iterate may keep steps from being fused.
+    const auto previous = checked > 1 ? std::optional(after(checked - 1)) : std::nullopt;
+    const Volume result = after(checked);
     const Extent e = result.extent();
     const std::vector<Point> usual{{},
                                    {e.z - 1, e.y - 1, e.x - 1},
@@ -126,7 +122,12 @@ class Trial {
   }
 
  private:
-  Volume download() {
+  Volume after(Index steps) {
+    runner_->start(item_, monitor_);
+    while (runner_->steps_done() < steps) {
+      monitor_.throw_if_cancelled();
+      runner_->step(monitor_);
+    }
     Volume volume(input_.geometry(), DType::float32);
     Index channel = 0;
     for (const ConstField& field : runner_->result())

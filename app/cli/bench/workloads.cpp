@@ -39,19 +39,29 @@ std::string name_of(Boundary boundary) {
   return choice_names(boundary).at(static_cast<std::size_t>(boundary));
 }
 
+// One tap off the product keeps a kernel from being separable, which would be a shortcut.
+constexpr float extra = 0.01F;
+
+std::shared_ptr<const Volume> inseparable(const Taps& taps) {
+  const Extent extent = extent_of(taps);
+  auto whole = std::make_shared<Volume>(Geometry{Shape::of(extent)}, product_of(taps)->floats());
+  whole->floats()[extent.count() / 2] += extra;
+  return whole;
+}
+
+double convolved_at(const Volume& volume, Point p, const Taps& taps, Boundary boundary) {
+  return Patch(volume, p, extent_of(taps), boundary).convolved(taps).values[0] +
+         extra * value_at(volume.view(), p);
+}
+
 Workload convolve(Extent extent, Extent kernel, Boundary boundary) {
   const Taps taps = random_taps(kernel);
-  // One tap off the product keeps the kernel from being separable, which would be a shortcut.
-  constexpr float extra = 0.01F;
-  auto whole = std::make_shared<Volume>(Geometry{Shape::of(kernel)}, product_of(taps)->floats());
-  whole->floats()[kernel.count() / 2] += extra;
   return {"convolve-" + name_of(boundary),
           Shape::of(extent),
           "convolve",
-          {{"kernel", std::shared_ptr<const Volume>(whole)}, {"boundary", name_of(boundary)}},
+          {{"kernel", inseparable(taps)}, {"boundary", name_of(boundary)}},
           [=](const StepInputs& step, Index, Point p) {
-            return Patch(step.input, p, kernel, boundary).convolved(taps).values[0] +
-                   extra * value_at(step.input.view(), p);
+            return convolved_at(step.input, p, taps, boundary);
           }};
 }
 
@@ -155,6 +165,65 @@ Workload advect(Extent extent) {
           }};
 }
 
+Workload typed_rule(std::string name, const Shape& shape, const char* rule,
+                    decltype(Workload::expected) expected) {
+  return {.name = std::move(name),
+          .shape = shape,
+          .operation = "evolve",
+          .arguments = {{"rule", rule}, {"iterations", "10"}, {"boundary", "wrap"}},
+          .expected = std::move(expected),
+          .scale = 0.25};
+}
+
+// A voxel's value and its Laplacian.
+std::pair<double, double> with_laplacian(const Volume& volume, Index channel, Point p) {
+  const Patch patch(volume, p, {3, 3, 3}, Boundary::wrap, channel);
+  double sum = 0;
+  for (const int face : {4, 10, 12, 14, 16, 22}) sum += patch.values[face] - patch.values[13];
+  return {patch.values[13], sum};
+}
+
+Workload gray_scott(Extent extent) {
+  return typed_rule("gray-scott", Shape::of(extent, 2),
+                    "field u; field v; growth = u * v^2\n"
+                    "u = u + 0.12 * laplacian(u) - growth + 0.04 * (1 - u)\n"
+                    "v = v + 0.06 * laplacian(v) + growth - 0.1 * v",
+                    [](const StepInputs& step, Index channel, Point p) {
+                      const auto [u, around_u] = with_laplacian(step.previous, 0, p);
+                      const auto [v, around_v] = with_laplacian(step.previous, 1, p);
+                      return channel == 0 ? u + 0.12 * around_u - u * v * v + 0.04 * (1 - u)
+                                          : v + 0.06 * around_v + u * v * v - 0.1 * v;
+                    });
+}
+
+Workload wave(Extent extent) {
+  return typed_rule("wave", Shape::of(extent, 2),
+                    "field u; field before\n"
+                    "next = 2 * u - before + 0.25 * laplacian(u); before = u; u = next",
+                    [](const StepInputs& step, Index channel, Point p) {
+                      const auto [u, around] = with_laplacian(step.previous, 0, p);
+                      const double before = value_at(step.previous.view(0, 1), p);
+                      return channel == 0 ? 2 * u - before + 0.25 * around : u;
+                    });
+}
+
+Workload lenia(Extent extent, Extent kernel) {
+  const Taps taps = random_taps(kernel);
+  Workload workload = typed_rule(
+      "lenia", Shape::of(extent),
+      "field u; around = convolve(u, \"kernel.npy\")\n"
+      "u = clamp(u + 0.1 * (2 * exp(-(around - 0.15)^2 / (2 * 0.016^2)) - 1), 0, 1)",
+      [=](const StepInputs& step, Index, Point p) {
+        const double off = (convolved_at(step.previous, p, taps, Boundary::wrap) - 0.15) / 0.016;
+        const double growth = 2 * std::exp(-off * off / 2) - 1;
+        return std::clamp(value_at(step.previous.view(), p) + 0.1 * growth, 0.0, 1.0);
+      });
+  workload.file = inseparable(taps);
+  // The random field soon dies out, which would leave nothing to check.
+  workload.checked_step = 1;
+  return workload;
+}
+
 Workload copy(Extent extent) {
   return {"copy", Shape::of(extent), "", {}, [](const StepInputs& step, Index, Point p) {
             return value_at(step.input.view(), p);
@@ -184,6 +253,9 @@ std::vector<Workload> workloads(Index shrink) {
       median(cube),
       perona_malik(cube),
       advect(sized(256, 256, 256)),
+      gray_scott(cube),
+      wave(cube),
+      lenia(cube, odd(27, 27, 27)),
   };
 }
 
@@ -209,14 +281,14 @@ std::vector<Workload> odd_shapes(Index count, Index shrink) {
   return found;
 }
 
-Volume random_volume(const Shape& shape) {
+Volume random_volume(const Shape& shape, float scale) {
   Volume volume({shape}, DType::float32);
   const Index plane = shape.y * shape.x;
   parallel_for(shape.count() / plane, 1, [&](Index begin, Index end) {
     for (Index index = begin; index < end; ++index) {
       std::mt19937 random(static_cast<unsigned>(index));
       for (float& value : volume.floats().subspan(index * plane, plane))
-        value = 0.1F + static_cast<float>(random() >> 8) * 0x1p-24F;
+        value = scale * (0.1F + static_cast<float>(random() >> 8) * 0x1p-24F);
     }
   });
   return volume;

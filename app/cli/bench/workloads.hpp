@@ -24,6 +24,10 @@ struct Workload {
   // What is checked, if not the last step at two corners and two inner voxels.
   std::optional<Index> checked_step{};
   std::vector<Point> probes{};
+  // Of the random input.
+  float scale = 1;
+  // Stands for any file that the arguments name.
+  std::shared_ptr<const Volume> file{};
 };
 
 // The yardstick workloads, with every side divided by `shrink`.
@@ -32,7 +36,7 @@ std::vector<Workload> workloads(Index shrink);
 // Convolutions at seeded random shapes, and last the prime 251 cubed beside 256 cubed.
 std::vector<Workload> odd_shapes(Index count, Index shrink);
 
-// Uniform in [0.1, 1.1), and the same every time.
-Volume random_volume(const Shape& shape);
+// Uniform in [0.1, 1.1) times the scale, and the same every time.
+Volume random_volume(const Shape& shape, float scale = 1);
 
 }  // namespace voxmill::internal::cli

@@ -93,9 +93,9 @@ std::optional<Presenter::Image> Presenter::image(int slot) const {
   return Image{texture.name, inset / whole, (used - inset) / whole, view};
 }
 
-ImTextureID Presenter::thumbnail(int slot, const live::Thumbnail& picture) {
+ImTextureID Presenter::thumbnail(int slot, const live::Thumbnail& picture, bool smooth) {
   Texture& texture = thumbnails_[slot];
-  reserve(texture, picture.width, picture.height, false);
+  reserve(texture, picture.width, picture.height, smooth);
   upload({picture.pixels.data(), {1, picture.height, picture.width}, picture.width, 0});
   return texture.name;
 }

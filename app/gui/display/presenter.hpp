@@ -29,7 +29,7 @@ class Presenter {
   void update(const live::Gallery& gallery);
   std::optional<Image> image(int slot) const;
   // A small picture from the host, under any number that the caller likes.
-  ImTextureID thumbnail(int slot, const live::Thumbnail& picture);
+  ImTextureID thumbnail(int slot, const live::Thumbnail& picture, bool smooth = false);
 
  private:
   struct Texture {

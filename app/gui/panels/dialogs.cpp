@@ -38,6 +38,12 @@ Purpose purpose_of(Dialog dialog) {
       return {"Save the recipe", "Save", true, ".toml"};
     case Dialog::export_png:
       return {"Export a picture of the panes", "Export", true, ".png"};
+    case Dialog::save_series:
+      return {"Save the recorded states as a time series", "Save", true};
+    case Dialog::gallery:
+      return {"New simulation"};
+    case Dialog::sweep:
+      return {"Sweep a parameter"};
     case Dialog::help:
       return {"Mouse and keys"};
     case Dialog::quit:
@@ -47,7 +53,10 @@ Purpose purpose_of(Dialog dialog) {
   }
 }
 
+bool saves_volume(Dialog dialog) { return dialog == Dialog::save || dialog == Dialog::save_series; }
+
 std::string stem_of(const fs::path& path) {
+  if (path.empty()) return "simulation";
   fs::path stem = path.extension() == ".gz" ? path.stem().stem() : path.stem();
   return stem.extension() == ".ome" ? stem.stem() : stem;
 }
@@ -93,9 +102,11 @@ void act_on(Viewer& viewer, const fs::path& path, bool replace) {
       (choice.parameter == input_parameter().name ? step->input
                                                   : step->arguments[choice.parameter]) =
           path.string();
-  } else if (viewer.dialog == Dialog::save) {
-    check_output(path, {.overwrite = replace});
-    viewer.worker.save(path, configured<DTypeFlag>(choice.options).dtype, {.overwrite = replace});
+  } else if (saves_volume(viewer.dialog)) {
+    const SaveRequest request{path, configured<DTypeFlag>(choice.options).dtype, {.overwrite = replace}};
+    check_output(path, request.options);
+    viewer.dialog == Dialog::save ? viewer.worker.save(request)
+                                  : viewer.worker.save_recording(viewer.selected_step, request);
   } else if (viewer.dialog == Dialog::save_recipe) {
     viewer.save_recipe(path);
   } else {
@@ -170,7 +181,7 @@ void draw_listing(Viewer& viewer, const Purpose& purpose, float height) {
 }
 
 void draw_options(Viewer& viewer) {
-  if (viewer.dialog == Dialog::save) {
+  if (saves_volume(viewer.dialog)) {
     for (const Parameter& parameter : parameters_of<DTypeFlag>())
       edit_parameter(parameter, viewer.choice.options);
     std::string extensions;
@@ -238,7 +249,9 @@ void draw_quit(Viewer& viewer) {
   ImGui::SameLine();
   if (button("Cancel", {}, size)) viewer.dialog = Dialog::none;
   ImGui::SameLine();
-  if (button("Save the recipe…", {}, size, true)) viewer.show(Dialog::save_recipe);
+  const bool is_steered = viewer.snapshot->steered;
+  if (button(is_steered ? "Save the result…" : "Save the recipe…", {}, size, true))
+    viewer.show(is_steered ? Dialog::save : Dialog::save_recipe);
 }
 
 }  // namespace
@@ -261,12 +274,14 @@ std::string result_name(const Viewer& viewer) {
 }
 
 void prepare_file_choice(Viewer& viewer) {
-  if (viewer.dialog == Dialog::help || viewer.dialog == Dialog::quit) return;
+  viewer.sweep = {};
+  if (std::ranges::count(std::array{Dialog::help, Dialog::quit, Dialog::gallery, Dialog::sweep}, viewer.dialog) > 0)
+    return;
   FileChoice& choice = viewer.choice;
   const Document* document = viewer.document();
   std::error_code unknown;
   if (choice.folder.empty()) {
-    const bool beside = document != nullptr && !viewer.showing_demo();
+    const bool beside = document != nullptr && !viewer.showing_demo() && !document->is_blank();
     choice.folder = beside ? fs::absolute(document->path).parent_path() : fs::current_path(unknown);
   }
   choice.name.clear();
@@ -281,6 +296,7 @@ void prepare_file_choice(Viewer& viewer) {
     if (viewer.snapshot->recipe.empty())
       choice.options["dtype"] = std::string(name_of(document->volume.dtype()));
   }
+  if (viewer.dialog == Dialog::save_series) choice.name = stem_of(document->path) + "-series.tif";
   if (viewer.dialog == Dialog::save_recipe) choice.name = "recipe.toml";
   if (viewer.dialog == Dialog::export_png) choice.name = stem_of(document->path) + ".png";
 }
@@ -307,11 +323,16 @@ void draw_dialog(Viewer& viewer) {
     draw_help();
   } else if (shown == Dialog::quit) {
     draw_quit(viewer);
+  } else if (shown == Dialog::gallery) {
+    draw_gallery(viewer);
+  } else if (shown == Dialog::sweep) {
+    draw_sweep(viewer);
   } else {
     draw_file_choice(viewer, purpose);
   }
   if (closed || ImGui::IsKeyPressed(ImGuiKey_Escape, false)) viewer.dialog = Dialog::none;
   if (viewer.dialog == Dialog::none) {
+    if (shown == Dialog::sweep && !viewer.snapshot->saving) viewer.worker.cancel_task();
     ImGui::CloseCurrentPopup();
     viewer.window.redraw_until_settled();
   }

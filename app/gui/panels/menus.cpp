@@ -22,6 +22,7 @@ bool has_result(const Viewer& v) { return v.snapshot->result.has_value(); }
 bool has_recipe(const Viewer& v) { return !v.snapshot->recipe.empty() && !v.any_step_failed(); }
 bool has_document(const Viewer& v) { return v.document() != nullptr; }
 bool can_save(const Viewer& v) { return has_document(v) && !v.any_step_failed(); }
+bool can_paint(const Viewer& v) { return v.brushed_step() != nullptr; }
 bool has_time(const Viewer& v) { return has_document(v) && v.document()->volume.shape().t > 1; }
 
 template <Dialog Which>
@@ -47,6 +48,7 @@ void step_time(Viewer& v) {
 void pick(Viewer& v, Tool tool) {
   v.tool = tool;
   if (tool == Tool::line || tool == Tool::box) v.layout.tab = Tab::measure;
+  if (tool == Tool::brush) v.selected_step = v.brushed_step()->id;
 }
 
 const std::vector<Action>& actions() {
@@ -55,6 +57,7 @@ const std::vector<Action>& actions() {
   static const std::vector<Action> all{
       {"File", "Open…", ctrl | ImGuiKey_O, "Ctrl+O", show<Dialog::open>, always},
       {"File", "Open the demo", 0, "", [](Viewer& v) { v.open_demo(); }, always},
+      {"File", "New simulation…", ctrl | ImGuiKey_N, "Ctrl+N", show<Dialog::gallery>, always},
       {"File", "Save the result…", ctrl | ImGuiKey_S, "Ctrl+S", show<Dialog::save>, can_save,
        nullptr, true},
       {"File", "Export a picture…", ctrl | ImGuiKey_E, "Ctrl+E", show<Dialog::export_png>},
@@ -81,6 +84,8 @@ const std::vector<Action>& actions() {
              v.comparison() == Compare::before ? Compare::after : Compare::before;
        },
        has_result},
+      {"Steps", "Pin the result as A", ImGuiKey_K, "K", [](Viewer& v) { v.toggle_pinned(); }, has_result,
+       [](const Viewer& v) { return v.snapshot->pinned.has_value(); }},
 
       {"View", "Fit to the panes", ImGuiKey_F, "F", [](Viewer& v) { v.camera.fit(); }},
       {"View", "Automatic contrast", ImGuiKey_A, "A", [](Viewer& v) { v.auto_contrast(); }},
@@ -106,6 +111,7 @@ const std::vector<Action>& actions() {
       {"", "Line tool", ImGuiKey_L, "L", [](Viewer& v) { pick(v, Tool::line); }},
       {"", "Box tool", ImGuiKey_R, "R", [](Viewer& v) { pick(v, Tool::box); }},
       {"", "Tilt tool", ImGuiKey_T, "T", [](Viewer& v) { pick(v, Tool::tilt); }},
+      {"", "Brush", ImGuiKey_D, "D", [](Viewer& v) { pick(v, Tool::brush); }, can_paint},
       {"", "Dismiss messages", ImGuiKey_Escape, "Esc", [](Viewer& v) { v.toasts.clear(); },
        always}};
   return all;
@@ -182,14 +188,20 @@ void draw_toolbar(Viewer& viewer) {
                 {{"Crosshair", "Click or drag to move the slices (C)"},
                  {"Line", "Drag a line for its profile, length and FWHM (L)"},
                  {"Box", "Drag a box for its statistics, or to preview steps on it (R)"},
-                 {"Tilt", "Drag round the crosshair to make the slices oblique (T)"}})) {
+                 {"Tilt", "Drag round the crosshair to make the slices oblique (T)"},
+                 {"Brush", "Paint into a running step's field, or push its vectors (D)", can_paint(viewer)}})) {
     pick(viewer, tool);
   }
   if (!viewer.snapshot->result) return;
-  const float room = ImGui::GetContentRegionAvail().x - last_item().size().x - px(16);
+  const bool is_pinned = viewer.snapshot->pinned.has_value();
+  ImGui::SameLine();
+  if (button(is_pinned ? "Unpin" : "Pin", "Keep this result as A, to compare later ones with (K)"))
+    viewer.toggle_pinned();
+  if (!viewer.has_baseline()) return;
+  const float room = ImGui::GetWindowPos().x + ImGui::GetWindowWidth() - last_item().max.x - px(16);
   const std::vector<Option> options{
-      {"After", "The result of the steps (B switches)"},
-      {"Before", "The volume as it was opened (B switches)"},
+      {viewer.name_of(Shown::result), "The result of the steps (B switches)"},
+      {viewer.name_of(viewer.baseline()), "The pinned result, or else the volume as it was opened (B switches)"},
       {"Wipe", "Before on the left of a line that you can drag, and after on its right"},
       {"Side by side", "Before and after next to each other"},
       {"Difference", "After minus before; the two must have the same shape",
@@ -208,6 +220,7 @@ void draw_help() {
     help_row("Wheel", "Go through the slices, ten at a time with Shift; zoom the 3D view");
     help_row("Ctrl+Wheel", "Zoom at the cursor");
     help_row("Double click", "Maximise a pane, or restore it");
+    help_row("Ctrl+Enter", "Apply the rule in the editor");
     help_row("A step's number", "Drag it sideways to change it, or click it to type");
     ImGui::EndTable();
   }

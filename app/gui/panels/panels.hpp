@@ -6,8 +6,15 @@
 
 namespace voxmill::internal::gui {
 
+// The presenter's thumbnails are numbered from these.
+enum ThumbnailSlot : int { kernel_slots = 0, gallery_slots = 100, sweep_slots = 200 };
+
 // workspace.cpp: all of the window.
 void draw_workspace(Viewer& viewer);
+
+// start_screen.cpp
+void draw_start_screen(Viewer& viewer, const Rect& area);
+void draw_gallery(Viewer& viewer);
 
 // menus.cpp
 void draw_menus(Viewer& viewer);
@@ -17,9 +24,29 @@ void draw_help();
 
 // panes.cpp
 void draw_panes(Viewer& viewer, const Rect& area);
+// What the pane would show if it had a square of that side.
+View square_view(const Viewer& viewer, int pane, float side);
 
 // steps.cpp
 void draw_steps(Viewer& viewer);
+// The validator speaks of "--wide-sigma" where the window has "Wide sigma".
+std::string in_window_terms(std::string message, const OperationType& type);
+
+// transport.cpp: all that a step has for iterating.
+void draw_transport(Viewer& viewer, const OperationType& type, Step& step, const StepStatus& status);
+
+// rule_editor.cpp
+// The parameter of the selected step that is written in the editor; null if there is none.
+const Parameter* edited_script(Viewer& viewer);
+void draw_editor(Viewer& viewer, const Parameter& script);
+// The parameters that a step's texts declare, with the values that it has set.
+std::vector<expression::Slider> sliders_of(const Step& step);
+void set_slider(Step& step, const std::string& name, double value);
+void draw_sliders(Step& step);
+
+// sweep.cpp
+bool can_sweep(const Step& step);
+void draw_sweep(Viewer& viewer);
 
 // links.cpp
 // The widgets of one parameter of a step, or of its input, with the earlier steps on offer.

@@ -65,7 +65,7 @@ View view_of(const Viewer& viewer, int pane, const Rect& place, double fitting) 
 
 // Orders a picture, and draws the latest that there is of it within `clip`.
 void show_picture(Viewer& viewer, const Viewport& viewport, Shown source, const Rect& clip) {
-  const int slot = 2 * viewport.pane + (source == Shown::input ? 0 : 1);
+  const int slot = 2 * viewport.pane + (source == viewer.baseline() ? 0 : 1);
   viewer.order.pictures[slot] = {source, viewport.view, viewer.looks_of(source)};
   const auto image = viewer.presenter.image(slot);
   if (!image) return;
@@ -94,23 +94,23 @@ void show_pictures(Viewer& viewer, const Viewport& viewport, bool is_second) {
   const Rect& rect = viewport.rect;
   const Compare compare = viewer.comparison();
   const Shown source =
-      compare == Compare::side_by_side && !is_second ? Shown::input : viewer.shown_source();
+      compare == Compare::side_by_side && !is_second ? viewer.baseline() : viewer.shown_source();
   Rect own = rect;
   if (compare == Compare::wipe) own.min.x = wipe_position(viewer, rect);
   // A previewed box is shown in its surroundings.
   const bool surround = viewer.snapshot->previewed && viewport.pane != pane_3d;
-  if (source != Shown::input && (surround || compare == Compare::wipe)) {
-    show_picture(viewer, viewport, Shown::input,
+  if (source != viewer.baseline() && (surround || compare == Compare::wipe)) {
+    show_picture(viewer, viewport, viewer.baseline(),
                  surround ? rect : Rect{rect.min, {own.min.x, rect.max.y}});
   }
   show_picture(viewer, viewport, source, own);
 
   if (!viewer.snapshot->result) return;
-  const char* name = std::array{"Before", "After", "After − before"}.at(static_cast<int>(source));
+  const std::string name = viewer.name_of(source);
   if (compare == Compare::wipe) {
-    draw_caption({own.min.x - px(8), rect.min.y + px(6)}, {1, 0}, "Before");
+    draw_caption({own.min.x - px(8), rect.min.y + px(6)}, {1, 0}, viewer.name_of(viewer.baseline()));
     draw_caption({own.min.x + px(8), rect.min.y + px(6)}, {0, 0}, name);
-  } else if (source != Shown::input && viewer.any_step_failed()) {
+  } else if (source != viewer.baseline() && viewer.any_step_failed()) {
     draw_caption(rect.min + px(10, 6), {0, 0}, "Up to the step that stopped", colour::warning);
   } else if (compare != Compare::after) {
     draw_caption(rect.min + px(10, 6), {0, 0}, name);
@@ -173,6 +173,10 @@ void use_tool(Viewer& viewer, const Viewport& viewport) {
   if (viewer.tool == Tool::line && moved) camera.line = Ends{start, here};
   if (viewer.tool == Tool::box && moved) drag_box(camera, viewport.pane, start, here);
   if (viewer.tool == Tool::tilt && moved) drag_tilt(camera, viewport);
+  if (viewer.tool == Tool::brush) {
+    viewer.paint_to(here);
+    viewer.window.redraw_in(0.016);
+  }
 }
 
 void turn_wheel(Viewer& viewer, const Viewport& viewport) {
@@ -207,9 +211,14 @@ void handle_mouse(Viewer& viewer, const Viewport& viewport, const std::string& n
   if (ImGui::IsItemHovered()) {
     viewer.layout.active_pane = viewport.pane;
     if (!in_3d) viewer.order.cursor = viewport.under(io.MousePos);
+    if (!in_3d && viewer.tool == Tool::brush) {
+      const double radius = viewer.brush.radius * camera.frame.voxel_size().x / viewport.scale();
+      ImGui::GetForegroundDrawList()->AddCircle(io.MousePos, static_cast<float>(radius), colour::text);
+    }
     if (io.MouseWheel != 0) turn_wheel(viewer, viewport);
     // On release, or the drag that a second press begins would go on in the new layout.
     if (ImGui::IsMouseReleased(ImGuiMouseButton_Left) && io.MouseClickedLastCount[0] == 2 &&
+        viewer.tool != Tool::brush &&
         io.MouseDragMaxDistanceSqr[0] < px(3) * px(3)) {
       viewer.toggle_maximised(viewport.pane);
     }
@@ -322,9 +331,17 @@ void draw_pane(Viewer& viewer, int pane, const Rect& where, double fitting) {
 
 }  // namespace
 
+View square_view(const Viewer& viewer, int pane, float side) {
+  const Geometry& frame = viewer.camera.frame;
+  const Basis basis = viewer.camera.untilted_basis(pane % pane_3d);
+  const double span = pane == pane_3d ? length(size_of_frame(frame))
+                                      : std::max(span_along(frame, basis.right), span_along(frame, basis.down));
+  return view_of(viewer, pane, {{}, {side, side}}, span / side / ImGui::GetIO().DisplayFramebufferScale.x);
+}
+
 void draw_panes(Viewer& viewer, const Rect& area) {
   Layout& layout = viewer.layout;
-  if (!ImGui::IsMouseDown(ImGuiMouseButton_Left)) viewer.drag_start.reset();
+  if (!ImGui::IsMouseDown(ImGuiMouseButton_Left)) viewer.drag_start = viewer.brush.last = std::nullopt;
   if (layout.maximised) {
     const int pane = *layout.maximised;
     draw_pane(viewer, pane, area, fitting_pixel(viewer, pane, area));

@@ -21,7 +21,7 @@ std::string triple(Vec3 v, const char* between) {
 
 // The readings that are compared: before and after if there is a result.
 struct Column {
-  const char* name;
+  std::string name;
   const Readings& readings;
   std::size_t channel;
   ImU32 tint;
@@ -29,15 +29,15 @@ struct Column {
 
 std::vector<Column> columns_of(const Viewer& viewer) {
   std::vector<Column> columns;
-  const auto add = [&](Shown source, const char* name, ImU32 tint) {
+  const auto add = [&](Shown source, ImU32 tint) {
     const auto& readings = viewer.gallery->readings[source];
     if (!readings) return;
     const auto channel = static_cast<std::size_t>(viewer.appearance.channel);
-    columns.push_back({name, *readings, std::min(channel, readings->summaries.size() - 1), tint});
+    columns.push_back({viewer.name_of(source), *readings, std::min(channel, readings->summaries.size() - 1), tint});
   };
   const bool compared = viewer.snapshot->result.has_value();
-  add(Shown::input, "Before", compared ? colour::muted : colour::accent);
-  if (compared) add(Shown::result, "After", colour::accent);
+  if (viewer.has_baseline()) add(viewer.baseline(), compared ? colour::muted : colour::accent);
+  if (compared) add(Shown::result, colour::accent);
   return columns;
 }
 
@@ -92,7 +92,7 @@ void draw_profile(const Viewer& viewer, const Ends& line, const std::vector<Colu
     for (const Column& column : columns) {
       const std::vector<float>& values = profile(column);
       ImPlot::SetNextLineStyle(ImColor(column.tint));
-      ImPlot::PlotLine(column.name, values.data(), static_cast<int>(values.size()), gap(column));
+      ImPlot::PlotLine(column.name.c_str(), values.data(), static_cast<int>(values.size()), gap(column));
       if (const auto width = width_at_half_maximum(values)) {
         const std::array x{width->left * gap(column), width->right * gap(column)};
         const std::array y{width->level, width->level};
@@ -239,6 +239,14 @@ void draw_measurements(Viewer& viewer) {
 void draw_info(Viewer& viewer) {
   const Document& document = *viewer.document();
   const std::vector<Column> columns = columns_of(viewer);
+  if (document.is_blank() || viewer.snapshot->pinned) {
+    for (const Column& column : columns) {
+      heading(columns.size() > 1 ? column.name : "Result");
+      draw_geometry(column.readings.geometry);
+      draw_summary(column);
+    }
+    return;
+  }
   heading("File");
   wrapped(std::filesystem::absolute(document.path).string(), colour::text);
   fact("Format", document.format);
@@ -275,12 +283,15 @@ std::string cursor_text(Viewer& viewer) {
   for (const Shown source : all_sources) {
     const auto& readings = viewer.gallery->readings[source];
     if (!readings || readings->at_cursor.empty()) continue;
+    if (source == Shown::input && viewer.document()->is_blank()) continue;
     if (source == Shown::result && viewer.snapshot->previewed && std::isnan(readings->at_cursor[0]))
       break;
     std::vector<std::string> values;
     for (const float value : readings->at_cursor) values.push_back(fmt::format("{:.6g}", value));
-    const char* name = std::array{"before", "after", "difference"}.at(static_cast<int>(source));
-    words += fmt::format("      {} {}", viewer.snapshot->result ? name : "value",
+    const std::string name = viewer.snapshot->pinned
+                                 ? viewer.name_of(source)
+                                 : std::array{"before", "after", "difference", ""}.at(static_cast<int>(source));
+    words += fmt::format("      {} {}", viewer.snapshot->result && viewer.has_baseline() ? name : "value",
                          fmt::join(values, ", "));
   }
   return words;

@@ -1,5 +1,3 @@
-#include <implot.h>
-
 #include <algorithm>
 
 #include "gui/panels/panels.hpp"
@@ -15,27 +13,6 @@ constexpr std::size_t always_shown = 4;
 std::string duration_text(double seconds) {
   if (seconds < 0.01) return fmt::format("{:.1f} ms", 1000 * seconds);
   return seconds < 1 ? fmt::format("{:.0f} ms", 1000 * seconds) : fmt::format("{:.1f} s", seconds);
-}
-
-// The validator speaks of "--wide-sigma" where the window has "Wide sigma".
-std::string in_window_terms(std::string message, const OperationType& type) {
-  std::vector<std::string> names(type.parameters.size());
-  std::ranges::transform(type.parameters, names.begin(), &Parameter::name);
-  std::ranges::sort(names, std::greater{}, &std::string::size);
-  for (const std::string& name : names) {
-    for (auto at = message.find("--" + name); at != std::string::npos;
-         at = message.find("--" + name))
-      message.replace(at, name.size() + 2, title_of(name));
-  }
-  const auto reword = [&](std::string_view from, std::string_view to) {
-    if (const auto at = message.find(from); at != std::string::npos)
-      message.replace(at, from.size(), to);
-  };
-  reword(" FILE", " (a file)");
-  reword("with --spacing", "in the Info tab");
-  reword(" Z,Y,X,", " as z,y,x,");
-  message[0] = static_cast<char>(std::toupper(message[0]));
-  return message;
 }
 
 // A long list is cut down to its start, what is set, and what the step is asking for.
@@ -55,84 +32,36 @@ void draw_parameters(Viewer& viewer, const OperationType& type, Step& step,
   const ImGuiID key = ImGui::GetID("all");
   const bool all = storage.GetBool(key);
   const bool is_first = step.id == viewer.history.steps.front().id && step.input.text.empty();
-  if (type.takes_input && !is_first) edit_port_or_parameter(viewer, step, input_parameter());
+  if (type.reads_input(step.arguments) && !is_first) edit_port_or_parameter(viewer, step, input_parameter());
   int lesser = 0;
   for (std::size_t i = 0; i < type.parameters.size(); ++i) {
+    const Parameter& parameter = type.parameters[i];
+    if (parameter.kind == ParameterKind::assignments) draw_sliders(step);
+    // These have places of their own.
+    if (parameter.kind == ParameterKind::assignments || parameter.spelt_out != nullptr ||
+        parameter.name == "record-every" || (parameter.terms.is_step_count && step.endless))
+      continue;
     const bool prominent = is_prominent(type, i, step, status);
     lesser += prominent ? 0 : 1;
     if (prominent || all) edit_port_or_parameter(viewer, step, type.parameters[i]);
   }
+  const bool sweeps = can_sweep(step) && status != nullptr && status->state != State::failed;
+  if (sweeps) {
+    if (ImGui::TextLink("Sweep…")) viewer.show(Dialog::sweep);
+    mark("Sweep");
+    tooltip("Try several values of one number, and choose among their pictures");
+  }
   if (lesser == 0) return;
+  if (sweeps) ImGui::SameLine(0, px(16));
   if (ImGui::TextLink(all ? "Fewer settings###all"
                           : fmt::format("{} more settings###all", lesser).c_str()))
     storage.SetBool(key, !all);
   mark("More settings");
 }
 
-void draw_convergence(const StepStatus& status, Plot plot) {
-  const std::vector<double>& values = status.curve_values;
-  text(plot == Plot::misfit ? "Misfit to the data" : "RMS change from the input", colour::muted);
-  if (!values.empty()) {
-    const std::string latest = number(values.back());
-    align_right(ImGui::CalcTextSize(latest.c_str()).x);
-    text(latest);
-  }
-  if (!begin_plot("Convergence", px(104), false)) return;
-
-  const auto done = static_cast<double>(status.iterations);
-  ImPlot::SetupAxisLimits(ImAxis_X1, 0, std::max(10.0, 1.06 * done), ImPlotCond_Always);
-  // Within one decade, a logarithmic axis would have no labels.
-  const auto [least, most] =
-      values.empty() ? std::ranges::minmax({0.0, 1.0}) : std::ranges::minmax(values);
-  if (plot == Plot::misfit && least > 0 && most > 30 * least) {
-    ImPlot::SetupAxisScale(ImAxis_Y1, ImPlotScale_Log10);
-    ImPlot::SetupAxisLimits(ImAxis_Y1, least / 1.5, most * 1.5, ImPlotCond_Always);
-  } else {
-    ImPlot::SetupAxisLimits(ImAxis_Y1, 0, most > 0 ? 1.1 * most : 1, ImPlotCond_Always);
-  }
-  ImPlot::SetNextLineStyle(ImColor(colour::accent));
-  if (values.size() < 12) ImPlot::SetNextMarkerStyle(ImPlotMarker_Circle, px(2));
-  ImPlot::PlotLine("", status.curve_iterations.data(), values.data(),
-                   static_cast<int>(values.size()));
-  end_plot();
-}
-
-void draw_transport(Viewer& viewer, const OperationType& type, const Step& step,
-                    const StepStatus& status) {
-  const auto control = [&](const char* name, Icon icon, Control what, const char* help,
-                           bool enabled) {
-    if (icon_button(name, icon, help, enabled)) viewer.worker.control(step.id, what);
-    ImGui::SameLine(0, px(2));
-  };
-  if (status.state == State::running) {
-    control("Pause", Icon::pause, Control::pause, "Pause. Saving keeps this iterate (Space)", true);
-  } else {
-    control("Run", Icon::play, Control::run, "Run (Space)", status.state == State::paused);
-  }
-  control("Single step", Icon::step, Control::single_step, "Take one iteration (.)",
-          status.state == State::paused || status.state == State::running);
-  control("Reset", Icon::reset, Control::reset, "Go back to the start, and pause there", true);
-
-  const bool open_ended = !step.arguments.contains(type.step_count()->name);
-  const std::string count =
-      open_ended ? fmt::format("Iteration {}", status.iterations)
-                 : fmt::format("{} of {}", status.iterations, status.iteration_limit);
-  const float part = status.state == State::done
-                         ? 1
-                         : static_cast<float>(status.iterations) /
-                               static_cast<float>(std::max<Index>(status.iteration_limit, 1));
-  ImGui::ProgressBar(part, {-FLT_MIN, 0}, "");
-  ImGui::GetWindowDrawList()->AddText(
-      last_item().centre() - ImGui::CalcTextSize(count.c_str()) * 0.5F, colour::text,
-      count.c_str());
-  checkbox("Show every iterate", viewer.paced,
-           "Take at most 15 iterations a second, to watch each one");
-  draw_convergence(status, type.plots);
-}
-
 // What went wrong is shown even on a closed card.
 void draw_notes(const OperationType& type, const StepStatus& status, bool all) {
-  if (status.state == State::failed) wrapped(in_window_terms(status.error, type), colour::warning);
+  if (!status.error.empty()) wrapped(in_window_terms(status.error, type), colour::warning);
   for (const Message& note : status.notes) {
     const bool warns = note.level != Message::Level::notice;
     if (all || warns)
@@ -147,7 +76,7 @@ void draw_body(Viewer& viewer, const OperationType& type, Step& step) {
   if (status == nullptr) return;
   const bool shows_more = open && status->state != State::failed;
   if (shows_more && type.step_count() != nullptr &&
-      (status->iteration_limit != 1 || status->state == State::paused)) {
+      (status->iteration_limit != 1 || type.carries_on || status->state == State::paused)) {
     ImGui::Separator();
     draw_transport(viewer, type, step, *status);
   }
@@ -161,6 +90,7 @@ void draw_body(Viewer& viewer, const OperationType& type, Step& step) {
 
 std::string summary_of(const StepStatus* status) {
   if (status == nullptr) return "off";
+  if (status->compiling) return "compiling";
   if (status->state == State::done) return duration_text(status->seconds);
   return std::array{"waiting", "running", "paused", "", "stopped"}.at(
       static_cast<int>(status->state));
@@ -260,7 +190,7 @@ void draw_add_menu(Viewer& viewer) {
 }
 
 void draw_footer(Viewer& viewer) {
-  const bool forced = viewer.document()->reduced();
+  const bool forced = viewer.document()->reduced() || viewer.document()->is_blank();
   ImGui::BeginDisabled(forced);
   if (checkbox("Preview on the box", viewer.preview,
                "Run the steps only on the box that the Box tool draws, whose faces then count as "
@@ -283,6 +213,26 @@ void draw_footer(Viewer& viewer) {
 }
 
 }  // namespace
+
+std::string in_window_terms(std::string message, const OperationType& type) {
+  std::vector<std::string> names(type.parameters.size());
+  std::ranges::transform(type.parameters, names.begin(), &Parameter::name);
+  std::ranges::sort(names, std::greater{}, &std::string::size);
+  for (const std::string& name : names) {
+    for (auto at = message.find("--" + name); at != std::string::npos;
+         at = message.find("--" + name))
+      message.replace(at, name.size() + 2, title_of(name));
+  }
+  const auto reword = [&](std::string_view from, std::string_view to) {
+    if (const auto at = message.find(from); at != std::string::npos)
+      message.replace(at, from.size(), to);
+  };
+  reword(" FILE", " (a file)");
+  reword("with --spacing", "in the Info tab");
+  reword(" Z,Y,X,", " as z,y,x,");
+  message[0] = static_cast<char>(std::toupper(message[0]));
+  return message;
+}
 
 void draw_steps(Viewer& viewer) {
   Steps& steps = viewer.history.steps;

@@ -21,51 +21,6 @@ void region(const char* name, const Rect& where, ImVec2 padding, bool scrolls,
   ImGui::EndChild();
 }
 
-void draw_start_screen(Viewer& viewer, const Rect& area) {
-  ImGui::GetWindowDrawList()->AddRectFilled(area.min, area.max, colour::backdrop);
-  const float width = std::min(px(480), area.size().x);
-  const std::size_t recent = std::min<std::size_t>(viewer.recent_files.size(), 6);
-  const float height = px(230 + (recent > 0 ? 50 + 24 * static_cast<float>(recent) : 0));
-  const ImVec2 corner(std::floor(area.centre().x - width / 2),
-                      std::floor(std::max(area.centre().y - 0.6F * height, area.min.y)));
-  region("start", {corner, {corner.x + width, area.max.y}}, px(8, 8), true, [&] {
-    // The mark: a voxel, with its faces in the colours of the axes.
-    const ImVec2 middle = ImGui::GetCursorScreenPos() + px(22, 28);
-    const std::array<ImVec2, 6> rim{px(-21, -12), px(0, -24), px(21, -12),
-                                    px(21, 12),   px(0, 24),  px(-21, 12)};
-    for (std::size_t face = 0; face < 3; ++face) {
-      const ImVec2 at = middle + rim[2 * face + 1] * 0.06F;
-      ImGui::GetWindowDrawList()->AddQuadFilled(at, at + rim[2 * face], at + rim[2 * face + 1],
-                                                at + rim[(2 * face + 2) % 6], colour::axes[face]);
-    }
-    ImGui::SetCursorPosX(ImGui::GetCursorPosX() + px(60));
-    bold("Voxmill", 54);
-    ImGui::PushFont(nullptr, 20);
-    wrapped("Look at a volume, and experiment on it live.");
-    ImGui::PopFont();
-    ImGui::Dummy(px(0, 14));
-    const ImVec2 size((ImGui::GetContentRegionAvail().x - px(8)) / 2, px(42));
-    if (button("Open a volume…", "Ctrl+O", size, true)) viewer.show(Dialog::open);
-    ImGui::SameLine();
-    if (button("Try the demo", "Watch a blurred, noisy specimen being deconvolved", size))
-      viewer.open_demo();
-    ImGui::Dummy(px(0, 4));
-    wrapped(
-        "Or drop a file or folder here: TIFF, NIfTI, NRRD, MRC, MetaImage, DICOM, OME-Zarr or "
-        "NumPy.");
-    if (recent == 0) return;
-    ImGui::Dummy(px(0, 8));
-    heading("Recent");
-    for (std::size_t i = 0; i < recent; ++i) {
-      const std::filesystem::path path = viewer.recent_files[i];
-      ImGui::PushID(static_cast<int>(i));
-      if (list_item(path.filename(), false)) viewer.open(path);
-      ImGui::PopID();
-      tooltip(path.string());
-    }
-  });
-}
-
 void draw_time_slider(Viewer& viewer) {
   const Geometry& geometry = viewer.document()->volume.geometry();
   if (icon_button("Play time", viewer.playing ? Icon::pause : Icon::play,
@@ -113,6 +68,15 @@ void draw_document(Viewer& viewer, Rect area) {
   region("toolbar", {area.min, {area.max.x, area.min.y + bar}}, px(layout.sidebars ? 0 : 8, 6),
          false, [&] { draw_toolbar(viewer); });
   area.min.y = std::round(area.min.y + bar);
+  if (const Parameter* script = layout.sidebars ? edited_script(viewer) : nullptr) {
+    const float top = std::round(area.max.y - std::min(px(layout.editor), 0.7F * area.size().y));
+    region("editor", {{area.min.x, top + grip}, area.max}, px(4, 4), false,
+           [&] { draw_editor(viewer, *script); });
+    ImVec2 mouse;
+    if (splitter("Editor edge", {{area.min.x, top}, {area.max.x, top + grip}}, mouse))
+      layout.editor = std::max((area.max.y - mouse.y) / px(1), 80.0F);
+    area.max.y = top;
+  }
   if (viewer.document()->volume.shape().t > 1) {
     region("time", {{area.min.x, area.max.y - bar}, area.max}, px(0, 6), false,
            [&] { draw_time_slider(viewer); });
@@ -187,7 +151,7 @@ bool draw_message(const Message& message) {
 void draw_toasts(Viewer& viewer, const Rect& area) {
   float bottom = area.max.y - px(16);
   const Snapshot& snapshot = *viewer.snapshot;
-  if (!snapshot.task.empty()) {
+  if (!snapshot.task.empty() && viewer.dialog != Dialog::sweep) {
     floating_card("task", area, bottom, [&] {
       ImGui::AlignTextToFramePadding();
       text(fitted(snapshot.task, ImGui::GetContentRegionAvail().x - px(90)));

@@ -32,6 +32,7 @@ class SelfRunner final : public ResumableRunner {
 
   Channels result() override { return channels_of(result_); }
   std::vector<Field> state() override { return fields_of(buffers_.latest()); }
+  std::vector<std::string> state_names() override { return vector_state_names(); }
 
  private:
   void advance(Monitor&) override {
@@ -67,6 +68,7 @@ class SelfTextureRunner final : public ResumableRunner {
       generate(steps_.device, output_.field(), UnpackTexels{texels_});
     return fields_of(output_.field());
   }
+  std::vector<std::string> state_names() override { return vector_state_names(); }
 
  private:
   void set_out(Monitor&) override { packed_ = false; }

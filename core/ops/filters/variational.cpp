@@ -177,6 +177,7 @@ class FlowRunner final : public ResumableRunner {
     const VectorField flow = flows_.latest();
     return {flow.x, flow.y, flow.z};
   }
+  std::vector<std::string> state_names() override { return vector_state_names(); }
 
   void measure(Device& holder, ConstField whole, Monitor&) override {
     const Summary values = summarise(holder, whole);

@@ -105,10 +105,10 @@ class EvolveRunner final : public ResumableRunner {
   std::string failure() const override { return failure_; }
 
   std::vector<Value> take_values() override { return {log_.take(machine_.setup())}; }
-  Row plotted() const override { return log_.row_of(machine_.setup(), machine_.values(step_plan)); }
+  Row plotted() override { check(); return log_.row_of(machine_.setup(), machine_.values(step_plan)); }
 
  private:
-  Moment moment() const { return {item().origin, item().core, steps_done()}; }
+  Moment moment(Index step, std::span<const Field> targets = {}) const { return {item().origin, item().core, step, 0, targets}; }
 
   std::string failure_text(const RuleMachine::Failure& failure, bool is_start) const {
     const std::string& name = names_.at(failure.channel);
@@ -119,41 +119,77 @@ class EvolveRunner final : public ResumableRunner {
         name, failure.step + 1);
   }
 
-  void check(bool is_start = false) {
+  void throw_if_failed(bool is_start) {
     const auto failure = machine_.take_failure();
     if (failure && item().checks_finite) throw Error("{}", failure_text(*failure, is_start));
+  }
+
+  // Does the work that was put off, and looks for a failure.
+  void check() {
+    if (std::exchange(owes_start_, false)) {
+      fields_ = machine_.run(start_plan, item().channels, moment(0));
+      throw_if_failed(true);
+    }
+    if (std::exchange(owes_step_, false)) take_step(steps_done() - 1, {});
+    throw_if_failed(false);
   }
 
   void set_out(Monitor& monitor) override {
     // What a run that was given up has left.
     machine_.take_failure();
     failure_.clear();
+    owes_start_ = owes_step_ = false;
     fields_ = machine_.blank(names_.size());
     if (steps_done() > 0) return;
     if (item().origin + item().core.corner == Point{}) log_.clear();
+    owes_start_ = true;
+    if (item().is_steered) return;
     machine_.wait(start_plan, monitor);
-    fields_ = machine_.run(start_plan, item().channels, moment());
-    if (!machine_.plan(start_plan).stages.empty()) check(true);
-    if (!item().is_steered) machine_.wait(step_plan, monitor);
+    check();
+    machine_.wait(step_plan, monitor);
   }
 
   void advance(Monitor& monitor) override {
-    Moment now = moment();
-    if (steps_done() + 1 == step_limit()) now.targets = item().targets;
-    if (item().is_steered) machine_.wait(step_plan, monitor);
-    const Channels next = machine_.run(step_plan, fields_, now);
     if (item().is_steered) {
-      const auto failure = machine_.take_failure();
-      failure_ = failure ? failure_text(*failure, false) : "";
-      if (failure) {
-        skip_to(steps_done() - 1);
-        return;
-      }
-    } else {
-      log_.add(steps_done(), machine_.values(step_plan));
-      if ((steps_done() + 1) % steps_between_checks == 0) check();
+      advance_safely(monitor);
+      return;
     }
-    fields_ = next;
+    const bool is_last = steps_done() + 1 == step_limit();
+    const auto targets = is_last ? std::span(item().targets) : std::span<const Field>();
+    if (std::exchange(owes_step_, false)) {
+      take_two_steps(steps_done() - 1, targets);
+    } else if (machine_.doubles(step_plan) && !is_last) {
+      owes_step_ = true;
+      return;
+    } else {
+      take_step(steps_done(), targets);
+    }
+    if (machine_.unchecked_steps() >= steps_between_checks) check();
+  }
+
+  void take_step(Index step, std::span<const Field> targets) {
+    fields_ = machine_.run(step_plan, fields_, moment(step, targets));
+    log_.add(step, machine_.values(step_plan));
+  }
+
+  void take_two_steps(Index step, std::span<const Field> targets) {
+    fields_ = machine_.run_twice(step_plan, fields_, moment(step, targets), earlier_values_);
+    log_.add(step, earlier_values_);
+    log_.add(step + 1, machine_.values(step_plan));
+  }
+
+  // A step that fails is not taken.
+  void advance_safely(const Monitor& monitor) {
+    machine_.wait(step_plan, monitor);
+    check();
+    const Channels next = machine_.run(step_plan, fields_, moment(steps_done()));
+    const auto failure = machine_.take_failure();
+    failure_ = failure ? failure_text(*failure, false) : "";
+    if (failure) {
+      skip_to(steps_done() - 1);
+    } else {
+      fields_ = next;
+    }
   }
 
   RuleMachine machine_;
@@ -161,6 +197,11 @@ class EvolveRunner final : public ResumableRunner {
   std::vector<std::string> names_;
   Channels fields_;
   std::string failure_;
+  // A steered item starts without waiting for the compiler.
+  bool owes_start_ = false;
+  // The latest step waits to be taken in one pass with the next.
+  bool owes_step_ = false;
+  std::vector<double> earlier_values_;
 };
 
 struct Evolve {
@@ -241,6 +282,11 @@ struct Evolve {
                         // Its passes check what they write.
                         .keeps_range = true};
     setup.complete(footprint, both);
+    for (const NodeId id : both[step_plan].outputs) {
+      const expression::Plan& plan = both[step_plan];
+      if (plan.suits_double_steps && plan.tree[id].op != Op::field && plan.outlasts_next_step(id))
+        footprint.gpu_scratch = footprint.gpu_scratch + float_volumes(setup.whole, 1);
+    }
     return footprint;
   }
 

@@ -46,6 +46,17 @@ RuleMachine::RuleMachine(Device& device, RuleSetup setup, Extent window,
       if (count > 0)
         totals = {1, std::max(totals.y, count), std::max(totals.x, program.passes[number]->parts())};
     }
+#if VOXMILL_CUDA
+    if (program.plan.suits_double_steps && device.info().kind == DeviceKind::cuda)
+      program.double_step = compile_double_step(device, program.plan, window);
+#endif
+    if (!program.double_step) continue;
+    const expression::Stage& stage = program.plan.stages[0];
+    totals = {1, std::max(totals.y, 2 * std::ssize(stage.totals)),
+              std::max(totals.x, program.double_step->parts())};
+    for (const NodeId id : stage.writes) {
+      if (program.plan.outlasts_next_step(id)) pool_.push_back(device.allocate(window));
+    }
   }
   partial_totals_ = device.allocate<double>(totals);
   fill(device, failure_, nothing_failed);
@@ -145,22 +156,67 @@ Field RuleMachine::written(NodeId node) const {
   return {const_cast<float*>(field.data), field.extent, field.row_stride, field.plane_stride};
 }
 
+void RuleMachine::begin(Program& program, const Channels& fields, const Moment& moment) {
+  const expression::Tree& tree = program.plan.tree;
+  if (!first_unchecked_step_ && !program.plan.stages.empty()) first_unchecked_step_ = moment.step;
+  latest_step_ = moment.step;
+  setup_.given[expression::given_step] = static_cast<double>(moment.step);
+  tree.evaluate_uniform(setup_.given, program.values);
+  stored_.assign(tree.size(), {});
+  for (NodeId id = 0; id < tree.size(); ++id) {
+    if (tree[id].op == Op::field) stored_[id] = fields.at(tree[id].index);
+  }
+}
+
+void RuleMachine::place_writes(const Program& program, const expression::Stage& stage,
+                               const Channels& held, const Moment& moment) {
+  for (const NodeId id : stage.writes) {
+    const auto output = moment.targets.empty() ? std::nullopt : place_of(program.plan.outputs, id);
+    stored_[id] = output ? moment.targets[*output] : unused_buffer(held);
+  }
+}
+
+Channels RuleMachine::end(const Program& program) {
+  Channels outputs;
+  for (const NodeId id : program.plan.outputs) outputs.push_back(stored_[id]);
+  stored_.clear();
+  return outputs;
+}
+
+Channels RuleMachine::run_twice(std::size_t number, const Channels& fields, Moment moment,
+                                std::vector<double>& earlier) {
+  Program& program = programs_.at(number);
+  const expression::Stage& stage = program.plan.stages[0];
+  begin(program, fields, moment);
+  for (const NodeId id : stage.writes) {
+    if (program.plan.outlasts_next_step(id)) stored_[id] = unused_buffer(fields);
+  }
+  fill_call(calls_[0], program, stage, moment);
+  earlier = program.values;
+  Channels held = end(program);
+
+  ++moment.step;
+  begin(program, held, moment);
+  held.insert(held.end(), fields.begin(), fields.end());
+  place_writes(program, stage, held, moment);
+  fill_call(calls_[1], program, stage, moment);
+  FieldOf<double>& totals = calls_[1].frame.partial_totals;
+  totals.data += std::ssize(stage.totals) * totals.row_stride;
+
+  program.double_step->run(calls_);
+  const Index parts = program.double_step->parts();
+  merge_totals(program.plan, stage, parts, calls_[0].frame, earlier);
+  merge_totals(program.plan, stage, parts, calls_[1].frame, program.values);
+  return end(program);
+}
+
 Channels RuleMachine::run(std::size_t number, const Channels& fields, const Moment& moment) {
   Program& program = programs_.at(number);
   const expression::Plan& plan = program.plan;
-  if (!first_unchecked_step_) first_unchecked_step_ = moment.step;
-  setup_.given[expression::given_step] = static_cast<double>(moment.step);
-  plan.tree.evaluate_uniform(setup_.given, program.values);
-  stored_.assign(plan.tree.size(), {});
-  for (NodeId id = 0; id < plan.tree.size(); ++id) {
-    if (plan.tree[id].op == Op::field) stored_[id] = fields.at(plan.tree[id].index);
-  }
+  begin(program, fields, moment);
   for (std::size_t i = 0; i < plan.stages.size(); ++i) {
     const expression::Stage& stage = plan.stages[i];
-    for (const NodeId id : stage.writes) {
-      const auto output = moment.targets.empty() ? std::nullopt : place_of(plan.outputs, id);
-      stored_[id] = output ? moment.targets[*output] : unused_buffer(fields);
-    }
+    place_writes(program, stage, fields, moment);
     if (stage.op == Op::copy) run_pass(program, i, moment);
     if (stage.op == Op::convolve) convolve(stage, i + 1 < plan.stages.size() && program.links[i + 1]);
     if (stage.op == Op::advect) advect(stage);
@@ -170,12 +226,9 @@ Channels RuleMachine::run(std::size_t number, const Channels& fields, const Mome
     }
     for (const NodeId id : stage.releases) stored_[id] = {};
   }
-  Channels outputs;
-  for (const NodeId id : plan.outputs) outputs.push_back(stored_[id]);
-  stored_.clear();
   // The caller may change a target.
   if (!moment.targets.empty()) loaded_ = {};
-  return outputs;
+  return end(program);
 }
 
 void RuleMachine::convolve(const expression::Stage& stage, bool is_linked) {
@@ -209,13 +262,13 @@ void RuleMachine::advect(const expression::Stage& stage) {
          Upstream<Texel4>{vector_at(3), setup_.boundary});
 }
 
-void RuleMachine::run_pass(Program& program, std::size_t number, const Moment& moment) {
-  const expression::Stage& stage = program.plan.stages[number];
+void RuleMachine::fill_call(expression::PassCall& call, const Program& program,
+                            const expression::Stage& stage, const Moment& moment) const {
   const Field layout = pool_[0];
   Point origin;
   for (int axis = 0; axis < 3; ++axis) origin[axis] = modulo(moment.origin[axis], setup_.whole[axis]);
   const Index unchecked = moment.step - first_unchecked_step_.value_or(0);
-  call_.frame = {.extent = narrowed(window_),
+  call.frame = {.extent = narrowed(window_),
                  .origin = narrowed(origin),
                  .whole = narrowed(setup_.whole),
                  .core_begin = narrowed(moment.core.corner),
@@ -230,23 +283,33 @@ void RuleMachine::run_pass(Program& program, std::size_t number, const Moment& m
     std::ranges::transform(from, to.begin(), make);
   };
   const RandomKey key = next_key(next_key(setup_.key, moment.item), moment.step);
-  gather(stage.reads, call_.reads, [&](NodeId id) { return stored_[id].data; });
-  gather(stage.writes, call_.writes, [&](NodeId id) { return written(id).data; });
-  gather(stage.pass.streams, call_.keys, [&](int stream) { return next_key(key, stream); });
-  gather(stage.pass.uniforms, call_.uniforms,
+  gather(stage.reads, call.reads, [&](NodeId id) { return stored_[id].data; });
+  gather(stage.writes, call.writes, [&](NodeId id) { return written(id).data; });
+  gather(stage.pass.streams, call.keys, [&](int stream) { return next_key(key, stream); });
+  gather(stage.pass.uniforms, call.uniforms,
          [&](NodeId id) { return static_cast<float>(program.values[id]); });
-  program.passes[number]->run(call_);
+}
 
+void RuleMachine::run_pass(Program& program, std::size_t number, const Moment& moment) {
+  const expression::Stage& stage = program.plan.stages[number];
+  expression::PassCall& call = calls_[0];
+  fill_call(call, program, stage, moment);
+  program.passes[number]->run({&call, 1});
   if (const auto& link = program.links[number]; link && link->passed_on)
-    loaded_ = {&link->convolver, call_.writes[*link->passed_on]};
+    loaded_ = {&link->convolver, call.writes[*link->passed_on]};
+  merge_totals(program.plan, stage, program.passes[number]->parts(), call.frame, program.values);
+}
+
+void RuleMachine::merge_totals(const expression::Plan& plan, const expression::Stage& stage,
+                               Index parts, const Frame& frame, std::vector<double>& values) {
   for (std::size_t i = 0; i < stage.totals.size(); ++i) {
-    const auto all = reduce(device_, {1, 1, program.passes[number]->parts()},
-                            MergeTotals{partial_totals_.field().row(0, static_cast<Index>(i))});
+    const auto all = reduce(device_, {1, 1, parts},
+                            MergeTotals{frame.partial_totals.row(0, static_cast<Index>(i))});
     const Op op = stage.pass.totals[i].op;
     const double extreme = op == Op::least ? all.least : all.most;
-    program.values[stage.totals[i]] = op == Op::sum ? all.sum : extreme;
+    values[stage.totals[i]] = op == Op::sum ? all.sum : extreme;
   }
-  if (!stage.totals.empty()) program.plan.tree.evaluate_uniform(setup_.given, program.values);
+  if (!stage.totals.empty()) plan.tree.evaluate_uniform(setup_.given, values);
 }
 
 std::optional<RuleMachine::Failure> RuleMachine::take_failure() {

@@ -38,11 +38,17 @@ class RuleMachine {
 
   // The outputs stay as they are until a run that is not given them.
   Channels run(std::size_t number, const Channels& fields, const Moment& moment);
+  // Whether it can take two steps of the plan in one pass, and the same for that. It leaves the
+  // first one's values in `earlier`.
+  bool doubles(std::size_t number) const { return programs_.at(number).double_step != nullptr; }
+  Channels run_twice(std::size_t number, const Channels& fields, Moment moment,
+                     std::vector<double>& earlier);
   // Of the plan's latest run, by node. Only its uniform nodes have one.
   const std::vector<double>& values(std::size_t number) const { return programs_.at(number).values; }
   // Waits for the device. It tells of the runs since the last call, which may be at most 1000 steps
   // apart.
   std::optional<Failure> take_failure();
+  Index unchecked_steps() const { return latest_step_ + 1 - first_unchecked_step_.value_or(latest_step_ + 1); }
 
   // Gives each field a buffer of its own, which the caller may change.
   std::vector<Field> make_writable(Channels& fields);
@@ -54,6 +60,7 @@ class RuleMachine {
     // For each stage that is a pass.
     std::vector<std::unique_ptr<expression::CompiledPass>> passes{};
     std::vector<std::optional<expression::Linking>> links{};
+    std::unique_ptr<expression::CompiledPass> double_step{};
     std::vector<double> values{};
   };
 
@@ -61,9 +68,17 @@ class RuleMachine {
   std::optional<expression::Linking> linking_for(const expression::Plan& plan, std::size_t number);
   Convolution& convolution(int kernel);
   Field unused_buffer(const Channels& fields);
+  void begin(Program& program, const Channels& fields, const Moment& moment);
+  void place_writes(const Program& program, const expression::Stage& stage, const Channels& held,
+                    const Moment& moment);
+  Channels end(const Program& program);
   void convolve(const expression::Stage& stage, bool is_linked);
   void advect(const expression::Stage& stage);
   void run_pass(Program& program, std::size_t number, const Moment& moment);
+  void fill_call(expression::PassCall& call, const Program& program, const expression::Stage& stage,
+                 const Moment& moment) const;
+  void merge_totals(const expression::Plan& plan, const expression::Stage& stage, Index parts,
+                    const Frame& frame, std::vector<double>& values);
   Field written(expression::NodeId node) const;
 
   Device& device_;
@@ -81,12 +96,13 @@ class RuleMachine {
   // One int, as Frame has it.
   Buffer failure_;
   std::optional<Index> first_unchecked_step_;
+  Index latest_step_ = 0;
   // The volume that a link has left loaded in a convolver.
   std::pair<const Convolver*, const float*> loaded_{};
 
   // Of the run under way.
   std::vector<ConstField> stored_;
-  expression::PassCall call_;
+  std::array<expression::PassCall, 2> calls_;
 };
 
 }  // namespace voxmill::internal::ops

@@ -24,7 +24,7 @@ auto labelled(const std::string& label, const Work& work) {
   try {
     return work();
   } catch (const Mistake& mistake) {
-    throw UsageError("{}, {}", label, mistake.what());
+    throw Mistake(label, mistake);
   }
 }
 
@@ -160,7 +160,7 @@ std::vector<VolumeArgument> Script::kernels(const expression::Rule& rule,
         for (auto at = message.find(flag); at != std::string::npos; at = message.find(flag))
           message.replace(at, std::strlen(flag), words);
       }
-      throw UsageError("{}, {}", label, Mistake(use.place, message).what());
+      throw Mistake(label, Mistake(use.place, message));
     }
   }
   return all;

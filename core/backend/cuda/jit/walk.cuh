@@ -44,18 +44,15 @@ __device__ __forceinline__ void store_total(const Frame& frame, int row, double 
   frame.partial_totals[{0, row, blockIdx.x}] = value;
 }
 
-// A thread owns Count neighbours in x, and marches along z through Planes planes. Rows are whole
-// multiples of 16 bytes, so where they are Ragged its last lanes may lie in their padding.
-template <int Count, int Planes, Boundary Edge, bool Ragged>
+// A thread owns Count neighbours in x, and marches along z. Rows are whole multiples of 16 bytes, so
+// where they are Ragged its last lanes may lie in their padding.
+template <int Count, Boundary Edge, bool Ragged>
 class Walk {
  public:
-  explicit __device__ __forceinline__ Walk(const Frame& frame) : frame_(frame) {
-    const unsigned across = (frame.extent.x + Count * blockDim.x - 1) / (Count * blockDim.x);
-    const unsigned down = (frame.extent.y + blockDim.y - 1) / blockDim.y;
-    x = static_cast<int>(Count * (blockIdx.x % across * blockDim.x + threadIdx.x));
-    y = static_cast<int>(blockIdx.x / across % down * blockDim.y + threadIdx.y);
-    z_begin = static_cast<int>(blockIdx.x / across / down * Planes);
-    z_end = smaller(z_begin + Planes, frame.extent.z);
+  __device__ __forceinline__ Walk(const Frame& frame, int planes)
+      : Walk(frame, {planes, static_cast<int>(blockDim.y), static_cast<int>(Count * blockDim.x)}) {
+    x += static_cast<int>(Count * threadIdx.x);
+    y += static_cast<int>(threadIdx.y);
   }
 
   __device__ __forceinline__ bool is_inside() const {
@@ -83,19 +80,9 @@ class Walk {
   template <int Dz, int Dy, int Dx>
   __device__ __forceinline__ Lanes<Count> shifted(const Lanes<Count>& own, const float* field,
                                                   int z) const {
-    Lanes<Count> lanes;
-#pragma unroll
-    for (int lane = 0; lane < Count; ++lane) {
-      const int from = lane + Dx;
-      if (from >= 0 && from < Count && (!Ragged || Dx <= 0 || x + from < frame_.extent.x)) {
-        lanes.at[lane] = own.at[from];
-      } else {
-        const float value = load_one(row<Dz, Dy>(field, z) + source<Dx>(2, x + lane));
-        lanes.at[lane] =
-            is_zero<Dz>(0, z) || is_zero<Dy>(1, y) || is_zero<Dx>(2, x + lane) ? 0 : value;
-      }
-    }
-    return lanes;
+    return shifted_by<Dz, Dy, Dx>(own, z, [&](int lane) {
+      return load_one(row<Dz, Dy>(field, z) + source<Dx>(2, x + lane));
+    });
   }
 
   __device__ __forceinline__ void store(float* field, int z, const Lanes<Count>& lanes) const {
@@ -107,7 +94,36 @@ class Walk {
   int z_begin;
   int z_end;
 
- private:
+ protected:
+  // At the first corner of its block's tile.
+  __device__ __forceinline__ Walk(const Frame& frame, PerAxis<int> tile) : frame_(frame) {
+    const unsigned across = (frame.extent.x + tile.x - 1U) / tile.x;
+    const unsigned down = (frame.extent.y + tile.y - 1U) / tile.y;
+    x = static_cast<int>(blockIdx.x % across) * tile.x;
+    y = static_cast<int>(blockIdx.x / across % down) * tile.y;
+    z_begin = static_cast<int>(blockIdx.x / across / down) * tile.z;
+    z_end = smaller(z_begin + tile.z, frame.extent.z);
+  }
+
+  // `fetch` gives what a lane needs from beyond `own`.
+  template <int Dz, int Dy, int Dx, class Fetch>
+  __device__ __forceinline__ Lanes<Count> shifted_by(const Lanes<Count>& own, int z,
+                                                     const Fetch& fetch) const {
+    Lanes<Count> lanes;
+#pragma unroll
+    for (int lane = 0; lane < Count; ++lane) {
+      const int from = lane + Dx;
+      if (from >= 0 && from < Count && (!Ragged || Dx <= 0 || x + from < frame_.extent.x)) {
+        lanes.at[lane] = own.at[from];
+      } else {
+        const float value = fetch(lane);
+        lanes.at[lane] =
+            is_zero<Dz>(0, z) || is_zero<Dy>(1, y) || is_zero<Dx>(2, x + lane) ? 0 : value;
+      }
+    }
+    return lanes;
+  }
+
   // Unlike __ldg, this may be dropped or shared.
   static __device__ __forceinline__ float load_one(const float* from) {
     float value = 0;
@@ -140,6 +156,88 @@ class Walk {
   }
 
   const Frame& frame_;
+};
+
+// Which of the block's rings holds a field between two steps.
+struct Ring {
+  int number;
+};
+
+// For two steps in one pass. A block takes the first on its tile and a rim of one thread, a plane
+// ahead, and keeps the last four planes of that in shared memory. Each of its Rows has a warp, and
+// one more warp has both ends of them all. The rows of a volume that wraps are not Ragged.
+template <int Rows, Boundary Edge, bool Ragged>
+class DoubleWalk : public Walk<4, Edge, Ragged> {
+  using Base = Walk<4, Edge, Ragged>;
+  static constexpr bool wraps = Edge == Boundary::wrap;
+  static constexpr int columns = 34;
+
+ public:
+  using Base::load, Base::shifted, Base::store, Base::x, Base::y;
+
+  __device__ __forceinline__ DoubleWalk(const Frame& frame, int planes)
+      : Base(frame, PerAxis<int>{planes, Rows - 2, 128}) {
+    const bool has_ends = threadIdx.y == Rows;
+    const int column = has_ends ? threadIdx.x % 2 * (columns - 1) : threadIdx.x + 1;
+    const int row = has_ends ? threadIdx.x / 2 : threadIdx.y;
+    x += 4 * (column - 1);
+    y += row - 1;
+    place_ = row * columns + column;
+    owns = !has_ends && row > 0 && row < Rows - 1 && this->is_inside();
+    helps = row < Rows && is_needed(2, x) && is_needed(1, y);
+    x = wrapped(2, x);
+    y = wrapped(1, y);
+  }
+
+  __device__ __forceinline__ bool is_needed(int axis, int index) const {
+    const int length = this->frame_.extent[axis];
+    return wraps ? index <= length : index >= 0 && index < length;
+  }
+  __device__ __forceinline__ int wrapped(int axis, int index) const {
+    const int length = this->frame_.extent[axis];
+    if (!wraps) return index;
+    return index < 0 ? index + length : (index < length ? index : 0);
+  }
+
+  __device__ __forceinline__ void prefetch(const float* field, int z) const {
+    if (z < this->frame_.extent.z && z <= this->z_end + 1)
+      asm volatile("prefetch.global.L2 [%0];" : : "l"(field + this->frame_.offset(z, y, x)));
+  }
+
+  // `z` is not wrapped.
+  __device__ __forceinline__ void store(Ring ring, int z, const Lanes<4>& lanes) const {
+    *in_ring<0, 0>(ring, z) = lanes;
+  }
+  template <int Dz, int Dy>
+  __device__ __forceinline__ Lanes<4> load(Ring ring, int z) const {
+    const Lanes<4> lanes = *in_ring<Dz, Dy>(ring, z);
+    return this->template is_zero<Dz>(0, z) || this->template is_zero<Dy>(1, y) ? Lanes<4>{} : lanes;
+  }
+  template <int Dz, int Dy, int Dx>
+  __device__ __forceinline__ Lanes<4> shifted(const Lanes<4>& own, Ring ring, int z) const {
+    return this->template shifted_by<Dz, Dy, Dx>(own, z, [&](int lane) {
+      return reinterpret_cast<const float*>(in_ring<Dz, Dy>(ring, z))[neighbour<Dx>(2, x + lane) - x];
+    });
+  }
+
+  // Whether it takes the first step, and the second too.
+  bool helps;
+  bool owns;
+
+ private:
+  // The rim has wrapped round already.
+  template <int Offset>
+  __device__ __forceinline__ int neighbour(int axis, int index) const {
+    return wraps ? index + Offset : this->template source<Offset>(axis, index);
+  }
+  template <int Dz, int Dy>
+  __device__ __forceinline__ Lanes<4>* in_ring(Ring ring, int z) const {
+    extern __shared__ Lanes<4> rings[];
+    const int plane = 4 * ring.number + (neighbour<Dz>(0, z) & 3);
+    return rings + (plane * Rows + neighbour<Dy>(1, y) - y) * columns + place_;
+  }
+
+  int place_;
 };
 
 }  // namespace voxmill::internal::backend::jit
