@@ -166,7 +166,7 @@ class Viewer {
   Shown shown_source() const;
   // What the result is compared with: the pinned one, or else the input.
   Shown baseline() const { return snapshot->pinned ? Shown::pinned : Shown::input; }
-  bool has_baseline() const { return snapshot->pinned || !document()->is_blank(); }
+  bool has_baseline() const { return snapshot->pinned || document() == nullptr || !document()->is_blank(); }
   std::string name_of(Shown source) const;
   // The selected step if it has a state to paint into, or else the first that has; null if none has.
   const StepStatus* brushed_step() const;

@@ -47,16 +47,22 @@ std::string values_of(const Pass& pass, const Read& read) {
   return text;
 }
 
-std::string checks_of(const Pass& pass, std::string_view prefix = "") {
-  std::string text;
-  for (const Pass::Result& write : pass.writes) {
-    if (write.channel) {
-      text += fmt::format("if (counts && !is_finite(v{0})) {2}failed = smaller({2}failed, {1});\n",
-                          write.value, *write.channel, prefix);
+// The pieces of a kernel that check what it writes.
+struct Checks {
+  std::string declared;
+  std::string each_voxel;
+  std::string end;
+
+  Checks(const Pass& pass, std::string_view prefix) {
+    for (const Pass::Result& write : pass.writes) {
+      if (!write.channel) continue;
+      const std::string watch = fmt::format("{}watch{}", prefix, *write.channel);
+      declared += fmt::format("Watch {};\n", watch);
+      each_voxel += fmt::format("if (counts) {}.see(v{});\n", watch, write.value);
+      end += fmt::format("{}.report(a.frame, {});\n", watch, *write.channel);
     }
   }
-  return text;
-}
+};
 
 // The rows that a pass reads. One whose neighbour in z is read too was loaded a plane earlier.
 class Rows {
@@ -110,21 +116,22 @@ class Rows {
 struct StepSource {
   std::string declared;
   std::string first_plane;
-  // Leaves out0, out1 and so on. Only if `is_own` is the plane z checked and added up.
+  // Leaves out0, out1 and so on. Only if `is_own` is the plane z added up.
   std::string each_plane;
   std::string end;
 
   StepSource(const Pass& pass, int lanes, const std::vector<std::string>& reads,
              std::string_view prefix) {
     const Rows rows(pass, lanes, reads, prefix);
-    declared = fmt::format("{}int {}failed = no_failure;\n", rows.declared, prefix);
+    const Checks checks(pass, prefix);
+    declared = rows.declared + checks.declared;
     first_plane = rows.before;
-    end = fmt::format("report_failure(a.frame, {}failed);\n", prefix);
+    end = checks.end;
     std::string outputs;
     std::string body = values_of(pass, [](std::size_t i, const Node&) {
       return fmt::format("r{}.at[lane]", i);
     });
-    body += checks_of(pass, prefix);
+    body += checks.each_voxel;
     for (std::size_t i = 0; i < pass.writes.size(); ++i) {
       outputs += fmt::format("Lanes<{}> out{};\n", lanes, i);
       body += fmt::format("out{}.at[lane] = v{};\n", i, pass.writes[i].value);
@@ -136,13 +143,13 @@ struct StepSource {
       const std::string total = fmt::format("{}total{}", prefix, i);
       declared += fmt::format("double {} = {};\n", total,
                               std::array{"0", "INFINITY", "-INFINITY"}.at(kind));
-      body += fmt::format("if (counts) {0} = {1}({0}, v{2});\n", total, join, pass.totals[i].value);
+      body += fmt::format("if (is_own && counts) {0} = {1}({0}, v{2});\n", total, join, pass.totals[i].value);
       end += fmt::format("store_total<{}>(a.frame, {}, {});\n", join, i, total);
     }
     each_plane = fmt::format(R"({}{}#pragma unroll
 for (int lane = 0; lane < {}; ++lane) {{
 const int y = walk.y, x = walk.x + lane;
-const bool counts = is_own && walk.in_core(z, lane);
+const bool counts = walk.in_core(z, lane);
 {}}}
 {})",
                              rows.within, outputs, lanes, body, rows.after);
@@ -246,12 +253,13 @@ std::string kernel_source(const Plan& plan, const DoubleWalking& walking) {
       R"({preamble}extern "C" __global__ void __launch_bounds__({threads}, {blocks}) kernel(const __grid_constant__ {type} first, const __grid_constant__ {type} second) {{
 const DoubleWalk<{rows}, Boundary({boundary}), {ragged}> walk(first.frame, {planes});
 {declared}int ahead = walk.z_begin - walk.is_needed(0, walk.z_begin - 1);
-if (const auto& a = first; walk.helps) {{
+{{
+const auto& a = first;
 const int z = walk.wrapped(0, ahead);
 {first_plane}}}
 #pragma unroll {unroll}
 for (; ahead <= walk.z_end; ++ahead) {{
-if (const auto& a = first; walk.helps && walk.is_needed(0, ahead)) {{
+if (const auto& a = first; walk.is_needed(0, ahead)) {{
 const int z = walk.wrapped(0, ahead);
 const bool is_own = walk.owns && ahead >= walk.z_begin && ahead < walk.z_end;
 {first}{handed_on}}}
@@ -284,6 +292,7 @@ const auto& a = second;
 std::string link_source(const Stage& stage, std::size_t convolved,
                         std::optional<std::size_t> passed_on, bool stores_passed_on) {
   const Pass& pass = stage.pass;
+  const Checks checks(pass, "");
   std::string fetches;
   for (std::size_t i = 0; i < stage.reads.size(); ++i) {
     if (i != convolved) fetches += fmt::format("a.reads[{}][offset(p)], ", i);
@@ -307,14 +316,12 @@ VOXMILL_SHARED Inputs fetch(Point p) const {{ return {{{{{}}}}}; }}
 VOXMILL_SHARED float apply(Point p, const Inputs& in, float convolved, LinkSumsOf<float>&) const {{
 const int z = p.z, y = p.y, x = p.x;
 const bool counts = a.frame.in_core(0, z) && a.frame.in_core(1, y) && a.frame.in_core(2, x);
-int failed = no_failure;
-{}{}report_failure(a.frame, failed);
-return {};
+{}{}return {};
 }}
 }};
 )",
       preamble, std::max<std::size_t>(stage.reads.size(), 2) - 1, arguments_type(stage), fetches,
-      body, checks_of(pass), passed_on ? fmt::format("v{}", pass.writes[*passed_on].value) : "0");
+      body, checks.declared + checks.each_voxel + checks.end, passed_on ? fmt::format("v{}", pass.writes[*passed_on].value) : "0");
 }
 
 void pack(const PassCall& call, std::vector<std::byte>& packed) {

@@ -61,6 +61,7 @@ struct PlanRequest {
   Boundary boundary = Boundary::reflect;
   // With this, the plan gives the first state from so many channels. Otherwise it takes a step.
   std::optional<std::size_t> starts_from{};
+  bool is_tile = false;
 };
 
 Plan make_plan(const Rule& rule, const PlanRequest& request);

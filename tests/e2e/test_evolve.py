@@ -1,8 +1,6 @@
 """Update rules and formulas on the command line and in recipes."""
 
 import csv
-import json
-import tomllib
 
 import numpy as np
 import pytest
@@ -32,7 +30,7 @@ def test_a_rule_is_a_name_a_file_or_its_text(voxmill, tmp_path):
     voxmill("evolve", "spots.tif", "--size", 20, "--rule", "Gray-Scott", "--iterations", 2)
     with tifffile.TiffFile(tmp_path / "spots.tif") as tiff:
         assert tiff.series[0].axes == "ZCYX"
-    assert json.loads(voxmill("info", "spots.tif", "--json").stdout)["channel_names"] == ["u", "v"]
+        assert tiff.imagej_metadata["Labels"][:2] == ["u", "v"]
 
 
 @pytest.mark.parametrize("boundary", ["reflect", "wrap", "zero"])
@@ -67,11 +65,10 @@ def test_a_record_holds_the_text_and_replays_without_the_file(voxmill, tmp_path,
     )
     step = 'op = "evolve"\nrule = "rules/a.rule"\niterations = 2\nset = { k = 3 }\n'
     (tmp_path / "r.toml").write_text("version = 1\n[[step]]\n" + step)
-    voxmill("run", "r.toml", "in.npy", "--output", "first")
-    (record,) = (tmp_path / "first").glob("*.toml")
-    assert "u = k * convolve" in tomllib.loads(record.read_text())["step"][0]["rule"]
+    voxmill("run", "r.toml", "in.npy", "--output-dir", "first")
+    assert "u = k * convolve" in voxmill("info", "first/in.npy").stdout
     (tmp_path / "rules/a.rule").unlink()
-    voxmill("run", record, "in.npy", "--output", "second")
+    voxmill("run", "first/in.npy", "--output-dir", "second")
     first, second = (np.load(next((tmp_path / one).glob("*.npy"))) for one in ("first", "second"))
     np.testing.assert_array_equal(first, second)
     assert first.mean() == pytest.approx(9 * noise.mean(), 1e-4)
@@ -95,7 +92,7 @@ def test_a_recipe_can_start_from_nothing(voxmill, tmp_path):
         formula = "a - b"
         """
     )
-    voxmill("run", "r.toml", "--output", "made")
+    voxmill("run", "r.toml", "--output-dir", "made")
     (path,) = (tmp_path / "made").glob("*.tif")
     assert tifffile.imread(path)[0, 0].tolist() == [-14, -7, 0, 7]
 

@@ -28,7 +28,7 @@ struct RuleSetup {
             const Geometry& input);
 
   expression::Plan plan(Extent window, std::optional<std::size_t> starts_from = {}) const {
-    return expression::make_plan(rule, {window, boundary, starts_from});
+    return expression::make_plan(rule, {window, boundary, starts_from, window != whole});
   }
   // Adds the reach, and the scratch memory of the plans' transforms.
   void complete(Footprint& footprint, std::span<const expression::Plan> plans) const;

@@ -22,11 +22,17 @@ struct alignas(4 * Count) Lanes {
   float at[Count];
 };
 
-inline constexpr int no_failure = 1 << 20;
+// Notices a value that is not finite, at one instruction for each.
+class Watch {
+ public:
+  __device__ __forceinline__ void see(float value) { zero_ = fmaf(value, 0, zero_); }
+  __device__ __forceinline__ void report(const Frame& frame, int channel) const {
+    if (zero_ != 0) atomicMin(frame.failure, frame.failure_base + channel);
+  }
 
-__device__ __forceinline__ void report_failure(const Frame& frame, int channel) {
-  if (channel != no_failure) atomicMin(frame.failure, frame.failure_base + channel);
-}
+ private:
+  float zero_ = 0;
+};
 
 // Joins every thread's value into the block's column. All threads of the block must call it.
 template <double (*Join)(double, double, double, double)>
@@ -45,8 +51,9 @@ __device__ __forceinline__ void store_total(const Frame& frame, int row, double 
 }
 
 // A thread owns Count neighbours in x, and marches along z. Rows are whole multiples of 16 bytes, so
-// where they are Ragged its last lanes may lie in their padding.
-template <int Count, Boundary Edge, bool Ragged>
+// where they are Ragged its last lanes may lie in their padding. A Lean walk saves registers by
+// knowing that the window has no halo, and that 32 bits reach all of a plane.
+template <int Count, Boundary Edge, bool Ragged, bool Lean = false>
 class Walk {
  public:
   __device__ __forceinline__ Walk(const Frame& frame, int planes)
@@ -59,12 +66,13 @@ class Walk {
     return x < frame_.extent.x && y < frame_.extent.y;
   }
   __device__ __forceinline__ bool in_core(int z, int lane) const {
+    if (Lean) return !Ragged || x + lane < frame_.extent.x;
     return frame_.in_core(0, z) && frame_.in_core(1, y) && frame_.in_core(2, x + lane);
   }
 
   template <int Dz, int Dy>
   __device__ __forceinline__ Lanes<Count> load(const float* field, int z) const {
-    const float* from = row<Dz, Dy>(field, z) + x;
+    const float* from = address<Dz, Dy>(field, z, x);
     Lanes<Count> lanes;
     if constexpr (Count == 4) {
       asm("ld.global.nc.v4.f32 {%0, %1, %2, %3}, [%4];"
@@ -81,12 +89,14 @@ class Walk {
   __device__ __forceinline__ Lanes<Count> shifted(const Lanes<Count>& own, const float* field,
                                                   int z) const {
     return shifted_by<Dz, Dy, Dx>(own, z, [&](int lane) {
-      return load_one(row<Dz, Dy>(field, z) + source<Dx>(2, x + lane));
+      return load_one(address<Dz, Dy>(field, z, source<Dx>(2, x + lane)));
     });
   }
 
   __device__ __forceinline__ void store(float* field, int z, const Lanes<Count>& lanes) const {
-    *reinterpret_cast<Lanes<Count>*>(field + frame_.offset(z, y, x)) = lanes;
+    auto* target = reinterpret_cast<Lanes<Count>*>(address<0, 0>(field, z, x));
+    __builtin_assume(__isGlobal(target));
+    *target = lanes;
   }
 
   int x;
@@ -150,9 +160,16 @@ class Walk {
     return Edge == Boundary::mirror ? 2 * edge - at : edge;
   }
 
-  template <int Dz, int Dy>
-  __device__ __forceinline__ const float* row(const float* field, int z) const {
-    return field + frame_.offset(source<Dz>(0, z), source<Dy>(1, y), 0);
+  template <int Dz, int Dy, class T>
+  __device__ __forceinline__ T* address(T* field, int z, int column) const {
+    if (!Lean) return field + frame_.offset(source<Dz>(0, z), source<Dy>(1, y), column);
+    // In plain C++ the compiler would keep a 64-bit pointer for each neighbour in each field.
+    T* found = nullptr;
+    asm("mad.wide.u32 %0, %1, 1, %2;"
+        : "=l"(found)
+        : "r"(4 * (source<Dy>(1, y) * static_cast<unsigned>(frame_.row_stride) + column)),
+          "l"(field + source<Dz>(0, z) * frame_.plane_stride));
+    return found;
   }
 
   const Frame& frame_;
@@ -167,8 +184,8 @@ struct Ring {
 // ahead, and keeps the last four planes of that in shared memory. Each of its Rows has a warp, and
 // one more warp has both ends of them all. The rows of a volume that wraps are not Ragged.
 template <int Rows, Boundary Edge, bool Ragged>
-class DoubleWalk : public Walk<4, Edge, Ragged> {
-  using Base = Walk<4, Edge, Ragged>;
+class DoubleWalk : public Walk<4, Edge, Ragged, true> {
+  using Base = Walk<4, Edge, Ragged, true>;
   static constexpr bool wraps = Edge == Boundary::wrap;
   static constexpr int columns = 34;
 
@@ -179,14 +196,14 @@ class DoubleWalk : public Walk<4, Edge, Ragged> {
       : Base(frame, PerAxis<int>{planes, Rows - 2, 128}) {
     const bool has_ends = threadIdx.y == Rows;
     const int column = has_ends ? threadIdx.x % 2 * (columns - 1) : threadIdx.x + 1;
-    const int row = has_ends ? threadIdx.x / 2 : threadIdx.y;
+    const int row = has_ends ? smaller<int>(threadIdx.x / 2, Rows - 1) : threadIdx.y;
     x += 4 * (column - 1);
     y += row - 1;
     place_ = row * columns + column;
     owns = !has_ends && row > 0 && row < Rows - 1 && this->is_inside();
-    helps = row < Rows && is_needed(2, x) && is_needed(1, y);
-    x = wrapped(2, x);
-    y = wrapped(1, y);
+    // A thread that is not needed repeats another's work, which is faster than branching.
+    x = is_needed(2, x) ? wrapped(2, x) : 0;
+    y = is_needed(1, y) ? wrapped(1, y) : 0;
   }
 
   __device__ __forceinline__ bool is_needed(int axis, int index) const {
@@ -201,7 +218,7 @@ class DoubleWalk : public Walk<4, Edge, Ragged> {
 
   __device__ __forceinline__ void prefetch(const float* field, int z) const {
     if (z < this->frame_.extent.z && z <= this->z_end + 1)
-      asm volatile("prefetch.global.L2 [%0];" : : "l"(field + this->frame_.offset(z, y, x)));
+      asm volatile("prefetch.global.L2 [%0];" : : "l"(this->template address<0, 0>(field, z, x)));
   }
 
   // `z` is not wrapped.
@@ -220,8 +237,7 @@ class DoubleWalk : public Walk<4, Edge, Ragged> {
     });
   }
 
-  // Whether it takes the first step, and the second too.
-  bool helps;
+  // Whether it takes the second step too.
   bool owns;
 
  private:
