@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <thread>
+#include <random>
 
 #include "gui/automation.hpp"
 #include "live/specimen.hpp"
@@ -70,6 +71,7 @@ class Benchmark {
                        viewer_.presenter.uses_interop() ? "interop" : "through the host"));
     time_kernel_changes("gaussian", 1.5, 3.5);
     time_kernel_changes("ball", 4, 8);
+    time_rule_edits();
     time_deconvolution();
     time_rendering(Rendering::max, "3D maximum");
     time_rendering(Rendering::shaded, "3D shaded");
@@ -120,6 +122,46 @@ class Benchmark {
     settle();
     report("Change of " + shape, fmt::format("{:.1f} ms to the new frame (median; worst {:.1f})",
                                              percentile(times, 50), percentile(times, 100)));
+  }
+
+  // To the end of the first frame that shows a step which plots this number.
+  double time_to_plot(int id, double number) {
+    const auto start = Clock::now();
+    std::optional<Index> scene;
+    while (!scene || viewer_.gallery->scene < *scene) {
+      viewer_.window.wait();
+      frame();
+      const StepStatus* status = viewer_.status_of(id);
+      if (status != nullptr && !status->error.empty()) throw Error("{}", status->error);
+      if (!scene && status != nullptr && !status->curves.all.empty() &&
+          status->curves.all[0].values.back() == number)
+        scene = viewer_.snapshot->scene;
+    }
+    return since(start);
+  }
+
+  void time_rule_edits() {
+    Step& step = only_step({"evolve", {}});
+    step.endless = true;
+    // Neighbours at random, so that the kernel is in no cache.
+    std::random_device random;
+    const auto near = [&] { return static_cast<int>(random() % 19) - 9; };
+    std::string fields;
+    for (Index c = 1; c < viewer_.document()->volume.shape().c; ++c) fields += fmt::format("; field c{}", c);
+    std::vector<double> edits;
+    std::vector<double> slides;
+    for (int i = 0; i < std::min(repeats_, 8); ++i) {
+      step.arguments = {{"rule", fmt::format("parameter k = {}; field u{}; plot shown = k\n"
+                                             "u = (u + u[{},{},1] + u[1,{},{}]) / 3 + laplacian(u) / 99",
+                                             2 * i, fields, near(), near(), near(), near())}};
+      edits.push_back(time_to_plot(step.id, 2 * i));
+      step.arguments["set"] = fmt::format("k={}", 2 * i + 1);
+      slides.push_back(time_to_plot(step.id, 2 * i + 1));
+    }
+    for (const auto& [name, times] : {std::pair{"Edit of a rule", edits}, {"Slider of a rule", slides}}) {
+      report(name, fmt::format("{:.0f} ms to the new frame (median; worst {:.0f})",
+                               percentile(times, 50), percentile(times, 100)));
+    }
   }
 
   void time_deconvolution() {

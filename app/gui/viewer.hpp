@@ -36,7 +36,7 @@ struct Appearance {
 struct Layout {
   float left = 320;  // the sidebars, in design pixels
   float right = 290;
-  float editor = 270;
+  std::optional<float> editor;  // its height; by default, that of its text
   bool sidebars = true;
   ImVec2 split{0.5F, 0.5F};
   std::optional<int> maximised;

@@ -77,7 +77,7 @@ std::unique_ptr<CompiledPass> compile_double_step(Device& device, const Plan& pl
   if (2 * walking.shared_memory.count() >= shared) return nullptr;
   return std::make_unique<GpuPass>(
       cuda::CudaDevice::from(device), kernel_source(plan, walking),
-      GpuPass::Launch{walking.blocks(extent), dim3(32, walking.rows + 1), walking.shared_memory});
+      GpuPass::Launch{walking.blocks(extent), dim3(32, DoubleWalking::rows + 1), walking.shared_memory});
 }
 
 std::unique_ptr<CompiledPass> compile_as_link(const Stage& stage, Extent extent,

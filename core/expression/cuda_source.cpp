@@ -14,11 +14,6 @@ using namespace voxmill::internal::backend::jit;
 using namespace voxmill::internal::kernels;
 )";
 
-int tuned(const char* name, int usual) {
-  const char* text = std::getenv(name);
-  return text ? std::atoi(text) : usual;
-}
-
 std::string arguments_type(const Stage& stage) {
   return fmt::format("PassArguments<{}, {}, {}, {}>", stage.reads.size(), stage.writes.size(),
                      stage.pass.streams.size(), stage.pass.uniforms.size());
@@ -78,7 +73,7 @@ class Rows {
       const std::string load =
           fmt::format("{} = walk.load<{}, {}>({}, z);\n", name_of(row), dz, dy, reads[read]);
       declared += fmt::format("Lanes<{}> {};\n", lanes, name_of(row));
-      if (const Row next{read, dy, dz + 1}; rows_.contains(next) && (reads[read][0] != 'R' || tuned("VM_QUEUE", 1))) {
+      if (const Row next{read, dy, dz + 1}; rows_.contains(next)) {
         before += load;
         after += fmt::format("{} = {};\n", name_of(row), name_of(next));
       } else {
@@ -189,9 +184,9 @@ Walking::Walking(const Pass& pass, Extent extent) {
   lanes = std::ssize(pass.code) + 20 * costly + 4 * reads < 600 ? 4 : 1;
   const bool marches =
       std::ranges::any_of(pass.code, [](const Node& node) { return node.offset.z != 0; });
-  planes = tuned("VM_PLANES", marches || !pass.totals.empty() ? 8 : 2);
+  planes = marches || !pass.totals.empty() ? 8 : 2;
   threads_across = static_cast<int>(
-      std::bit_ceil(static_cast<unsigned>(std::min<Index>(divide_up(extent.x, lanes), tuned("VM_ACROSS", 32)))));
+      std::bit_ceil(static_cast<unsigned>(std::min<Index>(divide_up(extent.x, lanes), 32))));
   ragged = extent.x % lanes != 0;
 }
 
@@ -201,9 +196,7 @@ Index Walking::blocks(Extent extent) const {
 }
 
 DoubleWalking::DoubleWalking(const Plan& plan, Extent extent)
-    : rows(tuned("VM_ROWS", 15)),
-      planes(tuned("VM_PLANES2", 32)),
-      ragged(extent.x % 4 != 0),
+    :       ragged(extent.x % 4 != 0),
       shared_memory(bytes_of<float> * (std::ssize(plan.stages[0].writes) * 4 * rows * 136)) {}
 
 Index DoubleWalking::blocks(Extent extent) const {
@@ -213,18 +206,17 @@ Index DoubleWalking::blocks(Extent extent) const {
 std::string kernel_source(const Stage& stage, const Walking& walking) {
   const StepSource step(stage.pass, walking.lanes, own_reads(stage), "");
   return fmt::format(
-      R"({preamble}extern "C" __global__ void __launch_bounds__({threads}, {blocks}) kernel(const __grid_constant__ {type} a) {{
+      R"({preamble}extern "C" __global__ void __launch_bounds__({threads}, 1) kernel(const __grid_constant__ {type} a) {{
 const Walk<{lanes}, Boundary({boundary}), {ragged}> walk(a.frame, {planes});
 {declared}if (constexpr bool is_own = true; walk.is_inside()) {{
 int z = walk.z_begin;
-{first_plane}#pragma unroll {unroll}
+{first_plane}#pragma unroll 1
 for (; z < walk.z_end; ++z) {{
 {each_plane}{stores}}}
 }}
 {end}}}
 )",
       fmt::arg("preamble", preamble), fmt::arg("threads", Walking::threads),
-      fmt::arg("blocks", tuned("VM_BLOCKS", 1)), fmt::arg("unroll", tuned("VM_UNROLL", 1)),
       fmt::arg("type", arguments_type(stage)), fmt::arg("lanes", walking.lanes),
       fmt::arg("planes", walking.planes), fmt::arg("ragged", walking.ragged),
       fmt::arg("boundary", static_cast<int>(stage.pass.boundary)),
@@ -238,8 +230,8 @@ std::string kernel_source(const Plan& plan, const DoubleWalking& walking) {
   std::vector<std::string> reads = own_reads(stage);
   const StepSource first(stage.pass, 4, reads, "first_");
   std::string handed_on;
-  for (std::size_t i = 0; i < reads.size() && tuned("VM_AHEAD", 3) > 0; ++i)
-    handed_on += fmt::format("walk.prefetch({}, z + {});\n", reads[i], tuned("VM_AHEAD", 3));
+  for (std::size_t i = 0; i < reads.size(); ++i)
+    handed_on += fmt::format("walk.prefetch({}, z + 2);\n", reads[i]);
   for (std::size_t write = 0; write < stage.writes.size(); ++write) {
     const std::string ring = fmt::format("Ring{{{}}}", write);
     handed_on += fmt::format("walk.store({}, ahead, out{});\n", ring, write);
@@ -250,14 +242,14 @@ std::string kernel_source(const Plan& plan, const DoubleWalking& walking) {
   }
   const StepSource second(stage.pass, 4, reads, "second_");
   return fmt::format(
-      R"({preamble}extern "C" __global__ void __launch_bounds__({threads}, {blocks}) kernel(const __grid_constant__ {type} first, const __grid_constant__ {type} second) {{
+      R"({preamble}extern "C" __global__ void __launch_bounds__({threads}, 2) kernel(const __grid_constant__ {type} first, const __grid_constant__ {type} second) {{
 const DoubleWalk<{rows}, Boundary({boundary}), {ragged}> walk(first.frame, {planes});
 {declared}int ahead = walk.z_begin - walk.is_needed(0, walk.z_begin - 1);
 {{
 const auto& a = first;
 const int z = walk.wrapped(0, ahead);
 {first_plane}}}
-#pragma unroll {unroll}
+#pragma unroll 1
 for (; ahead <= walk.z_end; ++ahead) {{
 if (const auto& a = first; walk.is_needed(0, ahead)) {{
 const int z = walk.wrapped(0, ahead);
@@ -277,10 +269,9 @@ const auto& a = first;
 const auto& a = second;
 {second_end}}}
 )",
-      fmt::arg("preamble", preamble), fmt::arg("threads", 32 * (walking.rows + 1)),
-      fmt::arg("blocks", tuned("VM_BLOCKS2", 2)), fmt::arg("unroll", tuned("VM_UNROLL2", 1)),
-      fmt::arg("type", arguments_type(stage)), fmt::arg("rows", walking.rows),
-      fmt::arg("planes", walking.planes), fmt::arg("ragged", walking.ragged),
+      fmt::arg("preamble", preamble), fmt::arg("threads", 32 * (DoubleWalking::rows + 1)),
+      fmt::arg("type", arguments_type(stage)), fmt::arg("rows", DoubleWalking::rows),
+      fmt::arg("planes", DoubleWalking::planes), fmt::arg("ragged", walking.ragged),
       fmt::arg("boundary", static_cast<int>(stage.pass.boundary)),
       fmt::arg("declared", first.declared + second.declared),
       fmt::arg("first_plane", first.first_plane), fmt::arg("first", first.each_plane),

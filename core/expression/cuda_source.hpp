@@ -22,8 +22,9 @@ struct Walking {
 
 // The same for two steps in one pass, as DoubleWalk takes them.
 struct DoubleWalking {
-  int rows;
-  int planes;
+  static constexpr int rows = 15;
+  static constexpr int planes = 16;
+
   bool ragged;
   Bytes shared_memory;
 

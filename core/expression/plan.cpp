@@ -261,7 +261,6 @@ class Planner {
 
 bool suits_double_steps(const Plan& plan, const PlanRequest& request) {
   const auto [z, y, x] = request.extent;
-  if (std::getenv("VM_SINGLE")) return false;
   if (request.starts_from || request.is_tile || plan.stages.size() != 1 || request.extent.count() < 1 << 23 ||
       std::min(z, y) < 24 || y * x >= 1 << 29 || 4 * x < 3 * round_up(x, 128) ||
       (x % 4 != 0 && request.boundary == Boundary::wrap))

@@ -3,10 +3,11 @@
 import os
 import shutil
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from desktop import OWN_DISPLAY, virtual_display, xlib
+from desktop import OWN_DISPLAY, User, virtual_display, xlib
 
 
 class Voxmill:
@@ -63,3 +64,18 @@ def display():
         pytest.skip("needs Xvfb")
     with virtual_display() as name:
         yield name
+
+
+@pytest.fixture
+def start(display, tmp_path):
+    if not shutil.which("xdotool"):
+        pytest.skip("needs xdotool")
+    with ExitStack() as cleanup:
+
+        def launch(*arguments, settle=True):
+            user = User(display, tmp_path, *arguments)
+            cleanup.callback(user.close)
+            user.until(lambda state: state["settled" if settle else "laid_out"])
+            return user
+
+        yield launch

@@ -22,21 +22,6 @@ SHAPE = (12, 20, 28)
 
 
 @pytest.fixture
-def start(display, tmp_path):
-    if not shutil.which("xdotool"):
-        pytest.skip("needs xdotool")
-    with ExitStack() as cleanup:
-
-        def launch(*arguments, settle=True):
-            user = User(display, tmp_path, *arguments)
-            cleanup.callback(user.close)
-            user.until(lambda state: state["settled" if settle else "laid_out"])
-            return user
-
-        yield launch
-
-
-@pytest.fixture
 def screenshot(voxmill, display, tmp_path):
     def take(*arguments):
         flags = ("--screenshot", "shot.png", "--overwrite")
@@ -307,7 +292,7 @@ def test_hidpi(tmp_path, noise):
 def test_the_benchmark_reports_each_target(voxmill, display, noise, device):
     flags = ("--benchmark", "--device", device)
     report = voxmill("view", "noise.npy", *flags, env=os.environ | {"DISPLAY": display}).stdout
-    for figure in ("ms to the new frame", "95% within", "ms headless", "at 1024 x 1024"):
+    for figure in ("ms to the new frame", "Edit of a rule", "95% within", "ms headless", "at 1024 x 1024"):
         assert figure in report
 
 

@@ -152,15 +152,19 @@ void Window::begin_frame() {
   }
   ImGui_ImplOpenGL3_NewFrame();
   ImGui_ImplGlfw_NewFrame();
-  ImGuiKeyChord held = ImGui::GetIO().KeyMods;
   ImGui::NewFrame();
+  // A key counts with the modifiers that were held when it went down, though they may be up by now.
+  ImGuiIO& io = ImGui::GetIO();
+  ImGuiKeyChord held = std::exchange(held_modifiers_, io.KeyMods);
   for (const ImGuiInputEvent& event : ImGui::GetCurrentContext()->InputEventsTrail) {
     if (event.Type != ImGuiInputEventType_Key) continue;
     const ImGuiKey key = event.Key.Key;
     if ((key & ImGuiMod_Mask_) != 0) {
       held = event.Key.Down ? held | key : held & ~key;
     } else if (event.Key.Down && !ImGui::IsLRModKey(key)) {
-      modifiers_of_press_ = held;
+      io.KeyMods = held;
+      io.KeyCtrl = (held & ImGuiMod_Ctrl) != 0;
+      io.KeyShift = (held & ImGuiMod_Shift) != 0;
     }
   }
   // The dimming behind a dialog would otherwise fade in over frames that are never drawn.

@@ -39,8 +39,6 @@ class Window {
   // Waits for OpenGL.
   static void finish();
 
-  // Those that were held when the latest key went down, though they may be up by this frame.
-  ImGuiKeyChord modifiers_of_press() const { return modifiers_of_press_; }
   bool take_close_request();
   std::vector<std::string> take_dropped_files() { return std::exchange(dropped_, {}); }
   void set_title(const std::string& title);
@@ -59,7 +57,7 @@ class Window {
   double redraw_time_ = 0;
   double tooltip_time_ = 0;
   float scale_ = 0;
-  ImGuiKeyChord modifiers_of_press_ = 0;
+  ImGuiKeyChord held_modifiers_ = 0;
   std::string title_;
   std::vector<std::string> dropped_;
 };

@@ -175,7 +175,7 @@ void handle_shortcuts(Viewer& viewer) {
     const auto key = static_cast<ImGuiKey>(action.chord & ~ImGuiMod_Mask_);
     const bool repeats = key >= ImGuiKey_LeftArrow && key <= ImGuiKey_DownArrow;
     if (action.chord != 0 &&
-        viewer.window.modifiers_of_press() == (action.chord & ImGuiMod_Mask_) &&
+        ImGui::GetIO().KeyMods == (action.chord & ImGuiMod_Mask_) &&
         ImGui::IsKeyPressed(key, repeats) && action.enabled(viewer)) {
       action.run(viewer);
     }

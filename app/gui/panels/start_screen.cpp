@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "gui/panels/panels.hpp"
-#include "gui/panels/viewport.hpp"
 #include "ops/rules/gallery.hpp"
 
 namespace voxmill::internal::gui {
@@ -97,8 +96,10 @@ void draw_gallery(Viewer& viewer) {
       list.AddImageRounded(viewer.presenter.thumbnail(gallery_slots + place, found->second, true),
                            box.min, box.max, {0, 0}, {1, 1}, IM_COL32_WHITE, px(5));
     }
+    list.AddRectFilled({box.min.x, box.max.y - px(24)}, box.max, colour::hex(0, 170), px(5),
+                       ImDrawFlags_RoundCornersBottom);
     list.AddRect(box.min, box.max, ImGui::IsItemHovered() ? colour::accent : colour::field, px(5));
-    draw_caption({box.min.x + px(8), box.max.y - px(5)}, {0, 1}, name);
+    list.AddText({box.min.x + px(8), box.max.y - px(21)}, colour::text, name.c_str());
     tooltip(rule.title());
     ++place;
   }

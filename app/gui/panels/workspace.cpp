@@ -69,7 +69,10 @@ void draw_document(Viewer& viewer, Rect area) {
          false, [&] { draw_toolbar(viewer); });
   area.min.y = std::round(area.min.y + bar);
   if (const Parameter* script = layout.sidebars ? edited_script(viewer) : nullptr) {
-    const float top = std::round(area.max.y - std::min(px(layout.editor), 0.7F * area.size().y));
+    const auto lines = static_cast<float>(std::ranges::count(viewer.draft.applied, '\n'));
+    const float height = layout.editor ? std::min(px(*layout.editor), 0.8F * area.size().y)
+                                       : std::min(px(110 + 16 * lines), 0.4F * area.size().y);
+    const float top = std::round(area.max.y - height);
     region("editor", {{area.min.x, top + grip}, area.max}, px(4, 4), false,
            [&] { draw_editor(viewer, *script); });
     ImVec2 mouse;
