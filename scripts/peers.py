@@ -32,6 +32,7 @@ STEPS = 10
 @dataclass
 class Peer:
     name: str
+    maths: Any
     fft: Any
     upload: Callable[[Any], Any]
     wait: Callable[[Any], Any]
@@ -59,6 +60,7 @@ def cupy_peer() -> Peer:
 
     return Peer(
         "cupy",
+        cupy,
         cupy.fft,
         cupy.asarray,
         wait,
@@ -79,6 +81,7 @@ def torch_peer() -> Peer:
 
     return Peer(
         "torch",
+        torch,
         torch.fft,
         lambda array: torch.from_numpy(array).cuda(),
         lambda _: torch.cuda.synchronize(),
@@ -94,6 +97,7 @@ def jax_peer() -> Peer:
 
     return Peer(
         "jax",
+        jax.numpy,
         jax.numpy.fft,
         jax.device_put,
         jax.block_until_ready,
@@ -108,7 +112,14 @@ def scipy_peer() -> Peer:
     from scipy import fft, ndimage
 
     return Peer(
-        "scipy", fft, np.asarray, id, lambda u: np.pad(u, 1, "edge"), advect_with(ndimage), ndimage
+        "scipy",
+        np,
+        fft,
+        np.asarray,
+        id,
+        lambda u: np.pad(u, 1, "edge"),
+        advect_with(ndimage),
+        ndimage,
     )
 
 
@@ -164,6 +175,39 @@ def advect(peer: Peer) -> Trial:
     return peer.compile_maths(peer.advect), [noise(places.shape), places], 1
 
 
+def rule(peer: Peer, name: str) -> Trial:
+    """An update rule on two fields, of which Lenia's second is its kernel's spectrum."""
+    from scipy import fft
+
+    xp = peer.maths
+
+    def laplacian(u: Any) -> Any:
+        return sum(xp.roll(u, by, axis) for axis in range(3) for by in (-1, 1)) - 6 * u
+
+    def gray_scott(u: Any, v: Any) -> Any:
+        growth = u * v * v
+        fed = u + 0.12 * laplacian(u) - growth + 0.04 * (1 - u)
+        return fed, v + 0.06 * laplacian(v) + growth - 0.1 * v
+
+    def wave(u: Any, before: Any) -> Any:
+        return 2 * u - before + 0.25 * laplacian(u), u
+
+    def lenia(u: Any, spectrum: Any) -> Any:
+        off = (peer.fft.irfftn(peer.fft.rfftn(u) * spectrum, CUBE) - 0.15) / 0.016
+        return xp.clip(u + 0.1 * (2 * xp.exp(-off * off / 2) - 1), 0, 1), spectrum
+
+    step = peer.compile_maths({"gray-scott": gray_scott, "wave": wave, "lenia": lenia}[name])
+
+    def run(*fields: Any) -> Any:
+        for _ in range(STEPS):
+            fields = step(*fields)
+        return fields
+
+    kernel = noise((27, 27, 27))
+    other = fft.rfftn(kernel / kernel.sum(), CUBE) if name == "lenia" else noise(CUBE) / 4
+    return run, [noise(CUBE) / 4, other], STEPS
+
+
 WORKLOADS: dict[str, Callable[[Peer], Trial | None]] = {
     "convolve-wrap": lambda peer: fourier(peer, CUBE, (63, 63, 63), True),
     "convolve-zero": lambda peer: fourier(peer, CUBE, (63, 63, 63), False),
@@ -177,6 +221,9 @@ WORKLOADS: dict[str, Callable[[Peer], Trial | None]] = {
     ),
     "perona-malik": perona_malik,
     "advect": advect,
+    "gray-scott": lambda peer: rule(peer, "gray-scott"),
+    "wave": lambda peer: rule(peer, "wave"),
+    "lenia": lambda peer: rule(peer, "lenia"),
 }
 
 

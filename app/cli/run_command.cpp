@@ -102,7 +102,8 @@ std::vector<FileSet> name_outputs(const Call& call, const RunFlags& flags, const
     inputs.insert(real_path(input));
   }
   if (files.empty()) {
-    if (program_of(recipe).reads_input()) throw UsageError("name at least one input after the recipe");
+    if (program_of(recipe).reads_input())
+      throw UsageError("name at least one input after the recipe");
     files.emplace_back("", destinations_of(recipe, fs::path(flags.output_dir) /
                                                        own_name(call.operands[0], extension)));
   }

@@ -17,7 +17,8 @@ struct ViewFlags {
 
   void parameters(auto& visit) {
     visit("recipe", recipe, "Start with this recipe's steps");
-    visit("rule", rule, "Run this update rule: a file, a name from the gallery, or the rule itself");
+    visit("rule", rule,
+          "Run this update rule: a file, a name from the gallery, or the rule itself");
     visit("size", size, "The sides of its grid, where there is no FILE",
           otherwise("128 on a GPU, and 64 on the CPU"));
     visit("screenshot", screenshot, "Run the steps, save the window as this PNG file, and exit");

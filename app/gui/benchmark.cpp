@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
-#include <thread>
 #include <random>
+#include <thread>
 
 #include "gui/automation.hpp"
 #include "live/specimen.hpp"
@@ -147,18 +147,21 @@ class Benchmark {
     std::random_device random;
     const auto near = [&] { return static_cast<int>(random() % 19) - 9; };
     std::string fields;
-    for (Index c = 1; c < viewer_.document()->volume.shape().c; ++c) fields += fmt::format("; field c{}", c);
+    for (Index c = 1; c < viewer_.document()->volume.shape().c; ++c)
+      fields += fmt::format("; field c{}", c);
     std::vector<double> edits;
     std::vector<double> slides;
     for (int i = 0; i < std::min(repeats_, 8); ++i) {
-      step.arguments = {{"rule", fmt::format("parameter k = {}; field u{}; plot shown = k\n"
-                                             "u = (u + u[{},{},1] + u[1,{},{}]) / 3 + laplacian(u) / 99",
-                                             2 * i, fields, near(), near(), near(), near())}};
+      step.arguments = {
+          {"rule", fmt::format("parameter k = {}; field u{}; plot shown = k\n"
+                               "u = (u + u[{},{},1] + u[1,{},{}]) / 3 + laplacian(u) / 99",
+                               2 * i, fields, near(), near(), near(), near())}};
       edits.push_back(time_to_plot(step.id, 2 * i));
       step.arguments["set"] = fmt::format("k={}", 2 * i + 1);
       slides.push_back(time_to_plot(step.id, 2 * i + 1));
     }
-    for (const auto& [name, times] : {std::pair{"Edit of a rule", edits}, {"Slider of a rule", slides}}) {
+    for (const auto& [name, times] :
+         {std::pair{"Edit of a rule", edits}, {"Slider of a rule", slides}}) {
       report(name, fmt::format("{:.0f} ms to the new frame (median; worst {:.0f})",
                                percentile(times, 50), percentile(times, 100)));
     }

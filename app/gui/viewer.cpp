@@ -12,7 +12,6 @@
 #include "gui/panels/panels.hpp"
 #include "io/output_file.hpp"
 #include "ops/operations.hpp"
-#include "base/text.hpp"
 
 namespace voxmill::internal::gui {
 namespace {
@@ -67,18 +66,6 @@ std::unique_ptr<Device> second_queue(const Device& first) {
   Monitor silent;
   return open_device({first.info().kind, first.info().ordinal}, silent,
                      {.allocator = Allocator::pool});
-}
-
-std::optional<expression::Rule> parsed_rule(const std::string& text) {
-  try {
-    return expression::parse_rule(text);
-  } catch (const expression::Mistake&) {
-    return std::nullopt;
-  }
-}
-
-std::string usual_size(const Device& device) {
-  return device.info().kind == DeviceKind::cpu ? "64" : "128";
 }
 
 bool same_channels(const Geometry& a, const Geometry& b) {
@@ -233,44 +220,11 @@ void Viewer::update_looks() {
   style_as_rule_says(afresh);
 }
 
-void Viewer::style_as_rule_says(bool afresh) {
-  const auto step = std::ranges::find(snapshot->recipe, "evolve", &RecipeStep::operation);
-  const auto& readings = gallery->readings[Shown::result];
-  if (step == snapshot->recipe.end() || !step->arguments.contains("rule") || !readings) return;
-  const std::string& text = step->arguments.at("rule").text;
-  if (std::exchange(styled_rule_, text) == text && !afresh) return;
-  const auto rule = parsed_rule(text);
-  if (!rule) return;
-  std::vector<std::string> style = rule->styles;
-  style.push_back(rule->shown);
-  if (std::exchange(style_, style) == style && !afresh) return;
-
-  const std::vector<std::string> names = shown_channel_names(readings->geometry);
-  Looks& looks = looks_of(Shown::result);
-  const auto shown = std::ranges::find(names, rule->shown) - names.begin();
-  if (shown == std::ssize(names) || looks.size() != names.size()) return;
-  for (ChannelLook& look : looks) look.visible = &look == &looks[shown];
-  looks[shown].map = ColourMap::gray;
-  appearance.channel = brush.field = static_cast<int>(shown);
-  appearance.linear = true;
-  const std::vector<std::string> maps = choice_names(ColourMap{});
-  for (const std::string& word : rule->styles) {
-    const auto map = std::ranges::find(maps, word);
-    if (map != maps.end()) {
-      looks[shown].map = static_cast<ColourMap>(map - maps.begin());
-    } else if (word == "shaded") {
-      appearance.rendering = Rendering::shaded;
-    } else {
-      say(Message::Level::warning, fmt::format("'{}' after show is neither a colour map nor shaded.{}",
-                                               word, suggestion(word, maps)));
-    }
-  }
-}
-
 Looks& Viewer::looks_of(Shown source) {
   // What is compared has the same colours wherever it can.
   const auto& result = snapshot->result;
-  if (source == Shown::pinned && result && snapshot->pinned && same_channels(*result, *snapshot->pinned))
+  if (source == Shown::pinned && result && snapshot->pinned &&
+      same_channels(*result, *snapshot->pinned))
     source = Shown::result;
   const bool shared = source == Shown::result && result && !document()->is_blank() &&
                       same_channels(*result, document()->volume.geometry());
@@ -378,21 +332,6 @@ void Viewer::open_demo() {
   worker.open_demo(demo_folder());
 }
 
-void Viewer::open_rule(const std::string& rule, bool alone, std::optional<std::string> size) {
-  const std::string text = operation_named("evolve").parameter("rule")->spelt_out(rule, "", "");
-  Step step{{"evolve", {{"rule", text}}}};
-  step.endless = options_.runs_rules_endlessly;
-  if (const auto parsed = parsed_rule(text)) step.steps_per_frame = parsed->steps_per_frame;
-  toasts.clear();
-  paced = false;
-  if (!alone) {
-    selected_step = history.add(step).id;
-    return;
-  }
-  step.arguments["size"] = size.value_or(usual_size(*device));
-  worker.open_blank({step});
-}
-
 bool Viewer::showing_demo() const { return document()->path.parent_path() == demo_folder(); }
 
 void Viewer::show(Dialog which) {
@@ -401,31 +340,12 @@ void Viewer::show(Dialog which) {
   window.redraw_until_settled();
 }
 
-void Viewer::add_step(const OperationType& type) {
-  Step step{{type.name, starting_arguments(type)}};
-  step.endless = type.plots == Plot::own;
-  for (const Parameter& parameter : type.parameters) {
-    if (parameter.terms.is_grid && document()->is_blank() && history.steps.empty())
-      step.arguments[parameter.name] = usual_size(*device);
-  }
-  selected_step = history.add(step).id;
-  if (appearance.compare == Compare::before) appearance.compare = Compare::after;
-}
-
 void Viewer::save_recipe(const fs::path& path) {
   if (snapshot->recipe.empty()) throw Error("no step is switched on, so there is no recipe");
   write_recipe(path, snapshot->recipe, {.overwrite = true});
   if (!snapshot->steered) saved_ = snapshot->recipe;
   say(Message::Level::notice, "Saved " + path.string());
   warn_if_steered("recipe");
-}
-
-void Viewer::warn_if_steered(std::string_view what) {
-  if (!snapshot->steered) return;
-  say(Message::Level::warning,
-      fmt::format("this run was steered, and the {} has only its last settings, so it will not give "
-                  "what is shown. Save the result to keep that",
-                  what));
 }
 
 void Viewer::copy_command() {
@@ -446,7 +366,8 @@ void Viewer::copy_command() {
     make_absolute(input_parameter(), step.input);
   }
   const std::string command =
-      shell_command(recipe, document()->is_blank() ? "IN" : fs::absolute(document()->path), result_name(*this), flags);
+      shell_command(recipe, document()->is_blank() ? "IN" : fs::absolute(document()->path),
+                    result_name(*this), flags);
   ImGui::SetClipboardText(command.c_str());
   say(Message::Level::notice, "Copied: " + command);
   warn_if_steered("command");
@@ -458,46 +379,6 @@ void Viewer::ask_to_quit() {
   } else {
     quit = true;
   }
-}
-
-void Viewer::toggle_running() {
-  for (const StepStatus& status : snapshot->steps) {
-    if (status.state == StepStatus::State::running && status.iteration_limit != 1) {
-      worker.control(status.id, Control::pause);
-      return;
-    }
-  }
-  for (const StepStatus& status : snapshot->steps) {
-    if (status.state == StepStatus::State::paused) worker.control(status.id, Control::run);
-  }
-}
-
-void Viewer::run_step(int step) {
-  const StepStatus* status = status_of(step);
-  if (status != nullptr && status->state == StepStatus::State::done) history.find(step)->endless = true;
-  worker.control(step, Control::run);
-}
-
-void Viewer::toggle_pinned() {
-  worker.pin(!snapshot->pinned);
-  appearance.compare = snapshot->pinned ? Compare::after : Compare::side_by_side;
-}
-
-const StepStatus* Viewer::brushed_step() const {
-  const auto has_fields = [](const StepStatus& status) { return !status.fields.empty(); };
-  const StepStatus* selected = status_of(selected_step);
-  if (selected != nullptr && has_fields(*selected)) return selected;
-  const auto first = std::ranges::find_if(snapshot->steps, has_fields);
-  return first == snapshot->steps.end() ? nullptr : &*first;
-}
-
-void Viewer::paint_to(Vec3 position) {
-  const StepStatus* step = brushed_step();
-  if (step == nullptr) return;
-  const StateField& field = step->fields[brush.field % step->fields.size()];
-  const Vec3 from = std::exchange(brush.last, position).value_or(position);
-  worker.paint(step->id, {camera.frame, from, position, field, brush.radius, brush.value});
-  saved_.clear();
 }
 
 void Viewer::toggle_maximised(int pane) {

@@ -14,7 +14,20 @@ enum class Tool { crosshair, line, box, tilt, brush };
 enum class Compare { after, before, wipe, side_by_side, difference };
 enum class Rendering { max, shaded, off };
 enum class Tab { display, measure, info };
-enum class Dialog { none, open, open_recipe, parameter, save, save_recipe, save_series, export_png, gallery, sweep, help, quit };
+enum class Dialog {
+  none,
+  open,
+  open_recipe,
+  parameter,
+  save,
+  save_recipe,
+  save_series,
+  export_png,
+  gallery,
+  sweep,
+  help,
+  quit
+};
 
 // How the volume is shown.
 struct Appearance {
@@ -166,9 +179,12 @@ class Viewer {
   Shown shown_source() const;
   // What the result is compared with: the pinned one, or else the input.
   Shown baseline() const { return snapshot->pinned ? Shown::pinned : Shown::input; }
-  bool has_baseline() const { return snapshot->pinned || document() == nullptr || !document()->is_blank(); }
+  bool has_baseline() const {
+    return snapshot->pinned || document() == nullptr || !document()->is_blank();
+  }
   std::string name_of(Shown source) const;
-  // The selected step if it has a state to paint into, or else the first that has; null if none has.
+  // The selected step if it has a state to paint into, or else the first that has; null if none
+  // has.
   const StepStatus* brushed_step() const;
   // As asked for, or `after` where that cannot be shown.
   Compare comparison() const;

@@ -38,6 +38,12 @@ class LatestStep final : public Iteration {
     return with_public_errors([&] { return iterate_.runner.misfit(); });
   }
   void stop() override { iterate_.runner.stop(); }
+  std::map<std::string, double> plots() const override {
+    std::map<std::string, double> values;
+    for (const auto& [name, cell] : with_public_errors([&] { return iterate_.runner.plotted(); }))
+      values[name] = std::get<double>(cell);
+    return values;
+  }
 
  private:
   const library::Iterate& iterate_;

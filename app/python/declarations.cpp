@@ -9,7 +9,7 @@ namespace voxmill::internal::python {
 namespace {
 
 nb::list described(const std::vector<Parameter>& parameters) {
-  constexpr std::array kinds{"flag",   "integer", "real",   "choice",   "text",
+  constexpr std::array kinds{"flag",   "integer", "real",   "choice",    "text",
                              "counts", "lengths", "volume", "transform", "assignments"};
   nb::list all;
   for (const Parameter& parameter : parameters) {

@@ -148,7 +148,9 @@ def operation_texts(declared: Declared, common: list[Declared]) -> tuple[str, st
     if declared["can_start_alone"] and not declared["on_host"]:
         first = "volume: Any = NO_INPUT" if declared["takes_input"] else ""
         keywords = [*own, OUT._replace(annotation="Any"), *rest]
-        about = f"{SAME_KIND}. With no volume, a NumPy array" if first else "A NumPy array, or `out`"
+        about = (
+            f"{SAME_KIND}. With no volume, a NumPy array" if first else "A NumPy array, or `out`"
+        )
         text = docstring(declared["summary"], firsts, keywords, about)
         function = header(name, first, keywords, "Any")
         stub = function + text

@@ -19,7 +19,8 @@ if(VOXMILL_CUDA)
     kernels/butterflies.hpp kernels/complex.hpp kernels/field.hpp kernels/fft/columns.hpp
     kernels/fft/rows.hpp kernels/fft/tile.hpp kernels/links.hpp kernels/maths.hpp
     base/layers.hpp data/extent.hpp
-    backend/cuda/jit/walk.cuh kernels/boundary.hpp kernels/frame.hpp kernels/functions.hpp)
+    backend/cuda/jit/double_walk.cuh backend/cuda/jit/walk.cuh
+    kernels/boundary.hpp kernels/frame.hpp kernels/functions.hpp)
   list(TRANSFORM headers PREPEND ${PROJECT_SOURCE_DIR}/core/ OUTPUT_VARIABLE header_paths)
   set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_headers.inc)
   add_custom_command(OUTPUT ${embedded}

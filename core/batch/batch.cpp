@@ -174,9 +174,10 @@ std::string dry_run(const Batch& batch, Index file, Executor& executor, Monitor&
   const Shape& shape = result.geometry().shape;
   const DType dtype = result.gives_volume ? job.outputs.dtype_for(result) : DType::float32;
   std::string text =
-      job.source ? fmt::format("{} -> {}\n  input    {}, {}", job.paths.input.native(), output.native(),
-                               to_string(job.source->geometry().shape), name_of(job.source->dtype()))
-                 : output.native();
+      job.source
+          ? fmt::format("{} -> {}\n  input    {}, {}", job.paths.input.native(), output.native(),
+                        to_string(job.source->geometry().shape), name_of(job.source->dtype()))
+          : output.native();
   text += "\n  output   ";
   text += result.gives_volume ? fmt::format("{}, {}, {}", to_string(shape), name_of(dtype),
                                             to_string(size_of(dtype) * shape.count()))

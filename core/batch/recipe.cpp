@@ -35,7 +35,8 @@ Program program_of(const Recipe& recipe) {
     const std::string link =
         "@" + program[program.add({&type, step.arguments, input, step.label})].id;
     if (type.gives == ValueKind::volume) volumes.push_back(link);
-    if (!type.reads_input(step.arguments) || !input.text.starts_with('@') || apart.contains(input.text))
+    if (!type.reads_input(step.arguments) || !input.text.starts_with('@') ||
+        apart.contains(input.text))
       apart.insert(link);
   }
   return program;

@@ -285,8 +285,9 @@ std::string toml_value(const Parameter& parameter, const Argument& argument,
   if (parameter.spelt_out) {
     // TOML would drop a line break that came first.
     const std::string whole = parameter.spelt_out(text, "", folder / ".");
-    return toml_string(whole, whole.starts_with('\n') ? toml::format_flags::none
-                                                      : toml::format_flags::allow_multi_line_strings);
+    return toml_string(whole, whole.starts_with('\n')
+                                  ? toml::format_flags::none
+                                  : toml::format_flags::allow_multi_line_strings);
   }
   if (parameter.kind == ParameterKind::flag && (text == "true" || text == "false")) return text;
   if (parameter.kind == ParameterKind::text || parameter.kind == ParameterKind::choice)

@@ -23,9 +23,9 @@ std::vector<Need> same_grid_needs(Nodes nodes, const Node& node, const Part& par
     }
     const Index count = input == 0 ? footprint.item_inputs : footprint.item_others;
     for (Index c = 0; c < count; ++c) {
-      needs.push_back(
-          {input,
-           {shape.t == 1 ? 0 : part.time_point / footprint.records, shape.c == count ? c : item * count + c, box}});
+      needs.push_back({input,
+                       {shape.t == 1 ? 0 : part.time_point / footprint.records,
+                        shape.c == count ? c : item * count + c, box}});
     }
   }
   return needs;

@@ -275,7 +275,8 @@ class Planner {
         "not enough memory on {}: {} {} needs {}, and {} is available. Raise --memory if it is "
         "set{}{}, or work on a smaller part of the volume",
         budget_.device.id(), nodes_[id].name,
-        cut ? "even in tiles" : fmt::format("cannot be tiled {}, so it", why.empty() ? "here" : why),
+        cut ? "even in tiles"
+            : fmt::format("cannot be tiled {}, so it", why.empty() ? "here" : why),
         needed > budget_.available ? "at least " + to_string(needed)
                                    : "more than " + to_string(budget_.available),
         to_string(budget_.available), has_margin ? ", accept --tiling independent" : "",

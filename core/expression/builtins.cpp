@@ -20,10 +20,9 @@ void check_arguments(const Token& name, std::string_view kinds, const Terms& arg
   const bool is_open = kinds.ends_with('+');
   const std::size_t count = kinds.size() - (is_open ? 1 : 0);
   if (arguments.size() < count || (!is_open && arguments.size() > count)) {
-    throw Mistake(name.place,
-                  fmt::format("{} takes {}{} argument{}, not {}", name.text,
-                              is_open ? "at least " : "", count, count == 1 ? "" : "s",
-                              arguments.size()));
+    throw Mistake(name.place, fmt::format("{} takes {}{} argument{}, not {}", name.text,
+                                          is_open ? "at least " : "", count, count == 1 ? "" : "s",
+                                          arguments.size()));
   }
   for (std::size_t i = 0; i < count; ++i) {
     if (kinds[i] == 'a' || (kinds[i] == 'v') == (arguments[i].size() == 3)) continue;
@@ -115,7 +114,8 @@ std::vector<std::string> Builtins::value_names() const {
 }
 
 std::optional<Term> Builtins::value_named(std::string_view name) {
-  if (name == "x" || name == "y" || name == "z") return Term{tree_.leaf(Op::position, 'z' - name[0])};
+  if (name == "x" || name == "y" || name == "z")
+    return Term{tree_.leaf(Op::position, 'z' - name[0])};
   if (name == "r") return apply(Op::sqrt, {dot(position(), position())});
   if (name == "pi" || name == "_pi") return number(std::numbers::pi);
   if (name == "_e") return number(std::numbers::e);
@@ -209,7 +209,8 @@ Term Builtins::slope(NodeId node, int part) {
 Term Builtins::laplacian(const Term& term) {
   Terms pairs;
   for (int part = 0; part < 3; ++part)
-    pairs.push_back(apply(Op::add, {shifted(term, along(part, -1)), shifted(term, along(part, 1))}));
+    pairs.push_back(
+        apply(Op::add, {shifted(term, along(part, -1)), shifted(term, along(part, 1))}));
   return apply(Op::subtract, {fold(Op::add, pairs), apply(Op::multiply, {number(6), term})});
 }
 
@@ -234,12 +235,11 @@ Term Builtins::curl(const Term& term) {
 // The divergence of a gradient is a Laplacian of spacing 2. Beyond a wall, the flow through it is
 // reversed, where a neighbour would only be reflected.
 Term Builtins::project(const Term& term) {
-  const Term from_first = apply(
-      Op::add, {position(), apply(Op::floor, {apply(Op::multiply, {sides(), number(0.5)})})});
-  const Term inwards =
-      apply(Op::subtract,
-            {apply(Op::equal, {from_first, number(0)}),
-             apply(Op::equal, {from_first, apply(Op::subtract, {sides(), number(1)})})});
+  const Term from_first =
+      apply(Op::add, {position(), apply(Op::floor, {apply(Op::multiply, {sides(), number(0.5)})})});
+  const Term inwards = apply(
+      Op::subtract, {apply(Op::equal, {from_first, number(0)}),
+                     apply(Op::equal, {from_first, apply(Op::subtract, {sides(), number(1)})})});
   const Term at_walls =
       apply(Op::multiply, {{tree_.leaf(Op::given, given_walls)}, dot(inwards, term)});
   const Term pressure = apply(Op::poisson, {apply(Op::add, {divergence(term), at_walls})}, 2);

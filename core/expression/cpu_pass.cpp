@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <limits>
 
 #include "backend/cpu/simd.hpp"
@@ -34,23 +35,20 @@ struct alignas(64) Piece {
   float values[piece_length];
 };
 
-using Operands = std::array<const float*, 4>;
-using Loop = void (*)(float* out, const Operands& operands, int count);
+using Loop = void (*)(float* out, const float* a, const float* b, const float* c, const float* d,
+                      int count);
 
-template <int Width, float (*Apply)(float, float, float, float)>
-void loop(float* out, const Operands& operands, int count) {
-  cpu::Simd<Width>::run([out, count, &operands] {
-    const auto [a, b, c, d] = operands;
-    float* const to = out;
-    const int end = count / lanes * lanes;
-    VOXMILL_INDEPENDENT
-    for (int i = 0; i < end; ++i) to[i] = Apply(a[i], b[i], c[i], d[i]);
-  });
+template <float (*Apply)(float, float, float, float)>
+void loop(float* out, const float* a, const float* b, const float* c, const float* d, int count) {
+  const int end = count / lanes * lanes;
+  VOXMILL_INDEPENDENT
+  for (int i = 0; i < end; ++i) out[i] = Apply(a[i], b[i], c[i], d[i]);
 }
 
 template <int Width>
 Loop loop_for(Op op) {
-#define VOXMILL_LOOP(name, operands, value) Loop{loop<Width, name##_of<float>>},
+#define VOXMILL_LOOP(name, operands, value) \
+  Loop{cpu::Simd<Width>::template call<loop<name##_of<float>>>},
   static constexpr std::array all{VOXMILL_FUNCTIONS(VOXMILL_LOOP)};
   return all.at(static_cast<std::size_t>(op));
 }
@@ -95,7 +93,11 @@ bool all_finite(std::span<const float> values) {
 
 struct Instruction : Node {
   Loop run = nullptr;
+  // Its operands, with the first again for those that it lacks.
+  std::array<std::uint32_t, 4> arguments{};
   std::size_t piece = 0;
+  // It is the first to touch its row, which then has to come from memory.
+  bool leads = false;
   std::optional<std::size_t> write{};
 };
 
@@ -138,16 +140,24 @@ class Sweep {
       float* out = one.write ? call_.writes[*one.write] + frame_.offset(z_, y_, x_)
                              : pieces_[one.piece].values;
       values_[i] = out;
+      if (one.write) fetch_next_row(out);
       if (one.run != nullptr) {
-        Operands operands{out, out, out, out};
-        for (std::size_t k = 0; k < one.operands.size(); ++k) operands[k] = values_[one.operands[k]];
-        one.run(out, operands, padded);
+        const auto [a, b, c, d] = one.arguments;
+        one.run(out, values_[a], values_[b], values_[c], values_[d], padded);
       } else if (one.op == Op::field) {
         values_[i] = read(one, out);
       } else if (one.op != Op::given) {
         make(one, out);
       }
     }
+  }
+
+  // Each loop is too short for the processor to overlap its waits with another's work.
+  void fetch_next_row(const float* piece) const {
+    const std::uintptr_t next =
+        reinterpret_cast<std::uintptr_t>(piece) + frame_.row_stride * sizeof(float);
+    for (int i = 0; i < count_; i += lanes)
+      __builtin_prefetch(std::bit_cast<const void*>(next + i * sizeof(float)), 0, 2);
   }
 
   const float* read(const Instruction& one, float* spare) const {
@@ -158,6 +168,7 @@ class Sweep {
       return spare;
     }
     const float* row = call_.reads[one.index] + z * frame_.plane_stride + y * frame_.row_stride;
+    if (one.leads) fetch_next_row(row + x_);
     const Index first = x_ + one.offset.x;
     const Index width = frame_.extent.x;
     if (one.offset.x == 0 || (first >= 0 && first + piece_length <= width)) return row + first;
@@ -223,7 +234,15 @@ class CpuPass final : public CompiledPass {
   CpuPass(Pass pass, Extent extent) : pass_(std::move(pass)), extent_(extent) {
     for (const Node& node : pass_.code) {
       Instruction& one = code_.emplace_back(Instruction{node});
+      one.leads =
+          node.op == Op::field && std::ranges::none_of(pass_.code, [&](const Node& other) {
+            const auto order = [](Point p) { return std::tuple(p.z, p.y, -std::abs(p.x), p.x); };
+            return other.op == Op::field && other.index == node.index &&
+                   order(other.offset) > order(node.offset);
+          });
       if (!is_function(node.op)) continue;
+      one.arguments.fill(node.operands[0]);
+      std::ranges::copy(node.operands, one.arguments.begin());
       one.run = cpu::simd_width() >= 8 ? loop_for<8>(node.op) : loop_for<4>(node.op);
       if (cpu::simd_width() == 16) one.run = loop_for<16>(node.op);
     }

@@ -77,13 +77,15 @@ std::unique_ptr<CompiledPass> compile_double_step(Device& device, const Plan& pl
   if (2 * walking.shared_memory.count() >= shared) return nullptr;
   return std::make_unique<GpuPass>(
       cuda::CudaDevice::from(device), kernel_source(plan, walking),
-      GpuPass::Launch{walking.blocks(extent), dim3(32, DoubleWalking::rows + 1), walking.shared_memory});
+      GpuPass::Launch{walking.blocks(extent), dim3(32, DoubleWalking::rows + 1),
+                      walking.shared_memory});
 }
 
 std::unique_ptr<CompiledPass> compile_as_link(const Stage& stage, Extent extent,
                                               const Linking& linking) {
   const SourceLink link{
-      "RuleLink", link_source(stage, linking.convolved, linking.passed_on, linking.stores_passed_on),
+      "RuleLink",
+      link_source(stage, linking.convolved, linking.passed_on, linking.stores_passed_on),
       stage.reads.size() > 2};
   const auto kernel = linking.convolver.compile(link, extent);
   return kernel ? std::make_unique<LinkPass>(linking.convolver, link, kernel) : nullptr;

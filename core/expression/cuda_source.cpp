@@ -9,7 +9,7 @@
 namespace voxmill::internal::expression {
 namespace {
 
-constexpr std::string_view preamble = R"(#include "backend/cuda/jit/walk.cuh"
+constexpr std::string_view preamble = R"(#include "backend/cuda/jit/double_walk.cuh"
 using namespace voxmill::internal::backend::jit;
 using namespace voxmill::internal::kernels;
 )";
@@ -83,9 +83,9 @@ class Rows {
     for (std::size_t i = 0; i < pass.code.size(); ++i) {
       const Node& node = pass.code[i];
       if (node.op != Op::field) continue;
-      within += fmt::format("const auto r{} = walk.shifted<{}, {}, {}>({}, {}, z);\n", i,
-                            node.offset.z, node.offset.y, node.offset.x, name_of(row_of(node)),
-                            reads[node.index]);
+      within +=
+          fmt::format("const auto r{} = walk.shifted<{}, {}, {}>({}, {}, z);\n", i, node.offset.z,
+                      node.offset.y, node.offset.x, name_of(row_of(node)), reads[node.index]);
     }
   }
 
@@ -123,9 +123,8 @@ struct StepSource {
     first_plane = rows.before;
     end = checks.end;
     std::string outputs;
-    std::string body = values_of(pass, [](std::size_t i, const Node&) {
-      return fmt::format("r{}.at[lane]", i);
-    });
+    std::string body =
+        values_of(pass, [](std::size_t i, const Node&) { return fmt::format("r{}.at[lane]", i); });
     body += checks.each_voxel;
     for (std::size_t i = 0; i < pass.writes.size(); ++i) {
       outputs += fmt::format("Lanes<{}> out{};\n", lanes, i);
@@ -138,7 +137,8 @@ struct StepSource {
       const std::string total = fmt::format("{}total{}", prefix, i);
       declared += fmt::format("double {} = {};\n", total,
                               std::array{"0", "INFINITY", "-INFINITY"}.at(kind));
-      body += fmt::format("if (is_own && counts) {0} = {1}({0}, v{2});\n", total, join, pass.totals[i].value);
+      body += fmt::format("if (is_own && counts) {0} = {1}({0}, v{2});\n", total, join,
+                          pass.totals[i].value);
       end += fmt::format("store_total<{}>(a.frame, {}, {});\n", join, i, total);
     }
     each_plane = fmt::format(R"({}{}#pragma unroll
@@ -153,7 +153,8 @@ const bool counts = walk.in_core(z, lane);
 
 std::vector<std::string> own_reads(const Stage& stage) {
   std::vector<std::string> reads;
-  while (reads.size() < stage.reads.size()) reads.push_back(fmt::format("a.reads[{}]", reads.size()));
+  while (reads.size() < stage.reads.size())
+    reads.push_back(fmt::format("a.reads[{}]", reads.size()));
   return reads;
 }
 
@@ -196,7 +197,7 @@ Index Walking::blocks(Extent extent) const {
 }
 
 DoubleWalking::DoubleWalking(const Plan& plan, Extent extent)
-    :       ragged(extent.x % 4 != 0),
+    : ragged(extent.x % 4 != 0),
       shared_memory(bytes_of<float> * (std::ssize(plan.stages[0].writes) * 4 * rows * 136)) {}
 
 Index DoubleWalking::blocks(Extent extent) const {
@@ -312,7 +313,8 @@ const bool counts = a.frame.in_core(0, z) && a.frame.in_core(1, y) && a.frame.in
 }};
 )",
       preamble, std::max<std::size_t>(stage.reads.size(), 2) - 1, arguments_type(stage), fetches,
-      body, checks.declared + checks.each_voxel + checks.end, passed_on ? fmt::format("v{}", pass.writes[*passed_on].value) : "0");
+      body, checks.declared + checks.each_voxel + checks.end,
+      passed_on ? fmt::format("v{}", pass.writes[*passed_on].value) : "0");
 }
 
 void pack(const PassCall& call, std::vector<std::byte>& packed) {

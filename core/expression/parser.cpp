@@ -108,7 +108,8 @@ class Parser {
     const Token& found = peek();
     if (sees("=")) refuse(found, "expected {}, and found '='. Compare with ==", expected);
     if (found.kind == Kind::end || found.kind == Kind::line_end)
-      refuse(found, "expected {}, but the {} ends", expected, found.kind == Kind::end ? "text" : "line");
+      refuse(found, "expected {}, but the {} ends", expected,
+             found.kind == Kind::end ? "text" : "line");
     refuse(found, "expected {}, and found '{}'", expected, found.text);
   }
   // A kernel's formula is not compiled, so its length is limit enough.
@@ -129,10 +130,12 @@ class Parser {
     }
     std::vector<std::string> keywords{"parameter"};
     if (dialect_ != Dialect::kernel) keywords.emplace_back("boundary");
-    if (dialect_ == Dialect::rule) keywords.insert(keywords.end(), {"field", "vector", "plot", "show"});
+    if (dialect_ == Dialect::rule)
+      keywords.insert(keywords.end(), {"field", "vector", "plot", "show"});
     if (std::ranges::count(keywords, first.text) == 0) {
       if (peek().kind != Kind::name) refuse_next("'='");
-      refuse(first, "no statement begins with '{}'.{}", first.text, suggestion(first.text, keywords));
+      refuse(first, "no statement begins with '{}'.{}", first.text,
+             suggestion(first.text, keywords));
     }
     const Token& name = expect(Kind::name, "a name");
     if (first.text == "parameter") parameter(name);
@@ -147,7 +150,8 @@ class Parser {
     if (peek().text != "every") return;
     expect(Kind::name, "every");
     const Token& count = expect(Kind::number, "a number of steps");
-    if (count.number < 1 || count.number > 1000) refuse(count, "a frame takes from 1 to 1000 steps");
+    if (count.number < 1 || count.number > 1000)
+      refuse(count, "a frame takes from 1 to 1000 steps");
     rule_.steps_per_frame = static_cast<Index>(count.number);
   }
 
@@ -261,7 +265,8 @@ class Parser {
     std::vector<std::string> known;
     for (const auto& [other, binding] : names_) known.push_back(other);
     for (const std::string& other : builtins_.value_names()) known.push_back(other);
-    refuse(name, "nothing is called '{}' at this point.{}", name.text, suggestion(name.text, known));
+    refuse(name, "nothing is called '{}' at this point.{}", name.text,
+           suggestion(name.text, known));
   }
 
   void finish_rule() {
@@ -313,7 +318,8 @@ class Parser {
   Term binary(int lowest) {
     Term left = unary();
     while (true) {
-      const auto* infix = std::ranges::find_if(infixes, [&](const Infix& one) { return sees(one.symbol); });
+      const auto* infix =
+          std::ranges::find_if(infixes, [&](const Infix& one) { return sees(one.symbol); });
       if (infix == infixes.end() || infix->level < lowest) return left;
       take();
       const Term right = binary(infix->level + 1);
@@ -406,7 +412,8 @@ class Parser {
 
   // A misspelt `convolve` should be named as that, and not by its kernel.
   Term argument(const Token& function) {
-    if (peek().kind == Kind::quoted && !suggestion(function.text, {"convolve", "correlate"}).empty())
+    if (peek().kind == Kind::quoted &&
+        !suggestion(function.text, {"convolve", "correlate"}).empty())
       builtins_.call(function, {});
     return expression();
   }

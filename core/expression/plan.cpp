@@ -50,7 +50,8 @@ class Lowering {
     const Node& node = tree_[id];
     if (node.uniform || is_stored_anyway(node.op)) return true;
     return is_cheap(node.op) && --allowance >= 0 &&
-           std::ranges::all_of(node.operands, [&](NodeId one) { return is_repeatable(one, allowance); });
+           std::ranges::all_of(node.operands,
+                               [&](NodeId one) { return is_repeatable(one, allowance); });
   }
 
   NodeId shifted(NodeId id, Point offset) {
@@ -133,7 +134,8 @@ class Planner {
                std::equal(node.operands.begin() + 1, node.operands.end(),
                           first.operands.begin() + 1, first.operands.end());
       };
-      const std::size_t count = left.size() >= 3 && std::ranges::all_of(left.first(3), joins) ? 3 : 1;
+      const std::size_t count =
+          left.size() >= 3 && std::ranges::all_of(left.first(3), joins) ? 3 : 1;
       Stage stage{first.op, first.index};
       for (const NodeId id : left.first(count)) {
         stage.reads.push_back(tree_[id].operands[0]);
@@ -153,7 +155,8 @@ class Planner {
   static bool suits_link(const Stage& stage, const Stage& before) {
     return stage.op == Op::copy && before.op == Op::convolve &&
            std::ranges::count(stage.reads, before.writes[0]) > 0 &&
-           std::ranges::all_of(stage.pass.code, [](const Node& node) { return node.offset == Point{}; });
+           std::ranges::all_of(stage.pass.code,
+                               [](const Node& node) { return node.offset == Point{}; });
   }
 
   void add_pass(int level) {
@@ -261,9 +264,9 @@ class Planner {
 
 bool suits_double_steps(const Plan& plan, const PlanRequest& request) {
   const auto [z, y, x] = request.extent;
-  if (request.starts_from || request.is_tile || plan.stages.size() != 1 || request.extent.count() < 1 << 23 ||
-      std::min(z, y) < 24 || y * x >= 1 << 29 || 4 * x < 3 * round_up(x, 128) ||
-      (x % 4 != 0 && request.boundary == Boundary::wrap))
+  if (request.starts_from || request.is_tile || plan.stages.size() != 1 ||
+      request.extent.count() < 1 << 23 || std::min(z, y) < 24 || y * x >= 1 << 29 ||
+      4 * x < 3 * round_up(x, 128) || (x % 4 != 0 && request.boundary == Boundary::wrap))
     return false;
   const Stage& stage = plan.stages[0];
   const auto is_light = [](const Node& node) {

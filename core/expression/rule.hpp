@@ -55,7 +55,8 @@ struct Rule {
   std::vector<Curve> plots;
   std::vector<KernelUse> kernels;
   std::optional<Boundary> boundary;
-  // What the viewer starts with: a field, words for its look, and with 0 as many steps a frame as there is time for.
+  // What the viewer starts with: a field, words for its look, and with 0 as many steps a frame as
+  // there is time for.
   std::string shown;
   std::vector<std::string> styles;
   Index steps_per_frame = 0;

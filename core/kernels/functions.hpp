@@ -107,11 +107,11 @@ VOXMILL_SHARED T value_noise(T x, T y, T z, T seed) {
   return join(join(line(0, 0), line(1, 0), y), join(line(0, 1), line(1, 1), y), z);
 }
 
-#define VOXMILL_DEFINE_FUNCTION(name, operands, value)                                  \
-  template <class T>                                                                    \
+#define VOXMILL_DEFINE_FUNCTION(name, operands, value)                                \
+  template <class T>                                                                  \
   VOXMILL_SHARED T name##_of(T a, [[maybe_unused]] T b = 0, [[maybe_unused]] T c = 0, \
-                             [[maybe_unused]] T d = 0) {                                \
-    return value;                                                                       \
+                             [[maybe_unused]] T d = 0) {                              \
+    return value;                                                                     \
   }
 VOXMILL_FUNCTIONS(VOXMILL_DEFINE_FUNCTION)  // NOLINT(misc-redundant-expression): tests for NaN
 #undef VOXMILL_DEFINE_FUNCTION

@@ -4,7 +4,8 @@
 
 namespace voxmill::internal::live {
 
-// Numbers against the iteration. A long run keeps only every second, fourth and so on, and the last.
+// Numbers against the iteration. A long run keeps only every second, fourth and so on, and the
+// last.
 class Curves {
  public:
   struct Curve {

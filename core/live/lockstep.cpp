@@ -135,7 +135,8 @@ std::vector<Lockstep::StateChannel> Lockstep::state() const {
     if (runner == nullptr) continue;
     const std::vector<std::string> names = runner->state_names();
     const std::vector<Field> fields = runner->state();
-    for (Index i = 0; i < each; ++i) all.push_back({item, names.at(i), item * each + i, fields.at(i)});
+    for (Index i = 0; i < each; ++i)
+      all.push_back({item, names.at(i), item * each + i, fields.at(i)});
   }
   return all;
 }

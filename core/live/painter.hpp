@@ -20,7 +20,8 @@ struct PerShown : std::array<T, 4> {
   const T& operator[](Shown source) const { return this->at(static_cast<std::size_t>(source)); }
 };
 
-inline constexpr std::array all_sources{Shown::input, Shown::result, Shown::difference, Shown::pinned};
+inline constexpr std::array all_sources{Shown::input, Shown::result, Shown::difference,
+                                        Shown::pinned};
 
 // What there is to look at. A layer is null where there is none.
 struct Scene {

@@ -9,7 +9,8 @@ bool Recording::add(Device& device, const Lockstep& step, Index iteration, bool 
   drop_after(iteration - 1);
   std::erase_if(records_, [](const Record& record) { return !record.regular; });
   Record record{iteration, regular, downloaded(device, step.geometry(), step.channels())};
-  for (const auto& [item, name, channel, field] : step.state()) record.channels[{item, name}] = channel;
+  for (const auto& [item, name, channel, field] : step.state())
+    record.channels[{item, name}] = channel;
   const Bytes each = record.volume->size();
   records_.push_back(std::move(record));
   const auto most = static_cast<std::size_t>(std::max<Index>(memory / each, 2));
@@ -27,7 +28,8 @@ bool Recording::restore(Device& device, const Lockstep& step, Index iteration) c
   if (record == records_.end()) return false;
   for (const auto& [item, name, channel, field] : step.state()) {
     const auto found = record->channels.find({item, name});
-    if (found != record->channels.end()) device.upload(record->volume->view(0, found->second), field);
+    if (found != record->channels.end())
+      device.upload(record->volume->view(0, found->second), field);
   }
   return true;
 }
@@ -41,7 +43,8 @@ std::vector<Index> Recording::iterations() const {
 std::shared_ptr<Source> Recording::series() const {
   std::vector<VolumeArgument> states;
   for (const Record& record : records_) {
-    if (record.regular && record.channels == records_.back().channels) states.push_back(record.volume);
+    if (record.regular && record.channels == records_.back().channels)
+      states.push_back(record.volume);
   }
   if (states.empty()) return nullptr;
   Geometry geometry = states.back()->geometry();

@@ -5,8 +5,9 @@
 
 namespace voxmill::internal::live {
 
-void save_result(const Lockstep::Context& context, const Recipe& recipe, std::shared_ptr<Source> input,
-                 const SaveRequest& request, const std::function<void(Executor&)>& lend) {
+void save_result(const Lockstep::Context& context, const Recipe& recipe,
+                 std::shared_ptr<Source> input, const SaveRequest& request,
+                 const std::function<void(Executor&)>& lend) {
   const Recipe steps = recipe.empty() ? Recipe{{"select", {}}} : recipe;
   const auto program = checked_program(steps, context.files, context.monitor);
   // On a GPU, what is shown may have come from a stand-in FFT, which rounds differently.

@@ -14,7 +14,8 @@ struct SaveRequest {
 
 // Writes what a recipe, which may be empty, makes of `input`. `lend` can first give the executor
 // results that are had already.
-void save_result(const Lockstep::Context& context, const Recipe& recipe, std::shared_ptr<Source> input,
-                 const SaveRequest& request, const std::function<void(Executor&)>& lend = {});
+void save_result(const Lockstep::Context& context, const Recipe& recipe,
+                 std::shared_ptr<Source> input, const SaveRequest& request,
+                 const std::function<void(Executor&)>& lend = {});
 
 }  // namespace voxmill::internal::live

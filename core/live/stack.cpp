@@ -148,8 +148,8 @@ StepRun* Stack::frontier() const {
     passed_over.insert(run.get());
     for (const StepRun* dependent : dependents(*run)) passed_over.insert(dependent);
   }
-  const auto first =
-      std::ranges::find_if(runs_, [&](const auto& run) { return !passed_over.contains(run.get()); });
+  const auto first = std::ranges::find_if(
+      runs_, [&](const auto& run) { return !passed_over.contains(run.get()); });
   StepRun* run = first == runs_.end() ? nullptr : first->get();
   // A step may use one that comes later in the list.
   for (std::size_t next = 0; run != nullptr && !run->mistake && next < run->used.size();) {
@@ -185,7 +185,8 @@ std::shared_ptr<Source> Stack::source_of(StepRun& start) {
     run->resident = std::make_unique<Resident>(
         context_.device, own.geometry(), own.time_point(), own.channels(), [this, run](Index t) {
           if (!run->status.steered) return computed_afresh(*run, t);
-          throw Error("a step above was steered at this time point alone. Reset it, or use no other");
+          throw Error(
+              "a step above was steered at this time point alone. Reset it, or use no other");
         });
   }
   return run->resident->source();
@@ -222,8 +223,9 @@ std::shared_ptr<Source> Stack::recorded_series(int id) const {
 }
 
 void Stack::advance() {
-  const bool is_slow = seconds_following_ > std::max(longest_following, shortest_turn_) &&
-                       std::ranges::none_of(runs_, [](const auto& run) { return run->yields && run->is_endless(); });
+  const bool is_slow =
+      seconds_following_ > std::max(longest_following, shortest_turn_) &&
+      std::ranges::none_of(runs_, [](const auto& run) { return run->yields && run->is_endless(); });
   if (between_frames() || (any_yields() && is_slow)) {
     shortest_turn_ = is_slow ? 4 * seconds_following_ : seconds_following_;
     seconds_leading_ = seconds_following_ = 0;
@@ -371,7 +373,8 @@ void Stack::lend_states(Executor& executor, bool endless_too) const {
     if (run->has_state() && (run->status.steered || (endless_too && run->step().endless))) {
       const Lockstep& own = run->executors();
       executor.supply(
-          step, std::make_shared<Source>(downloaded(context_.device, own.geometry(), own.channels())),
+          step,
+          std::make_shared<Source>(downloaded(context_.device, own.geometry(), own.channels())),
           Results{{Value(), run->status.curves.table()}});
     }
     ++step;

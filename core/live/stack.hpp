@@ -68,8 +68,8 @@ class Stack {
   bool any_yields() const;
   bool has_work() const;
   bool rests_on_one_that_yields(const StepRun& run) const;
-  // The step that has work to do or has failed, and whose inputs are at rest or yield; null if there
-  // is none.
+  // The step that has work to do or has failed, and whose inputs are at rest or yield; null if
+  // there is none.
   StepRun* frontier() const;
   std::vector<StepRun*> dependents(const StepRun& of) const;
   void outdate_dependents();

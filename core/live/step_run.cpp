@@ -58,7 +58,8 @@ void StepRun::report(const std::exception& error) {
   const auto* placed = dynamic_cast<const expression::Mistake*>(&error);
   status.place = placed != nullptr ? std::optional(placed->place) : std::nullopt;
   if (dynamic_cast<const OutOfMemory*>(&error) != nullptr)
-    status.error += type().reads_input(asked_.arguments) ? ". Draw a box to preview on it" : ". Use a smaller size";
+    status.error += type().reads_input(asked_.arguments) ? ". Draw a box to preview on it"
+                                                         : ". Use a smaller size";
 }
 
 bool StepRun::finished() const {
@@ -135,7 +136,8 @@ void StepRun::start(const Lockstep::Supply& supply) {
     status.iteration_limit = type().carries_on ? course_.count : current_->step_limit();
   }
   if (!has_compiled(*current_)) return;
-  starts_with_state_ = std::ranges::any_of(current_->runners(), &ResumableRunner::starts_with_state);
+  starts_with_state_ =
+      std::ranges::any_of(current_->runners(), &ResumableRunner::starts_with_state);
   list_fields();
   stage_ = Stage::running;
   changed = true;
@@ -157,7 +159,8 @@ void StepRun::list_fields() {
 bool StepRun::carry_on_as(const Step& step, const Program& program, StepId index) {
   if (!type().carries_on || failed_ || step.operation != asked_.operation) return false;
   const auto arguments = [](const Step& one) { return as_run(one).arguments; };
-  is_filter_ = (is_filter_ || finished()) && !step.endless && !starts_with_state_ && !status.steered;
+  is_filter_ =
+      (is_filter_ || finished()) && !step.endless && !starts_with_state_ && !status.steered;
   const bool is_same = arguments(step) == arguments(in_force_);
   const bool has_news = arguments(step) != arguments(asked_);
   asked_ = step;
@@ -213,7 +216,8 @@ void StepRun::switch_to_edit() {
   }
   for (const Lockstep::StateChannel& old : current_->state()) {
     for (const Lockstep::StateChannel& fresh : new_state) {
-      if (fresh.item == old.item && fresh.name == old.name) context_.device.copy(old.field, fresh.field);
+      if (fresh.item == old.item && fresh.name == old.name)
+        context_.device.copy(old.field, fresh.field);
     }
   }
   // A channel that only passed through before has no state to go on from.
@@ -291,8 +295,8 @@ void StepRun::paint(const Stroke& stroke) {
   const Index low = std::max<Index>(std::llround(std::min(from.z, to.z) - reach), 0);
   const Index high = std::min<Index>(std::llround(std::max(from.z, to.z) + reach) + 1, extent.z);
   const auto in_slab = [&](Vec3 p) {
-    return PerAxis<float>{static_cast<float>(p.z - static_cast<double>(low)), static_cast<float>(p.y),
-                          static_cast<float>(p.x)};
+    return PerAxis<float>{static_cast<float>(p.z - static_cast<double>(low)),
+                          static_cast<float>(p.y), static_cast<float>(p.x)};
   };
   for (const auto& [item, name, channel, field] : current_->state()) {
     const Index part = channel - static_cast<Index>(stroke.field.channel);

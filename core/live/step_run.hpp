@@ -4,8 +4,8 @@
 
 namespace voxmill::internal::live {
 
-// One step of a stack as it runs and is steered. It is the monitor of its executors, to collect what
-// they say.
+// One step of a stack as it runs and is steered. It is the monitor of its executors, to collect
+// what they say.
 class StepRun final : public Monitor {
  public:
   using Context = Lockstep::Context;
@@ -29,7 +29,9 @@ class StepRun final : public Monitor {
   const Lockstep& executors() const { return *current_; }
 
   bool failed() const { return failed_; }
-  bool has_result() const { return stage_ == Stage::running && (status.iterations > 0 || starts_with_state_); }
+  bool has_result() const {
+    return stage_ == Stage::running && (status.iterations > 0 || starts_with_state_);
+  }
   bool has_volume() const { return has_result() && type().gives == ValueKind::volume; }
   bool has_state() const { return has_result() && type().carries_on; }
   bool finished() const;

@@ -14,8 +14,8 @@ SweepPicture picture_of(Device& device, Stack& stack, const Sweep& sweep, std::s
         sweep.looks.size() == layer->channels.size() ? sweep.looks : default_looks(layer->geometry);
     const View& view = sweep.view;
     const Canvas canvas = device.allocate<Rgba>({1, view.height, view.width});
-    paint(device, *layer, sweep.frame, view, resolved(looks, histograms_of(device, *layer)), canvas, 0,
-          view.height);
+    paint(device, *layer, sweep.frame, view, resolved(looks, histograms_of(device, *layer)), canvas,
+          0, view.height);
     const auto shown = std::ranges::find(looks, true, &ChannelLook::visible) - looks.begin();
     const Summary& values = layer->channels[shown % std::ssize(looks)].summary;
     return {{view.width, view.height, download(device, canvas)},

@@ -110,8 +110,8 @@ void Worker::pin(bool keep) {
     Uploaded copy{shown->geometry};
     const Extent extent = copy.geometry.shape.extent();
     for (Index c = 0; c < copy.geometry.shape.c; ++c) {
-      probe(device_, shown->channels[c], {}, {Vec3::along(0), Vec3::along(1), Vec3::along(2)}, false,
-            copy.buffers.emplace_back(device_.allocate(extent)));
+      probe(device_, shown->channels[c], {}, {Vec3::along(0), Vec3::along(1), Vec3::along(2)},
+            false, copy.buffers.emplace_back(device_.allocate(extent)));
     }
     pinned_ = std::move(copy);
     scene_.layers[Shown::pinned] = shown;
@@ -364,7 +364,8 @@ void Worker::compute() {
   if (!stack_.idle() && !waits_for_frame()) {
     if (stack_.between_frames()) frame_begun_ = Clock::now();
     stack_.advance();
-    stack_.take_turns(Clock::now() - std::max(last_scene_, accepted_) >= scene_interval && painter_.ready_for_scene(),
+    stack_.take_turns(Clock::now() - std::max(last_scene_, accepted_) >= scene_interval &&
+                          painter_.ready_for_scene(),
                       active_.paced);
     frame_is_done = stack_.between_frames();
     scene_stale_ = true;
@@ -389,8 +390,9 @@ void Worker::show_result() {
   layers[Shown::result] = layers[Shown::difference] = nullptr;
   if (const auto result = stack_.latest()) {
     layers[Shown::result] = layers_.make(result->geometry, result->channels);
-    const Stack::Output before =
-        pinned_.buffers.empty() ? stack_.input() : Stack::Output{pinned_.geometry, pinned_.channels()};
+    const Stack::Output before = pinned_.buffers.empty()
+                                     ? stack_.input()
+                                     : Stack::Output{pinned_.geometry, pinned_.channels()};
     if (active_.difference && result->geometry.shape == before.geometry.shape) {
       layers[Shown::difference] =
           layers_.make_difference(result->geometry, result->channels, before.channels);
@@ -452,7 +454,8 @@ void Worker::write_result(const Recipe& recipe, const SaveRequest& request) {
   }
   save_result(saving_context(), recipe, std::make_shared<Source>(input), request,
               [&](Executor& executor) {
-                if (device_.info().kind == DeviceKind::cpu && shows_all) stack_.lend_results(executor);
+                if (device_.info().kind == DeviceKind::cpu && shows_all)
+                  stack_.lend_results(executor);
                 stack_.lend_states(executor, !is_part);
               });
 }

@@ -46,10 +46,10 @@ struct Snapshot {
   std::vector<StepStatus> steps;
   Recipe recipe;                   // as Stack::recipe
   std::optional<Geometry> result;  // of the latest scene
-  bool steered = false;  // so that recipe would not give it
+  bool steered = false;            // so that recipe would not give it
   std::optional<Geometry> pinned;
   std::vector<SweepPicture> sweep;  // as far as it has got
-  bool previewed = false;          // that result covers only a box
+  bool previewed = false;           // that result covers only a box
   Index scene = 0;
   Index commands_taken = 0;
   bool idle = true;
@@ -59,7 +59,7 @@ struct Snapshot {
 // What a task leaves for the window.
 struct Outcome {
   std::optional<Message> message;
-  std::optional<Steps> steps;  // to replace the window's
+  std::optional<Steps> steps;   // to replace the window's
   std::optional<Recipe> saved;  // whose result is now in a file
 };
 

@@ -9,14 +9,15 @@ void record_states(Footprint& footprint, Index iterations, Index every);
 
 // A declaration is a struct with `name`, `summary`, `example`, its parameters as members, and the
 // method `parameters`. It then has either `footprint` and `prepare`, or `compute`. It may have
-// `traits`, `check`, `own_grid`, `prepare_tiled` and `used_kernel`. docs/extending.md walks through one.
+// `traits`, `check`, `own_grid`, `prepare_tiled` and `used_kernel`. docs/extending.md walks through
+// one.
 template <class Declaration>
 class Declared final : public Operation {
  public:
   static constexpr bool on_host = requires { &Declaration::compute; };
-  static constexpr bool takes_input =
-      !requires(Declaration own, Monitor monitor) { own.compute(monitor); } &&
-      !requires { Declaration::takes_no_input; };
+  static constexpr bool takes_input = !requires(Declaration own, Monitor monitor) {
+    own.compute(monitor);
+  } && !requires { Declaration::takes_no_input; };
 
   static Traits traits() {
     if constexpr (requires { Declaration::traits(); }) return Declaration::traits();

@@ -82,7 +82,9 @@ class ResumableRunner : public Runner {
 };
 
 // The state names of a runner whose state is one vector field.
-inline std::vector<std::string> vector_state_names() { return {"Vectors.x", "Vectors.y", "Vectors.z"}; }
+inline std::vector<std::string> vector_state_names() {
+  return {"Vectors.x", "Vectors.y", "Vectors.z"};
+}
 
 // A runner for items of that many fields on `host`, from one for a window on `device`. Each of its
 // steps takes every tile through `stride` steps, and the tiles exchange their halos in between.

@@ -120,7 +120,8 @@ Point reduction_to_fit(const Geometry& geometry, Bytes free_memory, Extent large
   return reduction;
 }
 
-std::shared_ptr<const Volume> downloaded(Device& device, Geometry geometry, const Channels& fields) {
+std::shared_ptr<const Volume> downloaded(Device& device, Geometry geometry,
+                                         const Channels& fields) {
   geometry.shape.t = 1;
   auto volume = std::make_shared<Volume>(std::move(geometry), DType::float32);
   for (Index c = 0; c < std::ssize(fields); ++c) device.download(fields[c], volume->view(0, c));

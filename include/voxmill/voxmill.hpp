@@ -50,6 +50,8 @@ class Iteration {
   virtual std::optional<double> misfit() const = 0;
   // Makes this iterate the result for its channel and time point.
   virtual void stop() = 0;
+  // The values of a rule's `plot` lines at this step, by name.
+  virtual std::map<std::string, double> plots() const { return {}; }
 };
 
 // An operation with its parameters. It keeps its plans and device memory for as long as the inputs

@@ -21,7 +21,13 @@ FROM_THE_SYSTEM = ("libgcc_s.", "libGL.", "libGLX.", "libOpenGL.", "libX", "libx
 UNUSED = {"libSDL2": b"SDL_", "libvulkan": b"vk"}
 # Loaded by name as they are needed, so they keep their names.
 CUDA = ["libcufft.so.[0-9][0-9]", "libnvrtc.so.[0-9][0-9]", "libnvrtc-builtins.so.[0-9][0-9].[0-9]"]
-COMPILED_IN = {"cli11", "font-ttf-ibm-plex-sans", "font-ttf-source-code-pro", "nlohmann_json", "tomlplusplus"}
+COMPILED_IN = {
+    "cli11",
+    "font-ttf-ibm-plex-sans",
+    "font-ttf-source-code-pro",
+    "nlohmann_json",
+    "tomlplusplus",
+}
 COMPILED_IN_WITH_CUDA = {"cuda-cudart-static_linux-64"}
 WEAK, UNIQUE = 2, 10
 

@@ -36,19 +36,24 @@ const bool added = add_cases([] {
       cases.push_back(
           {label(size) + "_" + boundary,
            "evolve",
-           {{"rule", "field u; field old; t = 2 * u - old + laplacian(u) / 4 + step; old = u; u = t"},
+           {{"rule",
+             "field u; field old; t = 2 * u - old + laplacian(u) / 4 + step; old = u; u = t"},
             {"iterations", "3"},
             {"boundary", boundary}},
            input,
            [=](const Grids& start) { return waves(start, boundary); }});
     }
-    cases.push_back({label(size), "calculate", {{"formula", "exp(a) * a[-1,2,5] - mean(a)"}}, input,
-                     per_channel([](const Grid& a) {
-                       const double mean = a.sum() / static_cast<double>(a.values.size());
-                       return tabulate(a.size, [&](Int3 p) {
-                         return std::exp(a[p]) * a.extended({p[0] - 1, p[1] + 2, p[2] + 5}, "reflect") - mean;
-                       });
-                     })});
+    cases.push_back(
+        {label(size),
+         "calculate",
+         {{"formula", "exp(a) * a[-1,2,5] - mean(a)"}},
+         input,
+         per_channel([](const Grid& a) {
+           const double mean = a.sum() / static_cast<double>(a.values.size());
+           return tabulate(a.size, [&](Int3 p) {
+             return std::exp(a[p]) * a.extended({p[0] - 1, p[1] + 2, p[2] + 5}, "reflect") - mean;
+           });
+         })});
     cases.push_back({label(size),
                      "generate",
                      {{"formula", "0.5 + x + 10 * y * z"},

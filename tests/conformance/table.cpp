@@ -64,7 +64,9 @@ class Conformance : public DeviceTest {
     EXPECT_EQ(executor.job(), job);
 
     const Item& item = job->pass().item(0);
-    if (item.channels.empty() || item.field().extent != input_->extent() || row_->operation == "merge") return;
+    if (item.channels.empty() || item.field().extent != input_->extent() ||
+        row_->operation == "merge")
+      return;
     Volume held({Shape::of(input_->extent())}, DType::float32);
     device().download(item.field(), held.view());
     const Index number = item.time_point * input_->shape().c + item.first_channel;

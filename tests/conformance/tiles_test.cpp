@@ -31,7 +31,8 @@ Arguments arguments_for(const OperationType& type) {
     arguments["rule"] =
         "field u; field v; u = u + laplacian(v) / 9 + random() * x; v = v[2,0,-1] * step + u";
   }
-  if (type.name == "generate") arguments = {{"formula", "sin(r) + random()"}, {"size", "24,40,900"}};
+  if (type.name == "generate")
+    arguments = {{"formula", "sin(r) + random()"}, {"size", "24,40,900"}};
   if (type.name == "calculate")
     arguments = {{"formula", "a * b[1,0,1] + y"}, {"others", volume_of(random_grids(2))}};
   if (type.name == "crop") arguments["start"] = "3,2,1";

@@ -40,7 +40,9 @@ def test_tiles_give_the_whole_result_its_records_and_its_plots(
     flags = ("--rule", SMOOTH, "--iterations", 12, "--record-every", 4, "--boundary", boundary)
     flags += ("--device", device)
     voxmill("evolve", "in.npy", "whole.npy", *flags, "--plot-csv", "whole.csv")
-    run = voxmill("evolve", "in.npy", "tiled.npy", *flags, "--plot-csv", "tiled.csv", "--memory", "3M")
+    run = voxmill(
+        "evolve", "in.npy", "tiled.npy", *flags, "--plot-csv", "tiled.csv", "--memory", "3M"
+    )
     assert "tiles" in run.stderr
     whole = np.load(tmp_path / "whole.npy")
     assert whole.shape == (3, 1, *noise.shape)
@@ -116,6 +118,8 @@ def test_a_generated_velocity_carries_a_volume(voxmill, tmp_path, noise):
     ],
 )
 def test_bad_calls_say_why_and_write_nothing(voxmill, tmp_path, noise, flags, status, words):
-    said = voxmill("evolve", "in.npy", "out.npy", *flags, "--plot-csv", "p.csv", status=status).stderr
+    said = voxmill(
+        "evolve", "in.npy", "out.npy", *flags, "--plot-csv", "p.csv", status=status
+    ).stderr
     assert all(word in said for word in words), said
     assert [path.name for path in tmp_path.iterdir()] == ["in.npy"]

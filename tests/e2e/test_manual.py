@@ -13,7 +13,7 @@ import pytest
 
 PROJECT = Path(__file__).resolve().parents[2]
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^(?:<!-- ([^\n]*) -->\n)?```(sh|python|toml)\n(.*?)^```", re.M | re.S)
+BLOCK = re.compile(r"^(?:<!-- ([^\n]*) -->\n)?```(sh|python|toml|rule)\n(.*?)^```", re.M | re.S)
 # The viewer draws once and exits. On pages for look-up, examples reuse the names of their outputs.
 WRAPPER = """#!/bin/sh
 case $1 in
@@ -73,6 +73,8 @@ def script_of(page, device):
             continue
         if language == "python":
             python.append(text)
+        elif language == "rule":
+            shell.append(f"voxmill evolve from-rule.tif --size 24 --rule '{text}'")
         elif language == "toml":
             shell.append(f"cat > recipe.toml <<'TOML'\n{text}TOML")
             shell.append("voxmill run recipe.toml stack.tif --output-dir from-recipe")

@@ -78,7 +78,9 @@ def test_sliders_and_edits_carry_on_and_the_state_is_what_is_saved(counting, tmp
 def test_an_unsteered_run_is_its_recipe(counting, voxmill, tmp_path, device):
     counting.key("space")
     save(counting, "seen.npy")
-    assert not any("was steered" in said for said in save(counting, "r.toml", "Save recipe")["messages"])
+    assert not any(
+        "was steered" in said for said in save(counting, "r.toml", "Save recipe")["messages"]
+    )
     voxmill("run", "r.toml", "--output-dir", "again", "--device", device)
     (again,) = (tmp_path / "again").glob("*.tif")
     np.testing.assert_array_equal(tifffile.imread(again), np.load(tmp_path / "seen.npy"))

@@ -292,7 +292,13 @@ def test_hidpi(tmp_path, noise):
 def test_the_benchmark_reports_each_target(voxmill, display, noise, device):
     flags = ("--benchmark", "--device", device)
     report = voxmill("view", "noise.npy", *flags, env=os.environ | {"DISPLAY": display}).stdout
-    for figure in ("ms to the new frame", "Edit of a rule", "95% within", "ms headless", "at 1024 x 1024"):
+    for figure in (
+        "ms to the new frame",
+        "Edit of a rule",
+        "95% within",
+        "ms headless",
+        "at 1024 x 1024",
+    ):
         assert figure in report
 
 

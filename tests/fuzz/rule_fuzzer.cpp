@@ -1,4 +1,5 @@
-// The libFuzzer target for rules and formulas, from their text to CUDA source. scripts/fuzz runs it.
+// The libFuzzer target for rules and formulas, from their text to CUDA source. scripts/fuzz runs
+// it.
 #include <cstdint>
 
 #include "expression/cuda_source.hpp"

@@ -52,6 +52,8 @@ def calls():
     names = [
         one["name"].replace("-", "_")
         for one in voxmill._core.declarations()["operations"]
-        if one["takes_input"] and not one["on_host"] and not any(parameter["operand"] for parameter in one["parameters"])
+        if one["takes_input"]
+        and not one["on_host"]
+        and not any(parameter["operand"] for parameter in one["parameters"])
     ]
     return {name: special.get(name, {}) for name in names}

@@ -75,7 +75,10 @@ def random_expression(random, grid, names, depth):
         (f"((1 + abs({a}))^0.3)", lambda: (1 + abs(u)) ** 0.3),
         (f"min({a}, {b})", lambda: np.minimum(u, v)),
         (f"clamp({a}, -0.5, 1)", lambda: np.clip(u, -0.5, 1)),
-        (f"(x > y || z == 1 ? {a} : {b})", lambda: np.where((grid.x > grid.y) | (grid.z == 1), u, v)),
+        (
+            f"(x > y || z == 1 ? {a} : {b})",
+            lambda: np.where((grid.x > grid.y) | (grid.z == 1), u, v),
+        ),
         (f"({a}{offset.tolist()} + {b})", lambda: grid.at(u, *offset) + v),
         (f"({a}{offset.tolist()})", lambda: grid.at(u, *offset)),
         (f"(laplacian({a}) / 6)", lambda: grid.laplacian(u) / 6),
@@ -87,7 +90,10 @@ def random_expression(random, grid, names, depth):
         (f"(max({a}) - min({b}))", lambda: np.max(u) - np.min(v)),
         (f"convolve({a}, '{WEIGHTS.tolist()}')", lambda: grid.convolve(u, WEIGHTS)),
         (f"(convolve({a}, 'r <= 3') / 99 + {b})", lambda: grid.convolve(u, BALL) / 99 + v),
-        (f"advect({a}, vector(sin({b}), 1.5, -0.25))", lambda: grid.advect(u, [np.sin(v), 1.5, -0.25])),
+        (
+            f"advect({a}, vector(sin({b}), 1.5, -0.25))",
+            lambda: grid.advect(u, [np.sin(v), 1.5, -0.25]),
+        ),
     ]
     text, value = forms[random.integers(len(forms))]
     return text, value()

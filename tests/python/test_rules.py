@@ -35,7 +35,9 @@ def test_random_rules_mean_what_numpy_means(device, seed):
 @pytest.mark.parametrize("shape", [(1, 7, 9), (4, 1, 1)])
 def test_an_axis_may_have_one_voxel(device, assert_close, boundary, shape):
     u, grid = noise(*shape), Grid(shape, boundary)
-    found = voxmill.calculate(u, formula="laplacian(a) + a[9,-9,9]", boundary=boundary, device=device)
+    found = voxmill.calculate(
+        u, formula="laplacian(a) + a[9,-9,9]", boundary=boundary, device=device
+    )
     assert_close(found, grid.laplacian(u.astype(float)) + grid.at(u, 9, -9, 9))
 
 
@@ -63,7 +65,9 @@ def test_poisson_undoes_the_laplacian(device, assert_close, boundary, shape):
 @pytest.mark.parametrize("boundary", ["wrap", "reflect"])
 def test_project_leaves_no_divergence_and_keeps_the_curl(device, assert_close, boundary):
     w, grid = noise(3, 8, 11, 12), Grid((8, 11, 12), boundary)
-    found = voxmill.calculate(w, formula="project(a)", vectors="a", boundary=boundary, device=device)
+    found = voxmill.calculate(
+        w, formula="project(a)", vectors="a", boundary=boundary, device=device
+    )
     inner = np.s_[...] if boundary == "wrap" else np.s_[..., 1:-1, 1:-1, 1:-1]
     assert abs(grid.divergence(found)[inner]).max() < 1e-5
     assert_close(grid.curl(found)[inner], grid.curl(w)[inner])
@@ -110,7 +114,9 @@ def test_two_steps_in_one_pass_are_two_steps(device, assert_close, boundary, wid
     rule = f"field u; field v; {rule}; plot total = sum(u); plot top = max(v)"
     options = {"rule": rule, "iterations": 5, "boundary": boundary}
     found = voxmill.evolve(start, device=device, **options)
-    single = voxmill.evolve(start, device=device, callback=lambda s: plots.append(s.plots), **options)
+    single = voxmill.evolve(
+        start, device=device, callback=lambda s: plots.append(s.plots), **options
+    )
     assert np.abs(found - single).max() < 1e-5
     assert_close(found, voxmill.evolve(start, device="cpu", **options))
     assert plots[-1]["total"] == pytest.approx(found[0].sum(dtype=float))

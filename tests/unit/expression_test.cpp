@@ -51,18 +51,22 @@ TEST(Rules, AMistakeHasItsPlaceAndTheNearestName) {
 TEST(Rules, EachLimitIsStated) {
   EXPECT_THAT(mistake_in("field u" + repeated(" ", 70000)), HasSubstr("limit is 65536 bytes"));
   for (const char* opening : {"(", "-", "sin(", "u^", "u?u:"})
-    EXPECT_THAT(mistake_in("field u; u = " + repeated(opening, 9000)), HasSubstr("limit is 100 levels"));
+    EXPECT_THAT(mistake_in("field u; u = " + repeated(opening, 9000)),
+                HasSubstr("limit is 100 levels"));
   EXPECT_THAT(mistake_in("field u" + repeated("; u = sin(u)", 3000)), HasSubstr("limit is 2000"));
   EXPECT_THAT(mistake_in("field u; u = u[0, 257, 0]"), HasSubstr("limit is 256 voxels"));
 }
 
 TEST(Rules, StatementsFuseAsFarAsTheyCan) {
   EXPECT_EQ(plan_of("field u; field v; t = u * v; u = laplacian(u) - t; v = laplacian(v) + t; "
-                    "plot p = sum(v)").stages.size(), 1);
+                    "plot p = sum(v)")
+                .stages.size(),
+            1);
   EXPECT_EQ(plan_of("field u; u = laplacian(sin(laplacian(u)))").stages.size(), 2);
   EXPECT_TRUE(plan_of("field u; field v; t = u; u = v; v = t").stages.empty());
 
-  const auto wave = plan_of("field u; field old; t = laplacian(u) - old; old = u; u = t", {512, 512, 512});
+  const auto wave =
+      plan_of("field u; field old; t = laplacian(u) - old; old = u; u = t", {512, 512, 512});
   EXPECT_EQ(wave.stages.at(0).writes.size(), 1);
   EXPECT_TRUE(wave.suits_double_steps);
 

@@ -41,6 +41,22 @@ void for_each_voxel(const Body& body) {
   for (int i = 0; i < 60; ++i) body(i / 20, i / 5 % 4, i % 5, i);
 }
 
+TEST(Library, GeneratesAndEvolvesInPlace) {
+  std::vector<float> values(60, NAN);
+  const voxmill::View volume(values.data(), shape);
+  voxmill::apply("generate", volume, {{"formula", "1 + (x > 9)"}, {"size", {3, 4, 5}}});
+  voxmill::Operation grow("evolve",
+                          {{"rule", "parameter k = 1; field u; u = k * u; plot all = sum(u)"},
+                           {"set", "k=2"},
+                           {"iterations", 3}});
+  std::vector<double> sums;
+  grow.on_iteration(
+      [&](const voxmill::Iteration& step) { sums.push_back(step.plots().at("all")); });
+  grow(volume);
+  EXPECT_THAT(values, Each(8));
+  EXPECT_THAT(sums, ElementsAre(120, 240, 480));
+}
+
 TEST(Library, WritesBackIntoRowsThatLieAnywhere) {
   std::vector<std::vector<float>> rows(12, std::vector<float>(6, -1));
   std::array<std::array<float*, 4>, 3> table{};

@@ -47,8 +47,9 @@ class Steering : public OnEveryDevice {
   }
   double corner(std::size_t channel = 0) { return shown().at(channel).values.at(0); }
 
-  VolumeArgument input = volume_of({reference::random_grid({4, 5, 6}, 1), reference::random_grid({4, 5, 6}, 2),
-                                    reference::random_grid({4, 5, 6}, 3)});
+  VolumeArgument input =
+      volume_of({reference::random_grid({4, 5, 6}, 1), reference::random_grid({4, 5, 6}, 2),
+                 reference::random_grid({4, 5, 6}, 3)});
 
  private:
   Files files_;
@@ -108,7 +109,8 @@ TEST_P(Steering, ARuleThatBlowsUpPausesOnItsLastGoodState) {
 }
 
 TEST_P(Steering, BuiltInIterationsCarryOnUnlessTheyHaveFinished) {
-  for (const auto& [operation, flag] : {std::pair{"diffuse", "dt"}, {"advect", "dt"}, {"gvf", "mu"}}) {
+  for (const auto& [operation, flag] :
+       {std::pair{"diffuse", "dt"}, {"advect", "dt"}, {"gvf", "mu"}}) {
     stack().set_steps({});
     Step step{{operation, {{"iterations", "5"}, {flag, "0.1"}}}, 1};
     if (step.operation == "diffuse") step.arguments["kappa"] = "0.5";
@@ -190,7 +192,8 @@ TEST(Curves, ALongRunKeepsEvenlySpacedPointsAndTheLast) {
   Curves curves;
   for (Index i = 1; i <= 100000; ++i) curves.add(i, {{"twice", 2.0 * static_cast<double>(i)}});
   EXPECT_LE(curves.iterations.size(), 4096);
-  EXPECT_EQ(curves.iterations[1] - curves.iterations[0], curves.iterations[3000] - curves.iterations[2999]);
+  EXPECT_EQ(curves.iterations[1] - curves.iterations[0],
+            curves.iterations[3000] - curves.iterations[2999]);
   EXPECT_EQ(curves.all.at(0).values.back(), 200000);
 }
 

@@ -71,7 +71,9 @@ class Trial {
     if (workload.operation.empty()) {
       runner_ = std::make_unique<CopyRunner>(device, input_.extent());
     } else {
-      const auto operation = operation_named(workload.operation).configure(workload.arguments, [&](const std::string&) { return workload.file; });
+      const auto operation =
+          operation_named(workload.operation)
+              .configure(workload.arguments, [&](const std::string&) { return workload.file; });
       operation->footprint(input_.geometry());
       runner_ = operation->prepare(device, input_.geometry(), {input_.extent(), input_.extent()},
                                    monitor_);

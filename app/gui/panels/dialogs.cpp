@@ -103,7 +103,8 @@ void act_on(Viewer& viewer, const fs::path& path, bool replace) {
                                                   : step->arguments[choice.parameter]) =
           path.string();
   } else if (saves_volume(viewer.dialog)) {
-    const SaveRequest request{path, configured<DTypeFlag>(choice.options).dtype, {.overwrite = replace}};
+    const SaveRequest request{
+        path, configured<DTypeFlag>(choice.options).dtype, {.overwrite = replace}};
     check_output(path, request.options);
     viewer.dialog == Dialog::save ? viewer.worker.save(request)
                                   : viewer.worker.save_recording(viewer.selected_step, request);
@@ -275,7 +276,8 @@ std::string result_name(const Viewer& viewer) {
 
 void prepare_file_choice(Viewer& viewer) {
   viewer.sweep = {};
-  if (std::ranges::count(std::array{Dialog::help, Dialog::quit, Dialog::gallery, Dialog::sweep}, viewer.dialog) > 0)
+  if (std::ranges::count(std::array{Dialog::help, Dialog::quit, Dialog::gallery, Dialog::sweep},
+                         viewer.dialog) > 0)
     return;
   FileChoice& choice = viewer.choice;
   const Document* document = viewer.document();

@@ -84,8 +84,8 @@ const std::vector<Action>& actions() {
              v.comparison() == Compare::before ? Compare::after : Compare::before;
        },
        has_result},
-      {"Steps", "Pin the result as A", ImGuiKey_K, "K", [](Viewer& v) { v.toggle_pinned(); }, has_result,
-       [](const Viewer& v) { return v.snapshot->pinned.has_value(); }},
+      {"Steps", "Pin the result as A", ImGuiKey_K, "K", [](Viewer& v) { v.toggle_pinned(); },
+       has_result, [](const Viewer& v) { return v.snapshot->pinned.has_value(); }},
 
       {"View", "Fit to the panes", ImGuiKey_F, "F", [](Viewer& v) { v.camera.fit(); }},
       {"View", "Automatic contrast", ImGuiKey_A, "A", [](Viewer& v) { v.auto_contrast(); }},
@@ -174,8 +174,7 @@ void handle_shortcuts(Viewer& viewer) {
   for (const Action& action : actions()) {
     const auto key = static_cast<ImGuiKey>(action.chord & ~ImGuiMod_Mask_);
     const bool repeats = key >= ImGuiKey_LeftArrow && key <= ImGuiKey_DownArrow;
-    if (action.chord != 0 &&
-        ImGui::GetIO().KeyMods == (action.chord & ImGuiMod_Mask_) &&
+    if (action.chord != 0 && ImGui::GetIO().KeyMods == (action.chord & ImGuiMod_Mask_) &&
         ImGui::IsKeyPressed(key, repeats) && action.enabled(viewer)) {
       action.run(viewer);
     }
@@ -189,7 +188,8 @@ void draw_toolbar(Viewer& viewer) {
                  {"Line", "Drag a line for its profile, length and FWHM (L)"},
                  {"Box", "Drag a box for its statistics, or to preview steps on it (R)"},
                  {"Tilt", "Drag round the crosshair to make the slices oblique (T)"},
-                 {"Brush", "Paint into a running step's field, or push its vectors (D)", can_paint(viewer)}})) {
+                 {"Brush", "Paint into a running step's field, or push its vectors (D)",
+                  can_paint(viewer)}})) {
     pick(viewer, tool);
   }
   if (!viewer.snapshot->result) return;
@@ -201,7 +201,8 @@ void draw_toolbar(Viewer& viewer) {
   const float room = ImGui::GetWindowPos().x + ImGui::GetWindowWidth() - last_item().max.x - px(16);
   const std::vector<Option> options{
       {viewer.name_of(Shown::result), "The result of the steps (B switches)"},
-      {viewer.name_of(viewer.baseline()), "The pinned result, or else the volume as it was opened (B switches)"},
+      {viewer.name_of(viewer.baseline()),
+       "The pinned result, or else the volume as it was opened (B switches)"},
       {"Wipe", "Before on the left of a line that you can drag, and after on its right"},
       {"Side by side", "Before and after next to each other"},
       {"Difference", "After minus before; the two must have the same shape",

@@ -33,7 +33,8 @@ void draw_steps(Viewer& viewer);
 std::string in_window_terms(std::string message, const OperationType& type);
 
 // transport.cpp: all that a step has for iterating.
-void draw_transport(Viewer& viewer, const OperationType& type, Step& step, const StepStatus& status);
+void draw_transport(Viewer& viewer, const OperationType& type, Step& step,
+                    const StepStatus& status);
 
 // rule_editor.cpp
 // The parameter of the selected step that is written in the editor; null if there is none.

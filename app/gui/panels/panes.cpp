@@ -108,7 +108,8 @@ void show_pictures(Viewer& viewer, const Viewport& viewport, bool is_second) {
   if (!viewer.snapshot->result) return;
   const std::string name = viewer.name_of(source);
   if (compare == Compare::wipe) {
-    draw_caption({own.min.x - px(8), rect.min.y + px(6)}, {1, 0}, viewer.name_of(viewer.baseline()));
+    draw_caption({own.min.x - px(8), rect.min.y + px(6)}, {1, 0},
+                 viewer.name_of(viewer.baseline()));
     draw_caption({own.min.x + px(8), rect.min.y + px(6)}, {0, 0}, name);
   } else if (source != viewer.baseline() && viewer.any_step_failed()) {
     draw_caption(rect.min + px(10, 6), {0, 0}, "Up to the step that stopped", colour::warning);
@@ -213,13 +214,13 @@ void handle_mouse(Viewer& viewer, const Viewport& viewport, const std::string& n
     if (!in_3d) viewer.order.cursor = viewport.under(io.MousePos);
     if (!in_3d && viewer.tool == Tool::brush) {
       const double radius = viewer.brush.radius * camera.frame.voxel_size().x / viewport.scale();
-      ImGui::GetForegroundDrawList()->AddCircle(io.MousePos, static_cast<float>(radius), colour::text);
+      ImGui::GetForegroundDrawList()->AddCircle(io.MousePos, static_cast<float>(radius),
+                                                colour::text);
     }
     if (io.MouseWheel != 0) turn_wheel(viewer, viewport);
     // On release, or the drag that a second press begins would go on in the new layout.
     if (ImGui::IsMouseReleased(ImGuiMouseButton_Left) && io.MouseClickedLastCount[0] == 2 &&
-        viewer.tool != Tool::brush &&
-        io.MouseDragMaxDistanceSqr[0] < px(3) * px(3)) {
+        viewer.tool != Tool::brush && io.MouseDragMaxDistanceSqr[0] < px(3) * px(3)) {
       viewer.toggle_maximised(viewport.pane);
     }
   }
@@ -334,14 +335,17 @@ void draw_pane(Viewer& viewer, int pane, const Rect& where, double fitting) {
 View square_view(const Viewer& viewer, int pane, float side) {
   const Geometry& frame = viewer.camera.frame;
   const Basis basis = viewer.camera.untilted_basis(pane % pane_3d);
-  const double span = pane == pane_3d ? length(size_of_frame(frame))
-                                      : std::max(span_along(frame, basis.right), span_along(frame, basis.down));
-  return view_of(viewer, pane, {{}, {side, side}}, span / side / ImGui::GetIO().DisplayFramebufferScale.x);
+  const double span = pane == pane_3d
+                          ? length(size_of_frame(frame))
+                          : std::max(span_along(frame, basis.right), span_along(frame, basis.down));
+  return view_of(viewer, pane, {{}, {side, side}},
+                 span / side / ImGui::GetIO().DisplayFramebufferScale.x);
 }
 
 void draw_panes(Viewer& viewer, const Rect& area) {
   Layout& layout = viewer.layout;
-  if (!ImGui::IsMouseDown(ImGuiMouseButton_Left)) viewer.drag_start = viewer.brush.last = std::nullopt;
+  if (!ImGui::IsMouseDown(ImGuiMouseButton_Left))
+    viewer.drag_start = viewer.brush.last = std::nullopt;
   if (layout.maximised) {
     const int pane = *layout.maximised;
     draw_pane(viewer, pane, area, fitting_pixel(viewer, pane, area));

@@ -33,7 +33,8 @@ std::vector<Column> columns_of(const Viewer& viewer) {
     const auto& readings = viewer.gallery->readings[source];
     if (!readings) return;
     const auto channel = static_cast<std::size_t>(viewer.appearance.channel);
-    columns.push_back({viewer.name_of(source), *readings, std::min(channel, readings->summaries.size() - 1), tint});
+    columns.push_back({viewer.name_of(source), *readings,
+                       std::min(channel, readings->summaries.size() - 1), tint});
   };
   const bool compared = viewer.snapshot->result.has_value();
   if (viewer.has_baseline()) add(viewer.baseline(), compared ? colour::muted : colour::accent);
@@ -92,7 +93,8 @@ void draw_profile(const Viewer& viewer, const Ends& line, const std::vector<Colu
     for (const Column& column : columns) {
       const std::vector<float>& values = profile(column);
       ImPlot::SetNextLineStyle(ImColor(column.tint));
-      ImPlot::PlotLine(column.name.c_str(), values.data(), static_cast<int>(values.size()), gap(column));
+      ImPlot::PlotLine(column.name.c_str(), values.data(), static_cast<int>(values.size()),
+                       gap(column));
       if (const auto width = width_at_half_maximum(values)) {
         const std::array x{width->left * gap(column), width->right * gap(column)};
         const std::array y{width->level, width->level};
@@ -288,10 +290,12 @@ std::string cursor_text(Viewer& viewer) {
       break;
     std::vector<std::string> values;
     for (const float value : readings->at_cursor) values.push_back(fmt::format("{:.6g}", value));
-    const std::string name = viewer.snapshot->pinned
-                                 ? viewer.name_of(source)
-                                 : std::array{"before", "after", "difference", ""}.at(static_cast<int>(source));
-    words += fmt::format("      {} {}", viewer.snapshot->result && viewer.has_baseline() ? name : "value",
+    const std::string name =
+        viewer.snapshot->pinned
+            ? viewer.name_of(source)
+            : std::array{"before", "after", "difference", ""}.at(static_cast<int>(source));
+    words += fmt::format("      {} {}",
+                         viewer.snapshot->result && viewer.has_baseline() ? name : "value",
                          fmt::join(values, ", "));
   }
   return words;

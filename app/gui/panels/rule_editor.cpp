@@ -26,7 +26,8 @@ std::optional<std::vector<Slider>> declared_in(const Step& step) {
   try {
     for (const Parameter& parameter : operation_named(step.operation).parameters) {
       if (parameter.sliders == nullptr) continue;
-      for (const Slider& slider : parameter.sliders(text_of(step, parameter.name))) all.push_back(slider);
+      for (const Slider& slider : parameter.sliders(text_of(step, parameter.name)))
+        all.push_back(slider);
     }
   } catch (const Error&) {
     return std::nullopt;
@@ -84,7 +85,8 @@ Complaint complaint_about(const Viewer& viewer, const Step& step, const Paramete
 }
 
 // Over the text field that was drawn last.
-void draw_margin_and_mark(const std::string& typed, const std::optional<Place>& place, float margin) {
+void draw_margin_and_mark(const std::string& typed, const std::optional<Place>& place,
+                          float margin) {
   const Rect box = last_item();
   const ImGuiWindow& field = *ImGui::GetCurrentWindow()->DC.ChildWindows.back();
   const ImGuiInputTextState* state = ImGui::GetInputTextState(ImGui::GetID("##script"));
@@ -148,9 +150,8 @@ void draw_editor(Viewer& viewer, const Parameter& script) {
   ImGui::PushFont(code_font(), 16);
   ImGui::PushStyleColor(ImGuiCol_FrameBg, colour::backdrop);
   std::string typed = draft.typed;
-  const bool entered =
-      ImGui::InputTextMultiline("##script", &typed, ImGui::GetContentRegionAvail(),
-                                ImGuiInputTextFlags_EnterReturnsTrue);
+  const bool entered = ImGui::InputTextMultiline("##script", &typed, ImGui::GetContentRegionAvail(),
+                                                 ImGuiInputTextFlags_EnterReturnsTrue);
   mark("Editor");
   // Escape would throw away all that was typed.
   if (!ImGui::IsKeyPressed(ImGuiKey_Escape, false)) draft.typed = typed;
@@ -183,7 +184,8 @@ void draw_sliders(Step& step) {
   drop_outdated_values(step, {});
   for (Slider& one : sliders_of(step)) {
     label(one.name, "Drag it, or Ctrl+click to type");
-    if (slider(one.name.c_str(), one.value, one.low, one.high, "%.4g")) set_slider(step, one.name, one.value);
+    if (slider(one.name.c_str(), one.value, one.low, one.high, "%.4g"))
+      set_slider(step, one.name, one.value);
   }
 }
 

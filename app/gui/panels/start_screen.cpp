@@ -34,53 +34,54 @@ const std::map<std::string_view, Thumbnail>& gallery_pictures() {
 
 void draw_contents(Viewer& viewer) {
   const std::size_t recent = std::min<std::size_t>(viewer.recent_files.size(), 6);
-    // The mark: a voxel, with its faces in the colours of the axes.
-    const ImVec2 middle = ImGui::GetCursorScreenPos() + px(22, 28);
-    const std::array<ImVec2, 6> rim{px(-21, -12), px(0, -24), px(21, -12),
-                                    px(21, 12),   px(0, 24),  px(-21, 12)};
-    for (std::size_t face = 0; face < 3; ++face) {
-      const ImVec2 at = middle + rim[2 * face + 1] * 0.06F;
-      ImGui::GetWindowDrawList()->AddQuadFilled(at, at + rim[2 * face], at + rim[2 * face + 1],
-                                                at + rim[(2 * face + 2) % 6], colour::axes[face]);
-    }
-    ImGui::SetCursorPosX(ImGui::GetCursorPosX() + px(60));
-    bold("Voxmill", 54);
-    ImGui::PushFont(nullptr, 20);
-    wrapped("Look at a volume, and experiment on it live.");
-    ImGui::PopFont();
-    ImGui::Dummy(px(0, 8));
-    const ImVec2 size((ImGui::GetContentRegionAvail().x - px(16)) / 3, px(42));
-    if (button("Open a volume…", "Ctrl+O", size, true)) viewer.show(Dialog::open);
-    ImGui::SameLine();
-    if (button("Try the demo", "Watch a blurred, noisy specimen being deconvolved", size))
-      viewer.open_demo();
-    ImGui::SameLine();
-    if (button("Write a rule", "Type how a field changes in one step, and watch it", size))
-      viewer.open_rule(first_rule, true);
-    ImGui::Dummy(px(0, 4));
-    wrapped(
-        "Or drop a file or folder here: TIFF, NIfTI, NRRD, MRC, MetaImage, DICOM, OME-Zarr or "
-        "NumPy.");
-    ImGui::Dummy(px(0, 8));
-    heading("Or run a simulation, and steer it");
-    draw_gallery(viewer);
-    if (recent == 0) return;
-    ImGui::Dummy(px(0, 8));
-    heading("Recent");
-    for (std::size_t i = 0; i < recent; ++i) {
-      const std::filesystem::path path = viewer.recent_files[i];
-      ImGui::PushID(static_cast<int>(i));
-      if (list_item(path.filename(), false)) viewer.open(path);
-      ImGui::PopID();
-      tooltip(path.string());
-    }
+  // The mark: a voxel, with its faces in the colours of the axes.
+  const ImVec2 middle = ImGui::GetCursorScreenPos() + px(22, 28);
+  const std::array<ImVec2, 6> rim{px(-21, -12), px(0, -24), px(21, -12),
+                                  px(21, 12),   px(0, 24),  px(-21, 12)};
+  for (std::size_t face = 0; face < 3; ++face) {
+    const ImVec2 at = middle + rim[2 * face + 1] * 0.06F;
+    ImGui::GetWindowDrawList()->AddQuadFilled(at, at + rim[2 * face], at + rim[2 * face + 1],
+                                              at + rim[(2 * face + 2) % 6], colour::axes[face]);
+  }
+  ImGui::SetCursorPosX(ImGui::GetCursorPosX() + px(60));
+  bold("Voxmill", 54);
+  ImGui::PushFont(nullptr, 20);
+  wrapped("Look at a volume, and experiment on it live.");
+  ImGui::PopFont();
+  ImGui::Dummy(px(0, 8));
+  const ImVec2 size((ImGui::GetContentRegionAvail().x - px(16)) / 3, px(42));
+  if (button("Open a volume…", "Ctrl+O", size, true)) viewer.show(Dialog::open);
+  ImGui::SameLine();
+  if (button("Try the demo", "Watch a blurred, noisy specimen being deconvolved", size))
+    viewer.open_demo();
+  ImGui::SameLine();
+  if (button("Write a rule", "Type how a field changes in one step, and watch it", size))
+    viewer.open_rule(first_rule, true);
+  ImGui::Dummy(px(0, 4));
+  wrapped(
+      "Or drop a file or folder here: TIFF, NIfTI, NRRD, MRC, MetaImage, DICOM, OME-Zarr or "
+      "NumPy.");
+  ImGui::Dummy(px(0, 8));
+  heading("Or run a simulation, and steer it");
+  draw_gallery(viewer);
+  if (recent == 0) return;
+  ImGui::Dummy(px(0, 8));
+  heading("Recent");
+  for (std::size_t i = 0; i < recent; ++i) {
+    const std::filesystem::path path = viewer.recent_files[i];
+    ImGui::PushID(static_cast<int>(i));
+    if (list_item(path.filename(), false)) viewer.open(path);
+    ImGui::PopID();
+    tooltip(path.string());
+  }
 }
 
 }  // namespace
 
 void draw_gallery(Viewer& viewer) {
   constexpr int columns = 4;
-  const float side = std::floor((ImGui::GetContentRegionAvail().x - (columns - 1) * px(6)) / columns);
+  const float side =
+      std::floor((ImGui::GetContentRegionAvail().x - (columns - 1) * px(6)) / columns);
   ImDrawList& list = *ImGui::GetWindowDrawList();
   int place = 0;
   for (const GalleryRule& rule : gallery_rules()) {
@@ -114,8 +115,8 @@ void draw_start_screen(Viewer& viewer, const Rect& area) {
                       std::floor(std::max(area.centre().y - 0.55F * height, area.min.y)));
   ImGui::SetCursorScreenPos(corner);
   ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, px(8, 8));
-  const bool visible =
-      ImGui::BeginChild("start", {width, area.max.y - corner.y}, ImGuiChildFlags_AlwaysUseWindowPadding);
+  const bool visible = ImGui::BeginChild("start", {width, area.max.y - corner.y},
+                                         ImGuiChildFlags_AlwaysUseWindowPadding);
   ImGui::PopStyleVar();
   if (visible) draw_contents(viewer);
   ImGui::EndChild();

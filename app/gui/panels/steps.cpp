@@ -32,7 +32,8 @@ void draw_parameters(Viewer& viewer, const OperationType& type, Step& step,
   const ImGuiID key = ImGui::GetID("all");
   const bool all = storage.GetBool(key);
   const bool is_first = step.id == viewer.history.steps.front().id && step.input.text.empty();
-  if (type.reads_input(step.arguments) && !is_first) edit_port_or_parameter(viewer, step, input_parameter());
+  if (type.reads_input(step.arguments) && !is_first)
+    edit_port_or_parameter(viewer, step, input_parameter());
   int lesser = 0;
   for (std::size_t i = 0; i < type.parameters.size(); ++i) {
     const Parameter& parameter = type.parameters[i];

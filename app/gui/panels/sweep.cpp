@@ -33,7 +33,8 @@ std::vector<Swept> numbers_of(const Step& step) {
         parse_real(found == step.arguments.end() ? parameter.default_text : found->second.text);
     const Terms& terms = parameter.terms;
     if (!value || terms.is_grid || parameter.name == "record-every") continue;
-    const auto [low, high] = std::ranges::minmax({*value / 4, *value == 0 ? pictures - 1 : 2 * *value});
+    const auto [low, high] =
+        std::ranges::minmax({*value / 4, *value == 0 ? pictures - 1 : 2 * *value});
     all.push_back({{parameter.name, *value, std::max(low, terms.min.value_or(low)),
                     std::min(high, terms.max.value_or(high))},
                    &parameter});
@@ -51,7 +52,8 @@ void start(Viewer& viewer, const Step& step, const Swept& swept, double from, do
   Sweep sweep{.frame = viewer.camera.frame,
               .view = square_view(viewer, pane, side_of_picture()),
               .looks = viewer.looks_of(Shown::result)};
-  const ParameterKind kind = swept.parameter != nullptr ? swept.parameter->kind : ParameterKind::real;
+  const ParameterKind kind =
+      swept.parameter != nullptr ? swept.parameter->kind : ParameterKind::real;
   choice.values.clear();
   for (int i = 0; i < pictures; ++i) {
     const double exact = std::lerp(from, to, i / (pictures - 1.0));
@@ -83,10 +85,12 @@ void draw_pictures(Viewer& viewer, Step& step, const Swept& swept) {
       mark(name);
       tooltip(made[i].note);
       if (made[i].thumbnail.pixels.empty()) {
-        list.AddText(nullptr, 0, box.min + px(8, 8), colour::warning, made[i].note.c_str(), nullptr, side - px(16));
+        list.AddText(nullptr, 0, box.min + px(8, 8), colour::warning, made[i].note.c_str(), nullptr,
+                     side - px(16));
       } else {
-        list.AddImage(viewer.presenter.thumbnail(sweep_slots + static_cast<int>(i), made[i].thumbnail),
-                      box.min, box.max);
+        list.AddImage(
+            viewer.presenter.thumbnail(sweep_slots + static_cast<int>(i), made[i].thumbnail),
+            box.min, box.max);
       }
     }
     if (ImGui::IsItemHovered()) list.AddRect(box.min, box.max, colour::accent, 0, 0, px(2));

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "gui/panels/panels.hpp"
 #include "base/text.hpp"
+#include "gui/panels/panels.hpp"
 
 namespace voxmill::internal::gui {
 namespace {
@@ -23,7 +23,8 @@ void draw_curve(const StepStatus& status, const Curves::Curve& curve, Plot plot)
   const std::string name = plot == Plot::own ? "Plot " + curve.name : "Convergence";
   if (!begin_plot(name.c_str(), px(plot == Plot::own ? 88 : 104), false)) return;
 
-  ImPlot::SetupAxisLimits(ImAxis_X1, 0, std::max(10.0, 1.06 * iterations.back()), ImPlotCond_Always);
+  ImPlot::SetupAxisLimits(ImAxis_X1, 0, std::max(10.0, 1.06 * iterations.back()),
+                          ImPlotCond_Always);
   const auto [least, most] = std::ranges::minmax(values);
   if (plot == Plot::own) {
     ImPlot::SetupAxis(ImAxis_Y1, nullptr, ImPlotAxisFlags_AutoFit);
@@ -86,18 +87,20 @@ void draw_pace(Step& step) {
   constexpr double unlimited = 1001;
   auto steps = step.steps_per_frame == 0 ? unlimited : static_cast<double>(step.steps_per_frame);
   label("Steps a frame", "Between two pictures, of which there are at most 60 a second");
-  if (slider("Steps a frame", steps, 1, unlimited, steps == unlimited ? "as many as fit##%.0f" : "%.0f",
-             ImGuiSliderFlags_Logarithmic))
+  if (slider("Steps a frame", steps, 1, unlimited,
+             steps == unlimited ? "as many as fit##%.0f" : "%.0f", ImGuiSliderFlags_Logarithmic))
     step.steps_per_frame = steps == unlimited ? 0 : std::llround(steps);
 }
 
-void draw_recording(Viewer& viewer, const OperationType& type, Step& step, const StepStatus& status) {
+void draw_recording(Viewer& viewer, const OperationType& type, Step& step,
+                    const StepStatus& status) {
   edit_parameter(*type.parameter("record-every"), step.arguments);
   const std::vector<Index>& recorded = status.recorded;
   if (recorded.empty()) return;
   const auto last = static_cast<double>(recorded.size() - 1);
   auto place = std::min(
-      static_cast<double>(std::ranges::lower_bound(recorded, status.iterations) - recorded.begin()), last);
+      static_cast<double>(std::ranges::lower_bound(recorded, status.iterations) - recorded.begin()),
+      last);
   label("Go back", "Pause on a recorded state. Going on from there drops the later ones");
   ImGui::SetNextItemWidth(-ImGui::GetFrameHeight() - px(2));
   const std::string format = fmt::format("{} states##%.0f", recorded.size());
@@ -128,7 +131,8 @@ void draw_brush(Brush& brush, const StepStatus& status) {
 
 }  // namespace
 
-void draw_transport(Viewer& viewer, const OperationType& type, Step& step, const StepStatus& status) {
+void draw_transport(Viewer& viewer, const OperationType& type, Step& step,
+                    const StepStatus& status) {
   draw_buttons(viewer, type, step, status);
   if (type.carries_on) {
     draw_pace(step);
@@ -137,7 +141,8 @@ void draw_transport(Viewer& viewer, const OperationType& type, Step& step, const
     checkbox("Show every iterate", viewer.paced,
              "Take at most 15 iterations a second, to watch each one");
   }
-  if (viewer.tool == Tool::brush && viewer.brushed_step() == &status) draw_brush(viewer.brush, status);
+  if (viewer.tool == Tool::brush && viewer.brushed_step() == &status)
+    draw_brush(viewer.brush, status);
   for (const Curves::Curve& curve : status.curves.all) draw_curve(status, curve, type.plots);
   if (!status.steered) return;
   wrapped("Steered: these settings alone would not give this state. Save the result to keep it.");

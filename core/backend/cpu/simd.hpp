@@ -26,12 +26,18 @@ namespace voxmill::internal::backend::cpu {
 int simd_width();
 std::string_view simd_name();
 
+// `run` takes a closure. `call` is for a table of short functions, whose arguments stay in
+// registers.
 template <int Width>
 struct Simd;
 
 template <>
 struct Simd<4> {
   using Vector [[gnu::vector_size(16)]] = float;
+  template <auto Function, class... Arguments>
+  [[gnu::flatten]] static void call(Arguments... arguments) {
+    Function(arguments...);
+  }
   template <class Body>
   [[gnu::noinline, gnu::flatten]] static void run(const Body& body) {
     body();
@@ -41,6 +47,10 @@ struct Simd<4> {
 template <>
 struct Simd<8> {
   using Vector [[gnu::vector_size(32)]] = float;
+  template <auto Function, class... Arguments>
+  [[gnu::flatten, VOXMILL_AVX2]] static void call(Arguments... arguments) {
+    Function(arguments...);
+  }
   template <class Body>
   [[gnu::noinline, gnu::flatten, VOXMILL_AVX2]] static void run(const Body& body) {
     body();
@@ -50,6 +60,10 @@ struct Simd<8> {
 template <>
 struct Simd<16> {
   using Vector [[gnu::vector_size(64)]] = float;
+  template <auto Function, class... Arguments>
+  [[gnu::flatten, VOXMILL_AVX512]] static void call(Arguments... arguments) {
+    Function(arguments...);
+  }
   template <class Body>
   [[gnu::noinline, gnu::flatten, VOXMILL_AVX512]] static void run(const Body& body) {
     body();

@@ -47,8 +47,7 @@ std::unique_ptr<Convolver> CudaDevice::make_convolver(const ConvolutionGrid& gri
   if (options_.fft == FftChoice::fused ||
       (options_.fft != FftChoice::cufft &&
        (grid.size.count() >= least_fused_grid || !has_cufft()))) {
-    if (auto convolver = fused::make_convolver(*this, grid,
-                                               options_.fft != FftChoice::impatient))
+    if (auto convolver = fused::make_convolver(*this, grid, options_.fft != FftChoice::impatient))
       return convolver;
   }
   return make_cufft_convolver(*this, grid);

@@ -63,7 +63,8 @@ std::optional<std::string> formula_mistake(const std::string& text) {
   return std::nullopt;
 }
 
-Volume formula_kernel(const std::string& text, const Assignments& set, std::optional<Extent> size, Extent input) {
+Volume formula_kernel(const std::string& text, const Assignments& set, std::optional<Extent> size,
+                      Extent input) {
   Formula formula(text, set);
   return sampled_kernel(size ? *size : faded_size(formula, input), std::ref(formula));
 }

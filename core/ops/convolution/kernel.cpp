@@ -177,8 +177,8 @@ VolumeArgument KernelParameters::volume(const Geometry& input) const {
   if (source.kind == KernelSource::Kind::formula) {
     std::optional<Extent> sides;
     if (size) sides.emplace(size->z, size->y, size->x);
-    kernel =
-        std::make_shared<const Volume>(formula_kernel(source.text, set, sides, input.shape.extent()));
+    kernel = std::make_shared<const Volume>(
+        formula_kernel(source.text, set, sides, input.shape.extent()));
   } else if (!set.values.empty()) {
     throw UsageError("--set is only for a formula, and this --kernel is none");
   } else if (size) {

@@ -66,9 +66,9 @@ class ByTaps final : public Convolution {
     if (taps.empty()) taps.push_back({});
     // Transfers between float32 views copy the bits as they are.
     const Extent as_floats(1, 1, std::ssize(taps) * (bytes_of<Tap> / bytes_of<float>));
-    taps_ = uploaded(device_,
-                     ConstStridedView::dense(reinterpret_cast<const std::byte*>(taps.data()),
-                                             DType::float32, as_floats));
+    taps_ =
+        uploaded(device_, ConstStridedView::dense(reinterpret_cast<const std::byte*>(taps.data()),
+                                                  DType::float32, as_floats));
     count_ = static_cast<int>(taps.size());
   }
   void apply(ConstField source, Field target) override {

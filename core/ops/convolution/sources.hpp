@@ -23,6 +23,7 @@ Volume shape_kernel(std::string_view text, const Geometry& input);
 // Why the text is not a formula in x, y, z and r; nothing if it is one.
 std::optional<std::string> formula_mistake(const std::string& text);
 // Without a size, it reaches as far as the formula takes to fade, along the axes that `input` has.
-Volume formula_kernel(const std::string& text, const Assignments& set, std::optional<Extent> size, Extent input);
+Volume formula_kernel(const std::string& text, const Assignments& set, std::optional<Extent> size,
+                      Extent input);
 
 }  // namespace voxmill::internal::ops

@@ -48,7 +48,8 @@ std::vector<double> given_numbers(const expression::Rule& rule, const Assignment
   for (const auto& [name, value] : set.values) {
     if (std::ranges::count(names, name) > 0) continue;
     std::string hint = suggestion(name, names);
-    if (hint.empty() && !names.empty()) hint = fmt::format(" There are {}.", fmt::join(names, ", "));
+    if (hint.empty() && !names.empty())
+      hint = fmt::format(" There are {}.", fmt::join(names, ", "));
     throw about("set", UsageError("--set names '{}', which is not a parameter.{}", name, hint));
   }
   return given;

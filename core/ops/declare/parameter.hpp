@@ -14,7 +14,18 @@
 
 namespace voxmill::internal::ops {
 
-enum class ParameterKind { flag, integer, real, choice, text, counts, lengths, volume, transform, assignments };
+enum class ParameterKind {
+  flag,
+  integer,
+  real,
+  choice,
+  text,
+  counts,
+  lengths,
+  volume,
+  transform,
+  assignments
+};
 
 // What a declaration says about a parameter beyond its type: at_least(0).unit("nm").required().
 struct Terms {

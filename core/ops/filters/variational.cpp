@@ -207,7 +207,9 @@ struct GradientVectorFlow {
   static constexpr auto name = "gvf";
   static constexpr auto summary = "Spread an edge map's gradient into a field that points at edges";
   static constexpr auto example = "--mu 0.1 --iterations 200";
-  static Traits traits() { return {.family = Family::evolution, .keeps_grid = false, .carries_on = true}; }
+  static Traits traits() {
+    return {.family = Family::evolution, .keeps_grid = false, .carries_on = true};
+  }
 
   double mu = 0.2;
   Index iterations = 100;

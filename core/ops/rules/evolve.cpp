@@ -105,14 +105,20 @@ class EvolveRunner final : public ResumableRunner {
   std::string failure() const override { return failure_; }
 
   std::vector<Value> take_values() override { return {log_.take(machine_.setup())}; }
-  Row plotted() override { check(); return log_.row_of(machine_.setup(), machine_.values(step_plan)); }
+  Row plotted() override {
+    check();
+    return log_.row_of(machine_.setup(), machine_.values(step_plan));
+  }
 
  private:
-  Moment moment(Index step, std::span<const Field> targets = {}) const { return {item().origin, item().core, step, 0, targets}; }
+  Moment moment(Index step, std::span<const Field> targets = {}) const {
+    return {item().origin, item().core, step, 0, targets};
+  }
 
   std::string failure_text(const RuleMachine::Failure& failure, bool is_start) const {
     const std::string& name = names_.at(failure.channel);
-    if (is_start) return fmt::format("field '{}' starts from NaN or infinity. Check its formula", name);
+    if (is_start)
+      return fmt::format("field '{}' starts from NaN or infinity. Check its formula", name);
     return fmt::format(
         "field '{}' reached NaN or infinity in step {}. Take smaller steps, or guard a division, "
         "root or logarithm",
@@ -253,16 +259,18 @@ struct Evolve {
     Index left = given_channels(input);
     for (const expression::Variable& field : parsed.fields) {
       if (field.is_vector && left > 0 && left < 3) {
-        throw Error("vector '{}' needs three of the input's channels, and only {} left for it. "
-                    "Declare the fields in the input's order, or use select",
-                    field.name, left == 1 ? "one is" : "two are");
+        throw Error(
+            "vector '{}' needs three of the input's channels, and only {} left for it. "
+            "Declare the fields in the input's order, or use select",
+            field.name, left == 1 ? "one is" : "two are");
       }
       left -= static_cast<Index>(field.channels());
     }
     if (left > 0) {
-      throw Error("the input has {} channels, and the rule's fields take {}. Declare more fields, "
-                  "or choose channels with select",
-                  input.shape.c, parsed.next.size());
+      throw Error(
+          "the input has {} channels, and the rule's fields take {}. Declare more fields, "
+          "or choose channels with select",
+          input.shape.c, parsed.next.size());
     }
   }
 
@@ -290,7 +298,8 @@ struct Evolve {
     return footprint;
   }
 
-  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, const Window& window) const {
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input,
+                                  const Window& window) const {
     const RuleSetup setup(rule, rule.as_rule(), options, input);
     return std::make_unique<EvolveRunner>(device, iterations, setup, window.output,
                                           plans(setup, input, window.output));

@@ -37,12 +37,15 @@ class FormulaRunner final : public Runner {
   void advance(Monitor&) override {
     const auto number = static_cast<Index>(next_key(item().time_point, item().first_channel) >> 1U);
     const bool is_first = item().time_point == 0 && item().first_channel == 0;
-    result_ = machine_.run(0, inputs_, {item().origin, item().core, 0, is_first ? 0 : number, item().targets});
+    result_ = machine_.run(0, inputs_,
+                           {item().origin, item().core, 0, is_first ? 0 : number, item().targets});
     if (!item().checks_finite || !machine_.take_failure()) return;
     // What was not finite before may stay so.
-    if (std::ranges::all_of(inputs_, [&](ConstField one) { return count_not_finite(device_, one) == 0; })) {
-      throw Error("--formula gives NaN or infinity. Guard a division, root or logarithm, as in "
-                  "'r > 0 ? 1 / r : 0'");
+    if (std::ranges::all_of(inputs_,
+                            [&](ConstField one) { return count_not_finite(device_, one) == 0; })) {
+      throw Error(
+          "--formula gives NaN or infinity. Guard a division, root or logarithm, as in "
+          "'r > 0 ? 1 / r : 0'");
     }
   }
 
@@ -97,10 +100,15 @@ struct Generate {
   }
 
   std::optional<Geometry> own_grid() const { return Geometry{Shape::of({size.z, size.y, size.x})}; }
-  RuleSetup setup(const Geometry& input) const { return {formula, formula.as_formula({}), options, input}; }
+  RuleSetup setup(const Geometry& input) const {
+    return {formula, formula.as_formula({}), options, input};
+  }
 
-  Footprint footprint(const Geometry& input) const { return formula_footprint(setup(input), input, 0); }
-  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, const Window& window) const {
+  Footprint footprint(const Geometry& input) const {
+    return formula_footprint(setup(input), input, 0);
+  }
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input,
+                                  const Window& window) const {
     return formula_runner(device, setup(input), window.output);
   }
 };
@@ -128,8 +136,10 @@ struct Calculate {
   }
 
   std::vector<expression::Variable> variables(const Geometry& input) const {
-    if (others.size() >= most_inputs) throw UsageError("calculate takes at most {} volumes", most_inputs);
-    std::vector<std::string_view> named = vectors ? split(*vectors, ',') : std::vector<std::string_view>();
+    if (others.size() >= most_inputs)
+      throw UsageError("calculate takes at most {} volumes", most_inputs);
+    std::vector<std::string_view> named =
+        vectors ? split(*vectors, ',') : std::vector<std::string_view>();
     std::erase(named, "");
     std::vector<expression::Variable> all;
     for (std::size_t i = 0; i <= others.size(); ++i) {
@@ -137,10 +147,13 @@ struct Calculate {
       const std::string letter(1, static_cast<char>('a' + i));
       all.push_back({letter, vectors ? std::erase(named, letter) > 0 : own.vector_field});
       if (all[i].is_vector && own.shape.c != 3)
-        throw Error("{} cannot be a vector, since it has {} channels and not 3", letter, own.shape.c);
+        throw Error("{} cannot be a vector, since it has {} channels and not 3", letter,
+                    own.shape.c);
       if (i > 1 && all[i].is_vector != all[1].is_vector) {
-        throw Error("the inputs after the first must be all vectors or all scalars, and b and {} "
-                    "differ. Put the odd one first, or calculate in two steps", letter);
+        throw Error(
+            "the inputs after the first must be all vectors or all scalars, and b and {} "
+            "differ. Put the odd one first, or calculate in two steps",
+            letter);
       }
     }
     if (!named.empty()) throw UsageError("--vectors names '{}', which is not an input", named[0]);
@@ -157,13 +170,15 @@ struct Calculate {
     Footprint footprint = formula_footprint(made, input, static_cast<Index>(inputs[0].channels()));
     footprint.item_others = static_cast<Index>(inputs.back().channels());
     for (const VolumeInput& other : others) {
-      if (other->shape.extent() != made.whole && other->shape.extent().count() <= made.whole.count())
+      if (other->shape.extent() != made.whole &&
+          other->shape.extent().count() <= made.whole.count())
         footprint.memory = footprint.memory + float_volumes(made.whole, footprint.item_others);
     }
     return footprint;
   }
 
-  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, const Window& window) const {
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input,
+                                  const Window& window) const {
     return formula_runner(device, setup(input), window.output);
   }
 };

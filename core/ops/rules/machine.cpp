@@ -35,7 +35,10 @@ bool holds(std::span<const ConstField> fields, const float* data) {
 
 RuleMachine::RuleMachine(Device& device, RuleSetup setup, Extent window,
                          std::vector<expression::Plan> plans, Index buffers)
-    : device_(device), setup_(std::move(setup)), window_(window), failure_(device.allocate({1, 1, 1})) {
+    : device_(device),
+      setup_(std::move(setup)),
+      window_(window),
+      failure_(device.allocate({1, 1, 1})) {
   while (std::ssize(pool_) < std::max<Index>(buffers, 1)) pool_.push_back(device.allocate(window));
   Extent totals(1, 1, 1);
   for (expression::Plan& plan : plans) {
@@ -44,7 +47,8 @@ RuleMachine::RuleMachine(Device& device, RuleSetup setup, Extent window,
       prepare(program, number);
       const Index count = std::ssize(program.plan.stages[number].totals);
       if (count > 0)
-        totals = {1, std::max(totals.y, count), std::max(totals.x, program.passes[number]->parts())};
+        totals = {1, std::max(totals.y, count),
+                  std::max(totals.x, program.passes[number]->parts())};
     }
 #if VOXMILL_CUDA
     if (program.plan.suits_double_steps && device.info().kind == DeviceKind::cuda)
@@ -115,8 +119,9 @@ std::optional<expression::Linking> RuleMachine::linking_for(const expression::Pl
   Convolver* convolver = convolution(before.index).convolver();
   if (convolver == nullptr) return std::nullopt;
   expression::Linking linking{*convolver, place_of(stage.reads, before.writes[0]).value_or(0)};
-  const auto later = std::find_if(plan.stages.begin() + static_cast<Index>(number), plan.stages.end(),
-                                  [](const expression::Stage& one) { return one.op != Op::copy; });
+  const auto later =
+      std::find_if(plan.stages.begin() + static_cast<Index>(number), plan.stages.end(),
+                   [](const expression::Stage& one) { return one.op != Op::copy; });
   const expression::Stage& next = later == plan.stages.end() ? plan.stages[0] : *later;
   if (next.op != Op::convolve || convolution(next.index).convolver() != convolver) return linking;
   NodeId wanted = next.reads[0];
@@ -132,7 +137,8 @@ std::optional<expression::Linking> RuleMachine::linking_for(const expression::Pl
 
 bool RuleMachine::ready() const {
   return std::ranges::all_of(programs_, [](const Program& program) {
-    return std::ranges::all_of(program.passes, [](const auto& pass) { return !pass || pass->ready(); });
+    return std::ranges::all_of(program.passes,
+                               [](const auto& pass) { return !pass || pass->ready(); });
   });
 }
 
@@ -218,7 +224,8 @@ Channels RuleMachine::run(std::size_t number, const Channels& fields, const Mome
     const expression::Stage& stage = plan.stages[i];
     place_writes(program, stage, fields, moment);
     if (stage.op == Op::copy) run_pass(program, i, moment);
-    if (stage.op == Op::convolve) convolve(stage, i + 1 < plan.stages.size() && program.links[i + 1]);
+    if (stage.op == Op::convolve)
+      convolve(stage, i + 1 < plan.stages.size() && program.links[i + 1]);
     if (stage.op == Op::advect) advect(stage);
     if (stage.op == Op::poisson) {
       loaded_ = {};
@@ -253,7 +260,8 @@ void RuleMachine::advect(const expression::Stage& stage) {
   const std::vector<NodeId>& writes = stage.writes;
   if (writes.size() == 1) {
     scalar_texture_->load(stored_[stage.reads[0]]);
-    sample(device_, *scalar_texture_, written(writes[0]), Upstream<float>{vector_at(1), setup_.boundary});
+    sample(device_, *scalar_texture_, written(writes[0]),
+           Upstream<float>{vector_at(1), setup_.boundary});
     return;
   }
   generate(device_, texels_.field(), PackTexels{vector_at(0)});
@@ -266,18 +274,19 @@ void RuleMachine::fill_call(expression::PassCall& call, const Program& program,
                             const expression::Stage& stage, const Moment& moment) const {
   const Field layout = pool_[0];
   Point origin;
-  for (int axis = 0; axis < 3; ++axis) origin[axis] = modulo(moment.origin[axis], setup_.whole[axis]);
+  for (int axis = 0; axis < 3; ++axis)
+    origin[axis] = modulo(moment.origin[axis], setup_.whole[axis]);
   const Index unchecked = moment.step - first_unchecked_step_.value_or(0);
   call.frame = {.extent = narrowed(window_),
-                 .origin = narrowed(origin),
-                 .whole = narrowed(setup_.whole),
-                 .core_begin = narrowed(moment.core.corner),
-                 .core_end = narrowed(moment.core.corner + moment.core.extent),
-                 .failure_base = static_cast<int>(unchecked) * codes_per_step,
-                 .failure = reinterpret_cast<int*>(failure_.field().data),
-                 .row_stride = layout.row_stride,
-                 .plane_stride = layout.plane_stride,
-                 .partial_totals = partial_totals_};
+                .origin = narrowed(origin),
+                .whole = narrowed(setup_.whole),
+                .core_begin = narrowed(moment.core.corner),
+                .core_end = narrowed(moment.core.corner + moment.core.extent),
+                .failure_base = static_cast<int>(unchecked) * codes_per_step,
+                .failure = reinterpret_cast<int*>(failure_.field().data),
+                .row_stride = layout.row_stride,
+                .plane_stride = layout.plane_stride,
+                .partial_totals = partial_totals_};
   const auto gather = [](const auto& from, auto& to, const auto& make) {
     to.resize(from.size());
     std::ranges::transform(from, to.begin(), make);
@@ -317,8 +326,8 @@ std::optional<RuleMachine::Failure> RuleMachine::take_failure() {
   if (!first) return std::nullopt;
   // Transfers between float32 views copy the bits as they are.
   int code = 0;
-  device_.download(failure_, StridedView::dense(reinterpret_cast<std::byte*>(&code), DType::float32,
-                                                {1, 1, 1}));
+  device_.download(
+      failure_, StridedView::dense(reinterpret_cast<std::byte*>(&code), DType::float32, {1, 1, 1}));
   if (code == std::bit_cast<int>(nothing_failed)) return std::nullopt;
   fill(device_, failure_, nothing_failed);
   return Failure{*first + code / codes_per_step, static_cast<std::size_t>(code % codes_per_step)};

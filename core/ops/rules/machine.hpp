@@ -44,15 +44,21 @@ class RuleMachine {
   Channels run_twice(std::size_t number, const Channels& fields, Moment moment,
                      std::vector<double>& earlier);
   // Of the plan's latest run, by node. Only its uniform nodes have one.
-  const std::vector<double>& values(std::size_t number) const { return programs_.at(number).values; }
+  const std::vector<double>& values(std::size_t number) const {
+    return programs_.at(number).values;
+  }
   // Waits for the device. It tells of the runs since the last call, which may be at most 1000 steps
   // apart.
   std::optional<Failure> take_failure();
-  Index unchecked_steps() const { return latest_step_ + 1 - first_unchecked_step_.value_or(latest_step_ + 1); }
+  Index unchecked_steps() const {
+    return latest_step_ + 1 - first_unchecked_step_.value_or(latest_step_ + 1);
+  }
 
   // Gives each field a buffer of its own, which the caller may change.
   std::vector<Field> make_writable(Channels& fields);
-  Channels blank(std::size_t count) const { return {pool_.begin(), pool_.begin() + static_cast<Index>(count)}; }
+  Channels blank(std::size_t count) const {
+    return {pool_.begin(), pool_.begin() + static_cast<Index>(count)};
+  }
 
  private:
   struct Program {

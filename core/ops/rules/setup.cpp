@@ -103,7 +103,8 @@ RuleSetup::RuleSetup(const Script& script, expression::Rule parsed, const RuleOp
   for (int axis = 0; axis < 3; ++axis)
     given[expression::given_sides + axis] = static_cast<double>(whole[axis]);
   for (NodeId id = 0; id < rule.tree.size(); ++id) {
-    if (rule.tree[id].op == Op::poisson && boundary != Boundary::wrap && boundary != Boundary::reflect)
+    if (rule.tree[id].op == Op::poisson && boundary != Boundary::wrap &&
+        boundary != Boundary::reflect)
       throw about("boundary", UsageError("poisson and project need --boundary wrap or reflect"));
   }
 }
@@ -124,8 +125,10 @@ void RuleSetup::complete(Footprint& footprint, std::span<const expression::Plan>
   footprint.wraps = boundary == Boundary::wrap;
   footprint.uses_position = true;
   for (const auto& [op, index] : transforms) {
-    if (op == Op::poisson) footprint.memory = footprint.memory + PoissonSolver::memory(whole, boundary);
-    if (op == Op::advect) footprint.memory = footprint.memory + float_volumes(whole, index == 1 ? 1 : 8);
+    if (op == Op::poisson)
+      footprint.memory = footprint.memory + PoissonSolver::memory(whole, boundary);
+    if (op == Op::advect)
+      footprint.memory = footprint.memory + float_volumes(whole, index == 1 ? 1 : 8);
     if (op != Op::convolve) continue;
     const ConvolutionJob job{whole, *kernels.at(index), boundary};
     footprint.cpu_scratch = footprint.cpu_scratch + job.scratch_on(DeviceKind::cpu);

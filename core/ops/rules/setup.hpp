@@ -1,9 +1,9 @@
 #pragma once
 
 #include "expression/plan.hpp"
+#include "ops/declare/parameter_types.hpp"
 #include "ops/footprint.hpp"
 #include "ops/rules/source.hpp"
-#include "ops/declare/parameter_types.hpp"
 
 namespace voxmill::internal::ops {
 

@@ -36,7 +36,8 @@ TEST(RuleKernels, EveryFunctionCompiles) {
   expression::Stage stage{.reads = {0}, .writes = {1}, .pass = {.code = {{Op::field}}}};
   for (int op = 0; is_function(static_cast<Op>(op)); ++op) {
     const std::size_t operands = function_of(static_cast<Op>(op)).operands;
-    stage.pass.code.push_back({static_cast<Op>(op), std::vector(operands, stage.pass.code.size() - 1)});
+    stage.pass.code.push_back(
+        {static_cast<Op>(op), std::vector(operands, stage.pass.code.size() - 1)});
   }
   stage.pass.writes = {{stage.pass.code.size() - 1}};
   expect_to_compile(kernel_source(stage, {stage.pass, {8, 8, 8}}));
@@ -54,7 +55,8 @@ TEST(RuleKernels, DoubleStepsCompileForEveryBoundary) {
 }
 
 TEST(RuleKernels, ALinkCompilesIntoTheFusedTransform) {
-  const auto rule = expression::parse_rule("field u; u = u + exp(convolve(u, 'ball:6')) * random()");
+  const auto rule =
+      expression::parse_rule("field u; u = u + exp(convolve(u, 'ball:6')) * random()");
   const std::string link = link_source(make_plan(rule, {{9, 9, 9}}).stages.at(1), 1, 0, true);
   const fused::GpuLimits limits{architecture, Bytes(64 << 10), Bytes(64 << 10), 65536, 1024};
   const auto plan = plan_for(fused::Pass::link_rows, 12, limits).value_or(fused::Plan{});

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "backend/cuda/fused/passes.hpp"
-#include "backend/cuda/link_totals.hpp"
 #include "backend/cuda/jit/compiler.hpp"
+#include "backend/cuda/link_totals.hpp"
 
 // Five passes over memory: x, y, then z with the multiplication and back, then y, x. Each applies
 // the boundary rule of its own axis as it reads, so rows and planes that are only padding are never
@@ -63,8 +63,7 @@ SourceLink named(const AnyLink& link) {
 
 class FusedConvolver final : public Convolver {
  public:
-  FusedConvolver(cuda::CudaDevice& device, const ConvolutionGrid& grid,
-                 const Plans& plans)
+  FusedConvolver(cuda::CudaDevice& device, const ConvolutionGrid& grid, const Plans& plans)
       : Convolver(grid), device_(device), plans_(plans), totals_(device) {
     for (std::size_t step = 0; step < link_x; ++step)
       kernels_.at(step) = device.kernels().request(source_of(step, plans, grid));
@@ -203,8 +202,8 @@ class FusedConvolver final : public Convolver {
 
 }  // namespace
 
-std::unique_ptr<Convolver> make_convolver(cuda::CudaDevice& device, 
-                                          const ConvolutionGrid& grid, bool wait) {
+std::unique_ptr<Convolver> make_convolver(cuda::CudaDevice& device, const ConvolutionGrid& grid,
+                                          bool wait) {
   Plans plans;
   for (std::size_t step = 0; step < roles.size(); ++step) {
     const auto plan =

@@ -133,7 +133,8 @@ using namespace voxmill::internal::kernels;
   {}<TileShape{{{}, {}, {}, {}, {}, {}}}, {}{}>(block, pass{});
 }}
 )",
-      link.definition, shape.threads(), plan.blocks_per_multiprocessor, shape.rows ? "RowPass" : "ColumnPass",
+      link.definition, shape.threads(), plan.blocks_per_multiprocessor,
+      shape.rows ? "RowPass" : "ColumnPass",
       links ? fmt::format(", const __grid_constant__ {} link", link.name) : "",
       names.at(static_cast<std::size_t>(pass)), shape.first, shape.middle, shape.last, shape.lines,
       shape.threads_per_line, shape.rows, mapped,

@@ -2,8 +2,8 @@
 
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
-#include <nvrtc.h>
 #include <fmt/ranges.h>
+#include <nvrtc.h>
 
 #include <algorithm>
 #include <array>
@@ -71,8 +71,8 @@ std::string compile(const std::string& source, int architecture,
       program, [](void* flag, void*) { return *static_cast<std::atomic<bool>*>(flag) ? 1 : 0; },
       const_cast<std::atomic<bool>*>(&cancelled));
   std::size_t size = 0;
-  if (VOXMILL_NVRTC(nvrtcCompileProgram)(program, static_cast<int>(options.size()), options.data()) !=
-      NVRTC_SUCCESS) {
+  if (VOXMILL_NVRTC(nvrtcCompileProgram)(program, static_cast<int>(options.size()),
+                                         options.data()) != NVRTC_SUCCESS) {
     if (cancelled) throw Cancelled();
     VOXMILL_NVRTC(nvrtcGetProgramLogSize)(program, &size);
     std::string log(size, '\0');

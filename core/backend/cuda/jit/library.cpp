@@ -49,8 +49,9 @@ std::shared_ptr<Kernel> Library::request(const std::string& source) {
   Entry& entry = found->second;
   std::shared_ptr<Kernel> lent = entry.lent.lock();
   if (lent) return lent;
-  lent.reset(entry.kernel.get(),
-             [owner = entry.kernel](Kernel*) { owner->cancelled_ = owner->cancelled_ || !owner->ready(); });
+  lent.reset(entry.kernel.get(), [owner = entry.kernel](Kernel*) {
+    owner->cancelled_ = owner->cancelled_ || !owner->ready();
+  });
   entry.lent = lent;
   return lent;
 }

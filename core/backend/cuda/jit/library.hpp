@@ -15,7 +15,9 @@ namespace voxmill::internal::backend::jit {
 // The function `kernel` of a source, which may still be compiling.
 class Kernel {
  public:
-  bool ready() const { return code_.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
+  bool ready() const {
+    return code_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  }
   // Throws Cancelled if the monitor asks.
   void wait(const Monitor& monitor) const;
   // Waits for it the first time. The GPU must be the current one.
