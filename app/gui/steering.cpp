@@ -23,7 +23,8 @@ std::string usual_size(const Device& device) {
 
 }  // namespace
 
-void Viewer::open_rule(const std::string& rule, bool alone, std::optional<std::string> size) {
+void Viewer::open_rule(const std::string& rule, bool alone,
+                       const std::optional<std::string>& size) {
   const std::string text = operation_named("evolve").parameter("rule")->spelt_out(rule, "", "");
   Step step{{"evolve", {{"rule", text}}}};
   step.endless = options_.runs_rules_endlessly;

@@ -159,7 +159,7 @@ class Viewer {
   void set_voxel_size(const std::string& spacing);
   void open_demo();
   // Runs a rule, as --rule takes it, on the open volume or else `alone` on a grid of its own.
-  void open_rule(const std::string& rule, bool alone, std::optional<std::string> size = {});
+  void open_rule(const std::string& rule, bool alone, const std::optional<std::string>& size = {});
   void show(Dialog which);
   void add_step(const OperationType& type);
   void save_recipe(const std::filesystem::path& path);

@@ -55,6 +55,7 @@ struct Operation::State {
   // Kept until the end of the first call, so that callbacks set after construction hear them.
   library::Messages messages;
   std::unique_ptr<library::Prepared> prepared;
+  bool reads_input = true;
   library::Watcher watcher;
   MessageCallback on_notice;
   MessageCallback on_warning = [](const std::string& text) {
@@ -85,6 +86,7 @@ Operation::Operation(const std::string& name, const Parameters& parameters)
     const auto device = arguments.extract("device");
     const auto choice = DeviceChoice::parse(device ? device.mapped().text : "auto");
     ArrayJob job = ArrayJob::of_operation(name, arguments, state_->messages);
+    state_->reads_input = job.program->reads_input();
     state_->prepared =
         std::make_unique<Prepared>(open_for_caller(choice, state_->messages), std::move(job));
   });
@@ -108,8 +110,10 @@ void Operation::operator()(const ConstView& input, const View& output) {
     std::optional<library::ViewedMemory> other;
     const library::ViewedMemory& target =
         &input == &output ? source : other.emplace(output.memory_);
-    state().prepared->begin({source.array().shape()}, &source.array(), state().watcher,
-                            state().messages);
+    // One that makes its own volume fills the view that it is given alone.
+    const bool only_fills = !state().reads_input && &input == &output;
+    state().prepared->begin({source.array().shape()}, only_fills ? nullptr : &source.array(),
+                            state().watcher, state().messages);
     state().prepared->write(target.array(), state().messages);
     target.store();
   });

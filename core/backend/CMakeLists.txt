@@ -1,6 +1,6 @@
 voxmill_layer(backend
   SOURCES
-    convolver.cpp devices.cpp field_tools.cpp memory_ledger.cpp separable.cpp
+    convolver.cpp devices.cpp field_tools.cpp marching_filter.cpp memory_ledger.cpp separable.cpp
     cpu/cpu_convolver.cpp cpu/cpu_device.cpp cpu/lane_fft.cpp cpu/simd.cpp
   CUDA_SOURCES
     field_tools.cu separable.cu
@@ -13,14 +13,15 @@ voxmill_layer(backend
 if(VOXMILL_CUDA)
   target_link_libraries(voxmill_backend PRIVATE ${CMAKE_DL_LIBS})
 
-  # The fused FFT kernels and those of rules are compiled at run time, from these headers.
+  # The kernels of the fused FFT, of rules and of window filters are compiled at run time, from these headers.
   set(headers
     backend/cuda/block_sums.cuh backend/cuda/fused/gpu_block.cuh base/index.hpp
     kernels/butterflies.hpp kernels/complex.hpp kernels/field.hpp kernels/fft/columns.hpp
     kernels/fft/rows.hpp kernels/fft/tile.hpp kernels/links.hpp kernels/maths.hpp
     base/layers.hpp data/extent.hpp
     backend/cuda/jit/double_walk.cuh backend/cuda/jit/walk.cuh
-    kernels/boundary.hpp kernels/frame.hpp kernels/functions.hpp)
+    kernels/boundary.hpp kernels/frame.hpp kernels/functions.hpp
+    backend/cuda/jit/marching.cuh kernels/marching.hpp kernels/selection.hpp)
   list(TRANSFORM headers PREPEND ${PROJECT_SOURCE_DIR}/core/ OUTPUT_VARIABLE header_paths)
   set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_headers.inc)
   add_custom_command(OUTPUT ${embedded}

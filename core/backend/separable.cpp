@@ -145,10 +145,7 @@ void SeparableFilter::apply(ConstField source, Field target) {
 #endif
   filter_planes(source, target, taps_.y, taps_.x, boundary_);
   if (taps_.z.is_identity()) return;
-  const Extent extent = target.extent;
-  const Field turned{
-      target.data, {extent.y, extent.z, extent.x}, target.plane_stride, target.row_stride};
-  filter_planes(turned, turned, taps_.z, {0, {1}}, boundary_);
+  filter_planes(turned(target), turned(target), taps_.z, {0, {1}}, boundary_);
 }
 
 }  // namespace voxmill::internal::backend

@@ -70,14 +70,6 @@ void run_stage(cuda::CudaDevice& gpu, const Stage& stage, const cuda::Sweep& swe
   (stage.along_x.count() == 1 ? run_sweeps<1, Taps> : run_sweeps<Taps, Taps>)(gpu, stage, sweep);
 }
 
-template <class T>
-FieldOf<T> turned(const FieldOf<T>& field) {
-  return {field.data,
-          {field.extent.y, field.extent.z, field.extent.x},
-          field.plane_stride,
-          field.row_stride};
-}
-
 }  // namespace
 
 void SeparableFilter::apply_on_gpu(ConstField source, Field target) {

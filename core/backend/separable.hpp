@@ -19,6 +19,15 @@ struct AxisTaps {
   bool is_identity() const { return first == 0 && count() == 1 && weights[0] == 1; }
 };
 
+// The same memory, with y and z swapped.
+template <class T>
+FieldOf<T> turned(const FieldOf<T>& field) {
+  return {field.data,
+          {field.extent.y, field.extent.z, field.extent.x},
+          field.plane_stride,
+          field.row_stride};
+}
+
 // Convolves along x, then y, then z. Kernels may be of any length, even longer than their axis.
 class SeparableFilter {
  public:

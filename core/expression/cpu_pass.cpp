@@ -55,7 +55,7 @@ Loop loop_for(Op op) {
 
 double start_of(Op total) {
   if (total == Op::sum) return 0;
-  return total == Op::least ? INFINITY : -INFINITY;
+  return total == Op::least ? HUGE_VAL : -HUGE_VAL;
 }
 
 template <class Join>
@@ -75,7 +75,7 @@ double joined(double total, double start, std::span<const float> values, const J
 
 double with_values(Op op, double total, std::span<const float> values) {
   const double start = start_of(op);
-  if (op == Op::sum) return joined(total, start, values, std::plus<double>());
+  if (op == Op::sum) return joined(total, start, values, std::plus());
   if (op == Op::least)
     return joined(total, start, values, [](double a, double b) { return min_of(a, b); });
   return joined(total, start, values, [](double a, double b) { return max_of(a, b); });

@@ -69,15 +69,13 @@ std::unique_ptr<CompiledPass> compile_for_gpu(Device& device, const Stage& stage
 
 std::unique_ptr<CompiledPass> compile_double_step(Device& device, const Plan& plan, Extent extent) {
   const DoubleWalking walking(plan, extent);
-  int shared = 0;
-  cuda::check(cudaDeviceGetAttribute(&shared, cudaDevAttrMaxSharedMemoryPerMultiprocessor,
-                                     device.info().ordinal),
-              "asking for the shared memory");
   // A second block has to work while the first waits for its loads.
-  if (2 * walking.shared_memory.count() >= shared) return nullptr;
+  if (walking.shared_memory * 2 >=
+      cuda::CudaDevice::from(device).limits().shared_per_multiprocessor)
+    return nullptr;
   return std::make_unique<GpuPass>(
       cuda::CudaDevice::from(device), kernel_source(plan, walking),
-      GpuPass::Launch{walking.blocks(extent), dim3(32, DoubleWalking::rows + 1),
+      GpuPass::Launch{DoubleWalking::blocks(extent), dim3(32, DoubleWalking::rows + 1),
                       walking.shared_memory});
 }
 

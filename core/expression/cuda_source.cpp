@@ -200,7 +200,7 @@ DoubleWalking::DoubleWalking(const Plan& plan, Extent extent)
     : ragged(extent.x % 4 != 0),
       shared_memory(bytes_of<float> * (std::ssize(plan.stages[0].writes) * 4 * rows * 136)) {}
 
-Index DoubleWalking::blocks(Extent extent) const {
+Index DoubleWalking::blocks(Extent extent) {
   return divide_up(extent.x, 128) * divide_up(extent.y, rows - 2) * divide_up(extent.z, planes);
 }
 
@@ -231,8 +231,8 @@ std::string kernel_source(const Plan& plan, const DoubleWalking& walking) {
   std::vector<std::string> reads = own_reads(stage);
   const StepSource first(stage.pass, 4, reads, "first_");
   std::string handed_on;
-  for (std::size_t i = 0; i < reads.size(); ++i)
-    handed_on += fmt::format("walk.prefetch({}, z + 2);\n", reads[i]);
+  for (const std::string& read : reads)
+    handed_on += fmt::format("walk.prefetch({}, z + 2);\n", read);
   for (std::size_t write = 0; write < stage.writes.size(); ++write) {
     const std::string ring = fmt::format("Ring{{{}}}", write);
     handed_on += fmt::format("walk.store({}, ahead, out{});\n", ring, write);

@@ -30,7 +30,7 @@ struct DoubleWalking {
 
   // The plan must allow it.
   DoubleWalking(const Plan& plan, Extent extent);
-  Index blocks(Extent extent) const;
+  static Index blocks(Extent extent);
 };
 
 // Defines the kernel, whose one argument is `packed`.

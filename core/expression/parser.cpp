@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <ranges>
 
 #include "base/text.hpp"
 #include "expression/builtins.hpp"
@@ -262,9 +263,9 @@ class Parser {
 
   Binding& binding_of(const Token& name) {
     if (const auto found = names_.find(name.text); found != names_.end()) return found->second;
-    std::vector<std::string> known;
-    for (const auto& [other, binding] : names_) known.push_back(other);
-    for (const std::string& other : builtins_.value_names()) known.push_back(other);
+    std::vector<std::string> known(names_.size());
+    std::ranges::copy(std::views::keys(names_), known.begin());
+    std::ranges::copy(builtins_.value_names(), std::back_inserter(known));
     refuse(name, "nothing is called '{}' at this point.{}", name.text,
            suggestion(name.text, known));
   }

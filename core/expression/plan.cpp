@@ -49,7 +49,8 @@ class Lowering {
   bool is_repeatable(NodeId id, int& allowance) const {
     const Node& node = tree_[id];
     if (node.uniform || is_stored_anyway(node.op)) return true;
-    return is_cheap(node.op) && --allowance >= 0 &&
+    --allowance;
+    return is_cheap(node.op) && allowance >= 0 &&
            std::ranges::all_of(node.operands,
                                [&](NodeId one) { return is_repeatable(one, allowance); });
   }

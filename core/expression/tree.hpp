@@ -46,7 +46,13 @@ struct Function {
 const Function& function_of(Op op);
 
 // The numbers that a run is given. The sides are z, y and x, and the parameters come last.
-enum Given : int { given_step, given_seed, given_walls, given_sides, given_parameters = 6 };
+enum Given : int {
+  given_step = 0,
+  given_seed = 1,
+  given_walls = 2,
+  given_sides = 3,
+  given_parameters = 6
+};
 
 using NodeId = std::size_t;
 

@@ -13,8 +13,8 @@ namespace voxmill::internal::kernels {
 struct MergeTotals {
   struct Result {
     double sum = 0;
-    double least = INFINITY;
-    double most = -INFINITY;
+    double least = HUGE_VAL;
+    double most = -HUGE_VAL;
 
     VOXMILL_SHARED void merge(const Result& other) {
       sum += other.sum;

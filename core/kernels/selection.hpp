@@ -84,31 +84,56 @@ VOXMILL_SHARED Values<T, N> sorted(const Values<T, N>& values) {
   }
 }
 
-// The median of two sorted runs together. However the lower half is shared between them, its
-// largest value is at least the median, and for the right share it is the median.
-template <class T>
-VOXMILL_SHARED T median_of(const Values<T, 18>& pair, const Values<T, 9>& plane) {
-  constexpr int rank = 27 / 2;
-  T median = pair.at[rank];
+// The value of rank n / 2 in two sorted runs together. However the lower half is shared between
+// them, its largest value is at least that, and for the right share it is that.
+template <class T, int Long, int Short>
+VOXMILL_SHARED T median_of(const Values<T, Long>& core, const Values<T, Short>& slab) {
+  constexpr int rank = (Long + Short) / 2;
+  T median = core.at[rank];
   VOXMILL_UNROLLED
-  for (int i = 0; i < 9; ++i) median = lesser(median, greater(pair.at[rank - 1 - i], plane.at[i]));
+  for (int i = 0; i < Short; ++i)
+    median = lesser(median, greater(core.at[rank - 1 - i], slab.at[i]));
   return median;
 }
 
-// Calls store(i, median of planes i - 1, i and i + 1) for i in [0, count), where load(i) gives the
-// nine values of a plane. Each plane is sorted once, and two neighbouring outputs share one merge.
-template <class Load, class Store>
+template <int Count, class Run>
+VOXMILL_SHARED auto all_merged(const Run* runs) {
+  if constexpr (Count == 1) {
+    return runs[0];
+  } else {
+    return merged(all_merged<Count / 2>(runs), all_merged<Count - Count / 2>(runs + Count / 2));
+  }
+}
+
+// Calls store(i, median of the 2 Reach + 1 slabs around i) for i in [0, count), where load(i) gives
+// a slab's values. Two neighbouring outputs share the merging of all slabs but one each.
+template <int Reach = 1, class Load, class Store>
 VOXMILL_SHARED void march_medians(int count, const Load& load, const Store& store) {
-  auto before = sorted(load(-1));
-  auto first = sorted(load(0));
+  using Slab = decltype(load(0));
+  // Large slabs are sorted again, for want of registers to keep them in.
+  constexpr bool keeps_slabs = Reach == 1 || sizeof(Slab) <= 9 * sizeof(Slab::at[0]);
+  Slab behind[Reach];
+  decltype(merged(Slab(), Slab())) pairs[Reach];
+  behind[0] = sorted(load(-Reach));
+  VOXMILL_UNROLLED
+  for (int k = 1; k < Reach; ++k) {
+    behind[k] = sorted(load(2 * k - Reach));
+    pairs[k - 1] = merged(sorted(load(2 * k - Reach - 1)), behind[k]);
+  }
+  Slab first = sorted(load(Reach - 1));
   for (int i = 0; i < count; i += 2) {
-    const auto second = sorted(load(i + 1));
-    const auto after = sorted(load(smaller(i + 2, count)));
-    const auto pair = merged(first, second);
-    store(i, median_of(pair, before));
-    if (i + 1 < count) store(i + 1, median_of(pair, after));
-    before = second;
-    first = after;
+    const Slab second = sorted(load(i + Reach));
+    pairs[Reach - 1] = merged(first, second);
+    const auto core = all_merged<Reach>(pairs);
+    store(i, median_of(core, keeps_slabs ? behind[0] : sorted(load(i - Reach))));
+    first = sorted(load(smaller(i + 1, count - 1) + Reach));
+    if (i + 1 < count) store(i + 1, median_of(core, first));
+    VOXMILL_UNROLLED
+    for (int k = 1; k < Reach; ++k) {
+      behind[k - 1] = behind[k];
+      pairs[k - 1] = pairs[k];
+    }
+    behind[Reach - 1] = second;
   }
 }
 

@@ -7,7 +7,8 @@ namespace voxmill::internal::ops {
 enum class Watch { none, raises_alarm };
 
 // The runner of an operation that is one call of work(source, target), where the source is the
-// item or just its first field. `work` owns what it needs.
+// item or just its first field. `work` owns what it needs, and with a field may take the monitor
+// too.
 template <class Work>
 std::unique_ptr<Runner> single_step(Device& device, Extent output, Work work,
                                     Watch watch = Watch::none) {
@@ -23,8 +24,10 @@ std::unique_ptr<Runner> single_step(Device& device, Extent output, Work work,
       if (item().targets.empty() && !output_) output_ = device_.allocate(extent_);
       result_ = item().targets.empty() ? output_.field() : item().targets[0];
     }
-    void advance(Monitor&) override {
-      if constexpr (std::is_invocable_v<Work, const Item&, Field>) {
+    void advance(Monitor& monitor) override {
+      if constexpr (std::is_invocable_v<Work, ConstField, Field, Monitor&>) {
+        work_(item().field(), result_, monitor);
+      } else if constexpr (std::is_invocable_v<Work, const Item&, Field>) {
         work_(item(), result_);
       } else {
         work_(item().field(), result_);

@@ -98,7 +98,7 @@ class User:
     def state(self):
         return json.loads(self.report.read_text())
 
-    def until(self, condition, seconds=float(os.environ.get("T", 120))):
+    def until(self, condition, seconds=120):
         deadline = time.monotonic() + seconds
         while not (self.report.exists() and condition(state := self.state)):
             assert self.process.poll() is None, "the viewer has ended"

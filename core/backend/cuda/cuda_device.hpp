@@ -22,6 +22,7 @@ class CudaDevice final : public Device {
 
   cudaStream_t stream() const { return stream_.get(); }
   int multiprocessors() const { return multiprocessors_; }
+  const DeviceOptions& options() const { return options_; }
   const fused::GpuLimits& limits() const { return limits_; }
   jit::Library& kernels() { return kernels_; }
 

@@ -16,10 +16,7 @@ class ConvolutionRunner final : public Runner {
 
   Channels result() override { return {result_}; }
 
-  // An FFT spreads one NaN of its input over all of the result.
-  bool raises_alarm() const override {
-    return method_->convolver() != nullptr && method_->convolver()->raises_alarm();
-  }
+  bool raises_alarm() const override { return method_->raises_alarm(); }
 
  private:
   void begin(Monitor&) override {

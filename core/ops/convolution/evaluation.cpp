@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "backend/convolver.hpp"
+#include "backend/marching_filter.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
@@ -34,6 +35,7 @@ struct Costs {
 
 constexpr Costs cpu_costs{0.25, 0.015, 0.05, 0.005};
 constexpr Costs gpu_costs{0.25, 0.02, 0.1, 0.004};
+constexpr Costs marching_costs{0.15, 0.0035, 0.1, 0.004};
 
 }  // namespace
 
@@ -81,8 +83,11 @@ std::vector<Weight> nonzero_weights(ConstStridedView kernel) {
 
 Evaluation cheapest_evaluation(const Volume& kernel, Extent image, Boundary boundary,
                                DeviceKind device) {
-  const Costs& costs = device == DeviceKind::cpu ? cpu_costs : gpu_costs;
   const Extent size = kernel.extent();
+  const bool marches = WindowJob::repays_compiling(image) &&
+                       WindowJob{WindowJob::Kind::sum, size, boundary}.can_march(image);
+  const Costs& on_gpu = marches ? marching_costs : gpu_costs;
+  const Costs& costs = device == DeviceKind::cpu ? cpu_costs : on_gpu;
   const Extent grid = ConvolutionGrid::around(image, size, boundary).size;
   double taps = 0;
   for (Index c = 0; c < kernel.shape().c; ++c)

@@ -1,6 +1,7 @@
 #include "ops/convolution/method.hpp"
 
 #include "backend/field_tools.hpp"
+#include "backend/marching_filter.hpp"
 #include "ops/filters/windows.hpp"
 
 namespace voxmill::internal::ops {
@@ -21,6 +22,8 @@ class ByFft final : public Convolution {
   void apply(ConstField source, Field target) override {
     convolver_.convolve(source, spectrum_, Direction::forward, target);
   }
+  // An FFT spreads one NaN of its input over all of the result.
+  bool raises_alarm() const override { return convolver_.raises_alarm(); }
   Convolver* convolver() const override { return &convolver_; }
   void filter() override { convolver_.filter(spectrum_, Direction::forward, extent_); }
 
@@ -54,15 +57,27 @@ class ByTaps final : public Convolution {
  public:
   ByTaps(Device& device, const ConvolutionJob& job)
       : device_(device),
-        window_(window_for(job.kernel.extent())),
-        windows_(device, job.extent, window_, job.boundary) {}
+        extent_(job.extent),
+        boundary_(job.boundary),
+        window_(window_for(job.kernel.extent())) {}
 
   void load(ConstStridedView kernel) override {
-    std::vector<Tap> taps;
-    for (const auto& [p, weight] : nonzero_weights(kernel)) {
-      const Point flipped{window_.z - 1 - p.z, window_.y - 1 - p.y, window_.x - 1 - p.x};
-      taps.push_back({windows_.offset(flipped), static_cast<float>(weight)});
+    std::vector<Weight> weights = nonzero_weights(kernel);
+    for (auto& [p, weight] : weights)
+      p = {window_.z - 1 - p.z, window_.y - 1 - p.y, window_.x - 1 - p.x};
+    WindowJob job{WindowJob::Kind::sum, window_, boundary_};
+    if (job.can_march(extent_)) {
+      job.weights.resize(window_.count());
+      for (const auto& [p, weight] : weights)
+        job.weights[(p.z * window_.y + p.y) * window_.x + p.x] = static_cast<float>(weight);
+      marching_ = MarchingFilter::make(device_, extent_, job);
+      if (marching_) return;
     }
+    if (!windows_) windows_ = std::make_unique<Windows>(device_, extent_, window_, boundary_);
+    std::vector<Tap> taps;
+    taps.reserve(weights.size());
+    for (const auto& [p, weight] : weights)
+      taps.push_back({windows_->offset(p), static_cast<float>(weight)});
     if (taps.empty()) taps.push_back({});
     // Transfers between float32 views copy the bits as they are.
     const Extent as_floats(1, 1, std::ssize(taps) * (bytes_of<Tap> / bytes_of<float>));
@@ -72,17 +87,25 @@ class ByTaps final : public Convolution {
     count_ = static_cast<int>(taps.size());
   }
   void apply(ConstField source, Field target) override {
-    windows_.apply(source, target, window_,
-                   WindowSum{reinterpret_cast<const Tap*>(taps_.field().data), count_});
+    if (marching_) {
+      marching_->apply(source, target);
+      return;
+    }
+    windows_->apply(source, target, window_,
+                    WindowSum{reinterpret_cast<const Tap*>(taps_.field().data), count_});
   }
+  bool raises_alarm() const override { return marching_ != nullptr; }
 
  private:
   // With odd sides, a kernel keeps its centre when it is flipped.
   static Extent window_for(Extent kernel) { return {kernel.z | 1, kernel.y | 1, kernel.x | 1}; }
 
   Device& device_;
+  Extent extent_;
+  Boundary boundary_;
   Extent window_;
-  Windows windows_;
+  std::unique_ptr<MarchingFilter> marching_;
+  std::unique_ptr<Windows> windows_;
   Buffer taps_;
   int count_ = 0;
 };

@@ -134,7 +134,7 @@ struct PowerSpectrum {
     return {.output = output,
             .memory = float_volumes(extent, 3),
             .needs_finite_input = true,
-            .gpu_scratch = cufft_scratch(extent)};
+            .gpu_scratch = cufft_scratch(extent) * 2};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const;

@@ -1,3 +1,4 @@
+#include "backend/marching_filter.hpp"
 #include "ops/filters/median_of_27.hpp"
 #include "ops/filters/windows.hpp"
 #include "ops/single_step.hpp"
@@ -29,6 +30,25 @@ void median_of_27_on_cpu(ConstField extended, Field target) {
           [&](int row, Lanes median) { Windows::store(target, {z, y + row, x}, median); });
     }
   });
+}
+
+// Null unless the device has a kernel for each of the one or two jobs, which are done in turn.
+std::unique_ptr<Runner> marching(Device& device, Extent extent,
+                                 const std::vector<WindowJob>& jobs) {
+  std::vector<std::unique_ptr<MarchingFilter>> filters;
+  filters.reserve(jobs.size());
+  for (const WindowJob& job : jobs) filters.push_back(MarchingFilter::make(device, extent, job));
+  if (!filters.front() || !filters.back()) return nullptr;
+  Buffer between = jobs.size() > 1 ? device.allocate(extent) : Buffer();
+  return single_step(
+      device, extent,
+      [filters = std::move(filters), between = std::move(between)](ConstField in, Field out,
+                                                                   Monitor& monitor) {
+        for (const auto& filter : filters) filter->wait(monitor);
+        if (between) filters.front()->apply(in, between);
+        filters.back()->apply(between ? ConstField(between.field()) : in, out);
+      },
+      Watch::raises_alarm);
 }
 
 // What the filters that pick one value from a box have in common.
@@ -99,11 +119,13 @@ struct Median : RankFilter {
           Watch::raises_alarm);
     }
 #endif
+    if (auto runner = marching(device, extent, {{WindowJob::Kind::median, box, boundary}}))
+      return runner;
     return single_step(
         device, extent,
-        [box, marching = is_of_27(input), windows = Windows(device, extent, box, boundary)](
+        [box, is_cube = is_of_27(input), windows = Windows(device, extent, box, boundary)](
             ConstField in, Field out) {
-          if (marching) {
+          if (is_cube) {
             median_of_27_on_cpu(windows.extend(in, box), out);
           } else {
             windows.apply(in, out, box, WindowMedian{});
@@ -121,6 +143,12 @@ struct ExtremeFilter : RankFilter {
     Extent box = window(input);
     // A longer one sees no other values.
     for (int axis = 0; axis < 3; ++axis) box[axis] = smaller(box[axis], 2 * extent[axis] + 1);
+    const auto kind = sign < 0 ? WindowJob::Kind::minimum : WindowJob::Kind::maximum;
+    std::vector<WindowJob> jobs{{kind, box, boundary}};
+    // A second pass over memory costs as much as loading this many values more.
+    if (box.z > 1 && box.y * box.x > box.x + 12)
+      jobs = {{kind, {1, box.y, box.x}, boundary}, {kind, {box.z, 1, 1}, boundary}};
+    if (auto runner = marching(device, extent, jobs)) return runner;
     return single_step(
         device, extent,
         [box, sign, windows = Windows(device, extent, box, boundary)](ConstField in, Field out) {

@@ -5,6 +5,7 @@
 #include "backend/cuda/fused/plan.hpp"
 #include "backend/cuda/jit/compiler.hpp"
 #include "backend/cuda/jit/disk_cache.hpp"
+#include "backend/marching_filter.hpp"
 #include "expression/cuda_source.hpp"
 #include "ops/rules/gallery.hpp"
 #include "support/files.hpp"
@@ -61,6 +62,15 @@ TEST(RuleKernels, ALinkCompilesIntoTheFusedTransform) {
   const fused::GpuLimits limits{architecture, Bytes(64 << 10), Bytes(64 << 10), 65536, 1024};
   const auto plan = plan_for(fused::Pass::link_rows, 12, limits).value_or(fused::Plan{});
   expect_to_compile(kernel_source(fused::Pass::link_rows, plan, false, {"RuleLink", 11, link}));
+}
+
+TEST(WindowKernels, EachKindCompiles) {
+  using enum WindowJob::Kind;
+  for (const WindowJob& job : std::vector<WindowJob>{{minimum, {1, 31, 30}, Boundary::zero},
+                                                     {median, {5, 2, 3}, Boundary::wrap},
+                                                     {median, {1, 1, 4}, Boundary::zero},
+                                                     {sum, {3, 1, 1}, Boundary::mirror, {1, 0, 2}}})
+    expect_to_compile(job.kernel_source());
 }
 
 TEST(KernelCompiler, StopsWhenCancelled) {

@@ -1,5 +1,6 @@
 #include "backend/cuda/jit/disk_cache.hpp"
 
+#include <fmt/format.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

@@ -1,5 +1,7 @@
 #include "backend/cuda/jit/library.hpp"
 
+#include <algorithm>
+
 #include "backend/cuda/jit/compiler.hpp"
 #include "base/parallel.hpp"
 
