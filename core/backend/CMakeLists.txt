@@ -1,6 +1,7 @@
 voxmill_layer(backend
   SOURCES
-    convolver.cpp devices.cpp field_tools.cpp marching_filter.cpp memory_ledger.cpp separable.cpp
+    convolver.cpp devices.cpp field_tools.cpp marching_filter.cpp median_networks.cpp
+    memory_ledger.cpp separable.cpp
     cpu/cpu_convolver.cpp cpu/cpu_device.cpp cpu/lane_fft.cpp cpu/simd.cpp
   CUDA_SOURCES
     field_tools.cu separable.cu

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/median_networks.hpp"
 #include "backend/separable.hpp"
 #include "kernels/marching.hpp"
 
@@ -16,6 +17,8 @@ namespace {
 // What a thread can hold in registers.
 constexpr Index largest_slab = 64;
 constexpr Index longest_march = 96;
+// Its networks take under two seconds to compile.
+constexpr Index largest_median = 150;
 
 // A window of one plane slides along y, which then stands for z.
 bool is_turned(Extent window) { return window.z == 1; }
@@ -67,8 +70,8 @@ bool WindowJob::can_march(Extent extent) const {
   const bool is_extreme = kind == Kind::minimum || kind == Kind::maximum;
   return rows * columns <= largest_slab && depth <= longest_march &&
          (is_extreme || window.count() <= most_marched) &&
-         (kind != Kind::median || depth % 2 == 1) && extent.z < Index{1} << 30 &&
-         extent.y * round_up(extent.x, 1024) < Index{1} << 30;
+         (kind != Kind::median || (depth % 2 == 1 && window.count() <= largest_median)) &&
+         extent.z < Index{1} << 30 && extent.y * round_up(extent.x, 1024) < Index{1} << 30;
 }
 
 std::string WindowJob::kernel_source() const {
@@ -81,12 +84,15 @@ std::string WindowJob::kernel_source() const {
   return fmt::format(R"(#include "backend/cuda/jit/marching.cuh"
 using namespace voxmill::internal::backend::jit;
 using namespace voxmill::internal::kernels;
+namespace voxmill::internal::kernels {{
+{}}}
 extern "C" __global__ void __launch_bounds__(128) kernel(const __grid_constant__ March march) {{
 Column<{}, {}, {}> column(march);
 if (column.count > 0) {};
 }}
 )",
-                     rows, columns, boundary == Boundary::zero, call);
+                     kind == Kind::median ? median_networks(depth, rows * columns) : "", rows,
+                     columns, boundary == Boundary::zero, call);
 }
 
 std::unique_ptr<MarchingFilter> MarchingFilter::make([[maybe_unused]] Device& device,

@@ -91,7 +91,7 @@ class RecipeParser {
     }
   }
 
-  // A list stands for a flag's values between commas, and a table for such NAME=VALUE.
+  // A list stands for a flag's values between commas, and the table of `set` for such NAME=VALUE.
   std::string text_of(const toml::key& key, const toml::node& value) const {
     std::vector<std::string> pieces;
     const auto add = [&](const toml::node& node) {
@@ -105,7 +105,7 @@ class RecipeParser {
     };
     if (const toml::array* list = value.as_array()) {
       for (const toml::node& element : *list) add(element);
-    } else if (const toml::table* named = value.as_table()) {
+    } else if (const toml::table* named = key == "set" ? value.as_table() : nullptr) {
       for (const auto& [name, element] : *named) {
         add(element);
         pieces.back() = fmt::format("{}={}", name.str(), pieces.back());
