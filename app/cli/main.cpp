@@ -3,9 +3,11 @@
 #include "cli/commands.hpp"
 #include "cli/view_command.hpp"
 #include "ops/operations.hpp"
+#include "backend/devices.hpp"
 
 int main(int argc, char** argv) {
   using namespace voxmill::internal::cli;
+  if (const auto status = serve_as_compiler({argv + 1, argv + argc})) return *status;
   // CUDA sets up eight work queues unless told otherwise, which doubles the time it takes to start.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
   std::vector<Command> commands{

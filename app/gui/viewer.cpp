@@ -48,7 +48,7 @@ std::unique_ptr<Device> open_for_viewing(DeviceChoice choice, std::string& why_c
     void notice(std::string_view message) override { heard = message; }
   } listener;
   // A slider must not stall while kernels are compiled for a new size.
-  const DeviceOptions options{.fft = FftChoice::impatient, .allocator = Allocator::pool};
+  const DeviceOptions options{.allocator = Allocator::pool};
   // Only the GPU that draws the window can share textures with it.
   if (const auto ordinal = choice.kind ? std::nullopt : gpu_of_display()) {
     try {

@@ -73,7 +73,8 @@ from numpy.typing import NDArray
 
 from . import _files
 from ._files import PathLike
-from ._prepared import NO_INPUT, Callback, Out, apply
+from ._plain_calls import apply
+from ._prepared import NO_INPUT, Callback, Out
 from ._volume import Volume
 """
 

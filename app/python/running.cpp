@@ -39,6 +39,10 @@ ArrayJob job_from(const nb::dict& keywords,
   Interruptible monitor;
   ArrayJob job;
   monitor.run([&] { job = make(arguments, monitor); });
+  job.settings.make_room = [] {
+    const nb::gil_scoped_acquire gil;
+    return nb::cast<bool>(nb::module_::import_("voxmill._kept").attr("release_all")());
+  };
   return job;
 }
 
@@ -90,6 +94,13 @@ nb::object value(Prepared& prepared) {
   return to_python(found);
 }
 
+bool resume(Prepared& prepared) {
+  Interruptible monitor;
+  bool serves = false;
+  monitor.run([&] { serves = prepared.resume(monitor); });
+  return serves;
+}
+
 }  // namespace
 
 void bind_running(nb::module_& module) {
@@ -119,6 +130,10 @@ void bind_running(nb::module_& module) {
                   [](const std::string& name, const nb::dict& keywords) {
                     return job_from(keywords, std::bind_front(ArrayJob::of_operation, name));
                   })
+      .def_static("of_plain_call",
+                  [](const std::string& name, const nb::dict& keywords) {
+                    return job_from(keywords, std::bind_front(ArrayJob::of_plain_call, name));
+                  })
       .def_static("of_recipe", [](const nb::bytes& path, const nb::dict& keywords) {
         return job_from(keywords, std::bind_front(ArrayJob::of_recipe, text_of(path)));
       });
@@ -128,7 +143,9 @@ void bind_running(nb::module_& module) {
       .def("close", &Prepared::close)
       .def("begin", begin, nb::arg().none(), nb::arg().none(), nb::arg().none())
       .def("write", write)
-      .def("value", value);
+      .def("value", value)
+      .def("cost_of_keeping", &Prepared::cost_of_keeping)
+      .def("resume", resume);
 }
 
 }  // namespace voxmill::internal::python

@@ -1,15 +1,15 @@
 voxmill_layer(backend
   SOURCES
     convolver.cpp devices.cpp field_tools.cpp marching_filter.cpp median_networks.cpp
-    memory_ledger.cpp separable.cpp
+    memory_ledger.cpp separable.cpp sorting_network.cpp
     cpu/cpu_convolver.cpp cpu/cpu_device.cpp cpu/lane_fft.cpp cpu/simd.cpp
   CUDA_SOURCES
     field_tools.cu separable.cu
     cuda/array.cpp cuda/check.cpp cuda/copy.cpp cuda/cuda_device.cpp cuda/cufft_convolver.cu
     cuda/cufft_plan.cpp cuda/discovery.cpp cuda/pitched_memory.cpp cuda/staging.cpp cuda/widen.cu
     cuda/foreign_arrays.cu
-    cuda/jit/compiler.cpp cuda/jit/disk_cache.cpp cuda/jit/library.cpp
-    cuda/fused/fused_convolver.cpp cuda/fused/plan.cpp
+    cuda/jit/background.cpp cuda/jit/compiler.cpp cuda/jit/disk_cache.cpp cuda/jit/library.cpp
+    cuda/fused/fused_convolver.cpp cuda/fused/general_kernels.cu cuda/fused/plan.cpp
   PUBLIC voxmill_kernels)
 if(VOXMILL_CUDA)
   target_link_libraries(voxmill_backend PRIVATE ${CMAKE_DL_LIBS})
@@ -22,7 +22,8 @@ if(VOXMILL_CUDA)
     base/layers.hpp data/extent.hpp
     backend/cuda/jit/double_walk.cuh backend/cuda/jit/walk.cuh
     kernels/boundary.hpp kernels/frame.hpp kernels/functions.hpp
-    backend/cuda/jit/marching.cuh kernels/marching.hpp kernels/selection.hpp)
+    backend/cuda/async_copy.cuh backend/cuda/jit/median_march.cuh backend/cuda/jit/plane_march.cuh
+    kernels/marching.hpp kernels/selection.hpp)
   list(TRANSFORM headers PREPEND ${PROJECT_SOURCE_DIR}/core/ OUTPUT_VARIABLE header_paths)
   set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_headers.inc)
   add_custom_command(OUTPUT ${embedded}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <variant>
+#include <optional>
 
 #include "backend/buffer.hpp"
 #include "kernels/boundary.hpp"
@@ -25,20 +26,24 @@ struct ConvolutionGrid {
   friend bool operator==(const ConvolutionGrid&, const ConvolutionGrid&) = default;
 };
 
-// Whether `length` has no prime factor above 7. Every side of a grid must be such a length.
+// Whether `length` has no prime factor above 7. A grid with any other side is several times slower.
 bool is_fast_length(Index length);
 Index fast_length_from(Index at_least);
 
-// A smaller grid would not repay compiling the fused kernels, and goes to cuFFT.
-inline constexpr Index least_fused_grid = Index{1} << 21;
-
-// What a GPU is known to take for a grid beyond a convolver's two spectra.
-inline Bytes cufft_scratch(Extent grid) {
-  return float_volumes(grid, grid.count() < least_fused_grid ? 1 : 0);
-}
-
 // An unnormalised DFT in natural order, without the negative x frequencies.
-using Spectrum = PitchedBuffer<Complex>;
+struct Spectrum : PitchedBuffer<Complex> {
+  // If it has one, it is transformed along x and y alone, and holds only the planes of a kernel,
+  // of which this one causes no shift.
+  std::optional<Index> centre_plane{};
+};
+
+// Whether a GPU holds the spectrum of this kernel as such planes, and the memory that it takes.
+inline bool stays_in_planes(Extent kernel, Extent grid) {
+  return grid.z > 1 && 3 * kernel.z <= 2 * grid.z;
+}
+inline Bytes gpu_spectrum_size(Extent kernel, Extent grid) {
+  return float_volumes({stays_in_planes(kernel, grid) ? kernel.z : grid.z, grid.y, grid.x}, 1);
+}
 
 enum class Direction {
   forward,
@@ -61,7 +66,7 @@ using LinkSums = LinkSumsOf<double>;
 
 // FFT convolution as a chain: `load`, `filter`, any number of (`relink`, `filter`), then `store` or
 // a last `relink`. A back end is free to fuse neighbouring stages. Nothing here allocates, apart
-// from `make_spectrum`.
+// from making spectra.
 class Convolver {
  public:
   explicit Convolver(const ConvolutionGrid& grid) : grid_(grid) {}
@@ -75,6 +80,10 @@ class Convolver {
 
   // Uninitialised. `transform` and `filter` take only spectra made here.
   virtual Spectrum make_spectrum() = 0;
+  // One that may stay in planes, for `transform_kernel` and `filter`.
+  virtual Spectrum make_kernel_spectrum(Extent /*kernel*/, Index /*centre_plane*/) {
+    return make_spectrum();
+  }
   // The spectrum of `input` padded with zeros. It ends any chain in progress.
   virtual void transform(ConstField input, const Spectrum& spectrum) = 0;
 
@@ -84,14 +93,15 @@ class Convolver {
   virtual void filter(const Spectrum& kernel, Direction direction, Extent output) = 0;
   // Passes each voxel of the result through `link`, and loads what comes out.
   virtual void relink(const Link& link) = 0;
-  // Starts compiling such a link for results of this extent. Null if the back end cannot take one.
+  // Starts compiling such a link for results of this extent. Null if the back end cannot take one,
+  // or has no patience to wait for it.
   virtual std::shared_ptr<jit::Kernel> compile(const SourceLink&, Extent) { return nullptr; }
   // As `relink`, with what `compile` gave, and the struct's members.
   virtual void relink_by(const SourceLink&, jit::Kernel&, void* /*members*/) {}
   virtual void store(Field output) = 0;
   // Those of the latest link that has any. Waits for that link, but not for work queued after it.
   virtual LinkSums sums() = 0;
-  // Whether storing NaN or infinity raises the device's alarm.
+  // Whether NaN or infinity from a link or in a stored result raises the device's alarm.
   virtual bool raises_alarm() const { return false; }
 
   void convolve(ConstField input, const Spectrum& kernel, Direction direction, Field output) {

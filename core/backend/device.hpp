@@ -32,16 +32,24 @@ struct DeviceInfo {
 // Where a GPU's pitched buffers come from.
 enum class Allocator { pitched, pool, managed };
 
-// Which FFTs a GPU uses. Where the fused kernels cannot serve a grid, cuFFT does.
-enum class FftChoice {
-  automatic,  // fused, unless the grid is too small to repay compiling them
-  impatient,  // the same, but cuFFT stands in while they are being compiled
-  fused,
-  cufft,
+// Most kernels that are compiled at run time have a slower, general form that is built in.
+enum class KernelChoice {
+  automatic,  // compiled, unless the volume is too small to repay that
+  compiled,   // at any size, and waited for
+  cufft,      // as automatic, but FFTs are left to cuFFT
+};
+
+inline bool repays_compiling(Extent extent) { return extent.count() >= Index{1} << 22; }
+
+// Which compiled kernels are waited for. Until any other is ready, its general form stands in.
+enum class Patience {
+  none,
+  some,  // those that compile in a moment, and then serve volumes of every size
+  all,
 };
 
 struct DeviceOptions {
-  FftChoice fft = FftChoice::automatic;
+  KernelChoice kernels = KernelChoice::automatic;
   // Lowers the shared memory that a GPU block may use, to stand in for a smaller card.
   std::optional<Bytes> shared_memory_limit;
   Allocator allocator = Allocator::pitched;
@@ -67,6 +75,9 @@ class Device {
     checked_product({extent.z, extent.y, round_up(extent.x, 1024), bytes_of<T>.count()});
     return {allocate_rows(bytes_of<T> * extent.x, extent.y, extent.z, row_alignment), extent};
   }
+  // The same, but in host memory that a GPU reaches over its bus if it is larger than what is left
+  // of `room_before_spilling`. It is for data that is gone over voxel by voxel.
+  Buffer allocate_spillable(Extent extent, std::optional<Bytes> row_alignment = std::nullopt);
   VectorBuffer allocate_vector(Extent extent) {
     return {allocate(extent), allocate(extent), allocate(extent)};
   }
@@ -106,14 +117,23 @@ class Device {
   // The cudaStream_t of a GPU.
   virtual void* native_stream() const { return nullptr; }
 
+  Patience patience = Patience::none;
+  std::optional<Bytes> room_before_spilling;
+
  private:
   virtual std::unique_ptr<PitchedStorage> allocate_rows(Bytes width, Index height, Index depth,
                                                         std::optional<Bytes> alignment) = 0;
+  virtual std::unique_ptr<PitchedStorage> allocate_host_rows(Bytes width, Index height, Index depth,
+                                                             std::optional<Bytes> alignment) {
+    return allocate_rows(width, height, depth, alignment);
+  }
   virtual std::unique_ptr<Texture<float>> make_scalar_texture(Extent extent) = 0;
   virtual std::unique_ptr<Texture<Texel4>> make_texel4_texture(Extent extent) = 0;
 
   DeviceInfo info_;
   MemoryLedger ledger_;
 };
+
+inline bool is_gpu(const Device& device) { return device.info().kind == DeviceKind::cuda; }
 
 }  // namespace voxmill::internal::backend

@@ -3,6 +3,7 @@
 #include "backend/cpu/cpu_device.hpp"
 #include "backend/cuda/discovery.hpp"
 #include "base/text.hpp"
+#include "backend/cuda/jit/background.hpp"
 
 namespace voxmill::internal::backend {
 namespace {
@@ -33,6 +34,16 @@ std::unique_ptr<Device> open_named_gpu(int ordinal, const DeviceOptions& options
 
 }  // namespace
 
+Buffer Device::allocate_spillable(Extent extent, std::optional<Bytes> row_alignment) {
+  if (!room_before_spilling) return allocate(extent, row_alignment);
+  const Bytes width = bytes_of<float> * extent.x;
+  const Bytes size = round_up(width, row_alignment.value_or(Bytes(512))) * extent.rows();
+  if (size > *room_before_spilling)
+    return {allocate_host_rows(width, extent.y, extent.z, row_alignment), extent};
+  room_before_spilling = *room_before_spilling - size;
+  return allocate(extent, row_alignment);
+}
+
 DeviceList list_devices() {
   DeviceList list = list_gpus();
   list.devices.push_back(cpu::describe());
@@ -41,6 +52,14 @@ DeviceList list_devices() {
 
 std::string missing_libraries(const DeviceInfo& gpu) {
   return gpu.kind == DeviceKind::cuda ? what_is_missing(gpu.ordinal) : "";
+}
+
+std::optional<int> serve_as_compiler([[maybe_unused]] std::span<char*> arguments) {
+#if VOXMILL_CUDA
+  if (!arguments.empty() && arguments[0] == jit::BackgroundCompiler::command)
+    return jit::BackgroundCompiler::serve(arguments.subspan(1));
+#endif
+  return std::nullopt;
 }
 
 DeviceChoice DeviceChoice::parse(std::string_view text) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <span>
 
 #include "backend/device.hpp"
 #include "base/monitor.hpp"
@@ -20,6 +21,9 @@ DeviceList list_devices();
 
 // What a GPU lacks to run at full speed, or "". It loads libraries, which takes a moment.
 std::string missing_libraries(const DeviceInfo& gpu);
+
+// If the arguments ask this process to compile kernels for another, does so, and gives its status.
+std::optional<int> serve_as_compiler(std::span<char*> arguments);
 
 // What --device asks for.
 struct DeviceChoice {

@@ -73,6 +73,7 @@ void transform_kernel(Device& device, Convolver& convolver, ConstStridedView ker
   // Shifting the spectrum, not the kernel, saves a grid-sized buffer and most of the transform.
   const Buffer taps = upload_folded(device, kernel, convolver.grid().size);
   convolver.transform(taps, spectrum);
+  if (spectrum.centre_plane) centre.z = 0;
   const auto ramps = phase_ramps(device, convolver.grid().size, centre);
   generate(device, spectrum.field(), ShiftSpectrum{spectrum, ramps});
 }

@@ -3,6 +3,7 @@
 #include "backend/cpu/loops.hpp"
 #include "backend/cuda/launch.hpp"
 #include "backend/device.hpp"
+#include "base/error.hpp"
 
 // The loops that operations are made of. Each runs a rule from core/kernels on either back end.
 // For the GPU, a .cu file must name the rule once, with the macros of backend/cuda/loops.cuh.
@@ -23,7 +24,7 @@ void generate([[maybe_unused]] Device& device, const TargetOf<Rule>& target, con
 }
 
 // Rule::add(rule(p), result) for every p. A new Rule::Result is empty, and `merge` joins two.
-// The same device gives the same result every time. Waits for it.
+// The same device gives the same result every time. Waits for it. It raises the alarm likewise.
 template <class Rule>
 typename Rule::Result reduce([[maybe_unused]] Device& device, Extent extent, const Rule& rule) {
 #if VOXMILL_CUDA
@@ -32,16 +33,22 @@ typename Rule::Result reduce([[maybe_unused]] Device& device, Extent extent, con
   return cpu::reduce(extent, rule);
 }
 
-// target[p] = rule(Neighbourhood around p in source), for two whole buffers of one extent.
+// The targets at p are rule(the Site of p), which reads none of them. All rows start on 16-byte
+// boundaries. On a GPU it raises the alarm, and the rule says how many `blocks` should share a
+// multiprocessor and what `batch` of planes should share loads.
 template <class Rule>
-void stencil([[maybe_unused]] Device& device, ConstField source, Field target, const Rule& rule) {
+void stencil([[maybe_unused]] Device& device, const Targets<Rule::outputs>& targets,
+             const Rule& rule) {
+  const Extent extent = targets.at[0].extent;
+  if (std::max({extent.z, extent.y, extent.x}) > 2'000'000'000)
+    throw Error("this operation takes sides of at most 2e9 voxels. Crop the input first");
 #if VOXMILL_CUDA
   if (device.info().kind == DeviceKind::cuda) {
-    cuda::stencil(device, source, target, rule);
+    cuda::stencil(device, targets, rule);
     return;
   }
 #endif
-  cpu::stencil(source, target, rule);
+  cpu::stencil(targets, rule);
 }
 
 // target[p] = rule(sampler, p), where the sampler has SoftwareSampler's methods.

@@ -1,14 +1,14 @@
 #include "backend/marching_filter.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <array>
+#include <span>
 
 #include "backend/median_networks.hpp"
-#include "backend/separable.hpp"
-#include "kernels/marching.hpp"
-
 #if VOXMILL_CUDA
 #include "backend/cuda/cuda_device.hpp"
-#include "backend/cuda/jit/compiler.hpp"
 #endif
 
 namespace voxmill::internal::backend {
@@ -16,100 +16,192 @@ namespace {
 
 // What a thread can hold in registers.
 constexpr Index largest_slab = 64;
-constexpr Index longest_march = 96;
-// Its networks take under two seconds to compile.
-constexpr Index largest_median = 150;
+constexpr int most_partial_results = 76;
 
-// A window of one plane slides along y, which then stands for z.
+Extent sides_of(const PerAxis<AxisTaps>& term) {
+  return {term.z.count(), term.y.count(), term.x.count()};
+}
+
+// A median of one plane slides along y, which then stands for z.
 bool is_turned(Extent window) { return window.z == 1; }
+
 Extent as_marched(Extent window) {
   return is_turned(window) ? Extent(window.y, 1, window.x) : window;
 }
 
-#if VOXMILL_CUDA
-class OnGpu final : public MarchingFilter {
- public:
-  OnGpu(cuda::CudaDevice& gpu, const WindowJob& job)
-      : stream_(gpu.stream()),
-        window_(job.window),
-        kernel_(gpu.kernels().request(job.kernel_source())),
-        march_{.boundary = job.boundary, .alarm = &gpu.alarm()} {
-    std::ranges::copy(job.weights, march_.weights);
+// Also puts the weights where the plan has them.
+PlaneMarch plan_of(const WindowJob& job, std::span<float> weights) {
+  PlaneMarch plan{.kind = job.kind, .term_count = static_cast<int>(job.terms.size())};
+  for (int axis = 0; axis < 3; ++axis) {
+    std::vector<AxisTaps> lines;
+    for (int term = 0; term < plan.term_count; ++term) {
+      const AxisTaps& taps = job.terms[term][axis];
+      const auto line = static_cast<int>(std::ranges::find(lines, taps) - lines.begin());
+      if (line == std::ssize(lines)) lines.push_back(taps);
+      plan.terms[term][axis] = line;
+      plan.lines[axis][line] = {static_cast<int>(taps.first), static_cast<int>(taps.count())};
+      std::ranges::copy(taps.weights, weights.begin() + PlaneMarch::weights_of(axis, line));
+    }
   }
-
-  void wait(const Monitor& monitor) const override { kernel_->wait(monitor); }
-
-  void apply(ConstField source, Field target) override {
-    march_.source = is_turned(window_) ? turned(source) : source;
-    march_.target = is_turned(window_) ? turned(target) : target;
-    const Extent extent = march_.source.extent;
-    // Each stretch has to fill its window first.
-    const Index stretches = divide_up(extent.z, std::max<Index>(32, 8 * as_marched(window_).z));
-    march_.steps = static_cast<int>(divide_up(extent.z, stretches));
-    const dim3 threads = is_turned(window_) ? dim3(128) : dim3(32, 4);
-    const Index blocks = divide_up(extent.x, threads.x) * divide_up(extent.y, threads.y) *
-                         divide_up(extent.z, march_.steps);
-    void* argument = &march_;
-    cuda::check(cudaLaunchKernel(kernel_->loaded(), static_cast<unsigned>(blocks), threads,
-                                 &argument, 0, stream_),
-                "starting a filter");
+  std::ranges::copy(job.weights, weights.begin());
+  const int sets = job.kind == Gathering::length ? plan.term_count : 1;
+  using Share = std::pair<int, int>;
+  for (const Share& share : job.kind == Gathering::dense
+                                ? std::vector<Share>{{2, 4}, {1, 4}}
+                                : std::vector<Share>{{4, 2}, {4, 1}, {2, 1}}) {
+    std::tie(plan.rows, plan.columns) = share;
+    const bool is_long = job.kind == Gathering::dense && std::ssize(job.weights) > 150;
+    if (plan.rows * plan.columns * sets * plan.side(0) <= most_partial_results && !is_long &&
+        bytes_of<float> * plan.shared_floats() < Bytes(47 << 10))
+      break;
   }
-
- private:
-  cudaStream_t stream_;
-  Extent window_;
-  std::shared_ptr<jit::Kernel> kernel_;
-  March march_;
-};
-#endif
-
-}  // namespace
-
-bool WindowJob::can_march(Extent extent) const {
-  const auto [depth, rows, columns] = as_marched(window);
-  const bool is_extreme = kind == Kind::minimum || kind == Kind::maximum;
-  return rows * columns <= largest_slab && depth <= longest_march &&
-         (is_extreme || window.count() <= most_marched) &&
-         (kind != Kind::median || (depth % 2 == 1 && window.count() <= largest_median)) &&
-         extent.z < Index{1} << 30 && extent.y * round_up(extent.x, 1024) < Index{1} << 30;
+  return plan;
 }
 
-std::string WindowJob::kernel_source() const {
+std::string median_source(Extent window, Boundary boundary) {
   const auto [depth, rows, columns] = as_marched(window);
-  std::string used;
-  for (const float weight : weights) used += weight != 0 ? '1' : '0';
-  std::string call = fmt::format("march_extreme<{}, {}>(column)", depth, kind == Kind::maximum);
-  if (kind == Kind::median) call = fmt::format("march_median<{}>(column)", depth);
-  if (kind == Kind::sum) call = fmt::format("march_sum<{}>(column, march, \"{}\")", depth, used);
-  return fmt::format(R"(#include "backend/cuda/jit/marching.cuh"
+  return fmt::format(R"(#include "backend/cuda/jit/median_march.cuh"
 using namespace voxmill::internal::backend::jit;
 using namespace voxmill::internal::kernels;
 namespace voxmill::internal::kernels {{
 {}}}
 extern "C" __global__ void __launch_bounds__(128) kernel(const __grid_constant__ March march) {{
 Column<{}, {}, {}> column(march);
-if (column.count > 0) {};
+if (column.count > 0) march_median<{}>(column);
 }}
 )",
-                     kind == Kind::median ? median_networks(depth, rows * columns) : "", rows,
-                     columns, boundary == Boundary::zero, call);
+                     median_networks(depth, rows * columns), rows, columns,
+                     boundary == Boundary::zero, depth);
+}
+
+std::string plane_source(const WindowJob& job) {
+  std::array<float, most_marched> unused{};
+  const PlaneMarch plan = plan_of(job, unused);
+  std::vector<int> numbers;
+  for (const auto& axis : plan.lines) {
+    for (const auto [first, count] : axis) numbers.insert(numbers.end(), {first, count});
+  }
+  numbers.push_back(plan.term_count);
+  for (const auto& term : plan.terms) numbers.insert(numbers.end(), std::begin(term), std::end(term));
+  std::string used;
+  for (const float weight : job.weights) used += weight != 0 ? '1' : '0';
+  const int sets = job.kind == Gathering::length ? plan.term_count : 1;
+  return fmt::format(R"(#include "backend/cuda/jit/plane_march.cuh"
+using namespace voxmill::internal::backend::jit;
+using namespace voxmill::internal::kernels;
+extern "C" __global__ void __launch_bounds__({}, {}) kernel(const __grid_constant__ March march) {{
+march_planes<PlaneMarch{{Gathering({}), {}, {}, {}}}>(march, "{}");
+}}
+)",
+                     PlaneMarch::threads, 2 * sets * plan.side(0) > most_partial_results ? 1 : 2,
+                     static_cast<int>(job.kind), fmt::join(numbers, ", "), plan.rows, plan.columns,
+                     used);
+}
+
+#if VOXMILL_CUDA
+class OnGpu final : public MarchingFilter {
+ public:
+  OnGpu(cuda::CudaDevice& gpu, const WindowJob& job)
+      : gpu_(gpu), march_{.boundary = job.boundary, .alarm = &gpu.alarm()} {
+    // A larger median takes several seconds to compile.
+    constexpr Index largest_quick_median = 150;
+    const Extent window = sides_of(job.terms.at(0));
+    const bool is_median = job.kind == Gathering::median;
+    const bool is_slow = is_median && window.count() > largest_quick_median;
+    kernel_ = gpu.faster_kernel(job.kernel_source(), is_slow ? Patience::all : Patience::some);
+    if (is_median) {
+      is_turned_ = is_turned(window);
+      threads_ = is_turned_ ? dim3(128) : dim3(32, 4);
+      tile_ = {as_marched(window).z, threads_.y, threads_.x};
+    } else {
+      const PlaneMarch plan = plan_of(job, march_.weights);
+      threads_ = dim3(PlaneMarch::threads);
+      tile_ = {plan.side(0), plan.tile_height(), plan.tile_width()};
+    }
+  }
+
+  bool is_ready() override { return kernel_.get() != nullptr; }
+
+  void apply(ConstField source, Field target) override {
+    auto* const kernel = kernel_.get()->loaded();
+    march_.source = is_turned_ ? turned(source) : source;
+    march_.target = is_turned_ ? turned(target) : target;
+    const Extent extent = march_.source.extent;
+    const Index columns = divide_up(extent.x, tile_.x) * divide_up(extent.y, tile_.y);
+    if (march_.steps == 0) {
+      int resident = 0;
+      cuda::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+                      &resident, static_cast<const void*>(kernel),
+                      static_cast<int>(threads_.x * threads_.y), 0),
+                  "starting a filter");
+      march_.steps = static_cast<int>(
+          stretch_for(extent.z, columns, tile_.z, Index{resident} * gpu_.multiprocessors()));
+    }
+    void* argument = &march_;
+    cuda::check(
+        cudaLaunchKernel(kernel, static_cast<unsigned>(columns * divide_up(extent.z, march_.steps)),
+                         threads_, &argument, 0, gpu_.stream()),
+        "starting a filter");
+  }
+
+ private:
+  cuda::CudaDevice& gpu_;
+  jit::FasterKernel kernel_;
+  March march_;
+  dim3 threads_;
+  Extent tile_;  // of a block, with the depth of the window
+  bool is_turned_ = false;
+};
+#endif
+
+}  // namespace
+
+Index stretch_for(Index length, Index columns, Index warm_up, Index resident) {
+  const auto cost = [&](Index parts) {
+    return divide_up(columns * parts, resident) * (divide_up(length, parts) + warm_up + 4);
+  };
+  Index best = 1;
+  for (Index parts = 2; parts <= std::min<Index>(length, 256); ++parts) {
+    if (cost(parts) < cost(best)) best = parts;
+  }
+  return divide_up(length, best);
+}
+
+WindowJob WindowJob::over_box(Gathering kind, Extent sides, Boundary boundary) {
+  return {kind,
+          {{AxisTaps::box(sides.z), AxisTaps::box(sides.y), AxisTaps::box(sides.x)}},
+          boundary};
+}
+
+bool WindowJob::can_march(Extent extent) const {
+  if (extent.z >= Index{1} << 30 || extent.y * round_up(extent.x, 1024) >= Index{1} << 30)
+    return false;
+  const Extent window = sides_of(terms.at(0));
+  if (kind >= Gathering::dense && window.count() > most_marched) return false;
+  if (kind == Gathering::median) {
+    const auto [depth, rows, columns] = as_marched(window);
+    return rows * columns <= largest_slab && depth % 2 == 1 && depth < 96;
+  }
+  return std::ranges::all_of(terms, [](const PerAxis<AxisTaps>& term) {
+    const Extent sides = sides_of(term);
+    return std::max({sides.z, sides.y, sides.x}) <= widest_plane_march;
+  });
+}
+
+std::string WindowJob::kernel_source() const {
+  return kind == Gathering::median ? median_source(sides_of(terms.at(0)), boundary)
+                                   : plane_source(*this);
 }
 
 std::unique_ptr<MarchingFilter> MarchingFilter::make([[maybe_unused]] Device& device,
                                                      [[maybe_unused]] Extent extent,
                                                      [[maybe_unused]] const WindowJob& job) {
 #if VOXMILL_CUDA
-  if (device.info().kind != DeviceKind::cuda || !job.can_march(extent)) return nullptr;
-  cuda::CudaDevice& gpu = cuda::CudaDevice::from(device);
-  const FftChoice choice = gpu.options().fft;
-  if ((choice != FftChoice::fused && !WindowJob::repays_compiling(extent)) ||
-      !jit::why_no_compiler(gpu.limits().architecture).empty() ||
-      (choice == FftChoice::impatient && !gpu.kernels().prepare(job.kernel_source())))
-    return nullptr;
-  return std::make_unique<OnGpu>(gpu, job);
-#else
-  return nullptr;
+  if (device.info().kind == DeviceKind::cuda && job.can_march(extent) &&
+      cuda::CudaDevice::from(device).compiles_for(extent))
+    return std::make_unique<OnGpu>(cuda::CudaDevice::from(device), job);
 #endif
+  return nullptr;
 }
 
 }  // namespace voxmill::internal::backend

@@ -5,6 +5,8 @@
 
 #include "backend/cpu/simd.hpp"
 #include "base/parallel.hpp"
+#include "backend/cpu/loops.hpp"
+#include "kernels/selection.hpp"
 
 namespace voxmill::internal::backend {
 namespace {
@@ -45,17 +47,21 @@ struct alignas(64) Block {
   float values[block];
 };
 
-// out[x] is the sum of weights[k] * in[k * stride + x]. It reads `in` in whole blocks.
-void weighted_sums(const AxisTaps& taps, const float* in, Index stride, float* out, Index width) {
+// out[x] gathers in[k * stride + x] over the taps. It reads `in` in whole blocks.
+template <Gathering Kind>
+void gather_taps(const AxisTaps& taps, const float* in, Index stride, float* out, Index width) {
   for (Index x = 0; x < width; x += block) {
     Vector sums[vectors_per_block] = {};
     const float* at = in + x;
+    if constexpr (is_extreme(Kind)) std::memcpy(sums, at, sizeof sums);
     for (const float weight : taps.weights) {
 #pragma GCC unroll 8
       for (Index i = 0; i < vectors_per_block; ++i) {
         Vector values;
         std::memcpy(&values, at + 8 * i, sizeof values);
-        sums[i] += weight * values;
+        if constexpr (Kind == Gathering::sum) sums[i] += weight * values;
+        if constexpr (Kind == Gathering::minimum) sums[i] = lesser(sums[i], values);
+        if constexpr (Kind == Gathering::maximum) sums[i] = greater(sums[i], values);
       }
       at += stride;
     }
@@ -86,6 +92,7 @@ void extend_row(const float* row, Index length, Index first, Index count, Bounda
 
 // Filters each plane along x and y, a strip of columns at a time. A strip is read whole before it
 // is written, so with nothing to do along x the target may be the source.
+template <Gathering Kind>
 void filter_planes(ConstField source, Field target, const AxisTaps& along_y,
                    const AxisTaps& along_x, Boundary boundary) {
   const Extent extent = source.extent;
@@ -103,7 +110,7 @@ void filter_planes(ConstField source, Field target, const AxisTaps& along_y,
       }
       extend_row(row, extent.x, x + along_x.first, width + along_x.count() - 1, boundary,
                  line.data());
-      weighted_sums(along_x, line.data(), 1, out, width);
+      gather_taps<Kind>(along_x, line.data(), 1, out, width);
     };
     cpu::run_vectorised([&] {
       for (Index task = begin; task < end; ++task) {
@@ -116,24 +123,50 @@ void filter_planes(ConstField source, Field target, const AxisTaps& along_y,
           if (y != outside) load_row(source.row(z, y), x, width, rows + i * stride);
         }
         for (Index y = 0; y < extent.y; ++y)
-          weighted_sums(along_y, rows + y * stride, stride, target.row(z, y) + x, width);
+          gather_taps<Kind>(along_y, rows + y * stride, stride, target.row(z, y) + x, width);
       }
     });
   });
 }
 
+template <Gathering Kind>
+void filter_term(ConstField source, Field target, const PerAxis<AxisTaps>& taps,
+                 Boundary boundary) {
+  filter_planes<Kind>(source, target, taps.y, taps.x, boundary);
+  if (!taps.z.is_identity())
+    filter_planes<Kind>(turned(target), turned(target), taps.z, {0, {1}}, boundary);
+}
+
 }  // namespace
 
-SeparableFilter::SeparableFilter(Device& device, Extent extent, const SeparableKernel& kernel,
-                                 Boundary boundary, const SeparableFilter* other)
+WindowJob SeparableFilter::job_of(Extent extent, const std::vector<SeparableKernel>& terms,
+                                  Boundary boundary, Gathering kind) {
+  WindowJob job{kind, {}, boundary};
+  for (const SeparableKernel& kernel : terms) {
+    job.terms.push_back({folded(kernel.z, extent.z, boundary), folded(kernel.y, extent.y, boundary),
+                         folded(kernel.x, extent.x, boundary)});
+  }
+  return job;
+}
+
+SeparableFilter::SeparableFilter(Device& device, Extent extent,
+                                 const std::vector<SeparableKernel>& terms, Boundary boundary,
+                                 Gathering kind)
+    : SeparableFilter(device, extent, job_of(extent, terms, boundary, kind)) {}
+
+SeparableFilter::SeparableFilter(Device& device, Extent extent, WindowJob job,
+                                 const SeparableFilter* sharing_scratch_with)
     : device_(&device),
-      boundary_(boundary),
-      scratch_(other ? other->scratch_ : std::make_shared<Buffer>()) {
-  for (int axis = 0; axis < 3; ++axis) taps_[axis] = folded(kernel[axis], extent[axis], boundary);
-  int passes = 0;
-  for (int axis = 0; axis < 3; ++axis) passes += taps_[axis].is_identity() ? 0 : 1;
-  if (device.info().kind == DeviceKind::cuda && passes > 1 && !*scratch_)
-    *scratch_ = device.allocate(extent);
+      job_(std::move(job)),
+      scratch_(sharing_scratch_with ? sharing_scratch_with->scratch_
+                                    : std::make_shared<std::array<Buffer, 2>>()) {
+#if VOXMILL_CUDA
+  if (device.info().kind == DeviceKind::cuda) {
+    prepare_gpu(extent);
+    return;
+  }
+#endif
+  if (job_.terms.size() > 1) scratch_->front() = device.allocate(extent);
 }
 
 void SeparableFilter::apply(ConstField source, Field target) {
@@ -143,9 +176,29 @@ void SeparableFilter::apply(ConstField source, Field target) {
     return;
   }
 #endif
-  filter_planes(source, target, taps_.y, taps_.x, boundary_);
-  if (taps_.z.is_identity()) return;
-  filter_planes(turned(target), turned(target), taps_.z, {0, {1}}, boundary_);
+  apply_on_cpu(source, target);
+}
+
+void SeparableFilter::apply_on_cpu(ConstField source, Field target) {
+  using enum Gathering;
+  auto* filter = filter_term<sum>;
+  if (job_.kind == minimum) filter = filter_term<minimum>;
+  if (job_.kind == maximum) filter = filter_term<maximum>;
+  filter(source, target, job_.terms.at(0), job_.boundary);
+  for (std::size_t number = 1; number < job_.terms.size(); ++number) {
+    const Field term = scratch_->front();
+    filter(source, term, job_.terms[number], job_.boundary);
+    if (job_.kind == sum) {
+      cpu::generate(target, [=](Point p) { return target[p] + term[p]; });
+      continue;
+    }
+    // In float64, so that it overflows only if the result does.
+    cpu::generate(target, [=](Point p) {
+      const double a = target[p];
+      const double b = term[p];
+      return static_cast<float>(std::sqrt(a * a + b * b));
+    });
+  }
 }
 
 }  // namespace voxmill::internal::backend

@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include "backend/cuda/cuda_device.hpp"
+#include "backend/cuda/line_kernel.cuh"
 #include "backend/cuda/sweep_kernel.cuh"
+#include "backend/field_tools.hpp"
 #include "backend/separable.hpp"
 
 namespace voxmill::internal::backend {
@@ -9,88 +11,123 @@ namespace {
 
 using cuda::most_sweep_taps;
 
-// Up to `most_sweep_taps` of the taps from `start` on, at the end of `length` weights.
-cuda::SweepTaps part_of(const AxisTaps& taps, Index start, int length) {
-  const int count = static_cast<int>(std::min<Index>(taps.count() - start, most_sweep_taps));
-  cuda::SweepTaps part{taps.first + start - (length - count), length - count, length};
-  std::copy_n(taps.weights.begin() + start, count, part.weights + part.begin);
-  return part;
+// A pass over memory goes along one axis, or is a sweep along x and y together.
+constexpr int sweep_pass = 3;
+
+// A term that is joined to others ends along y or z, where the kernel can do that.
+std::vector<int> passes_of(const WindowJob& job, std::size_t number) {
+  const PerAxis<AxisTaps>& term = job.terms[number];
+  std::vector<int> passes;
+  for (int axis = 2; axis >= 0; --axis) {
+    if (!term[axis].is_identity()) passes.push_back(axis);
+  }
+  if (!is_extreme(job.kind) && !term.x.is_identity() && !term.y.is_identity() &&
+      std::max(term.x.count(), term.y.count()) <= most_sweep_taps &&
+      (number == 0 || !term.z.is_identity())) {
+    passes.erase(passes.begin());
+    passes[0] = sweep_pass;
+  }
+  if (passes.empty() || (number > 0 && passes.back() == 2)) passes.push_back(1);
+  return passes;
 }
 
-// Shorter strips fill the GPU more evenly, but each has to warm up.
-Index strip_height(Extent extent, Index warm_up, Index resident) {
-  const Index strips = extent.z * divide_up(extent.x, cuda::sweep_width);
-  const auto cost = [&](Index parts) {
-    return divide_up(strips * parts, resident) * (divide_up(extent.y, parts) + warm_up + 4);
-  };
-  Index best = 1;
-  for (Index parts = 2; parts <= std::min<Index>(extent.y, 256); ++parts) {
-    if (cost(parts) < cost(best)) best = parts;
-  }
-  return divide_up(extent.y, best);
-}
-
-// Filters along x and y. At most one of the two may have more than `most_sweep_taps`.
-struct Stage {
-  AxisTaps along_x;
-  AxisTaps along_y;
-  bool turned;  // so that y stands for z
-};
-
-template <int XTaps, int YTaps>
-void run_sweeps(cuda::CudaDevice& gpu, const Stage& stage, cuda::Sweep sweep) {
-  const auto kernel = cuda::sweep_kernel<XTaps, YTaps>;
-  int resident = 0;
-  cuda::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, 32, 0),
-              "starting a filter");
-  const Extent extent = sweep.target.extent;
-  const Index height = strip_height(extent, std::min<Index>(stage.along_y.count(), YTaps),
-                                    Index{resident} * gpu.multiprocessors());
-  const cuda::Tiling tiling(extent, {1, height, cuda::sweep_width});
-  for (Index x = 0; x < stage.along_x.count(); x += most_sweep_taps) {
-    for (Index y = 0; y < stage.along_y.count(); y += most_sweep_taps) {
-      sweep.along_x = part_of(stage.along_x, x, XTaps);
-      sweep.along_y = part_of(stage.along_y, y, YTaps);
-      kernel<<<tiling.blocks, 32, 0, gpu.stream()>>>(tiling, sweep);
-      cuda::check(cudaGetLastError(), "starting a filter");
-      sweep.add = true;
-    }
-  }
+// The taps at the end of `length` weights.
+cuda::SweepTaps padded(const AxisTaps& taps, int length) {
+  const int zeros = length - static_cast<int>(taps.count());
+  cuda::SweepTaps all{taps.first - zeros, zeros, length};
+  std::ranges::copy(taps.weights, all.weights + zeros);
+  return all;
 }
 
 // With the shortest kernel that holds the taps.
 template <int Taps = 9>
-void run_stage(cuda::CudaDevice& gpu, const Stage& stage, const cuda::Sweep& sweep) {
+void run_sweep(cuda::CudaDevice& gpu, const PerAxis<AxisTaps>& term, cuda::Sweep sweep) {
   if constexpr (Taps < most_sweep_taps) {
-    if (std::max(stage.along_x.count(), stage.along_y.count()) > Taps) {
-      run_stage<Taps + 8>(gpu, stage, sweep);
+    if (std::max(term.x.count(), term.y.count()) > Taps) {
+      run_sweep<Taps + 8>(gpu, term, sweep);
       return;
     }
   }
-  (stage.along_x.count() == 1 ? run_sweeps<1, Taps> : run_sweeps<Taps, Taps>)(gpu, stage, sweep);
+  const auto kernel = cuda::sweep_kernel<Taps, Taps>;
+  int resident = 0;
+  cuda::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel, 32, 0),
+              "starting a filter");
+  const Extent extent = sweep.target.extent;
+  const Index height = stretch_for(extent.y, extent.z * divide_up(extent.x, cuda::sweep_width),
+                                   term.y.count(), Index{resident} * gpu.multiprocessors());
+  const cuda::Tiling tiling(extent, {1, height, cuda::sweep_width});
+  sweep.along_x = padded(term.x, Taps);
+  sweep.along_y = padded(term.y, Taps);
+  kernel<<<tiling.blocks, 32, 0, gpu.stream()>>>(tiling, sweep);
+}
+
+template <bool AlongX>
+void run_lines(cuda::CudaDevice& gpu, Gathering kind, const cuda::LinePass& pass) {
+  using enum Gathering;
+  auto kernel = cuda::line_kernel<AlongX, sum>;
+  if (kind == minimum) kernel = cuda::line_kernel<AlongX, minimum>;
+  if (kind == maximum) kernel = cuda::line_kernel<AlongX, maximum>;
+  const cuda::Tiling tiling(pass.source.extent,
+                            AlongX ? Extent(1, cuda::lines_per_block, cuda::line_stretch)
+                                   : Extent(1, cuda::line_stretch, cuda::lines_per_block));
+  kernel<<<tiling.blocks, cuda::line_threads, 0, gpu.stream()>>>(tiling, pass);
 }
 
 }  // namespace
 
-void SeparableFilter::apply_on_gpu(ConstField source, Field target) {
-  const AxisTaps identity{0, {1}};
-  std::vector<Stage> stages{{taps_.x, taps_.y, false}, {identity, taps_.z, true}};
-  if (std::max(taps_.x.count(), taps_.y.count()) > most_sweep_taps) {
-    stages[0].along_x = identity;
-    stages.insert(stages.begin(), {taps_.x, identity, false});
+void SeparableFilter::prepare_gpu(Extent extent) {
+  marching_ = MarchingFilter::make(*device_, extent, job_);
+  if (marching_ && marching_->is_ready()) return;
+  Index longest = 0;
+  for (std::size_t number = 0; number < job_.terms.size(); ++number) {
+    // The first term can also go through the target.
+    const std::size_t between = passes_of(job_, number).size() - 1;
+    for (std::size_t i = 0; i < std::min<std::size_t>(between, number == 0 ? 1 : 2); ++i) {
+      if (!scratch_->at(i)) scratch_->at(i) = device_->allocate(extent);
+    }
+    for (int axis = 0; axis < 3; ++axis) longest = std::max(longest, job_.terms[number][axis].count());
   }
-  std::erase_if(stages, [](const Stage& stage) {
-    return stage.along_x.is_identity() && stage.along_y.is_identity();
-  });
-  if (stages.empty()) device_->copy(source, target);
-  std::size_t stages_left = stages.size();
-  for (const Stage& stage : stages) {
-    const Field output = --stages_left % 2 == 0 ? target : scratch_->field();
-    run_stage(cuda::CudaDevice::from(*device_), stage,
-              {.source = stage.turned ? turned(source) : source,
-               .target = stage.turned ? turned(output) : output,
-               .boundary = boundary_});
-    source = output;
+  const Extent rows(std::ssize(job_.terms), 3, longest);
+  std::vector<float> weights(static_cast<std::size_t>(rows.count()));
+  for (Index row = 0; row < rows.rows(); ++row) {
+    std::ranges::copy(job_.terms[row / 3][static_cast<int>(row % 3)].weights,
+                      weights.begin() + row * longest);
+  }
+  weights_ = uploaded(*device_,
+                      ConstStridedView::dense(reinterpret_cast<const std::byte*>(weights.data()),
+                                              DType::float32, rows));
+}
+
+void SeparableFilter::apply_on_gpu(ConstField source, Field target) {
+  if (marching_ && marching_->is_ready()) {
+    marching_->apply(source, target);
+    return;
+  }
+  cuda::CudaDevice& gpu = cuda::CudaDevice::from(*device_);
+  for (std::size_t number = 0; number < job_.terms.size(); ++number) {
+    const PerAxis<AxisTaps>& term = job_.terms[number];
+    const std::vector<int> passes = passes_of(job_, number);
+    ConstField from = source;
+    for (std::size_t left = passes.size(); const int axis : passes) {
+      --left;
+      const bool into_target = left == 0 || (left == 2 && number == 0);
+      const Field to = into_target ? target : scratch_->at(left - 1).field();
+      if (axis == sweep_pass) {
+        run_sweep(gpu, term,
+                  {.source = from, .target = to, .boundary = job_.boundary, .alarm = &gpu.alarm()});
+      } else {
+        const auto joining =
+            job_.kind == Gathering::length ? cuda::Joining::hypotenuse : cuda::Joining::add;
+        (axis == 2 ? run_lines<true> : run_lines<false>)(
+            gpu, job_.kind,
+            {axis == 0 ? turned(from) : from, axis == 0 ? turned(to) : to, job_.boundary,
+             left == 0 && number > 0 ? joining : cuda::Joining::replace,
+             static_cast<int>(term[axis].first), static_cast<int>(term[axis].count()),
+             weights_.field().row(static_cast<Index>(number), axis), &gpu.alarm()});
+      }
+      cuda::check(cudaGetLastError(), "starting a filter");
+      from = to;
+    }
   }
 }
 

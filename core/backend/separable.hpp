@@ -1,50 +1,43 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
-#include "backend/device.hpp"
-#include "kernels/boundary.hpp"
+#include "backend/marching_filter.hpp"
 
 namespace voxmill::internal::backend {
 
 // One 1D kernel for each axis, with its centre at index n / 2. {1} leaves an axis alone.
 using SeparableKernel = PerAxis<std::vector<double>>;
 
-// out[i] is the sum of weights[k] * in[i + first + k].
-struct AxisTaps {
-  Index first = 0;
-  std::vector<float> weights;
-
-  Index count() const { return std::ssize(weights); }
-  bool is_identity() const { return first == 0 && count() == 1 && weights[0] == 1; }
-};
-
-// The same memory, with y and z swapped.
-template <class T>
-FieldOf<T> turned(const FieldOf<T>& field) {
-  return {field.data,
-          {field.extent.y, field.extent.z, field.extent.x},
-          field.plane_stride,
-          field.row_stride};
-}
-
-// Convolves along x, then y, then z. Kernels may be of any length, even longer than their axis.
+// Filters along x, then y, then z. Kernels may be of any length, even longer than their axis. On a
+// GPU it raises the alarm.
 class SeparableFilter {
  public:
-  // On a GPU it takes a volume of scratch space, unless it can share that of another filter.
-  SeparableFilter(Device& device, Extent extent, const SeparableKernel& kernel, Boundary boundary,
-                  const SeparableFilter* other = nullptr);
+  // The sum, or the length, of the convolutions with up to three kernels. On a GPU it may take a
+  // volume of scratch space, and with several kernels one more on either device.
+  SeparableFilter(Device& device, Extent extent, const std::vector<SeparableKernel>& terms,
+                  Boundary boundary, Gathering kind = Gathering::sum);
+  // For any job but a dense one or a median.
+  SeparableFilter(Device& device, Extent extent, WindowJob job,
+                  const SeparableFilter* sharing_scratch_with = nullptr);
+  static WindowJob job_of(Extent extent, const std::vector<SeparableKernel>& terms,
+                          Boundary boundary, Gathering kind = Gathering::sum);
 
-  // For two different whole buffers of the filter's extent. Takes no more device memory.
+  // For two different fields of the filter's extent, with rows like those of whole buffers. Takes
+  // no more device memory.
   void apply(ConstField source, Field target);
 
  private:
+  void apply_on_cpu(ConstField source, Field target);
+  void prepare_gpu(Extent extent);
   void apply_on_gpu(ConstField source, Field target);
 
   Device* device_;
-  Boundary boundary_;
-  PerAxis<AxisTaps> taps_;
-  std::shared_ptr<Buffer> scratch_;
+  WindowJob job_;
+  std::unique_ptr<MarchingFilter> marching_;
+  std::shared_ptr<std::array<Buffer, 2>> scratch_;
+  Buffer weights_;  // a row for each term and axis
 };
 
 }  // namespace voxmill::internal::backend

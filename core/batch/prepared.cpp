@@ -13,7 +13,6 @@
 namespace voxmill::internal::batch {
 namespace {
 
-bool is_gpu(const Device& device) { return device.info().kind == DeviceKind::cuda; }
 
 // For cleaning up, which goes on even if the GPU has failed.
 template <class Work>
@@ -63,6 +62,16 @@ ArrayJob ArrayJob::of_operation(std::string_view name, const Arguments& argument
   return job;
 }
 
+ArrayJob ArrayJob::of_plain_call(std::string_view name, const Arguments& arguments,
+                                 Monitor& monitor) {
+  const auto said = std::make_shared<Messages>();
+  Tee both(monitor, said.get());
+  ArrayJob job = of_operation(name, arguments, both);
+  job.settings.set_up_messages = said;
+  job.patience = Patience::some;
+  return job;
+}
+
 ArrayJob ArrayJob::of_recipe(const std::filesystem::path& path, const Arguments& options,
                              Monitor& monitor) {
   refuse_unknown(options, array_parameters());
@@ -70,6 +79,7 @@ ArrayJob ArrayJob::of_recipe(const std::filesystem::path& path, const Arguments&
   const Recipe recipe = read_recipe(path, *job.files, monitor);
   warn_of_unwritten_saves(recipe, monitor);
   job.program = checked_program(recipe, *job.files, monitor);
+  job.patience = Patience::some;
   return job;
 }
 
@@ -96,7 +106,9 @@ Volume copy_of(const Iterate& iterate) {
 Prepared::Prepared(std::shared_ptr<Device> device, ArrayJob job)
     : device_(std::move(device)),
       job_(std::move(job)),
-      executor_(std::make_unique<Executor>(*device_, job_.program, *job_.files, job_.settings)) {}
+      executor_(std::make_unique<Executor>(*device_, job_.program, *job_.files, job_.settings)) {
+  device_->patience = job_.patience;
+}
 
 void Prepared::close() noexcept {
   if (executor_) quietly_on(*device_, [this] { executor_.reset(); });
@@ -215,6 +227,23 @@ Value Prepared::value(Monitor& monitor) {
   Value found;
   on_device([&] { found = executor_->value_of(job_.program->last(), 0, monitor); });
   return found;
+}
+
+std::optional<double> Prepared::cost_of_keeping() {
+  constexpr Bytes most_to_read_again = mebibytes(16);
+  const TileJob* job = executor_->job();
+  if (!job || !is_resident(job->plan()) || job_.files->voxel_bytes() > most_to_read_again)
+    return std::nullopt;
+  const Bytes held = device_->ledger().in_use();
+  Bytes spare = held;
+  on_device([&] { spare = spare + device_->free_memory(); });
+  return static_cast<double>(held.count()) / static_cast<double>(spare.count() + 1);
+}
+
+bool Prepared::resume(Monitor& monitor) {
+  if (!job_.files->are_unchanged()) return false;
+  job_.settings.set_up_messages->repeat_to(monitor);
+  return true;
 }
 
 }  // namespace voxmill::internal::batch

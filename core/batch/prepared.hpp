@@ -31,9 +31,13 @@ struct ArrayJob {
   std::shared_ptr<Files> files;
   ArrayFlags flags;
   Settings settings;
+  Patience patience = Patience::all;
 
   // `arguments` are the operation's and the array_parameters.
   static ArrayJob of_operation(std::string_view name, const Arguments& arguments, Monitor& monitor);
+  // For a caller who may call just once, but whose job may be kept for a next call like it.
+  static ArrayJob of_plain_call(std::string_view name, const Arguments& arguments,
+                                Monitor& monitor);
   static ArrayJob of_recipe(const std::filesystem::path& path, const Arguments& options,
                             Monitor& monitor);
 };
@@ -67,6 +71,12 @@ class Prepared {
   // Returns once the output is complete. It may overlap the input.
   void write(const Array& output, Monitor& monitor);
   Value value(Monitor& monitor);
+
+  // Of a plain call's job: the share of the device's spare memory that keeping it would take.
+  // Nothing if keeping it would save little.
+  std::optional<double> cost_of_keeping();
+  // Says again what setting it up said. False, with nothing said, if its files have changed.
+  bool resume(Monitor& monitor);
 
  private:
   void check_device(const Array& array) const;

@@ -12,6 +12,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/parallel.hpp"
 
 namespace voxmill::internal::data {
 namespace {
@@ -71,6 +72,15 @@ HostMemory::HostMemory(Bytes size) {
         "memory limit, or work on a smaller part of the volume",
         to_string(size));
   }
+}
+
+HostMemory HostMemory::touched(Bytes size) {
+  HostMemory memory(size);
+  constexpr Bytes page(4096);
+  parallel_for(size / page, 4096, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) memory.data()[(page * i).count()] = {};
+  });
+  return memory;
 }
 
 void HostMemory::Free::operator()(std::byte* data) const { std::free(data); }

@@ -13,6 +13,8 @@ class HostMemory {
   HostMemory() = default;
   // Throws OutOfMemory, up front, where the kernel would kill the process later.
   explicit HostMemory(Bytes size);
+  // With its pages taken from the system at once, on all cores.
+  static HostMemory touched(Bytes size);
 
   std::byte* data() const { return data_.get(); }
 

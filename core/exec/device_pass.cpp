@@ -8,6 +8,7 @@ namespace voxmill::internal::exec {
 DevicePass::DevicePass(Device& device, Device& host, const Pass& pass, Nodes nodes,
                        Monitor& monitor)
     : pass_(pass), holder_(pass.stride > 0 ? host : device) {
+  device.room_before_spilling = pass.room_before_spilling;
   for (const Stage& stage : pass.stages) {
     const Operation& operation = *nodes[stage.node].operation;
     const Geometry& input = nodes[nodes[stage.node].inputs[0].node].geometry();
@@ -49,7 +50,7 @@ void DevicePass::begin_run() {
 
 Field DevicePass::buffer(std::size_t stage, std::size_t field) {
   Buffer& own = states_[stage].buffers[field];
-  if (!own) own = holder_.allocate(pass_.stages[stage].fields[field]);
+  if (!own) own = holder_.allocate_spillable(pass_.stages[stage].fields[field]);
   return own;
 }
 
@@ -113,12 +114,27 @@ void DevicePass::start(const Node& node, const Geometry& input, const Action& co
   if (compute.stage + 1 == states_.size())
     item.core = {compute.core.corner - item.origin, compute.core.extent};
   item.fill = fill;
+  state.in_doubt = false;
   item.checks_finite = settings.check_finite;
   item.is_steered = settings.is_steered;
   if (settings.check_finite && footprint.needs_finite_input && !state.runner->raises_alarm())
     check_input(holder_, item, node.footprint, is_tiled());
   state.runner->start(item, monitor);
   item.others_changed = false;
+}
+
+void DevicePass::step(const Node& node, std::size_t stage, const Settings& settings,
+                      Monitor& monitor) {
+  State& state = states_[stage];
+  Runner& runner = *state.runner;
+  runner.step(monitor);
+  // A flawed input is refused at once. A flawed iterate raises the alarm again in the last step.
+  if (settings.check_finite && node.footprint.needs_finite_input && runner.raises_alarm() &&
+      runner.steps_done() == 1 && !runner.finished() && holder_.take_alarm()) {
+    check_input(holder_, state.item, node.footprint, is_tiled());
+    state.in_doubt = true;
+  }
+  holder_.keep_pace();
 }
 
 Runner* DevicePass::running(std::size_t stage) const {
@@ -139,7 +155,7 @@ void DevicePass::finish(const Node& node, std::size_t stage, const Settings& set
   if (state.passes_through || !settings.check_finite) return;
   const bool in_doubt =
       state.runner->raises_alarm()
-          ? holder_.take_alarm()
+          ? holder_.take_alarm() || state.in_doubt
           : !node.footprint.keeps_range && count_not_finite(holder_, state.result) > 0;
   if (in_doubt && check_input(holder_, state.item, node.footprint, is_tiled()))
     check_result(holder_, state.result);

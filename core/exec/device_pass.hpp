@@ -31,6 +31,7 @@ class DevicePass {
              std::vector<Field> targets, const Settings& settings, Monitor& monitor);
   // Null if the stage has no step left to take.
   Runner* running(std::size_t stage) const;
+  void step(const Node& node, std::size_t stage, const Settings& settings, Monitor& monitor);
   // Takes the latest iterate as the result. Throws if it overflowed.
   void finish(const Node& node, std::size_t stage, const Settings& settings);
 
@@ -49,6 +50,7 @@ class DevicePass {
     Item item;
     Part computed;
     bool is_current = false;
+    bool in_doubt = false;
     // Of a step that records its states: where the one being computed is reached.
     std::optional<Index> last_step;
     bool passes_through = false;

@@ -71,8 +71,9 @@ const Node& Executor::settle(StepId step, Monitor& monitor) {
     const bool is_step = id != Graph::input && id <= program().size();
     return is_step ? value_of(id - 1, output, monitor) : whole(id, monitor);
   };
+  Tee both(monitor, settings_.set_up_messages.get());
   for (const StepId next : program().order(step, [&](StepId one) { return graph_.is_bound(one); }))
-    graph_.bind(next, value, monitor);
+    graph_.bind(next, value, both);
   return graph_[Graph::node_of(step)];
 }
 
@@ -145,35 +146,49 @@ bool Executor::survey(NodeId goal, Monitor& monitor) {
   return any;
 }
 
-void Executor::make_job(NodeId goal, const Purpose& purpose, bool prove, Monitor& monitor) {
-  forget();
+Budget Executor::budget_for(const Purpose& purpose) {
   const Bytes held = device_.ledger().in_use();
   const Bytes limit = own_limit_ ? std::min(available(), *own_limit_ - held) : available();
   if (settings_.may_tile) device_.ledger().limit = held + limit;
   // On a GPU, words are joined in the host's memory.
-  const Index spares =
-      purpose.words > 1 && device_.info().kind == DeviceKind::cpu ? purpose.words / 2 : 0;
+  const Index spares = purpose.words > 1 && !is_gpu(device_) ? purpose.words / 2 : 0;
   Budget budget{limit,         limit, device_.info(), settings_.tiling, settings_.may_tile,
                 purpose.chunk, spares};
+  if (settings_.may_tile && is_gpu(device_))
+    budget.spill_room = Bytes(available_host_memory().count() / 2 / settings_.host_sharers);
+  return budget;
+}
+
+void Executor::make_job(NodeId goal, const Purpose& purpose, bool prove, Monitor& monitor) {
+  forget();
+  Budget budget = budget_for(purpose);
+  const auto made_room = [&] {
+    const bool made = settings_.make_room && settings_.make_room();
+    if (made) budget = budget_for(purpose);
+    return made;
+  };
   while (true) {
     Plan plan;
     try {
       plan = make_plan(graph_.nodes(), goal, budget);
     } catch (const OutOfMemory&) {
+      if (made_room()) continue;
       if (!settings_.may_tile || !survey(goal, monitor)) throw;
       forget();
       continue;
     }
     const Bytes most = std::ranges::max(plan, {}, &Pass::memory).memory;
+    const bool is_tight = most * 4 > budget.available;
+    if ((is_tight || !is_resident(plan)) && made_room()) continue;
     auto job =
         std::make_unique<TileJob>(device_, *host_, std::move(plan), purpose.words, settings_);
     device_.ledger().reset_peak();
     try {
-      if (settings_.may_tile && (prove || most * 4 > limit)) job->rehearse(graph_.nodes(), monitor);
+      if (settings_.may_tile && (prove || is_tight)) job->rehearse(graph_.nodes(), monitor);
       job_ = std::move(job);
       return;
     } catch (const OutOfMemory&) {
-      if (budget.usable * 20 < limit) throw;
+      if (budget.usable * 20 < budget.available) throw;
       budget.usable = share_of(most, 0.85);
     }
   }
@@ -204,7 +219,7 @@ void Executor::begin(StepId step, std::shared_ptr<Sink> sink, Monitor& monitor,
   if (node.source || !node.operation) return;
   if (!assignment.next) keep_ahead_of(step, monitor);
   for (const Pass& pass : plan(step, sink.get(), monitor)) {
-    if (pass.tiles.count() == 1) continue;
+    if (pass.tiles.count() == 1 && !pass.room_before_spilling) continue;
     const std::string text = fmt::format("{} does not fit in memory, and runs in {}",
                                          graph_[pass.stages[0].node].name, pass.describe());
     pass.approximate ? monitor.warning(text) : monitor.notice(text);

@@ -67,6 +67,7 @@ class Executor {
   Bytes available() const;
   int words_for(const Node& goal, const Sink* sink, Monitor& monitor) const;
   Purpose purpose_of(NodeId goal, Extent chunk, int words) const;
+  Budget budget_for(const Purpose& purpose);
   void make_job(NodeId goal, const Purpose& purpose, bool prove, Monitor& monitor);
   void keep_ahead_of(StepId step, Monitor& monitor);
   bool survey(NodeId goal, Monitor& monitor);

@@ -34,8 +34,8 @@ std::shared_ptr<Source> Files::open(const std::string& path, Monitor& monitor) {
   const auto fill = [&](Entry& entry) {
     entry.source = std::make_shared<Source>(open_volume(path, options_for(path), heard_));
     entry.source->read_ahead(room_, monitor);
-    for (const auto& [text, is_warning] : heard_.take())
-      is_warning ? monitor.warning(text) : monitor.notice(text);
+    heard_.repeat_to(monitor);
+    heard_.take();
   };
   return find_or_add(path, [](const Entry& entry) { return entry.source != nullptr; }, fill).source;
 }
@@ -61,6 +61,30 @@ std::shared_ptr<const Transform> Files::transform(const std::string& path) {
 std::vector<Files::Entry> Files::entries() const {
   const std::scoped_lock lock(mutex_);
   return entries_;
+}
+
+bool Files::are_unchanged() const {
+  return std::ranges::all_of(entries(), [&](const Entry& entry) {
+    if (entry.transform) {
+      const Transform now = read_transform(entry.path);
+      return now.rows == entry.transform->rows && now.offset == entry.transform->offset;
+    }
+    Monitor silent;
+    Source now(open_volume(entry.path, options_for(entry.path), silent));
+    Source& before = *entry.source;
+    return before.in_memory() && now.geometry() == before.geometry() &&
+           now.dtype() == before.dtype() &&
+           now.read_checksum(room_.most_in_memory, silent) ==
+               before.read_checksum(room_.most_in_memory, silent);
+  });
+}
+
+Bytes Files::voxel_bytes() const {
+  Bytes total;
+  for (const Entry& entry : entries()) {
+    if (entry.source) total = total + size_of(entry.source->dtype()) * entry.source->geometry().shape.count();
+  }
+  return total;
 }
 
 void Files::refresh(std::size_t most) {

@@ -30,6 +30,9 @@ class Files {
   std::vector<Entry> entries() const;
   // Forgets those that have changed on the disk, and all of them once there are more than `most`.
   void refresh(std::size_t most);
+  // Reads them all again, since no one file's date speaks for a folder or a detached header.
+  bool are_unchanged() const;
+  Bytes voxel_bytes() const;
 
   // For the files that are not read as they stand.
   std::map<std::string, ReadOptions> reading;

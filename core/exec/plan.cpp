@@ -76,6 +76,7 @@ class Planner {
         return *pass;
     }
     if (whole) return *whole;
+    if (const auto pass = spilling(all[0])) return *pass;
     std::optional<Pass> smallest;
     if (budget_.may_tile) {
       const Node& root = nodes_[all[0]];
@@ -206,6 +207,21 @@ class Planner {
     return pass_of(members, Tiles::whole(nodes_[members[0]].extent()), 0);
   }
 
+  std::optional<Pass> spilling(NodeId id) const {
+    const Node& node = nodes_[id];
+    Pass pass = uncut({&id, 1});
+    double spillable =
+        real(node.footprint.spillable.count()) * padded_share(node.extent(), node.extent());
+    if (spillable == 0) return std::nullopt;
+    for (const Extent& field : pass.stages[0].fields) spillable += buffer_size(field);
+    // The rest is for the small buffers that no footprint counts.
+    const double room = 0.98 * real(budget_.usable.count()) - real(pass.memory.count()) + spillable;
+    if (room < 0 || spillable > real(budget_.spill_room.count())) return std::nullopt;
+    pass.room_before_spilling = Bytes(static_cast<Index>(room));
+    pass.memory = budget_.usable;
+    return pass;
+  }
+
   // With the largest tiles that fit, or else with the smallest that are worth the time.
   Pass cut_to_fit(Members members, Tiles tiles, Index stride) const {
     constexpr double most_overhead = 64;
@@ -303,6 +319,7 @@ Box Stage::box_for(const Node& step, const Box& wanted) const {
 }
 
 std::string Pass::describe() const {
+  if (room_before_spilling) return "one piece, part of which stays in host memory";
   if (tiles.count() == 1) return "whole";
   std::string text = fmt::format("{} tiles of {}", tiles.count(),
                                  to_string(stride > 0 ? tiles.window() : stages[0].window()));

@@ -37,12 +37,20 @@ struct Pass {
   // The results of earlier passes that no later one reads.
   std::vector<NodeId> last_reads;
 
+  // For a whole volume that is partly kept in host memory: how much of that part the GPU holds.
+  std::optional<Bytes> room_before_spilling;
+
   NodeId root() const { return stages.back().node; }
   Tiles fed_tiles() const { return stride > 0 ? Tiles::whole(tiles.volume) : tiles; }
   // "whole", or "12 tiles of 40 x 512 x 512" and how they meet.
   std::string describe() const;
 };
 using Plan = std::vector<Pass>;
+
+// Whether all of it is on the device at once.
+inline bool is_resident(const Plan& plan) {
+  return plan.size() == 1 && plan[0].tiles.count() == 1 && !plan[0].room_before_spilling;
+}
 
 struct Budget {
   // What the device has, and what a plan may count on, which is less after an estimate fell short.
@@ -55,6 +63,8 @@ struct Budget {
   Extent chunk{1, 1, 1};
   // How many more float32 copies of a tile's result are held.
   Index spare_results = 0;
+  // The host memory that a GPU may spill into.
+  Bytes spill_room;
 };
 
 // It reads no voxels and touches no device. Throws OutOfMemory, with the amount needed, if a step

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "exec/plan.hpp"
+#include "base/messages.hpp"
 
 namespace voxmill::internal::exec {
 
@@ -28,6 +29,10 @@ struct Settings {
   // How many workers draw on this machine's memory, and how many on this one's GPU.
   Index host_sharers = 1;
   Index gpu_sharers = 1;
+  // Asked before a job takes much of the memory, or is cut to fit. Says whether any was freed.
+  std::function<bool()> make_room;
+  // Also hears what is said while steps are bound and runners are made, which a second run skips.
+  std::shared_ptr<Messages> set_up_messages;
 
   Bytes host_memory() const {
     const Bytes available(available_host_memory().count() / host_sharers);

@@ -4,7 +4,6 @@
 
 #include "backend/convolver.hpp"
 #include "backend/cpu/cpu_device.hpp"
-#include "base/parallel.hpp"
 #include "io/errors.hpp"
 #include "io/output_file.hpp"
 
@@ -84,13 +83,9 @@ class Reordering final : public VolumeWriter {
 Store::Store(Bytes size, const StoreRoom& room) {
   if (size <= room.most_in_memory &&
       (size < mebibytes(16) || size * 2 <= available_host_memory())) {
-    memory_ = HostMemory(size);
-    data_ = memory_.data();
     // Untouched pages would still count as available to the next store.
-    constexpr Bytes page(4096);
-    parallel_for(size / page, 4096, [&](Index begin, Index end) {
-      for (Index i = begin; i < end; ++i) data_[(page * i).count()] = {};
-    });
+    memory_ = HostMemory::touched(size);
+    data_ = memory_.data();
     return;
   }
   const auto folder = room.folder.empty() ? std::filesystem::temp_directory_path() : room.folder;

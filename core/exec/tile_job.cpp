@@ -27,7 +27,8 @@ DevicePass& TileJob::enter(std::size_t pass, Monitor& monitor) {
   pass_.reset();
   for (const NodeId id : plan_[pass_index_].last_reads) waiting_.erase(id);
   pass_index_ = pass;
-  pass_ = std::make_unique<DevicePass>(device_, host_, plan_[pass], nodes_, monitor);
+  Tee both(monitor, settings_.set_up_messages.get());
+  pass_ = std::make_unique<DevicePass>(device_, host_, plan_[pass], nodes_, both);
   return *pass_;
 }
 
@@ -240,8 +241,7 @@ void TileJob::start(const Action& action, Monitor& monitor) {
 }
 
 void TileJob::step(const Action& action, Runner& runner, Monitor& monitor) {
-  runner.step(monitor);
-  pass_->holder().keep_pace();
+  pass_->step(node_of(action), action.stage, settings_, monitor);
   if (settings_.after_step) {
     const Pass& pass = plan_[action.pass];
     const bool is_whole = pass.tiles.count() == 1 && pass.stride == 0;

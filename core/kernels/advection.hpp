@@ -12,6 +12,8 @@ VOXMILL_SHARED PerAxis<float> upstream(const Velocity& velocity, float dt) {
 }
 
 struct AdvectScalar {
+  static constexpr bool raises_alarm = true;
+
   ConstField field;
   ConstVectorField velocity;
   float dt;
@@ -22,12 +24,17 @@ struct AdvectScalar {
 };
 
 struct AdvectSelf {
+  static constexpr bool raises_alarm = true;
+
   ConstVectorField field;
   float dt;
 
   VOXMILL_SHARED Vector3 operator()(Point p) const {
-    const TrilinearCell cell(field.x, p, upstream(field[p], dt));
-    return {cell.interpolate(field.x.data), cell.interpolate(field.y.data),
+    const Vector3 velocity = field[p];
+    const TrilinearCell cell(field.x, p, upstream(velocity, dt));
+    // Otherwise a velocity that is not finite could vanish unnoticed.
+    const float flaw = velocity.x * 0 + velocity.y * 0 + velocity.z * 0;
+    return {flaw + cell.interpolate(field.x.data), cell.interpolate(field.y.data),
             cell.interpolate(field.z.data)};
   }
 };

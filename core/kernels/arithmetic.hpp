@@ -49,16 +49,4 @@ struct CountZeros {
   }
 };
 
-// The root of a^2 + b^2, which overflows only if the result does.
-struct Hypotenuse {
-  ConstField a;
-  ConstField b;
-
-  VOXMILL_SHARED float operator()(Point p) const {
-    const double first = a[p];
-    const double second = b[p];
-    return static_cast<float>(sqrt(first * first + second * second));
-  }
-};
-
 }  // namespace voxmill::internal::kernels

@@ -2,6 +2,7 @@
 
 #include "kernels/complex.hpp"
 #include "kernels/links.hpp"
+#include "kernels/stencil.hpp"
 
 // The passes of deconvolution that are not links between two convolutions.
 
@@ -25,6 +26,8 @@ struct Signal {
 };
 
 struct Rescale {
+  static constexpr bool raises_alarm = true;
+
   ConstField field;
   float gain;
   float offset;
@@ -51,6 +54,7 @@ struct Tally {
 
 struct TallySignal {
   using Result = Tally;
+  static constexpr bool raises_alarm = true;
 
   ConstField observed;
   float background;
@@ -149,7 +153,9 @@ struct PatchMeans {
 
 // The total-variation factor of Dey et al. 2006: u / (1 - weight div(grad u / |grad u|)).
 struct TotalVariationFactor {
-  static constexpr int batch = 1;
+  static constexpr int outputs = 1;
+  static constexpr int batch = 2;
+  static constexpr int blocks = 2;
 
   ConstField field;
   PerAxis<float> inverse_spacing;
@@ -157,31 +163,30 @@ struct TotalVariationFactor {
   // Slopes below this share of the intensity are smoothed linearly, or flat parts would oscillate.
   float softness;
   float unit;    // brings the intensity near 1, so that squares stay in range
-  Point seam{};  // in a tile that wraps round, where the volume begins again
+  PerAxis<int> seam{};  // in a tile that wraps round, where the volume begins again
 
-  VOXMILL_SHARED PerAxis<float> normal(Point p) const {
-    const float* at = &field[p];
-    const auto slope = [&](bool inside, Index stride, float scale) {
-      return (at[inside ? stride : 0] - *at) * unit * scale;
+  template <class At>
+  VOXMILL_SHARED PerAxis<float> normal(const At& site) const {
+    // At an edge, the reflection has no slope.
+    const auto slope = [&](int axis) {
+      const float rise = site.moved(axis, 1)[field] - site[field];
+      return (site.index(axis) + 1 == seam[axis] ? 0 : rise) * unit * inverse_spacing[axis];
     };
-    const float z =
-        slope(p.z + 1 < field.extent.z && p.z + 1 != seam.z, field.plane_stride, inverse_spacing.z);
-    const float y =
-        slope(p.y + 1 < field.extent.y && p.y + 1 != seam.y, field.row_stride, inverse_spacing.y);
-    const float x = slope(p.x + 1 < field.extent.x && p.x + 1 != seam.x, 1, inverse_spacing.x);
-    const float soft = *at * unit * softness;
-    const float scale = quick_quotient(1, sqrtf(z * z + y * y + x * x + soft * soft + 1e-20F));
+    const float z = slope(0);
+    const float y = slope(1);
+    const float x = slope(2);
+    const float soft = site[field] * unit * softness;
+    const float scale = quick_inverse_root(z * z + y * y + x * x + soft * soft + 1e-20F);
     return {z * scale * inverse_spacing.z, y * scale * inverse_spacing.y,
             x * scale * inverse_spacing.x};
   }
 
-  VOXMILL_SHARED float operator()(Point p) const {
-    const PerAxis<float> here = normal(p);
-    float curvature = here.z + here.y + here.x;
-    if (p.z > 0) curvature -= normal({p.z - 1, p.y, p.x}).z;
-    if (p.y > 0) curvature -= normal({p.z, p.y - 1, p.x}).y;
-    if (p.x > 0) curvature -= normal({p.z, p.y, p.x - 1}).x;
-    return quick_quotient(field[p], 1 - weight * curvature);
+  template <class At>
+  VOXMILL_SHARED Values<float, 1> operator()(const At& site) const {
+    const PerAxis<float> here = normal(site);
+    const float curvature = here.z + here.y + here.x - normal(site.moved(0, -1)).z -
+                            normal(site.moved(1, -1)).y - normal(site.moved(2, -1)).x;
+    return {{quick_quotient(site[field], 1 - weight * curvature)}};
   }
 };
 
@@ -189,6 +194,7 @@ struct TotalVariationFactor {
 struct PowerSample {
   FieldOf<const Complex> transfer;
   Extent grid;
+  bool in_planes;  // so that the transform along z is still to be done
 
   VOXMILL_SHARED float operator()(Point p) const {
     const auto pick = [&](unsigned stride, Index length) {
@@ -196,8 +202,13 @@ struct PowerSample {
       return Index{turn} * length >> 32;
     };
     const Index x = pick(0x8CB92BA7U, grid.x);
-    const Complex h =
-        transfer[{pick(0xD1B54A33U, grid.z), pick(0xABC98389U, grid.y), smaller(x, grid.x - x)}];
+    const Point k{pick(0xD1B54A33U, grid.z), pick(0xABC98389U, grid.y), smaller(x, grid.x - x)};
+    Complex h = in_planes ? Complex{} : transfer[k];
+    for (Index z = 0; in_planes && z < transfer.extent.z; ++z) {
+      const float angle =
+          -6.2831853F * static_cast<float>(z * k.z % grid.z) / static_cast<float>(grid.z);
+      h = h + transfer[{z, k.y, k.x}] * Complex{cosf(angle), sinf(angle)};
+    }
     return h.re * h.re + h.im * h.im;
   }
 };

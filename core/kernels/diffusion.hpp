@@ -4,26 +4,52 @@
 
 namespace voxmill::internal::kernels {
 
-struct HeatStep {
+template <int Steps>
+struct HeatSteps {
+  static constexpr int outputs = 1;
+  static constexpr int batch = 4;
+  static constexpr int blocks = Steps == 1 ? 4 : 2;
+
+  ConstField source;
   PerAxis<float> weight;  // dt / h^2
 
-  VOXMILL_SHARED float operator()(const Neighbourhood& n) const {
-    const auto along = [&](int axis) {
-      return weight[axis] * ((n.before[axis] - n.centre) + (n.after[axis] - n.centre));
-    };
-    return n.centre + (along(0) + along(1) + along(2));
+  // Reflection at the edges holds for the step between too.
+  template <int Count, class At>
+  VOXMILL_SHARED float after(const At& site) const {
+    if constexpr (Count == 0) {
+      return site[source];
+    } else {
+      const float centre = after<Count - 1>(site);
+      const auto along = [&](int axis) {
+        return weight[axis] * ((after<Count - 1>(site.moved(axis, -1)) - centre) +
+                               (after<Count - 1>(site.moved(axis, 1)) - centre));
+      };
+      return centre + (along(0) + along(1) + along(2));
+    }
+  }
+
+  template <class At>
+  VOXMILL_SHARED Values<float, 1> operator()(const At& site) const {
+    return {{after<Steps>(site)}};
   }
 };
 
 struct PeronaMalikStep {
+  static constexpr int outputs = 1;
+  static constexpr int batch = 4;
+  static constexpr int blocks = 4;
+
+  ConstField source;
   PerAxis<float> h_squared;
   float inverse_kappa;
   float dt;
 
-  VOXMILL_SHARED float operator()(const Neighbourhood& n) const {
+  template <class At>
+  VOXMILL_SHARED Values<float, 1> operator()(const At& site) const {
+    const float centre = site[source];
     // g(d) d / h^2, rearranged to need one division.
     const auto flux = [&](float neighbour, int axis) {
-      const float d = neighbour - n.centre;
+      const float d = neighbour - centre;
       const float steepness = d * inverse_kappa;
       const float divisor = h_squared[axis] + steepness * steepness;
 #ifdef __CUDA_ARCH__
@@ -36,9 +62,9 @@ struct PeronaMalikStep {
 #endif
     };
     const auto along = [&](int axis) {
-      return flux(n.before[axis], axis) + flux(n.after[axis], axis);
+      return flux(site.moved(axis, -1)[source], axis) + flux(site.moved(axis, 1)[source], axis);
     };
-    return n.centre + dt * (along(0) + along(1) + along(2));
+    return {{centre + dt * (along(0) + along(1) + along(2))}};
   }
 };
 
@@ -53,10 +79,10 @@ struct SquaredSlopes {
   PerAxis<float> h_squared;
 
   VOXMILL_SHARED double operator()(Point p) const {
-    const Neighbourhood n = Neighbourhood::around(field, p);
+    const Point strides{field.plane_stride, field.row_stride, 1};
     double sum = 0;
     for (int axis = 0; axis < 3; ++axis) {
-      const double d = n.after[axis] - n.centre;
+      const double d = (&field[p])[p[axis] + 1 < field.extent[axis] ? strides[axis] : 0] - field[p];
       sum += d * d / h_squared[axis];
     }
     return sum;

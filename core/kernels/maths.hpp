@@ -4,6 +4,17 @@
 
 #include "base/index.hpp"
 
+#ifdef __CUDA_ARCH__
+#define VOXMILL_UNROLLED _Pragma("unroll")
+#define VOXMILL_ROLLED _Pragma("unroll 1")
+#elif defined(__CUDACC__)
+#define VOXMILL_UNROLLED
+#define VOXMILL_ROLLED
+#else
+#define VOXMILL_UNROLLED _Pragma("GCC unroll 16")
+#define VOXMILL_ROLLED
+#endif
+
 namespace voxmill::internal::kernels {
 
 template <class T>
@@ -36,6 +47,15 @@ VOXMILL_SHARED float quick_quotient(float numerator, float denominator) {
 #endif
 }
 
+// Likewise, for a positive normal number.
+VOXMILL_SHARED float quick_inverse_root(float value) {
+#ifdef __CUDA_ARCH__
+  return rsqrtf(value);
+#else
+  return 1 / sqrtf(value);
+#endif
+}
+
 VOXMILL_SHARED bool is_finite(float value) { return fabsf(value) <= 3.402823466e38F; }
 
 struct Vector3 {
@@ -43,6 +63,13 @@ struct Vector3 {
   float y;
   float z;
 };
+
+template <class Vector>
+VOXMILL_SHARED bool is_finite(const Vector& v)
+  requires requires { v.z; }
+{
+  return v.x * 0 + v.y * 0 + v.z * 0 == 0;
+}
 
 // An element of a four-channel texture.
 struct alignas(16) Texel4 {

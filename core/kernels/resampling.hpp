@@ -2,6 +2,7 @@
 
 #include "kernels/field.hpp"
 #include "kernels/selection.hpp"
+#include "kernels/stencil.hpp"
 
 namespace voxmill::internal::kernels {
 
@@ -17,45 +18,55 @@ struct VoxelMap {
   }
 };
 
-// The voxels around a position on one axis, and their weights as B-splines of 1, 2 or 4 taps.
-// The position lies within half a voxel of the axis, which is reflected beyond its ends.
+// The voxels around a position on one axis, and their weights as a B-spline of `Most` taps, or of
+// one. The position lies within half a voxel of the axis, which is reflected beyond its ends.
+template <int Most>
 struct SplineTaps {
-  Index offsets[4];
-  float weights[4];
+  int count;
+  int indices[Most];
+  float weights[Most];
 
-  VOXMILL_SHARED SplineTaps(double position, int count, Index length, Index stride) {
-    const double whole = floor(count == 1 ? position + 0.5 : position);
-    const auto t = static_cast<float>(position - whole);
-    const float s = 1 - t;
-    const Index first = static_cast<Index>(whole) - (count == 4 ? 1 : 0);
+  VOXMILL_SHARED SplineTaps(double position, int taps, int length) : count(Most == 1 ? 1 : taps) {
+    if (count == 1) position += 0.5;
+#ifdef __CUDA_ARCH__
+    // Additions, where rounding and converting would take a GPU four times as long.
+    constexpr double integers = 0x1.8p52;
+    const double sum = __dadd_rd(position, integers);
+    const int first = __double2loint(sum) - (count == 4 ? 1 : 0);
+    const double whole = sum - integers;
+#else
+    const double whole = floor(position);
+    const int first = static_cast<int>(whole) - (count == 4 ? 1 : 0);
+#endif
     VOXMILL_UNROLLED
-    for (int i = 0; i < 4; ++i) {
-      const Index from_start = larger(first + i, -1 - first - i);
-      offsets[i] = larger<Index>(smaller(from_start, 2 * length - 1 - from_start), 0) * stride;
+    for (int i = 0; i < Most; ++i) indices[i] = reflected(first + i, length);
+    const float t = count == 1 ? 0 : static_cast<float>(position - whole);
+    const float s = 1 - t;
+    weights[0] = s;
+    if constexpr (Most == 2) weights[1] = t;
+    if constexpr (Most == 4) {
+      constexpr float sixth = 1.0F / 6;
+      if (count == 4) weights[0] = s * s * s * sixth;
+      weights[1] = 4 * sixth - t * t * (1 - t / 2);
+      weights[2] = 4 * sixth - s * s * (1 - s / 2);
+      weights[3] = t * t * t * sixth;
     }
-    constexpr float sixth = 1.0F / 6;
-    const float linear_first = count == 1 ? 1 : s;
-    weights[0] = count == 4 ? s * s * s * sixth : linear_first;
-    weights[1] = count == 4 ? 4 * sixth - t * t * (1 - t / 2) : t;
-    weights[2] = 4 * sixth - s * s * (1 - s / 2);
-    weights[3] = t * t * t * sixth;
   }
 
   template <class Value>
-  VOXMILL_SHARED float sum(int count, const float* origin, const Value& value) const {
+  VOXMILL_SHARED float sum(const Value& value) const {
+    if (count == 1) return value(indices[0]);
+    // A voxel with no weight is not read, so that its NaN stays where it is. Cubics allow none.
     float total = 0;
     VOXMILL_UNROLLED
-    for (int i = 0; i < 4; ++i) {
-      // A voxel with no weight is not read, so that its NaN stays where it is.
-      if (i < count && weights[i] != 0) total += weights[i] * value(origin + offsets[i]);
+    for (int i = 0; i < Most; ++i) {
+      if (Most == 4 || weights[i] != 0) total += weights[i] * value(indices[i]);
     }
     return total;
   }
 };
 
-struct Interpolate {
-  static constexpr int batch = 1;
-
+struct InterpolationJob {
   ConstField source;  // spline coefficients, along an axis with 4 taps
   VoxelMap map;
   PerAxis<int> taps;
@@ -64,21 +75,27 @@ struct Interpolate {
   // it does for the whole.
   Point origin{};
   PerAxis<double> corner{};
+  // The source's far faces.
+  PerAxis<double> end{};
+};
+
+template <int Most>
+struct Interpolate : InterpolationJob {
+  static constexpr int batch = Most == 4 ? 2 : 4;
+  static constexpr bool raises_alarm = true;
 
   VOXMILL_SHARED float operator()(Point p) const {
     p = p + origin;
     const PerAxis<double> at{map.position(0, p) - corner.z, map.position(1, p) - corner.y,
                              map.position(2, p) - corner.x};
-    const auto inside = [&](int axis) {
-      return at[axis] >= -0.5 && at[axis] <= static_cast<double>(source.extent[axis]) - 0.5;
-    };
+    const auto inside = [&](int axis) { return at[axis] >= -0.5 && at[axis] <= end[axis]; };
     if (!inside(0) || !inside(1) || !inside(2)) return fill;
-    const SplineTaps z(at.z, taps.z, source.extent.z, source.plane_stride);
-    const SplineTaps y(at.y, taps.y, source.extent.y, source.row_stride);
-    const SplineTaps x(at.x, taps.x, source.extent.x, 1);
-    return z.sum(taps.z, source.data, [&](const float* plane) {
-      return y.sum(taps.y, plane, [&](const float* row) {
-        return x.sum(taps.x, row, [](const float* voxel) { return *voxel; });
+    const SplineTaps<Most> z(at.z, taps.z, static_cast<int>(source.extent.z));
+    const SplineTaps<Most> y(at.y, taps.y, static_cast<int>(source.extent.y));
+    const SplineTaps<Most> x(at.x, taps.x, static_cast<int>(source.extent.x));
+    return z.sum([&](int plane) {
+      return y.sum([&](int row) {
+        return x.sum([values = source.row(plane, row)](int column) { return values[column]; });
       });
     });
   }

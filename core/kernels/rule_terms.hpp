@@ -81,18 +81,6 @@ struct InverseLaplacian {
   }
 };
 
-// The Hartley transform from the Fourier one. With gains, it is divided by a Laplacian's.
-struct Hartley {
-  FieldOf<const Complex> spectrum;
-  float scale;
-  InverseLaplacian inverse;
-
-  VOXMILL_SHARED float operator()(Point p) const {
-    const float value = (spectrum[p].re - spectrum[p].im) * scale;
-    return inverse.gains.data != nullptr ? value * inverse(p).re : value;
-  }
-};
-
 // The source, continued beyond its far edges.
 struct Continued {
   ConstField source;

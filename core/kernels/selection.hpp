@@ -5,14 +5,6 @@
 // Sorting without branches, for float or a SIMD vector of floats. The templates unfold into
 // networks of minima and maxima, from which the compiler drops whatever is not used.
 
-#ifdef __CUDA_ARCH__
-#define VOXMILL_UNROLLED _Pragma("unroll")
-#elif defined(__CUDACC__)
-#define VOXMILL_UNROLLED
-#else
-#define VOXMILL_UNROLLED _Pragma("GCC unroll 16")
-#endif
-
 namespace voxmill::internal::kernels {
 
 // One instruction each on either device, for values that are not NaN.

@@ -1,71 +1,77 @@
 #pragma once
 
-#include "kernels/field.hpp"
+#include "kernels/stencil.hpp"
 
 namespace voxmill::internal::kernels {
 
-// Where a voxel lies in whole buffers of one extent, and the way to each neighbour: 0 at an edge.
-struct Site {
-  Index at;
-  Point before;
-  Point after;
+// Primal-dual steps (Chambolle and Pock 2011, algorithm 2) towards the least sum of
+// (u - input)^2 / 2 + weight * |gradient of u|. The dual field stays in the unit ball.
+// This is the dual half, where ahead(site) is the extrapolated estimate.
+template <class At, class Ahead>
+VOXMILL_SHARED Vector3 dual_ascent(const At& site, Vector3 dual, PerAxis<float> step,
+                                   const Ahead& ahead) {
+  const float centre = ahead(site);
+  const auto rise = [&](int axis) {
+    const float next = ahead(site.moved(axis, 1));
+    return step[axis] * ((site.is_last(axis) ? centre : next) - centre);
+  };
+  const float x = dual.x + rise(2);
+  const float y = dual.y + rise(1);
+  const float z = dual.z + rise(0);
+  const float squared = x * x + y * y + z * z;
+  const float shrink = squared <= 1 ? 1 : quick_inverse_root(larger(squared, 1.0F));
+  return {x * shrink, y * shrink, z * shrink};
+}
 
-  static VOXMILL_SHARED Site of(const ConstField& field, Point p) {
-    const Extent extent = field.extent;
-    return {field.offset(p),
-            {p.z > 0 ? -field.plane_stride : 0, p.y > 0 ? -field.row_stride : 0, p.x > 0 ? -1 : 0},
-            {p.z + 1 < extent.z ? field.plane_stride : 0, p.y + 1 < extent.y ? field.row_stride : 0,
-             p.x + 1 < extent.x ? 1 : 0}};
-  }
-};
+struct FirstDual {
+  static constexpr int outputs = 3;
+  static constexpr int batch = 2;
+  static constexpr int blocks = 3;
 
-// Makes a rule for `generate` of one that takes a Site, as those below do.
-template <class Rule>
-struct AtSites {
-  static constexpr int batch = 1;
-
-  ConstField layout;
-  Rule rule;
-
-  VOXMILL_SHARED auto operator()(Point p) const { return rule(Site::of(layout, p)); }
-};
-
-// The two halves of a primal-dual step (Chambolle and Pock 2011, algorithm 2) towards the least
-// sum of (u - input)^2 / 2 + weight * |gradient of u|. The dual field stays in the unit ball.
-struct DualAscent {
-  const float* latest;
-  const float* previous;
-  ConstVectorField dual;
-  float momentum;
+  ConstField input;
   PerAxis<float> step;  // sigma / (weight * h)
 
-  VOXMILL_SHARED Vector3 operator()(const Site& site) const {
-    const auto ahead = [&](Index i) { return latest[i] + momentum * (latest[i] - previous[i]); };
-    const float centre = ahead(site.at);
-    const float x = dual.x.data[site.at] + step.x * (ahead(site.at + site.after.x) - centre);
-    const float y = dual.y.data[site.at] + step.y * (ahead(site.at + site.after.y) - centre);
-    const float z = dual.z.data[site.at] + step.z * (ahead(site.at + site.after.z) - centre);
-    const float shrink = 1 / sqrtf(larger(x * x + y * y + z * z, 1.0F));
-    return {x * shrink, y * shrink, z * shrink};
+  template <class At>
+  VOXMILL_SHARED Values<float, 3> operator()(const At& site) const {
+    const Vector3 dual = dual_ascent(site, {}, step, [&](const At& at) { return at[input]; });
+    return {{dual.x, dual.y, dual.z}};
   }
 };
 
-struct PrimalDescent {
-  const float* latest;
-  const float* input;
+// The primal half of one step and the dual half of the next, in one pass over memory.
+struct TotalVariationStep {
+  static constexpr int outputs = 4;
+  static constexpr int batch = 1;
+  static constexpr int blocks = 2;
+
+  ConstField latest;
+  ConstField input;
   ConstVectorField dual;
   PerAxis<float> weight;  // weight / h
   float share;            // tau / (1 + tau)
+  float momentum;
+  PerAxis<float> step;
 
-  VOXMILL_SHARED float operator()(const Site& site) const {
+  template <class At>
+  VOXMILL_SHARED float descended(const At& site) const {
     // Nothing comes in before the first voxel, and at the last the dual field is always zero.
-    const auto outflow = [&](const ConstField& component, Index back) {
-      return component.data[site.at] - (back != 0 ? 1.0F : 0.0F) * component.data[site.at + back];
+    const auto outflow = [&](const ConstField& component, int axis) {
+      return site[component] -
+             (site.is_first(axis) ? 0.0F : 1.0F) * site.moved(axis, -1)[component];
     };
-    const float divergence = weight.x * outflow(dual.x, site.before.x) +
-                             weight.y * outflow(dual.y, site.before.y) +
-                             weight.z * outflow(dual.z, site.before.z);
-    return latest[site.at] + share * (input[site.at] - latest[site.at] + divergence);
+    const float divergence = weight.x * outflow(dual.x, 2) + weight.y * outflow(dual.y, 1) +
+                             weight.z * outflow(dual.z, 0);
+    return site[latest] + share * (site[input] - site[latest] + divergence);
+  }
+
+  template <class At>
+  VOXMILL_SHARED Values<float, 4> operator()(const At& site) const {
+    const Vector3 next =
+        dual_ascent(site, {site[dual.x], site[dual.y], site[dual.z]}, step, [&](const At& at) {
+          const float estimate = descended(at);
+          return estimate + momentum * (estimate - at[latest]);
+        });
+    return {{descended(site), next.x, next.y, next.z}};
   }
 };
 
@@ -84,37 +90,48 @@ struct SquaredSteps {
 };
 
 struct CentralGradient {
-  const float* values;
+  static constexpr int outputs = 3;
+  static constexpr int batch = 2;
+  static constexpr int blocks = 3;
+
+  ConstField values;
   PerAxis<float> scale;  // 1 / (2 h)
 
-  VOXMILL_SHARED Vector3 operator()(const Site& site) const {
-    const float* v = values + site.at;
-    return {scale.x * (v[site.after.x] - v[site.before.x]),
-            scale.y * (v[site.after.y] - v[site.before.y]),
-            scale.z * (v[site.after.z] - v[site.before.z])};
+  template <class At>
+  VOXMILL_SHARED Values<float, 3> operator()(const At& site) const {
+    const auto along = [&](int axis) {
+      return scale[axis] * (site.moved(axis, 1)[values] - site.moved(axis, -1)[values]);
+    };
+    return {{along(2), along(1), along(0)}};
   }
 };
 
 // A step of gradient vector flow (Xu and Prince 1998). The pull towards the gradient is taken at
 // the end of the step, so that however strong an edge is, it cannot overshoot.
 struct FlowStep {
+  static constexpr int outputs = 3;
+  static constexpr int batch = 1;
+  static constexpr int blocks = 2;
+
   ConstVectorField flow;
   CentralGradient gradient;
   PerAxis<float> spread;  // mu dt / h^2
   float stiffness;        // times the gradient, the root of the pull in one step
 
-  VOXMILL_SHARED Vector3 operator()(const Site& site) const {
-    const Vector3 slope = gradient(site);
-    const Vector3 pull{stiffness * slope.x, stiffness * slope.y, stiffness * slope.z};
-    const float kept = 1 / (1 + pull.x * pull.x + pull.y * pull.y + pull.z * pull.z);
+  template <class At>
+  VOXMILL_SHARED Values<float, 3> operator()(const At& site) const {
+    const Values<float, 3> slope = gradient(site);
+    const Vector3 pull{stiffness * slope.at[0], stiffness * slope.at[1], stiffness * slope.at[2]};
+    const float kept = quick_quotient(1, 1 + pull.x * pull.x + pull.y * pull.y + pull.z * pull.z);
     const auto next = [&](const ConstField& component, float target) {
-      const float* v = component.data + site.at;
+      const float v = site[component];
       const auto along = [&](int axis) {
-        return spread[axis] * ((v[site.before[axis]] - *v) + (v[site.after[axis]] - *v));
+        return spread[axis] *
+               ((site.moved(axis, -1)[component] - v) + (site.moved(axis, 1)[component] - v));
       };
-      return target + kept * (*v - target + (along(0) + along(1) + along(2)));
+      return target + kept * (v - target + (along(0) + along(1) + along(2)));
     };
-    return {next(flow.x, slope.x), next(flow.y, slope.y), next(flow.z, slope.z)};
+    return {{next(flow.x, slope.at[0]), next(flow.y, slope.at[1]), next(flow.z, slope.at[2])}};
   }
 };
 

@@ -14,6 +14,8 @@ namespace voxmill::internal::kernels {
 
 // The source, moved by `shift`, and continued past its edges.
 struct Extend {
+  static constexpr bool raises_alarm = true;
+
   ConstField source;
   Point shift;
   Boundary boundary;
@@ -89,17 +91,6 @@ struct WindowMedian {
   }
 };
 
-struct WindowExtreme {
-  float sign;  // 1 for the maximum, -1 for the minimum
-
-  template <class T>
-  VOXMILL_SHARED T over(const ConstField& window) const {
-    T extreme = sign * lanes_at<T>(window.data);
-    for_each_value<T>(window, [&](T value) { extreme = greater(extreme, sign * value); });
-    return sign * extreme;
-  }
-};
-
 struct alignas(16) Tap {
   Index offset;  // from the window's corner, in elements
   float weight;
@@ -125,6 +116,7 @@ struct WindowSum {
 template <class Rule>
 struct Windowed {
   static constexpr int batch = 1;
+  static constexpr bool raises_alarm = true;
 
   ConstField extended;
   Extent size;

@@ -81,6 +81,9 @@ struct Footprint {
   // What a runner takes beyond `memory` on each kind of device.
   Bytes cpu_scratch;
   Bytes gpu_scratch;
+  // The part of `memory` that comes from `allocate_spillable`. If there is any, the inputs may be
+  // spilled too, and that is faster than tiles.
+  Bytes spillable;
 };
 
 }  // namespace voxmill::internal::ops

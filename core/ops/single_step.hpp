@@ -6,9 +6,13 @@ namespace voxmill::internal::ops {
 
 enum class Watch { none, raises_alarm };
 
+// For work that raises the alarm if it is on a GPU.
+inline Watch on_gpu(const Device& device) {
+  return is_gpu(device) ? Watch::raises_alarm : Watch::none;
+}
+
 // The runner of an operation that is one call of work(source, target), where the source is the
-// item or just its first field. `work` owns what it needs, and with a field may take the monitor
-// too.
+// item or just its first field. `work` owns what it needs.
 template <class Work>
 std::unique_ptr<Runner> single_step(Device& device, Extent output, Work work,
                                     Watch watch = Watch::none) {
@@ -24,10 +28,8 @@ std::unique_ptr<Runner> single_step(Device& device, Extent output, Work work,
       if (item().targets.empty() && !output_) output_ = device_.allocate(extent_);
       result_ = item().targets.empty() ? output_.field() : item().targets[0];
     }
-    void advance(Monitor& monitor) override {
-      if constexpr (std::is_invocable_v<Work, ConstField, Field, Monitor&>) {
-        work_(item().field(), result_, monitor);
-      } else if constexpr (std::is_invocable_v<Work, const Item&, Field>) {
+    void advance(Monitor&) override {
+      if constexpr (std::is_invocable_v<Work, const Item&, Field>) {
         work_(item(), result_);
       } else {
         work_(item().field(), result_);

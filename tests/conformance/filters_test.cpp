@@ -49,6 +49,11 @@ const bool added = add_cases([] {
     }
     cases.push_back(gaussian_case({4, 5, 6}, {9, 30, 7}, boundary));
     cases.push_back(gaussian_case({40, 37, 300}, {3, 3, 3}, boundary));
+    // Wider than one pass takes, and than the taps that a block holds at once.
+    cases.push_back(gaussian_case({21, 150, 141}, {5, 17, 18}, boundary));
+    cases.push_back(rank_case("minimum", random_grid({20, 9, 133}, 1), {19, 1, 21}, boundary));
+    cases.push_back(rank_case("maximum", random_grid({3, 140, 35}, 1), {2, 131, 1}, boundary));
+    cases.push_back(rank_case("median", random_grid({21, 6, 35}, 1), {7, 2, 3}, boundary));
     cases.push_back(rank_case("median", random_grid({67, 35, 9}, 1), {3, 3, 3}, boundary));
     for (const char* operation : {"median", "minimum", "maximum"})
       cases.push_back(rank_case(operation, random_grid({2, 3, 4}, 1), {7, 12, 11}, boundary));

@@ -103,7 +103,7 @@ TEST_P(EveryOperation, GivesItsWholeResultInTilesOnAnyStrides) {
     return;
   }
   const Run tiled = compute(true);
-  EXPECT_GT(tiled.plan.at(0).tiles.count(), 2);
+  EXPECT_TRUE(tiled.plan.at(0).tiles.count() > 2 || tiled.plan[0].room_before_spilling);
   EXPECT_LE(tiled.peak, limit);
   EXPECT_LE(reference::relative_l2(tiled.result, whole.result), 1e-5);
 }
@@ -115,6 +115,23 @@ TEST_P(EveryOperation, StatesEnoughMemoryAndNotFarTooMuch) {
   EXPECT_LE(share, 1.1);
   EXPECT_GE(share, 0.6);
 }
+
+using SpillingOperation = EveryOperation;
+
+TEST_P(SpillingOperation, GivesItsWholeResultAsMemoryShrinks) {
+  const Run whole = compute();
+  for (const Index percent : {80, 50, 20}) {
+    device().ledger().limit = Bytes(whole.plan.at(0).memory.count() * percent / 100);
+    const Run short_of_memory = compute();
+    const auto& pass = short_of_memory.plan.at(0);
+    EXPECT_EQ(pass.room_before_spilling.has_value(), percent > 20) << percent;
+    EXPECT_EQ(pass.tiles.count() > 1, percent == 20) << percent;
+    EXPECT_LE(reference::relative_l2(short_of_memory.result, whole.result), 1e-5) << percent;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, SpillingOperation, ::testing::Values(std::tuple("deconvolve", "cuda")),
+                         [](const auto&) { return "deconvolve_cuda"; });
 
 std::vector<std::string> device_operations() {
   std::vector<std::string> names;

@@ -39,7 +39,8 @@ def both(voxmill, tmp_path, image, device):
         voxmill(name, "in.npy", "whole.npy", *flags, "--device", device)
         more = ("--device", device, "--memory", memory, *more)
         said = voxmill(name, "in.npy", "tiled.npy", *flags, *more).stderr
-        assert int(re.search(r"(\d+) tiles", said)[1]) >= 4
+        if device == "cpu" or "stays in host memory" not in said:
+            assert int(re.search(r"(\d+) tiles", said)[1]) >= 4
         return distance(np.load(tmp_path / "tiled.npy"), np.load(tmp_path / "whole.npy")), said
 
     return run
@@ -90,7 +91,7 @@ def test_the_other_operations_tile_exactly(both, call):
 )
 def test_deconvolution_leaves_no_seams(both, boundary, flags):
     apart, said = both(f"deconvolve --psf psf.npy --boundary {boundary} {flags}", "4MiB")
-    assert "exchange halos" in said
+    assert re.search("exchange halos|stays in host memory", said)
     assert apart < 1e-4
 
 

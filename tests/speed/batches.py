@@ -9,7 +9,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -74,29 +73,6 @@ class Bench:
         tifffile.imwrite("stack.tif", voxels, photometric="minisblack")
 
 
-def whole_job(bench: Bench) -> None:
-    """The first run starts with no compiled kernels, in Voxmill and in CuPy."""
-    os.environ["XDG_CACHE_HOME"] = os.environ["CUPY_CACHE_DIR"] = str(Path("cache").resolve())
-    ours = "voxmill deconvolve stack.tif sharp.tif --psf psf.tif --iterations 30"
-    ours += f" --quiet --device {bench.device}"
-    jobs = {
-        "rl, zero edges": f"{ours} --method rl --boundary zero".split(),
-        "default": ours.split(),
-    }
-    if bench.device != "cpu":
-        peers = str(Path(__file__).parents[2] / "scripts/peers.py")
-        jobs["CuPy"] = [sys.executable, peers, "--job", "stack.tif", "psf.tif", "sharp.tif"]
-    for name, command in jobs.items():
-        times = []
-        for _ in range(4):
-            Path("sharp.tif").unlink(missing_ok=True)
-            os.sync()
-            start = time.perf_counter()
-            subprocess.run(command, check=True)
-            times.append(f"{time.perf_counter() - start:.2f}")
-        print(f"whole job, {name}: {', '.join(times)} s", flush=True)
-
-
 def overlap(bench: Bench) -> None:
     names = [f"stack{i}.tif" for i in range(20)]
     for name in names:
@@ -145,7 +121,7 @@ def larger_than_memory(bench: Bench) -> None:
 
 def main() -> None:
     cases: dict[str, Callable[[Bench], None]] = {
-        case.__name__: case for case in (whole_job, overlap, many_files, larger_than_memory)
+        case.__name__: case for case in (overlap, many_files, larger_than_memory)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)

@@ -26,7 +26,7 @@ Grids grids_of(const Volume& volume) {
 }
 
 const std::vector<std::string>& device_names() {
-  static const std::vector<std::string> names{"cpu", "cuda", "cuda_fused"};
+  static const std::vector<std::string> names{"cpu", "cuda", "cuda_compiled", "cuda_cufft"};
   return names;
 }
 
@@ -34,7 +34,8 @@ void DeviceTest::open(const std::string& name, DeviceOptions options) {
   static const std::string why_no_gpu = list_devices().why_no_gpu;
   if (name != "cpu" && !why_no_gpu.empty()) GTEST_SKIP() << "needs a GPU, and " << why_no_gpu;
   options.poison = true;
-  if (name == "cuda_fused") options.fft = FftChoice::fused;
+  if (name == "cuda_compiled") options.kernels = KernelChoice::compiled;
+  if (name == "cuda_cufft") options.kernels = KernelChoice::cufft;
   device_ = open_device({name == "cpu" ? DeviceKind::cpu : DeviceKind::cuda}, monitor, options);
 }
 

@@ -58,6 +58,20 @@ TEST_F(Planning, AStepThatIteratesExchangesHalosInAPassOfItsOwn) {
   EXPECT_TRUE(plan({{"diffuse", {}}}, 2000).at(0).approximate);
 }
 
+TEST_F(Planning, DeconvolutionKeepsItsEstimatesOnTheHostSoonerThanTile) {
+  const auto psf = std::make_shared<const Volume>(Geometry{Shape::of({3, 3, 3})},
+                                                  std::vector<float>(27, 1));
+  const Recipe recipe{{"deconvolve", {{"psf", VolumeArgument(psf)}}}};
+  budget.spill_room = mebibytes(64'000);
+  EXPECT_FALSE(plan(recipe, 40'000).at(0).room_before_spilling);
+  const Plan spilled = plan(recipe, 10'000);
+  EXPECT_THAT(names(spilled), ElementsAre("deconvolve whole"));
+  EXPECT_TRUE(spilled[0].room_before_spilling);
+  EXPECT_THAT(names(plan(recipe, 3000)), ElementsAre("deconvolve tiled"));
+  budget.spill_room = mebibytes(1000);
+  EXPECT_THAT(names(plan(recipe, 10'000)), ElementsAre("deconvolve tiled"));
+}
+
 TEST_F(Planning, ACropAsksOnlyForItsBoxAndTheHalosBeforeIt) {
   const Plan passes =
       plan({{"gaussian", {{"sigma", "2"}}}, {"crop", {{"start", "100"}, {"size", "32"}}}}, 16);

@@ -170,7 +170,8 @@ void run_bench(const Call& call) {
       call.operands);
   if (flags.json) check_writable(*flags.json, writing);
   const auto device = open_device(call.device, call.terminal,
-                                  {.fft = flags.cufft ? FftChoice::cufft : FftChoice::automatic});
+                                  {.kernels = flags.cufft ? KernelChoice::cufft : KernelChoice::automatic});
+  device->patience = Patience::all;
   call.terminal.print(
       fmt::format("{} ({}, {})", device->info().id(), device->info().name, device->info().details));
   call.terminal.print(fmt::format("{:24}{:>12}{:>14}", "workload", "ms per step", "peak memory"));

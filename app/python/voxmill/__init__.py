@@ -11,6 +11,7 @@ from . import _core, _operations
 from ._devices import Device, devices
 from ._errors import BatchError, Error, OutOfMemoryError, UsageError, VoxmillWarning
 from ._files import view, write
+from ._kept import release_memory
 from ._operations import *  # noqa: F403
 from ._prepared import Iteration, Operation, prepare
 from ._recipes import run
@@ -29,6 +30,7 @@ __all__ = [
     "VoxmillWarning",
     "devices",
     "prepare",
+    "release_memory",
     "run",
     "view",
     "write",

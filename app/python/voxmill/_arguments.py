@@ -1,17 +1,22 @@
 """Keywords, turned into what the one validator behind every front end reads."""
 
+import math
 import numbers
 import os
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._arrays import lend_from_host
+from ._arrays import lend_from_host, on_host
 from ._errors import UsageError
 from ._volume import split
+
+# Comparing a larger array or file at each call would cost more than setting up.
+_MOST_COMPARED = 1 << 22
 
 
 def flag_name(keyword: str) -> str:
@@ -82,3 +87,36 @@ def arguments_of(keywords: Mapping[str, Any], operation: str = "") -> dict[str, 
         elif value:
             arguments[flag] = [_argument_of(keyword, one, port["kind"]) for one in value]
     return arguments
+
+
+def _identity_of(keyword: str, value: Any, kind: str | None) -> object:
+    if kind is None or isinstance(value, str | bytes | os.PathLike | numbers.Real):
+        text = text_of(keyword, value)
+        if not isinstance(value, str | bytes | os.PathLike) or not os.path.exists(text):
+            return text
+        if kind is not None or os.path.isdir(text):
+            return text, "the native code reads it again"
+        is_small = os.path.isfile(text) and os.path.getsize(text) <= _MOST_COMPARED
+        return (text, Path(text).read_bytes()) if is_small and os.access(text, os.R_OK) else None
+    if kind == "transform":
+        return _transform_of(keyword, value)
+    array, geometry = split(value)
+    if math.prod(getattr(array, "shape", ())) > _MOST_COMPARED:
+        return None
+    array = on_host(array)
+    return array.dtype, array.shape, array.tobytes(), repr(geometry)
+
+
+def identity_of(keywords: Mapping[str, Any], operation: str) -> list[object] | None:
+    """Equal for keywords that mean the same now as they did then. None if that is dear to tell."""
+    parts: list[object] = []
+    for keyword, value in keywords.items():
+        if value is None:
+            continue
+        port = _ports(operation).get(flag_name(keyword), {})
+        is_list = port.get("list") and isinstance(value, list | tuple)
+        values = [_identity_of(keyword, one, port.get("kind")) for one in (value if is_list else [value])]
+        if any(one is None for one in values):
+            return None
+        parts.append((keyword, values))
+    return parts

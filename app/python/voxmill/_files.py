@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from . import _core
+from . import _core, _kept
 from ._arguments import arguments_of
 from ._arrays import lend_from_host
 from ._errors import Error
@@ -19,7 +19,7 @@ PathLike = str | os.PathLike[str]
 def read(keywords: dict[str, Any]) -> Volume:
     path = keywords.pop("path")
     os.stat(path)
-    return adopt(_core.read(os.fsencode(path), arguments_of(keywords)))
+    return adopt(_kept.with_room(lambda: _core.read(os.fsencode(path), arguments_of(keywords))))
 
 
 def write(

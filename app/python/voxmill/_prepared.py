@@ -7,7 +7,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrays, _core, _devices
+from . import _arrays, _core, _devices, _kept
 from ._arguments import arguments_of
 from ._errors import UsageError
 from ._labelled import Labelled, is_labelled
@@ -128,6 +128,10 @@ class Operation:
             self._open = None
             _devices.put_back(name, device)
 
+    def _prepared(self) -> _core.Prepared:
+        assert self._open is not None
+        return self._open[2]
+
     def _opened(self, gpu: int | None) -> tuple[str, _core.Device, _core.Prepared]:
         name = "cpu" if self._job.on_host else self._wanted or "auto"
         if gpu is not None and name == "cpu":
@@ -166,7 +170,8 @@ class Operation:
         if target is None:
             name = usual_type if dtype is None else _arrays.type_name(dtype)
             axes = lent.axes if lent and (is_labelled(volume) or not self._job.on_host) else 3
-            result = _arrays.empty_beside(source, with_axes(sides, axes), name)
+            shape = with_axes(sides, axes)
+            result = _kept.with_room(lambda: _arrays.empty_beside(source, shape, name))
         elif dtype is not None and _arrays.type_name(dtype) != _arrays.type_name(target.dtype):
             raise UsageError(f"dtype is {dtype}, and out is {target.dtype}. Leave out dtype")
         elif isinstance(target, np.ndarray) and _arrays.is_exotic(target.dtype):
@@ -205,11 +210,3 @@ def prepare(operation: str | Callable[..., Any], /, **keywords: Any) -> Operatio
     name = (operation if isinstance(operation, str) else operation.__name__).replace("_", "-")
     device = keywords.pop("device", None)
     return Operation(_core.Job.of_operation(name, arguments_of(keywords, name)), device)
-
-
-def apply(name: str, keywords: dict[str, Any]) -> Any:
-    """The body of every operation's function."""
-    volume = keywords.pop("volume", NO_INPUT)
-    call = {key: keywords.pop(key, None) for key in ("out", "dtype", "callback")}
-    with prepare(name, **keywords) as operation:
-        return operation(volume, **call)

@@ -9,6 +9,7 @@ from typing import Any
 
 from ._arguments import flag_name, text_of
 from ._errors import Error, UsageError, in_keywords, report
+from ._kept import release_memory
 
 PROGRAM = Path(__file__).parent / "bin" / "voxmill"
 WRONG_CALL = 2
@@ -24,6 +25,7 @@ def run_program(command: str, keywords: Mapping[str, Any], operands: list[Any]) 
     # A path that begins with a dash must not be taken for a flag.
     paths = [os.fsdecode(operand) for operand in operands]
     words += [f"./{path}" if path.startswith("-") else path for path in paths]
+    release_memory()
     with subprocess.Popen(
         [PROGRAM, command, *words],
         stderr=subprocess.PIPE,

@@ -55,7 +55,7 @@ class CpuConvolver final : public Convolver {
         buffer_(device.allocate<Complex>(grid.spectrum_extent(), bytes_of<Element>)) {}
 
   Spectrum make_spectrum() override {
-    return device_.allocate<Complex>(grid().spectrum_extent(), bytes_of<Element>);
+    return {device_.allocate<Complex>(grid().spectrum_extent(), bytes_of<Element>)};
   }
 
   void transform(ConstField input, const Spectrum& spectrum) override {
@@ -63,7 +63,7 @@ class CpuConvolver final : public Convolver {
     load_padded(input, padding.x);
     forward_y(padding);
     const FieldOf<Complex> out = spectrum;
-    for_each_column(grid().size.y, grid().size.z,
+    for_each_column(grid().size.y, fft_z_.room(),
                     [&](Index y, Index block, Element* line, Element*) {
                       gather(padding.z, line, [&](Index z) { return work(z, y)[block]; });
                       fft_z_.run<Width>(line);
@@ -145,7 +145,7 @@ class CpuConvolver final : public Convolver {
                    // An odd number of vectors a row keeps the rows out of each other's cache sets.
                    const Index stride = (padded / Width | 1) * Width;
                    Group group{extent_.y, stride, std::vector<float>(stride * group_rows),
-                               std::vector<Element>(padded)};
+                               std::vector<Element>(std::max(padded, fft_x_.room()))};
                    for (Index index = begin; index < end; ++index) {
                      group.first = index * group_rows;
                      group.count = std::min(group_rows, extent_.rows() - group.first);
@@ -272,7 +272,7 @@ class CpuConvolver final : public Convolver {
   }
 
   void forward_y(const PerAxis<PaddedAxis>& padding) {
-    for_each_column(padding.z.length, padding.y.grid,
+    for_each_column(padding.z.length, fft_y_.room(),
                     [&](Index z, Index block, Element* line, Element*) {
                       Element* column = work(z, 0) + block;
                       gather(padding.y, line, [&](Index y) { return column[y * blocks_]; });
@@ -288,7 +288,7 @@ class CpuConvolver final : public Convolver {
     const float sign = direction == Direction::adjoint ? -1 : 1;
     const Index stride = grid().size.y * blocks_;
     for_each_column(
-        grid().size.y, padding.grid, [&](Index y, Index block, Element* line, Element* product) {
+        grid().size.y, fft_z_.room(), [&](Index y, Index block, Element* line, Element* product) {
           Element* column = work(0, y) + block;
           gather(padding, line, [&](Index z) { return column[z * stride]; });
           fft_z_.run<Width>(line);
@@ -306,7 +306,7 @@ class CpuConvolver final : public Convolver {
 
   void inverse_y(Extent kept) {
     const Index length = grid().size.y;
-    for_each_column(kept.z, length, [&](Index z, Index block, Element* line, Element*) {
+    for_each_column(kept.z, fft_y_.room(), [&](Index z, Index block, Element* line, Element*) {
       Element* column = work(z, 0) + block;
       for (Index y = 0; y < length; ++y) line[y] = column[y * blocks_].swapped();
       fft_y_.run<Width>(line);

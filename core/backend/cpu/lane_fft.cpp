@@ -3,8 +3,11 @@
 #include <cmath>
 #include <numbers>
 #include <stdexcept>
+#include <numeric>
+#include <utility>
 
 #include "kernels/butterflies.hpp"
+#include "backend/convolver.hpp"
 
 namespace voxmill::internal::backend::cpu {
 namespace {
@@ -42,19 +45,44 @@ void run_stage(int radix, Lanes<Width>* line, Index blocks, Index stride, const 
   });
 }
 
+// exp(-2 pi i part / whole)
+Complex turned(Index part, Index whole) {
+  const double angle =
+      -2 * std::numbers::pi * static_cast<double>(part % whole) / static_cast<double>(whole);
+  return {static_cast<float>(std::cos(angle)), static_cast<float>(std::sin(angle))};
+}
+
 }  // namespace
 
-LaneFft::LaneFft(Index length) : places_(static_cast<std::size_t>(length)) {
+LaneFft::LaneFft(Index length) {
+  is_fast_length(length) ? plan_stages(length) : plan_chirp(length);
+}
+
+void LaneFft::plan_chirp(Index length) {
+  const Index padded = fast_length_from(2 * length - 1);
+  plan_stages(padded);
+  inner_places_ = std::exchange(places_, std::vector<Index>(static_cast<std::size_t>(length)));
+  std::iota(places_.begin(), places_.end(), 0);
+  std::vector<Lanes<4>> line(static_cast<std::size_t>(padded));
+  for (Index k = 0; k < length; ++k) {
+    const Complex tap = chirp_.emplace_back(turned(k * k, 2 * length)).conjugate();
+    line[k].re[0] = tap.re;
+    line[k].im[0] = tap.im;
+    line[(padded - k) % padded] = line[k];
+  }
+  run_from<4>(0, line.data());
+  for (const Index place : inner_places_)
+    response_.push_back(Complex{line[place].re[0], line[place].im[0]} *
+                        (1 / static_cast<float>(padded)));
+}
+
+void LaneFft::plan_stages(Index length) {
+  places_.resize(static_cast<std::size_t>(length));
   for (Index span = length; span > 1;) {
     const int radix = next_radix(span);
     Stage stage{radix, span / radix, {}};
     for (Index j = 0; j < stage.stride; ++j) {
-      for (int r = 1; r < radix; ++r) {
-        const double angle =
-            -2 * std::numbers::pi * static_cast<double>(j * r) / static_cast<double>(span);
-        stage.twiddles.push_back(
-            {static_cast<float>(std::cos(angle)), static_cast<float>(std::sin(angle))});
-      }
+      for (int r = 1; r < radix; ++r) stage.twiddles.push_back(turned(j * r, span));
     }
     span = stage.stride;
     stages_.push_back(std::move(stage));
@@ -70,7 +98,27 @@ LaneFft::LaneFft(Index length) : places_(static_cast<std::size_t>(length)) {
 
 template <int Width>
 void LaneFft::run(Lanes<Width>* line) const {
-  if (!stages_.empty()) run_from<Width>(0, line);
+  if (!chirp_.empty()) {
+    run_by_chirp<Width>(line);
+  } else if (!stages_.empty()) {
+    run_from<Width>(0, line);
+  }
+}
+
+template <int Width>
+void LaneFft::run_by_chirp(Lanes<Width>* line) const {
+  const Index length = std::ssize(chirp_);
+  const Index padded = std::ssize(response_);
+  Lanes<Width>* const product = line + padded;
+  Simd<Width>::run([&] {
+    for (Index k = 0; k < padded; ++k) line[k] = k < length ? line[k] * chirp_[k] : Lanes<Width>{};
+    run_from<Width>(0, line);
+    // Swapped parts make the second transform an inverse one.
+    for (Index k = 0; k < padded; ++k)
+      product[k] = (line[inner_places_[k]] * response_[k]).swapped();
+    run_from<Width>(0, product);
+    for (Index k = 0; k < length; ++k) line[k] = product[inner_places_[k]].swapped() * chirp_[k];
+  });
 }
 
 // Depth first until a block fits in the first-level cache, then stage by stage.

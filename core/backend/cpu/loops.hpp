@@ -55,23 +55,23 @@ typename Rule::Result reduce(Extent extent, const Rule& rule) {
   return total;
 }
 
+// The ends of a row are set apart so that the rest can be vectorised.
 template <class Rule>
-void stencil(ConstField source, Field target, const Rule& rule) {
-  for_each_row(source.extent, [source, target, rule](Index z, Index y) {
-    const Extent extent = source.extent;
-    const float* row = source.row(z, y);
-    const float* front = source.row(std::max<Index>(z - 1, 0), y);
-    const float* back = source.row(std::min(z + 1, extent.z - 1), y);
-    const float* above = source.row(z, std::max<Index>(y - 1, 0));
-    const float* below = source.row(z, std::min(y + 1, extent.y - 1));
-    float* out = target.row(z, y);
+void stencil(const Targets<Rule::outputs>& targets, const Rule& rule) {
+  const Extent extent = targets.at[0].extent;
+  for_each_row(extent, [targets, rule, sides = as_ints(extent.z, extent.y, extent.x)](Index z,
+                                                                                      Index y) {
+    const auto visit = [&]<bool Inner>(int x) {
+      const VoxelReader<Inner> reader{as_ints(z, y, x), sides};
+      const auto result = rule(Site<VoxelReader<Inner>>{reader});
+      VOXMILL_UNROLLED
+      for (int i = 0; i < Rule::outputs; ++i) targets.at[i].row(z, y)[x] = result.at[i];
+    };
+    const int inner_end = std::max(sides.x - stencil_reach, stencil_reach);
     VOXMILL_INDEPENDENT
-    for (Index x = 1; x < extent.x - 1; ++x) {
-      out[x] = rule(
-          Neighbourhood{row[x], {front[x], above[x], row[x - 1]}, {back[x], below[x], row[x + 1]}});
-    }
-    for (const Index x : {Index{0}, extent.x - 1})
-      out[x] = rule(Neighbourhood::around(source, {z, y, x}));
+    for (int x = stencil_reach; x < inner_end; ++x) visit.template operator()<true>(x);
+    for (int x = 0; x < sides.x; x = x + 1 == stencil_reach ? inner_end : x + 1)
+      visit.template operator()<false>(x);
   });
 }
 

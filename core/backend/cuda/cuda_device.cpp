@@ -5,6 +5,7 @@
 #include "backend/cuda/cufft_plan.hpp"
 #include "backend/cuda/fused/fused_convolver.hpp"
 #include "backend/cuda/pitched_memory.hpp"
+#include "backend/cuda/jit/compiler.hpp"
 
 namespace voxmill::internal::backend::cuda {
 namespace {
@@ -43,14 +44,15 @@ Extent CudaDevice::largest_texture() const {
           attribute(cudaDevAttrMaxTexture3DWidth, ordinal)};
 }
 
+bool CudaDevice::compiles_for(Extent extent) const {
+  return (options_.kernels == KernelChoice::compiled || repays_compiling(extent)) &&
+         jit::why_no_compiler(limits_.architecture).empty();
+}
+
 std::unique_ptr<Convolver> CudaDevice::make_convolver(const ConvolutionGrid& grid) {
-  if (options_.fft == FftChoice::fused ||
-      (options_.fft != FftChoice::cufft &&
-       (grid.size.count() >= least_fused_grid || !has_cufft()))) {
-    if (auto convolver = fused::make_convolver(*this, grid, options_.fft != FftChoice::impatient))
-      return convolver;
-  }
-  return make_cufft_convolver(*this, grid);
+  auto convolver =
+      options_.kernels == KernelChoice::cufft ? nullptr : fused::make_convolver(*this, grid);
+  return convolver ? std::move(convolver) : make_cufft_convolver(*this, grid);
 }
 
 Index CudaDevice::upload(ConstStridedView source, Field target) {
@@ -101,6 +103,13 @@ std::unique_ptr<PitchedStorage> CudaDevice::allocate_rows(Bytes width, Index hei
         "filling memory");
   }
   return memory;
+}
+
+std::unique_ptr<PitchedStorage> CudaDevice::allocate_host_rows(Bytes width, Index height,
+                                                               Index depth,
+                                                               std::optional<Bytes> alignment) {
+  return std::make_unique<MappedMemory>(PitchedMemory::Request{width, height, depth, alignment},
+                                        info().ordinal, stream());
 }
 
 std::unique_ptr<Texture<float>> CudaDevice::make_scalar_texture(Extent extent) {

@@ -25,6 +25,13 @@ class CudaDevice final : public Device {
   const DeviceOptions& options() const { return options_; }
   const fused::GpuLimits& limits() const { return limits_; }
   jit::Library& kernels() { return kernels_; }
+  // Whether to compile for a volume or a grid of this extent.
+  bool compiles_for(Extent extent) const;
+  // It is waited for if the device has that much patience.
+  jit::FasterKernel faster_kernel(std::string source, Patience needed) {
+    return {kernels_, std::move(source),
+            patience >= needed || options_.kernels == KernelChoice::compiled};
+  }
 
   // Pinned memory into which the blocks of a reduction write their results.
   static constexpr Bytes partial_results_size{256 << 10};
@@ -52,6 +59,8 @@ class CudaDevice final : public Device {
  private:
   std::unique_ptr<PitchedStorage> allocate_rows(Bytes width, Index height, Index depth,
                                                 std::optional<Bytes> alignment) override;
+  std::unique_ptr<PitchedStorage> allocate_host_rows(Bytes width, Index height, Index depth,
+                                                     std::optional<Bytes> alignment) override;
   std::unique_ptr<Texture<float>> make_scalar_texture(Extent extent) override;
   std::unique_ptr<Texture<Texel4>> make_texel4_texture(Extent extent) override;
 

@@ -89,7 +89,7 @@ class CufftConvolver final : public Convolver {
   }
 
   Spectrum make_spectrum() override {
-    return device_.allocate<Complex>(grid().spectrum_extent(), bytes_of<Complex>);
+    return {device_.allocate<Complex>(grid().spectrum_extent(), bytes_of<Complex>)};
   }
 
   void transform(ConstField input, const Spectrum& spectrum) override {

@@ -9,7 +9,7 @@
 namespace voxmill::internal::backend::cuda {
 namespace {
 
-// The library is nearly 300 MB, and large grids do without it.
+// The library is nearly 300 MB, and nearly all grids do without it.
 void* cufft_library() {
   static void* const library =
       dlopen(fmt::format("libcufft.so.{}", CUFFT_VER_MAJOR).c_str(), RTLD_LAZY);

@@ -63,7 +63,7 @@ std::string what_is_missing(int ordinal) {
   const std::string compiler =
       jit::why_no_compiler(10 * attribute(cudaDevAttrComputeCapabilityMajor, ordinal) +
                            attribute(cudaDevAttrComputeCapabilityMinor, ordinal));
-  if (!compiler.empty()) return compiler + ", so FFTs are left to cuFFT, which is slower";
+  if (!compiler.empty()) return compiler + ", so rules cannot run, and FFTs and filters are slower";
   return has_cufft() ? "" : "cuFFT was not found, so FFTs with very long sides will fail";
 }
 

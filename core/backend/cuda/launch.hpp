@@ -2,6 +2,7 @@
 
 #include "backend/device.hpp"
 #include "backend/rule.hpp"
+#include "kernels/stencil.hpp"
 
 // The GPU's side of backend/loops.hpp, declared without CUDA's headers. loops.cuh defines it.
 
@@ -14,7 +15,7 @@ template <class Rule>
 typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule);
 
 template <class Rule>
-void stencil(Device& device, ConstField source, Field target, const Rule& rule);
+void stencil(Device& device, const Targets<Rule::outputs>& targets, const Rule& rule);
 
 template <class Rule>
 void sample(Device& device, const TextureOf<Rule>& texture, const SampleTargetOf<Rule>& target,

@@ -9,9 +9,7 @@ namespace voxmill::internal::backend::cuda {
 class LinkTotals {
  public:
   explicit LinkTotals(CudaDevice& device)
-      : stream_(device.stream()), on_device_(device.allocate<LinkSums>({1, 1, 1})) {
-    *static_cast<LinkSums*>(on_host_.get()) = {};
-  }
+      : stream_(device.stream()), on_device_(device.allocate<LinkSums>({1, 1, 1})) {}
 
   // Calls launch(totals), around which they are zeroed and fetched if the link has sums.
   template <class Launch>
@@ -20,6 +18,8 @@ class LinkTotals {
     if (has_sums) check(cudaMemsetAsync(totals, 0, sizeof(LinkSums), stream_), "filling memory");
     launch(totals);
     if (!has_sums) return;
+    // Only now, since pinning memory and freeing it stall the whole GPU.
+    if (!on_host_) on_host_ = make_pinned(bytes_of<LinkSums>);
     check(cudaMemcpyAsync(on_host_.get(), totals, sizeof(LinkSums), cudaMemcpyDefault, stream_),
           "copying");
     record(fetched_, stream_);
@@ -27,12 +27,12 @@ class LinkTotals {
 
   LinkSums latest() const {
     wait_for(fetched_);
-    return *static_cast<const LinkSums*>(on_host_.get());
+    return on_host_ ? *static_cast<const LinkSums*>(on_host_.get()) : LinkSums{};
   }
 
  private:
   cudaStream_t stream_;
-  PinnedMemory on_host_ = make_pinned(bytes_of<LinkSums>);
+  PinnedMemory on_host_;
   PitchedBuffer<LinkSums> on_device_;
   Event fetched_ = make_event();
 };

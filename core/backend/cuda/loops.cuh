@@ -20,7 +20,7 @@
 #define VOXMILL_GPU_REDUCE(Rule) \
   VOXMILL_GPU_LOOP(Rule::Result reduce<Rule>, (Device&, Extent, const Rule&))
 #define VOXMILL_GPU_STENCIL(Rule) \
-  VOXMILL_GPU_LOOP(void stencil<Rule>, (Device&, ConstField, Field, const Rule&))
+  VOXMILL_GPU_LOOP(void stencil<Rule>, (Device&, const Targets<Rule::outputs>&, const Rule&))
 #define VOXMILL_GPU_SAMPLE(Rule)      \
   VOXMILL_GPU_LOOP(void sample<Rule>, \
                    (Device&, const TextureOf<Rule>&, const SampleTargetOf<Rule>&, const Rule&))
@@ -68,15 +68,21 @@ Tiling tiling_for(Extent extent) {
   return {extent, {batch_of<Rule>(), tile_height, tile_width}};
 }
 
+template <class Rule, class Value>
+__device__ __forceinline__ void watch([[maybe_unused]] const Value& value,
+                                      [[maybe_unused]] int* alarm) {
+  if constexpr (requires { Rule::raises_alarm && is_finite(value); }) {
+    if (!is_finite(value)) *alarm = 1;
+  }
+}
+
 template <class Target, class Rule>
 __global__ void __launch_bounds__(tile_threads)
     generate_kernel(Tiling tiling, Target target, const __grid_constant__ Rule rule,
                     [[maybe_unused]] int* alarm) {
   visit_tile(tiling.corner(blockIdx.x), extent_of(target), rule, [&](Point p, const auto& value) {
     target.store(p, value);
-    if constexpr (requires { Rule::raises_alarm; }) {
-      if (!is_finite(value)) *alarm = 1;
-    }
+    watch<Rule>(value, alarm);
   });
 }
 
@@ -92,13 +98,16 @@ void generate(Device& device, const TargetOf<Rule>& target, const Rule& rule) {
 template <class Rule, class Result>
 __global__ void __launch_bounds__(tile_threads)
     reduce_kernel(Tiling tiling, Extent extent, const __grid_constant__ Rule rule,
-                  Result* partial_results) {
+                  Result* partial_results, [[maybe_unused]] int* alarm) {
   __shared__ alignas(Result) unsigned char storage[tile_threads * sizeof(Result)];
   auto* shared = reinterpret_cast<Result*>(storage);
   Result result{};
   for (unsigned tile = blockIdx.x; tile < tiling.blocks; tile += gridDim.x) {
     visit_tile(tiling.corner(tile), extent, rule,
-               [&](Point, const auto& value) { Rule::add(value, result); });
+               [&](Point, const auto& value) {
+      Rule::add(value, result);
+      watch<Rule>(value, alarm);
+    });
   }
   shared[threadIdx.x] = result;
   for (unsigned half = tile_threads / 2; half > 0; half /= 2) {
@@ -117,7 +126,7 @@ typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule) {
       static_cast<unsigned>(std::min<Index>({tiling.blocks, Index{8} * gpu.multiprocessors(),
                                              CudaDevice::partial_results_size / bytes_of<Result>}));
   auto* parts = static_cast<Result*>(gpu.partial_results());
-  reduce_kernel<<<blocks, tile_threads, 0, gpu.stream()>>>(tiling, extent, rule, parts);
+  reduce_kernel<<<blocks, tile_threads, 0, gpu.stream()>>>(tiling, extent, rule, parts, &gpu.alarm());
   check(cudaGetLastError(), "starting a reduction");
   gpu.synchronize();
   Result total{};
@@ -126,10 +135,11 @@ typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule) {
 }
 
 template <class Rule>
-void stencil(Device& device, ConstField source, Field target, const Rule& rule) {
-  const Tiling tiling(source.extent, stencil_tile);
-  stencil_kernel<<<tiling.blocks, stencil_threads, 0, CudaDevice::from(device).stream()>>>(
-      tiling, source, target, rule);
+void stencil(Device& device, const Targets<Rule::outputs>& targets, const Rule& rule) {
+  const Tiling tiling(targets.at[0].extent, stencil_tile);
+  const CudaDevice& gpu = CudaDevice::from(device);
+  stencil_kernel<<<tiling.blocks, stencil_threads, 0, gpu.stream()>>>(tiling, targets, rule,
+                                                                      &gpu.alarm());
   check(cudaGetLastError(), "starting a stencil");
 }
 
@@ -167,6 +177,7 @@ struct HardwareSampler {
 
 template <class Rule>
 struct Sampled {
+  static constexpr bool raises_alarm = true;
   static constexpr int batch = batch_of<Rule>();
 
   HardwareSampler<typename Rule::Texel> sampler;

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "backend/cuda/handles.hpp"
+#include "base/error.hpp"
 
 namespace voxmill::internal::backend::cuda {
 namespace {
@@ -59,6 +60,24 @@ PitchedMemory::~PitchedMemory() {
     cudaStreamSynchronize(stream_);
     cudaFree(data);
   }
+}
+
+MappedMemory::MappedMemory(const PitchedMemory::Request& request, int ordinal, cudaStream_t stream)
+    : stream_(stream) {
+  pitch = round_up(request.width, request.alignment.value_or(pitch_alignment(ordinal)));
+  const Bytes size = pitch * request.height * request.depth;
+  // Huge pages that all cores have touched are pinned several times as fast as cudaHostAlloc's.
+  memory_ = HostMemory::touched(size);
+  if (cudaHostRegister(memory_.data(), size.as_size_t(), cudaHostRegisterMapped) != cudaSuccess) {
+    cudaGetLastError();
+    throw OutOfMemory("not enough memory: {} of host memory could not be pinned", to_string(size));
+  }
+  cudaHostGetDevicePointer(&data, memory_.data(), 0);
+}
+
+MappedMemory::~MappedMemory() {
+  cudaStreamSynchronize(stream_);
+  cudaHostUnregister(memory_.data());
 }
 
 Bytes free_gpu_memory(int ordinal) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "backend/device.hpp"
+#include "data/host_memory.hpp"
 
 namespace voxmill::internal::backend::cuda {
 
@@ -30,6 +31,19 @@ class PitchedMemory final : public PitchedStorage {
  private:
   Allocator allocator_;
   cudaStream_t stream_;
+};
+
+// Pinned host memory that kernels can use like the GPU's own, at the speed of the bus.
+class MappedMemory final : public PitchedStorage {
+ public:
+  MappedMemory(const PitchedMemory::Request& request, int ordinal, cudaStream_t stream);
+  MappedMemory(const MappedMemory&) = delete;
+  MappedMemory& operator=(const MappedMemory&) = delete;
+  ~MappedMemory() override;
+
+ private:
+  cudaStream_t stream_;
+  HostMemory memory_;
 };
 
 // Free now, or held by the pool for reuse.

@@ -3,69 +3,79 @@
 #include "backend/cuda/tiling.cuh"
 #include "kernels/stencil.hpp"
 
-// Each thread owns four neighbours in x and marches along z, keeping three planes in registers.
-// Rows are whole multiples of 16 bytes, so the last quad of a row may reach into its padding.
-
+// Each thread owns four neighbours in x and marches along z, a rule's `batch` of planes at a time.
 namespace voxmill::internal::backend::cuda {
 
 inline constexpr int stencil_lanes = 32;
 inline constexpr int stencil_rows = 8;
 inline constexpr int stencil_threads = stencil_lanes * stencil_rows;
-// A multiprocessor of Turing holds four such blocks, and later ones run best with five.
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-inline constexpr int stencil_blocks = 4;
-#else
-inline constexpr int stencil_blocks = 5;
-#endif
-inline constexpr Extent stencil_tile(8, stencil_rows, Index{4} * stencil_lanes);
+inline constexpr Extent stencil_tile(16, stencil_rows, Index{4} * stencil_lanes);
 
-struct alignas(16) Quad {
-  float value[4];
+// Its loads count as free of side effects, so the compiler makes each of them once.
+struct QuadReader {
+  PerAxis<int> origin;
+  PerAxis<int> sides;
+
+  VOXMILL_SHARED float read([[maybe_unused]] const ConstField& field, [[maybe_unused]] int z,
+                            [[maybe_unused]] int y, [[maybe_unused]] int x) const {
+    float quad[4]{};
+#ifdef __CUDA_ARCH__
+    const float* row =
+        field.row(reflected(origin.z + z, sides.z), reflected(origin.y + y, sides.y));
+    if (x < 0 || x > 3) {
+      asm("ld.global.nc.f32 %0, [%1];" : "=f"(quad[0]) : "l"(row + reflected(origin.x + x, sides.x)));
+      return quad[0];
+    }
+    asm("ld.global.nc.v4.f32 {%0, %1, %2, %3}, [%4];"
+        : "=f"(quad[0]), "=f"(quad[1]), "=f"(quad[2]), "=f"(quad[3])
+        : "l"(row + origin.x));
+#endif
+    return quad[x & 3];
+  }
 };
 
 template <class Rule>
-__global__ void __launch_bounds__(stencil_threads, stencil_blocks)
-    stencil_kernel(Tiling tiling, ConstField source, Field target, Rule rule) {
-  const Extent extent = source.extent;
+__global__ void __launch_bounds__(stencil_threads, Rule::blocks)
+    stencil_kernel(Tiling tiling, const __grid_constant__ Targets<Rule::outputs> targets,
+                   const __grid_constant__ Rule rule, int* alarm) {
+  const Extent extent = targets.at[0].extent;
   const Point corner = tiling.corner(blockIdx.x);
-  const Point start{corner.z, corner.y + threadIdx.x / stencil_lanes,
-                    corner.x + Index{4} * (threadIdx.x % stencil_lanes)};
-  if (start.y >= extent.y || start.x >= extent.x) return;
-
-  const auto quad = [](const float* at) {
-    const float4 loaded = __ldg(reinterpret_cast<const float4*>(at));
-    return Quad{{loaded.x, loaded.y, loaded.z, loaded.w}};
-  };
-  const int last = static_cast<int>(smaller<Index>(extent.x - 1 - start.x, 4));
-  const Index up = start.y > 0 ? -source.row_stride : 0;
-  const Index down = start.y + 1 < extent.y ? source.row_stride : 0;
-  const int left = start.x > 0 ? -1 : 0;
-  const float* in = &source[start];
-  float* out = &target[start];
-  const int planes = static_cast<int>(smaller(tiling.tile.z, extent.z - start.z));
-  const int planes_behind = static_cast<int>(smaller(tiling.tile.z, extent.z - 1 - start.z));
-
-  Quad front = quad(in - (start.z > 0 ? source.plane_stride : 0));
-  Quad centre = quad(in);
-#pragma unroll 2
-  for (int i = 0; i < planes; ++i, in += source.plane_stride, out += target.plane_stride) {
-    const Quad back = quad(in + (i < planes_behind ? source.plane_stride : 0));
-    const Quad above = quad(in + up);
-    const Quad below = quad(in + down);
-    const float row[6] = {__ldg(in + left), centre.value[0], centre.value[1],
-                          centre.value[2],  centre.value[3], __ldg(in + last)};
-    Quad result;
+  QuadReader quads{as_ints(corner.z, corner.y + threadIdx.x / stencil_lanes,
+                           corner.x + Index{4} * (threadIdx.x % stencil_lanes)),
+                   as_ints(extent.z, extent.y, extent.x)};
+  auto& [z, y, x] = quads.origin;
+  if (y >= quads.sides.y || x >= quads.sides.x) return;
+  const auto end = static_cast<int>(smaller(corner.z + tiling.tile.z, extent.z));
+  float zero = 0;  // or NaN, once a result was not finite
+#pragma unroll 1
+  for (; z + Rule::batch <= end && x + 4 <= quads.sides.x; z += Rule::batch) {
 #pragma unroll
-    for (int j = 0; j < 4; ++j) {
-      result.value[j] =
-          rule(Neighbourhood{row[j + 1],
-                             {front.value[j], above.value[j], row[j]},
-                             {back.value[j], below.value[j], j < last ? row[j + 2] : row[j + 1]}});
+    for (int plane = 0; plane < Rule::batch; ++plane) {
+      Values<float, Rule::outputs> results[4];
+#pragma unroll
+      for (int j = 0; j < 4; ++j) results[j] = rule(Site<QuadReader>{quads, plane, 0, j});
+#pragma unroll
+      for (int i = 0; i < Rule::outputs; ++i) {
+        *reinterpret_cast<float4*>(&targets.at[i][{z + plane, y, x}]) = {
+            results[0].at[i], results[1].at[i], results[2].at[i], results[3].at[i]};
+#pragma unroll
+        for (const auto& result : results) zero = fmaf(result.at[i], 0, zero);
+      }
     }
-    *reinterpret_cast<Quad*>(out) = result;
-    front = centre;
-    centre = back;
   }
+  // The planes that fill no batch, and the end of a row that fills no quad.
+  const int columns = smaller(4, quads.sides.x - x);
+#pragma unroll 1
+  for (int left = (end - z) * columns; left-- > 0;) {
+    const VoxelReader<> voxels{{z + left / columns, y, x + left % columns}, quads.sides};
+    const auto result = rule(Site<VoxelReader<>>{voxels});
+#pragma unroll
+    for (int i = 0; i < Rule::outputs; ++i) {
+      targets.at[i][{voxels.origin.z, y, voxels.origin.x}] = result.at[i];
+      zero = fmaf(result.at[i], 0, zero);
+    }
+  }
+  if (zero != 0) *alarm = 1;
 }
 
 }  // namespace voxmill::internal::backend::cuda

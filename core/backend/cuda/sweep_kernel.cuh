@@ -1,7 +1,6 @@
 #pragma once
 
-#include <cuda_pipeline_primitives.h>
-
+#include "backend/cuda/async_copy.cuh"
 #include "backend/cuda/tiling.cuh"
 #include "kernels/boundary.hpp"
 #include "kernels/field.hpp"
@@ -29,19 +28,11 @@ struct Sweep {
   Boundary boundary;
   SweepTaps along_x;
   SweepTaps along_y;
-  bool add;  // to what the target holds
+  int* alarm;
 };
 
-// Out of line, since it is needed only at the edges.
-inline __device__ __noinline__ Index far_source_index(Index position, Index length,
-                                                      Boundary boundary) {
-  return source_index(position, length, boundary);
-}
-
 __device__ __forceinline__ Index sweep_source(const Sweep& sweep, int axis, Index position) {
-  const Index length = sweep.source.extent[axis];
-  return position >= 0 && position < length ? position
-                                            : far_source_index(position, length, sweep.boundary);
+  return quick_source(static_cast<int>(position), sweep.source.extent[axis], sweep.boundary);
 }
 
 // A filling zero times NaN or infinity spoils a voxel beyond the filter's reach. This uses none.
@@ -88,11 +79,11 @@ class RowQueue {
   }
   RowQueue(const RowQueue&) = delete;
   RowQueue& operator=(const RowQueue&) = delete;
-  __device__ ~RowQueue() { __pipeline_wait_prior(0); }
+  __device__ ~RowQueue() { wait_for_copies<0>(); }
 
   // This thread's part of a row. Rows are taken in order.
   __device__ void take(int row, float (&values)[XTaps + 3]) {
-    __pipeline_wait_prior(depth - 2);
+    wait_for_copies<depth - 2>();
     __syncwarp();
     request(row + depth - 1);
     const float4* quads = reinterpret_cast<const float4*>(rows_[row & (depth - 1)]) + threadIdx.x;
@@ -122,10 +113,10 @@ class RowQueue {
 #pragma unroll
       for (int i = 0; i < loads; ++i) {
         if (columns_[i] >= 0)
-          __pipeline_memcpy_async(cell(row, i), from + columns_[i], sizeof(float));
+          start_copy<1>(cell(row, i), from + columns_[i]);
       }
     }
-    __pipeline_commit();
+    end_batch_of_copies();
   }
 
   const Sweep& sweep_;
@@ -167,14 +158,11 @@ __global__ void __launch_bounds__(32)
     }
     if (row < first_stored) continue;
     float (&done)[4] = sums[YTaps - 1];
-    if (isnan(done[0] + done[1] + done[2] + done[3])) {
+    if (!is_finite(done[0] + done[1] + done[2] + done[3])) {
+      *sweep.alarm = 1;
 #pragma unroll
       for (int j = 0; j < 4; ++j)
         done[j] = exact_sum(sweep, {corner.z, corner.y + row - warm_up, x + j});
-    }
-    if (sweep.add) {
-#pragma unroll
-      for (int j = 0; j < 4; ++j) done[j] += out[j];
     }
     *reinterpret_cast<float4*>(out) = {done[0], done[1], done[2], done[3]};
     out += sweep.target.row_stride;

@@ -19,6 +19,18 @@ struct ColumnPass {
   int loaded;     // the positions from here on are padding
   int kept;       // the positions from here on are not stored
   Complex scale;  // for the real and imaginary parts of the spectrum
+  // For a spectrum that is not transformed along this axis: how many planes it has, and which of
+  // them stands at position 0.
+  int planes;
+  int centre_plane;
+
+  VOXMILL_SHARED Index start_of(unsigned column) const {
+    return column / run_length * run_stride + column % run_length;
+  }
+  // The plane that stands at a position, which has none if that is `planes` or more.
+  VOXMILL_SHARED int plane_at(int position, int length) const {
+    return position + centre_plane - (position + centre_plane < length ? 0 : length);
+  }
 };
 
 template <TileShape shape>
@@ -30,7 +42,7 @@ class Column {
       : pass_(pass), line_(line) {
     const unsigned column = block * shape.lines + line.index();
     exists_ = column < pass.columns;
-    start_ = column / pass.run_length * pass.run_stride + column % pass.run_length;
+    start_ = pass.start_of(column);
   }
 
   VOXMILL_SHARED bool exists() const { return exists_; }
@@ -50,6 +62,19 @@ class Column {
         }
       });
       line_.forward_first(j, v);
+    });
+  }
+
+  // The kernel goes through the same stages as the data, in a second tile.
+  VOXMILL_SHARED void load_planes() const {
+    line_.template share<Part::position_step>([&](int j) {
+      Complex v[Part::first];
+      unrolled<Part::first>([&](auto r) {
+        const int plane = pass_.plane_at(j + r * Part::position_step, shape.length());
+        v[r] = plane < pass_.planes ? load_constant(step(pass_.spectrum + start_, plane))
+                                    : Complex{};
+      });
+      line_.in_next_tile().forward_first(j, v);
     });
   }
 
@@ -74,12 +99,18 @@ class Column {
 #endif
   }
 
+  template <bool from_planes>
   VOXMILL_SHARED void multiply() const {
     line_.template share<Part::frequency_step>([&](int k) {
       Complex gains[Part::last];
-      const Complex* from = step(pass_.spectrum + start_, k);
-      unrolled<Part::last>(
-          [&](auto r) { gains[r] = load_constant(step(from, r * Part::frequency_step)); });
+      if constexpr (from_planes) {
+        line_.in_next_tile().read_last(k, gains);
+        dft<Part::last>(gains);
+      } else {
+        const Complex* from = step(pass_.spectrum + start_, k);
+        unrolled<Part::last>(
+            [&](auto r) { gains[r] = load_constant(step(from, r * Part::frequency_step)); });
+      }
       Complex v[Part::last];
       line_.read_last(k, v);
       dft<Part::last>(v);
@@ -161,14 +192,20 @@ VOXMILL_SHARED void inverse_columns(Block& block, const ColumnPass& pass) {
 }
 
 // Forward, times the spectrum, and back.
-template <TileShape shape, bool mapped, class Block>
+template <TileShape shape, bool mapped, bool from_planes = false, class Block>
 VOXMILL_SHARED void filter_columns(Block& block, const ColumnPass& pass) {
   on_columns<shape>(block, pass, [](const Column<shape>& column) {
     column.template load_positions<mapped>();
-    if constexpr (shape.lines < 16) column.prefetch_spectrum();
+    if constexpr (from_planes) column.load_planes();
+    if constexpr (!from_planes && shape.lines < 16) column.prefetch_spectrum();
   });
-  middle_phase<shape, true>(block, pass.twiddles);
-  on_columns<shape>(block, pass, [](const Column<shape>& column) { column.multiply(); });
+  if constexpr (shape.middle > 1) {
+    on_lines<shape>(block, pass.twiddles, [](const Line<shape>& line) {
+      line.template middle_stage<true>();
+      if constexpr (from_planes) line.in_next_tile().template middle_stage<true>();
+    });
+  }
+  on_columns<shape>(block, pass, [](const Column<shape>& column) { column.template multiply<from_planes>(); });
   middle_phase<shape, false>(block, pass.twiddles);
   on_columns<shape>(block, pass, [](const Column<shape>& column) { column.store_positions(); });
 }

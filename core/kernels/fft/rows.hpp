@@ -13,7 +13,12 @@ struct RowPass {
   const TwiddlePair* twiddles;
   const int* sources;  // as for a ColumnPass
   LinkSumsOf<double>* totals;
-  int* not_finite;  // set by a store of NaN or infinity, unless it is null
+  int* not_finite;  // set where a row holds NaN or infinity, unless it is null
+
+  // Frequency 0 is the sum of its row.
+  VOXMILL_SHARED void watch(const RowPair<float>& sums) const {
+    if (!is_finite(sums.first.re + sums.second.re) && not_finite != nullptr) *not_finite = 1;
+  }
 };
 
 // Spectrum rows are a multiple of this many elements apart.
@@ -153,6 +158,7 @@ class Rows {
       if (k < frequencies)
         pair = RowPair<float>::separate(at_k<decltype(round)::value>(),
                                         at_minus_k<decltype(round)::value>());
+      if (round == 0 && k == 0) pass_.watch(pair);
       to[0][round * shape.threads_per_line] = pair.first;
       if (widths_[1] > 0) to[1][round * shape.threads_per_line] = pair.second;
     });

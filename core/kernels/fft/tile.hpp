@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/butterflies.hpp"
+#include "kernels/maths.hpp"
 
 // The FFT that a GPU block does on a tile of lines in shared memory, in two or three stages.
 //
@@ -85,15 +86,19 @@ class Line {
   VOXMILL_SHARED int index() const { return index_; }
   VOXMILL_SHARED int rank() const { return rank_; }
 
+  VOXMILL_SHARED Line in_next_tile() const {
+    Line next = *this;
+    next.cells_ += shape.elements();
+    return next;
+  }
+
   // Shares out the items [0, Count) among the line's threads.
   template <int Count, class Body>
   VOXMILL_SHARED void share(const Body& body) const {
     if constexpr (Count <= shape.threads_per_line) {
       if (Count == shape.threads_per_line || rank_ < Count) body(rank_);
     } else {
-#ifdef __CUDA_ARCH__
-#pragma unroll 1
-#endif
+      VOXMILL_ROLLED
       for (int item = rank_; item < Count; item += shape.threads_per_line) body(item);
     }
   }

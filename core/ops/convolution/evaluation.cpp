@@ -84,8 +84,8 @@ std::vector<Weight> nonzero_weights(ConstStridedView kernel) {
 Evaluation cheapest_evaluation(const Volume& kernel, Extent image, Boundary boundary,
                                DeviceKind device) {
   const Extent size = kernel.extent();
-  const bool marches = WindowJob::repays_compiling(image) &&
-                       WindowJob{WindowJob::Kind::sum, size, boundary}.can_march(image);
+  const bool marches = repays_compiling(image) &&
+                       WindowJob::over_box(Gathering::dense, size, boundary).can_march(image);
   const Costs& on_gpu = marches ? marching_costs : gpu_costs;
   const Costs& costs = device == DeviceKind::cpu ? cpu_costs : on_gpu;
   const Extent grid = ConvolutionGrid::around(image, size, boundary).size;

@@ -14,7 +14,8 @@ class ByFft final : public Convolution {
         extent_(job.extent),
         convolver_(
             convolvers.on(ConvolutionGrid::around(job.extent, job.kernel.extent(), job.boundary))),
-        spectrum_(convolver_.make_spectrum()) {}
+        spectrum_(
+ convolver_.make_kernel_spectrum(job.kernel.extent(), job.kernel.extent().centre().z)) {}
 
   void load(ConstStridedView kernel) override {
     transform_kernel(device_, convolver_, kernel, kernel.extent.centre(), spectrum_);
@@ -42,9 +43,10 @@ class ByAxes final : public Convolution {
   void load(ConstStridedView kernel) override {
     filter_.reset();
     if (const auto factors = factors_of(kernel))
-      filter_ = std::make_unique<SeparableFilter>(device_, extent_, *factors, boundary_);
+      filter_ = std::make_unique<SeparableFilter>(device_, extent_, std::vector{*factors}, boundary_);
   }
   void apply(ConstField source, Field target) override { filter_->apply(source, target); }
+  bool raises_alarm() const override { return is_gpu(device_); }
 
  private:
   Device& device_;
@@ -65,13 +67,13 @@ class ByTaps final : public Convolution {
     std::vector<Weight> weights = nonzero_weights(kernel);
     for (auto& [p, weight] : weights)
       p = {window_.z - 1 - p.z, window_.y - 1 - p.y, window_.x - 1 - p.x};
-    WindowJob job{WindowJob::Kind::sum, window_, boundary_};
+    WindowJob job = WindowJob::over_box(Gathering::dense, window_, boundary_);
     if (job.can_march(extent_)) {
       job.weights.resize(window_.count());
       for (const auto& [p, weight] : weights)
         job.weights[(p.z * window_.y + p.y) * window_.x + p.x] = static_cast<float>(weight);
       marching_ = MarchingFilter::make(device_, extent_, job);
-      if (marching_) return;
+      if (marching_ && marching_->is_ready()) return;
     }
     if (!windows_) windows_ = std::make_unique<Windows>(device_, extent_, window_, boundary_);
     std::vector<Tap> taps;
@@ -87,14 +89,14 @@ class ByTaps final : public Convolution {
     count_ = static_cast<int>(taps.size());
   }
   void apply(ConstField source, Field target) override {
-    if (marching_) {
+    if (marching_ && marching_->is_ready()) {
       marching_->apply(source, target);
       return;
     }
     windows_->apply(source, target, window_,
                     WindowSum{reinterpret_cast<const Tap*>(taps_.field().data), count_});
   }
-  bool raises_alarm() const override { return marching_ != nullptr; }
+  bool raises_alarm() const override { return is_gpu(device_); }
 
  private:
   // With odd sides, a kernel keeps its centre when it is flipped.
@@ -136,12 +138,12 @@ std::unique_ptr<Convolution> ConvolutionJob::prepare(Convolvers& convolvers) con
 }
 
 Bytes ConvolutionJob::scratch_on(DeviceKind device) const {
-  const bool is_gpu = device == DeviceKind::cuda;
+  const bool on_gpu = device == DeviceKind::cuda;
   const Evaluation way = chosen_for(device);
   if (way != Evaluation::fft)
-    return float_volumes(extent, way == Evaluation::direct || is_gpu ? 1 : 0);
+    return float_volumes(extent, way == Evaluation::direct || on_gpu ? 1 : 0);
   const Extent grid = ConvolutionGrid::around(extent, kernel.extent(), boundary).size;
-  return float_volumes(grid, 2) + (is_gpu ? cufft_scratch(grid) : Bytes());
+  return float_volumes(grid, 1) + (on_gpu ? gpu_spectrum_size(kernel.extent(), grid) : float_volumes(grid, 1));
 }
 
 }  // namespace voxmill::internal::ops

@@ -31,7 +31,9 @@ Blur::Blur(Device& device, const Deconvolution& problem, std::vector<Psf> psfs)
       layout_(problem),
       psfs_(std::move(psfs)),
       convolver_(device.make_convolver(layout_.grid)),
-      transfer_(convolver_->make_spectrum()),
+      transfer_(problem.has_own_back_projector()
+                    ? convolver_->make_spectrum()
+                    : convolver_->make_kernel_spectrum(problem.psf, layout_.psf_origin.z)),
       coverage_table_(device.allocate(layout_.coverage)) {
   if (problem.has_own_back_projector()) back_projector_ = convolver_->make_spectrum();
 }
@@ -75,7 +77,7 @@ void Blur::use_channel(Index channel, Field scratch) {
 NoiseFitting Blur::measure_noise_fitting() {
   const Extent samples(1, 1, std::min<Index>(4 * layout_.grid.size.count(), 1 << 17));
   const Buffer on_device = device_.allocate(samples);
-  generate(device_, on_device.field(), PowerSample{transfer_, layout_.grid.size});
+  generate(device_, on_device.field(), PowerSample{transfer_, layout_.grid.size, transfer_.centre_plane.has_value()});
   Volume powers({Shape::of(samples)}, DType::float32);
   device_.download(on_device, powers.view());
   return NoiseFitting(powers.floats());

@@ -118,14 +118,15 @@ struct Deconvolve {
     Extent reach;
     for (int axis = 0; axis < 3; ++axis)
       reach[axis] = size[axis] / 2 * (boundary == Edges::open ? 1 : 2);
-    return {.output = input,
-            .reach = bounded ? std::optional(reach) : std::nullopt,
-            .memory = is_linear() ? wiener_memory(planned) : richardson_lucy_memory(planned),
-            .needs_finite_input = true,
-            .steps_alone = 1,
-            .margin = size,
-            .gpu_scratch =
-                cufft_scratch(ConvolutionGrid::around(planned.image, size, Boundary::zero).size)};
+    Footprint footprint{.output = input,
+                        .reach = bounded ? std::optional(reach) : std::nullopt,
+                        .memory = is_linear() ? wiener_memory(planned) : Bytes(),
+                        .needs_finite_input = true,
+                        .steps_alone = 1,
+                        .margin = size,
+                        .takes_any_pitch = true};
+    if (!is_linear()) state_richardson_lucy_memory(planned, footprint);
+    return footprint;
   }
 
   std::unique_ptr<Runner> prepare_tiled(Device& device, Device& host, const Tiles& tiles,

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "backend/loops.hpp"
 #include "kernels/deconvolution.hpp"
@@ -40,6 +41,8 @@ Observation observe(Device& device, const Item& item, const Background& backgrou
       background.automatic ? darkest_level(device, image) : static_cast<float>(background.level);
   const Tally signal = reduce(device, image.extent, TallySignal{image, level});
   const auto count = static_cast<double>(image.extent.count());
+  // The input is about to be refused, if it is checked at all.
+  if (!std::isfinite(signal.sum)) return {level, signal.sum, NAN, NAN};
   if (background.automatic) {
     monitor.notice(fmt::format("the background{} is {}; {} voxels below it are treated as zero",
                                place_of(item), level, signal.negative));

@@ -6,6 +6,7 @@
 #include "backend/device.hpp"
 #include "ops/psf/psf.hpp"
 #include "ops/runner.hpp"
+#include "ops/footprint.hpp"
 
 namespace voxmill::internal::ops {
 
@@ -43,7 +44,7 @@ struct Deconvolution {
 };
 
 // Every method but `wiener`. There is one PSF, or one for each channel, and each sums to 1.
-Bytes richardson_lucy_memory(const Deconvolution& problem);
+void state_richardson_lucy_memory(const Deconvolution& problem, Footprint& footprint);
 std::unique_ptr<Runner> make_richardson_lucy(Device& device, const Deconvolution& problem,
                                              std::vector<Psf> psfs);
 // For `accelerated` and `rl`: see Operation::prepare_tiled.

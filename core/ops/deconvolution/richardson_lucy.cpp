@@ -23,9 +23,10 @@ class RichardsonLucy final : public Runner {
     const Extent extent = blur_.layout().estimate;
     if (!tiles) blur_.chain().expect(RatioLink{}, problem.image);
     blur_.chain().expect(update_link({}, {}, {}), extent);
-    estimate_ = device.allocate(extent);
-    if (problem.is_accelerated()) ahead_ = device.allocate(extent);
-    if (problem.needs_rescaling()) spare_ = device.allocate(extent);
+    constexpr Bytes row_alignment(128);
+    estimate_ = device.allocate_spillable(extent, row_alignment);
+    if (problem.is_accelerated()) ahead_ = device.allocate_spillable(extent, row_alignment);
+    if (problem.needs_rescaling()) spare_ = device.allocate_spillable(extent, row_alignment);
     if (!tiles) return;
     stored_ = std::make_unique<StoredEstimate>(device, *host, *tiles, blur_.layout());
     observed_ = device.allocate(problem.image);
@@ -38,11 +39,16 @@ class RichardsonLucy final : public Runner {
     const Field latest = (stored_ ? stored_->latest() : estimate_.field()).crop(image);
     if (!problem_.needs_rescaling()) return {latest};
     if (!stored_) seen_ = light_seen({{}, estimate_.extent()});
-    const Field scaled = (stored_ ? stored_->spare() : spare_.field()).crop({{}, image.extent});
+    const Field scaled =
+        item().targets.empty() || !finished()
+            ? (stored_ ? stored_->spare() : spare_.field()).crop({{}, image.extent})
+            : item().targets[0];
     generate(holder(), scaled,
              Rescale{latest, static_cast<float>(seen_ > 0 ? observation_.sum / seen_ : 1), 0});
     return {scaled};
   }
+
+  bool raises_alarm() const override { return !stored_ && blur_.chain().raises_alarm(); }
 
   // The I-divergence per count, of the point that the latest step set out from.
   std::optional<double> misfit() const override { return momentum_.misfit(); }
@@ -178,10 +184,10 @@ class RichardsonLucy final : public Runner {
       inverse_spacing[axis] = static_cast<float>(1 / problem_.relative_spacing[axis]);
       stiffness += 4 * std::pow(inverse_spacing[axis], 2);
     }
-    generate(device_, spare_.field(),
+    stencil(device_, {spare_.field()},
              TotalVariationFactor{field, inverse_spacing, static_cast<float>(problem_.tv),
                                   static_cast<float>(problem_.tv * stiffness),
-                                  1 / std::max(observation_.mean, 1e-37F), seam});
+                                  1 / std::max(observation_.mean, 1e-37F), as_ints(seam.z, seam.y, seam.x)});
     std::swap(field, spare_);
   }
 
@@ -203,11 +209,16 @@ class RichardsonLucy final : public Runner {
 
 }  // namespace
 
-Bytes richardson_lucy_memory(const Deconvolution& problem) {
+void state_richardson_lucy_memory(const Deconvolution& problem, Footprint& footprint) {
   const Layout layout(problem);
+  const Extent grid = layout.grid.size;
   const Index estimates = (problem.is_accelerated() ? 2 : 1) + (problem.needs_rescaling() ? 1 : 0);
-  return float_volumes(layout.grid.size, problem.has_own_back_projector() ? 3 : 2) +
-         float_volumes(layout.estimate, estimates) + float_volumes(layout.coverage, 1);
+  footprint.spillable = float_volumes(layout.estimate, estimates);
+  footprint.memory =
+      footprint.spillable + float_volumes(grid, 1) + float_volumes(layout.coverage, 1);
+  footprint.cpu_scratch = float_volumes(grid, problem.has_own_back_projector() ? 2 : 1);
+  footprint.gpu_scratch = problem.has_own_back_projector() ? footprint.cpu_scratch
+                                                           : gpu_spectrum_size(problem.psf, grid);
 }
 
 std::unique_ptr<Runner> make_tiled_richardson_lucy(Device& device, Device& host, const Tiles& tiles,

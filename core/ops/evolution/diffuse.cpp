@@ -72,8 +72,15 @@ class DiffusionRunner final : public ResumableRunner {
       h_squared_[axis] = static_cast<float>(std::pow(input.relative_spacing()[axis], 2));
   }
 
-  Channels result() override { return {result_}; }
-  std::vector<Field> state() override { return {buffers_.latest()}; }
+  Channels result() override {
+    catch_up();
+    return {result_};
+  }
+  std::vector<Field> state() override {
+    catch_up();
+    return {buffers_.latest()};
+  }
+  bool raises_alarm() const override { return is_gpu(device_); }
 
   void measure(Device& holder, ConstField whole, Monitor& monitor) override {
     if (settings_.model == Model::perona_malik)
@@ -97,16 +104,35 @@ class DiffusionRunner final : public ResumableRunner {
     return kappa;
   }
 
+  void set_out(Monitor&) override { put_off_ = false; }
+
+  // A GPU takes two steps of heat in one pass over memory, unless the first is looked at.
   void advance(Monitor&) override {
-    const ConstField source = steps_done() == 0 ? item().field() : ConstField(buffers_.latest());
-    result_ = target_or(buffers_.spare());
-    if (settings_.model == Model::heat) {
-      stencil(device_, source, result_,
-              HeatStep{{dt_ / h_squared_.z, dt_ / h_squared_.y, dt_ / h_squared_.x}});
-    } else {
-      stencil(device_, source, result_,
-              PeronaMalikStep{h_squared_, static_cast<float>(1 / kappa_), dt_});
+    const bool pairs = settings_.model == Model::heat && is_gpu(device_) && !item().is_steered;
+    if (pairs && !put_off_ && steps_done() + 1 < step_limit()) {
+      put_off_ = true;
+      return;
     }
+    const Index count = std::exchange(put_off_, false) ? 2 : 1;
+    take_steps(steps_done() + 1 - count, count, target_or(buffers_.spare()));
+  }
+
+  void catch_up() {
+    if (std::exchange(put_off_, false)) take_steps(steps_done() - 1, 1, buffers_.spare());
+  }
+
+  void take_steps(Index first, Index count, Field target) {
+    const ConstField source = first == 0 ? item().field() : ConstField(buffers_.latest());
+    const PerAxis<float> weight{dt_ / h_squared_.z, dt_ / h_squared_.y, dt_ / h_squared_.x};
+    if (settings_.model == Model::perona_malik) {
+      stencil(device_, {target},
+              PeronaMalikStep{source, h_squared_, static_cast<float>(1 / kappa_), dt_});
+    } else if (count == 1) {
+      stencil(device_, {target}, HeatSteps<1>{source, weight});
+    } else {
+      stencil(device_, {target}, HeatSteps<2>{source, weight});
+    }
+    result_ = target;
     buffers_.swap();
   }
 
@@ -114,6 +140,7 @@ class DiffusionRunner final : public ResumableRunner {
   Diffuse settings_;
   float dt_;
   double kappa_ = 1;
+  bool put_off_ = false;
   PerAxis<float> h_squared_;
   PingPong<Buffer> buffers_;
   Field result_ = buffers_.latest();

@@ -34,7 +34,7 @@ class ArithmeticRunner final : public Runner {
       : device_(device), extent_(extent), kind_(kind), operand_(std::move(operand)) {}
 
   Channels result() override { return {result_}; }
-  bool raises_alarm() const override { return device_.info().kind == DeviceKind::cuda; }
+  bool raises_alarm() const override { return is_gpu(device_); }
 
  private:
   ConstField operand() const { return operand_.volume ? item().channels.at(1) : ConstField(); }

@@ -1,44 +1,14 @@
 #include <algorithm>
 
-#include "backend/field_tools.hpp"
-#include "backend/loops.hpp"
-#include "kernels/arithmetic.hpp"
 #include "ops/convolution/sources.hpp"
 #include "ops/filters/gaussian_kernel.hpp"
 #include "ops/filters/vector_output.hpp"
-#include "ops/single_step.hpp"
+#include "ops/filters/separable_step.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
 
 using Kernels = std::vector<SeparableKernel>;
-
-std::vector<SeparableFilter> filters_for(Device& device, Extent extent, const Kernels& kernels,
-                                         Boundary boundary) {
-  std::vector<SeparableFilter> filters;
-  filters.reserve(kernels.size());
-  for (const SeparableKernel& kernel : kernels)
-    filters.emplace_back(device, extent, kernel, boundary,
-                         filters.empty() ? nullptr : filters.data());
-  return filters;
-}
-
-// Filters with each kernel, and joins the results with join(so far, next).
-template <class Join>
-std::unique_ptr<Runner> joined_filters(Device& device, Extent extent, const Kernels& kernels,
-                                       Boundary boundary, Join join) {
-  return single_step(device, extent,
-                     [&device, join, filters = filters_for(device, extent, kernels, boundary),
-                      term = device.allocate(extent)](ConstField in, Field out) mutable {
-                       fill(device, out, 0);
-                       for (SeparableFilter& filter : filters) {
-                         filter.apply(in, term);
-                         generate(device, out, join(out, term));
-                       }
-                     });
-}
-
-Combine sum_of(ConstField a, ConstField b) { return {a, b, Operator::add}; }
 
 // The sum of centred kernels with odd sides.
 VolumeArgument summed_kernel(const Kernels& kernels, Extent reach) {
@@ -101,11 +71,12 @@ struct DifferenceOfGaussians {
     return {.output = input,
             .reach = wide(input).reach(),
             .memory = float_volumes(input.shape.extent(), 2),
+            .takes_any_pitch = true,
             .gpu_scratch = float_volumes(input.shape.extent(), 1)};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
-    return joined_filters(device, input.shape.extent(), terms(input), boundary, sum_of);
+    return separable_step(device, input.shape.extent(), terms(input), boundary);
   }
 };
 
@@ -143,6 +114,7 @@ struct Derivatives {
     return {.output = input,
             .reach = reach(input),
             .memory = float_volumes(input.shape.extent(), 2),
+            .takes_any_pitch = true,
             .gpu_scratch = float_volumes(input.shape.extent(), 1)};
   }
 };
@@ -161,7 +133,7 @@ struct LaplacianOfGaussian : Derivatives {
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
-    return joined_filters(device, input.shape.extent(), terms(input, 2), boundary, sum_of);
+    return separable_step(device, input.shape.extent(), terms(input, 2), boundary);
   }
 };
 
@@ -177,26 +149,35 @@ struct GradientMagnitude : Derivatives {
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
-    return joined_filters(device, input.shape.extent(), terms(input, 1), boundary,
-                          [](ConstField a, ConstField b) { return Hypotenuse{a, b}; });
+    return separable_step(device, input.shape.extent(), terms(input, 1), boundary, Gathering::length);
   }
 };
 
 class GradientRunner final : public Runner {
  public:
-  GradientRunner(VectorBuffer output, std::vector<SeparableFilter> filters)
-      : output_(std::move(output)), filters_(std::move(filters)) {}
+  GradientRunner(Device& device, Extent extent, const Kernels& kernels, Boundary boundary)
+      : watch_(on_gpu(device)), output_(device.allocate_vector(extent)) {
+    filters_.reserve(kernels.size());
+    for (const SeparableKernel& kernel : kernels) {
+      filters_.emplace_back(device, extent, SeparableFilter::job_of(extent, {kernel}, boundary),
+                            filters_.empty() ? nullptr : filters_.data());
+    }
+  }
 
-  Channels result() override { return {output_.x, output_.y, output_.z}; }
+  Channels result() override { return {result_.x, result_.y, result_.z}; }
+  bool raises_alarm() const override { return watch_ == Watch::raises_alarm; }
 
  private:
   void advance(Monitor&) override {
-    filters_[0].apply(item().field(), output_.x);
-    filters_[1].apply(item().field(), output_.y);
-    filters_[2].apply(item().field(), output_.z);
+    result_ = {target_or(output_.x, 0), target_or(output_.y, 1), target_or(output_.z, 2)};
+    filters_[0].apply(item().field(), result_.x);
+    filters_[1].apply(item().field(), result_.y);
+    filters_[2].apply(item().field(), result_.z);
   }
 
+  Watch watch_;
   VectorBuffer output_;
+  VectorField result_;
   std::vector<SeparableFilter> filters_;
 };
 
@@ -211,13 +192,12 @@ struct Gradient : Derivatives {
             .reach = reach(input),
             .memory = float_volumes(input.shape.extent(), 3),
             .item_outputs = 3,
+            .takes_any_pitch = true,
             .gpu_scratch = float_volumes(input.shape.extent(), 1)};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
-    const Extent extent = input.shape.extent();
-    return std::make_unique<GradientRunner>(device.allocate_vector(extent),
-                                            filters_for(device, extent, terms(input, 1), boundary));
+    return std::make_unique<GradientRunner>(device, input.shape.extent(), terms(input, 1), boundary);
   }
 };
 

@@ -4,8 +4,6 @@
 #include "backend/field_tools.hpp"
 #include "backend/loops.hpp"
 #include "kernels/fourier.hpp"
-#include "kernels/window.hpp"
-#include "ops/filters/any_size_dft.hpp"
 #include "ops/single_step.hpp"
 
 namespace voxmill::internal::ops {
@@ -63,6 +61,7 @@ struct BandPass {
     const auto fine = shortest.value_or(0).in_voxels(input, "shortest");
     const auto coarse = longest.value_or(0).in_voxels(input, "longest");
     for (int axis = 0; axis < 3; ++axis) {
+      if (input.shape.extent()[axis] == 1) continue;
       const auto side = static_cast<double>(band.grid[axis]);
       band.shortest[axis] = static_cast<float>(std::min(fine[axis] / side, 1e30));
       band.longest[axis] = static_cast<float>(std::min(coarse[axis] / side, 1e30));
@@ -72,28 +71,27 @@ struct BandPass {
 
   Footprint footprint(const Geometry& input) const {
     return {.output = input,
-            .memory = float_volumes(continued(input), 3) + float_volumes(input.shape.extent(), 1),
+            .memory = float_volumes(continued(input), 2) + float_volumes(input.shape.extent(), 1),
             .needs_finite_input = true,
-            .gpu_scratch = cufft_scratch(continued(input))};
+            .takes_any_pitch = true};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
     const Extent extent = input.shape.extent();
-    const Extent sides = continued(input);
-    auto convolver = device.make_convolver(periodic_grid(sides));
+    ConvolutionGrid grid{.size = periodic_grid(continued(input)).size, .boundary = boundary};
+    for (int axis = 0; axis < 3 && boundary != Boundary::zero; ++axis)
+      grid.margin[axis] = divide_up(grid.size[axis] - extent[axis], 2);
+    auto convolver = device.make_convolver(grid);
     Spectrum response = convolver->make_spectrum();
     generate(device, response.field(), gain(input));
-    const Point margin{(sides.z - extent.z) / 2, (sides.y - extent.y) / 2,
-                       (sides.x - extent.x) / 2};
-    return single_step(device, extent,
-                       [&device, margin, edge = boundary, convolver = std::move(convolver),
-                        response = std::move(response),
-                        padded = device.allocate(sides)](ConstField in, Field out) {
-                         generate(device, padded.field(), Extend{in, margin, edge});
-                         convolver->convolve(padded, response, Direction::forward, padded);
-                         generate(device, out,
-                                  Extend{padded, {-margin.z, -margin.y, -margin.x}, edge});
-                       });
+    const Watch watch = convolver->raises_alarm() ? Watch::raises_alarm : Watch::none;
+    return single_step(
+        device, extent,
+        [convolver = std::move(convolver), response = std::move(response)](ConstField in,
+                                                                           Field out) {
+          convolver->convolve(in, response, Direction::forward, out);
+        },
+        watch);
   }
 };
 
@@ -134,7 +132,7 @@ struct PowerSpectrum {
     return {.output = output,
             .memory = float_volumes(extent, 3),
             .needs_finite_input = true,
-            .gpu_scratch = cufft_scratch(extent) * 2};
+            .takes_any_pitch = true};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const;
@@ -158,25 +156,19 @@ Buffer hann_windows(Device& device, Extent extent) {
 class PowerRunner final : public Runner {
  public:
   PowerRunner(Device& device, Extent extent, const PowerSpectrum& settings)
-      : device_(device), logarithmic_(settings.log), output_(device.allocate(extent)) {
+      : device_(device),
+        logarithmic_(settings.log),
+        output_(device.allocate(extent)),
+        // No grid has rows of one voxel, and a zero beside it leaves its frequency 0 as it is.
+        convolver_(device.make_convolver({{extent.z, extent.y, std::max<Index>(extent.x, 2)}})),
+        spectrum_(convolver_->make_spectrum()) {
     if (settings.window == Window::hann) windows_ = hann_windows(device, extent);
-    if (periodic_grid(extent).size == extent) {
-      convolver_ = device.make_convolver(periodic_grid(extent));
-      spectrum_ = convolver_->make_spectrum();
-    } else {
-      any_size_.emplace(device, extent);
-    }
   }
 
-  Channels result() override { return {output_}; }
+  Channels result() override { return {result_}; }
+  bool raises_alarm() const override { return is_gpu(device_); }
 
  private:
-  ConstComplexField spectrum_of(ConstField source) {
-    if (any_size_) return any_size_->transform(source);
-    convolver_->transform(source, spectrum_);
-    return spectrum_;
-  }
-
   void advance(Monitor&) override {
     ConstField source = item().field();
     const auto count = static_cast<double>(source.extent.count());
@@ -185,18 +177,20 @@ class PowerRunner final : public Runner {
       generate(device_, output_.field(), Taper{source, windows_, mean});
       source = output_;
     }
-    generate(device_, output_.field(),
-             CentredPower{spectrum_of(source), source.extent,
+    convolver_->transform(source, spectrum_);
+    result_ = target_or(output_);
+    generate(device_, result_,
+             CentredPower{spectrum_, source.extent,
                           static_cast<float>(1 / std::sqrt(count)), logarithmic_});
   }
 
   Device& device_;
   bool logarithmic_;
   Buffer output_;
+  Field result_;
   Buffer windows_;
   std::unique_ptr<Convolver> convolver_;
   Spectrum spectrum_;
-  std::optional<AnySizeDft> any_size_;
 };
 
 std::unique_ptr<Runner> PowerSpectrum::prepare(Device& device, const Geometry& input,

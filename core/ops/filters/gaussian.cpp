@@ -1,6 +1,6 @@
 #include "ops/convolution/sources.hpp"
 #include "ops/filters/gaussian_kernel.hpp"
-#include "ops/single_step.hpp"
+#include "ops/filters/separable_step.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
@@ -34,11 +34,8 @@ struct Gaussian {
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
-    const Extent extent = input.shape.extent();
-    SeparableFilter filter(device, extent, GaussianKernel(sigma, input, "sigma").taps(), boundary);
-    return single_step(
-        device, extent,
-        [blur = std::move(filter)](ConstField in, Field out) mutable { blur.apply(in, out); });
+    return separable_step(device, input.shape.extent(),
+                          std::vector{GaussianKernel(sigma, input, "sigma").taps()}, boundary);
   }
 };
 

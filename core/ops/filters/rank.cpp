@@ -1,7 +1,7 @@
-#include "backend/marching_filter.hpp"
 #include "ops/filters/median_of_27.hpp"
 #include "ops/filters/windows.hpp"
-#include "ops/single_step.hpp"
+#include "ops/filters/separable_step.hpp"
+#include "ops/filters/cpu_median.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
@@ -30,25 +30,6 @@ void median_of_27_on_cpu(ConstField extended, Field target) {
           [&](int row, Lanes median) { Windows::store(target, {z, y + row, x}, median); });
     }
   });
-}
-
-// Null unless the device has a kernel for each of the one or two jobs, which are done in turn.
-std::unique_ptr<Runner> marching(Device& device, Extent extent,
-                                 const std::vector<WindowJob>& jobs) {
-  std::vector<std::unique_ptr<MarchingFilter>> filters;
-  filters.reserve(jobs.size());
-  for (const WindowJob& job : jobs) filters.push_back(MarchingFilter::make(device, extent, job));
-  if (!filters.front() || !filters.back()) return nullptr;
-  Buffer between = jobs.size() > 1 ? device.allocate(extent) : Buffer();
-  return single_step(
-      device, extent,
-      [filters = std::move(filters), between = std::move(between)](ConstField in, Field out,
-                                                                   Monitor& monitor) {
-        for (const auto& filter : filters) filter->wait(monitor);
-        if (between) filters.front()->apply(in, between);
-        filters.back()->apply(between ? ConstField(between.field()) : in, out);
-      },
-      Watch::raises_alarm);
 }
 
 // What the filters that pick one value from a box have in common.
@@ -119,43 +100,44 @@ struct Median : RankFilter {
           Watch::raises_alarm);
     }
 #endif
-    if (auto runner = marching(device, extent, {{WindowJob::Kind::median, box, boundary}}))
-      return runner;
+    auto marching =
+        MarchingFilter::make(device, extent, WindowJob::over_box(Gathering::median, box, boundary));
+    std::optional<Windows> windows;
+    if (!marching || !marching->is_ready()) windows.emplace(device, extent, box, boundary);
+    std::optional<CpuMedian> network;
+    if (!is_gpu(device) && box.count() <= CpuMedian::largest_window) network.emplace(extent, box);
     return single_step(
         device, extent,
-        [box, is_cube = is_of_27(input), windows = Windows(device, extent, box, boundary)](
-            ConstField in, Field out) {
-          if (is_cube) {
-            median_of_27_on_cpu(windows.extend(in, box), out);
+        [box, is_cube = is_of_27(input), network = std::move(network), marching = std::move(marching),
+         windows = std::move(windows)](ConstField in, Field out) {
+          if (!windows || (marching && marching->is_ready())) {
+            marching->apply(in, out);
+          } else if (is_cube) {
+            median_of_27_on_cpu(windows->extend(in, box), out);
+          } else if (network) {
+            network->apply(windows->extend(in, box), out);
           } else {
-            windows.apply(in, out, box, WindowMedian{});
+            windows->apply(in, out, box, WindowMedian{});
           }
-        });
+        },
+        on_gpu(device));
   }
 };
 
 // The extreme of a box is that along x, then y, then z.
 struct ExtremeFilter : RankFilter {
-  Footprint footprint(const Geometry& input) const { return footprint_with(input); }
+  Footprint footprint(const Geometry& input) const {
+    Footprint result = footprint_with(input);
+    result.cpu_scratch = Bytes();
+    return result;
+  }
 
-  std::unique_ptr<Runner> runner(Device& device, const Geometry& input, float sign) const {
+  std::unique_ptr<Runner> runner(Device& device, const Geometry& input, Gathering kind) const {
     const Extent extent = input.shape.extent();
     Extent box = window(input);
     // A longer one sees no other values.
     for (int axis = 0; axis < 3; ++axis) box[axis] = smaller(box[axis], 2 * extent[axis] + 1);
-    const auto kind = sign < 0 ? WindowJob::Kind::minimum : WindowJob::Kind::maximum;
-    std::vector<WindowJob> jobs{{kind, box, boundary}};
-    // A second pass over memory costs as much as loading this many values more.
-    if (box.z > 1 && box.y * box.x > box.x + 12)
-      jobs = {{kind, {1, box.y, box.x}, boundary}, {kind, {box.z, 1, 1}, boundary}};
-    if (auto runner = marching(device, extent, jobs)) return runner;
-    return single_step(
-        device, extent,
-        [box, sign, windows = Windows(device, extent, box, boundary)](ConstField in, Field out) {
-          windows.apply(in, out, {1, 1, box.x}, WindowExtreme{sign});
-          if (box.y > 1) windows.apply(out, out, {1, box.y, 1}, WindowExtreme{sign});
-          if (box.z > 1) windows.apply(out, out, {box.z, 1, 1}, WindowExtreme{sign});
-        });
+    return separable_step(device, extent, WindowJob::over_box(kind, box, boundary));
   }
 };
 
@@ -165,7 +147,7 @@ struct Minimum : ExtremeFilter {
   static constexpr auto example = "--size 1,5,5";
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
-    return runner(device, input, -1);
+    return runner(device, input, Gathering::minimum);
   }
 };
 
@@ -176,7 +158,7 @@ struct Maximum : ExtremeFilter {
   static constexpr auto example = "--size 1,5,5";
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
-    return runner(device, input, 1);
+    return runner(device, input, Gathering::maximum);
   }
 };
 

@@ -26,28 +26,6 @@ PerAxis<float> scaled(PerAxis<double> v, double factor) {
           static_cast<float>(v.x * factor)};
 }
 
-// On the CPU, the ends of a row are set apart so that the rest can be vectorised.
-template <class Target, class Rule>
-void generate_at_sites(Device& device, ConstField layout, const Target& target, const Rule& rule) {
-  if (device.info().kind != DeviceKind::cpu) {
-#if VOXMILL_CUDA
-    cuda::generate(device, target, AtSites<Rule>{layout, rule});
-#endif
-    return;
-  }
-  cpu::for_each_row(layout.extent, [layout, target, rule](Index z, Index y) {
-    const Index last = layout.extent.x - 1;
-    Site site = Site::of(layout, {z, y, 0});
-    target.store({z, y, 0}, rule(site));
-    site.before.x = -1;
-    site.after.x = 1;
-    VOXMILL_INDEPENDENT
-    for (Index x = 1; x < last; ++x)
-      target.store({z, y, x}, rule(Site{site.at + x, site.before, site.after}));
-    if (last > 0) target.store({z, y, last}, rule(Site::of(layout, {z, y, last})));
-  });
-}
-
 class TotalVariationRunner final : public ResumableRunner {
  public:
   TotalVariationRunner(Device& device, const Geometry& input, Index iterations,
@@ -57,11 +35,14 @@ class TotalVariationRunner final : public ResumableRunner {
         given_weight_(weight),
         inverse_h_(inverse_spacing(input)),
         estimates_(device.allocate(input.shape.extent()), device.allocate(input.shape.extent())),
-        dual_(device.allocate_vector(input.shape.extent())) {}
+        duals_(device.allocate_vector(input.shape.extent()),
+ device.allocate_vector(input.shape.extent())) {}
 
-  Channels result() override { return {estimates_.latest()}; }
+  Channels result() override { return {result_}; }
+  bool raises_alarm() const override { return is_gpu(device_); }
   std::vector<Field> state() override {
-    return {estimates_.latest(), estimates_.spare(), dual_.x, dual_.y, dual_.z};
+    const VectorField dual = duals_.latest();
+    return {estimates_.latest(), dual.x, dual.y, dual.z};
   }
 
   void measure(Device& holder, ConstField whole, Monitor& monitor) override {
@@ -71,9 +52,10 @@ class TotalVariationRunner final : public ResumableRunner {
  private:
   void set_out(Monitor&) override {
     tau_ = 1;
-    momentum_ = 0;
     for (Index step = 0; step < steps_done(); ++step) shorten_step();
-    for (const Buffer* component : {&dual_.x, &dual_.y, &dual_.z}) fill(device_, *component, 0);
+    if (steps_done() > 0) return;
+    const VectorField dual = duals_.latest();
+    stencil(device_, {dual.x, dual.y, dual.z}, FirstDual{item().field(), dual_step()});
   }
 
   // Neighbours differ least along the finest axis, where most of the difference is noise.
@@ -96,33 +78,37 @@ class TotalVariationRunner final : public ResumableRunner {
   void advance(Monitor&) override {
     const ConstField input = item().field();
     const ConstField latest = steps_done() > 0 ? ConstField(estimates_.latest()) : input;
-    const ConstField previous = steps_done() > 1 ? ConstField(estimates_.spare()) : input;
-    const double sigma = 1 / (tau_ * 4 * std::max(squared_length(inverse_h_), 1.0));
-    generate_at_sites(
-        device_, input, dual_.field(),
-        DualAscent{latest.data, previous.data, dual_.field(), static_cast<float>(momentum_),
-                   scaled(inverse_h_, sigma / weight_)});
-    generate_at_sites(
-        device_, input, estimates_.spare(),
-        PrimalDescent{latest.data, input.data, dual_.field(), scaled(inverse_h_, weight_),
-                      static_cast<float>(tau_ / (1 + tau_))});
+    const auto share = static_cast<float>(tau_ / (1 + tau_));
+    const auto momentum = static_cast<float>(shorten_step());
+    const VectorField dual = duals_.spare();
+    result_ = target_or(estimates_.spare());
+    stencil(device_, {result_, dual.x, dual.y, dual.z},
+            TotalVariationStep{latest, input, duals_.latest(), scaled(inverse_h_, weight_), share,
+                               momentum, dual_step()});
     estimates_.swap();
-    shorten_step();
+    duals_.swap();
   }
 
-  void shorten_step() {
-    momentum_ = 1 / std::sqrt(1 + tau_);
-    tau_ *= momentum_;
+  PerAxis<float> dual_step() const {
+    const double sigma = 1 / (tau_ * 4 * std::max(squared_length(inverse_h_), 1.0));
+    return scaled(inverse_h_, sigma / weight_);
+  }
+
+  // Gives the factor, which is also the momentum.
+  double shorten_step() {
+    const double factor = 1 / std::sqrt(1 + tau_);
+    tau_ *= factor;
+    return factor;
   }
 
   Device& device_;
   std::optional<double> given_weight_;
   PerAxis<double> inverse_h_;
   PingPong<Buffer> estimates_;
-  VectorBuffer dual_;
+  PingPong<VectorBuffer> duals_;
+  Field result_ = estimates_.latest();
   double weight_ = 1;
   double tau_ = 1;
-  double momentum_ = 0;
 };
 
 struct TvDenoise {
@@ -142,9 +128,10 @@ struct TvDenoise {
   Footprint footprint(const Geometry& input) const {
     return {.output = input,
             .reach = Extent(1, 1, 1),
-            .memory = float_volumes(input.shape.extent(), 5),
+            .memory = float_volumes(input.shape.extent(), 8),
             .needs_finite_input = true,
-            .steps_alone = iterations};
+            .steps_alone = iterations,
+            .takes_any_pitch = true};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
@@ -170,9 +157,9 @@ class FlowRunner final : public ResumableRunner {
   }
 
   Channels result() override {
-    const VectorField flow = flows_.latest();
-    return {flow.x, flow.y, flow.z};
+return {result_.x, result_.y, result_.z};
   }
+  bool raises_alarm() const override { return is_gpu(device_); }
   std::vector<Field> state() override {
     const VectorField flow = flows_.latest();
     return {flow.x, flow.y, flow.z};
@@ -187,18 +174,23 @@ class FlowRunner final : public ResumableRunner {
 
  private:
   void set_out(Monitor&) override {
-    step_.gradient.values = item().field().data;
-    generate_at_sites(device_, item().field(), flows_.latest(), step_.gradient);
+    result_ = flows_.latest();
+    step_.gradient.values = item().field();
+    const VectorField flow = flows_.latest();
+    if (steps_done() == 0) stencil(device_, {flow.x, flow.y, flow.z}, step_.gradient);
   }
 
   void advance(Monitor&) override {
     step_.flow = flows_.latest();
-    generate_at_sites(device_, item().field(), flows_.spare(), step_);
+    const VectorField spare = flows_.spare();
+    result_ = {target_or(spare.x, 0), target_or(spare.y, 1), target_or(spare.z, 2)};
+    stencil(device_, {result_.x, result_.y, result_.z}, step_);
     flows_.swap();
   }
 
   Device& device_;
   PingPong<VectorBuffer> flows_;
+  VectorField result_ = flows_.latest();
   FlowStep step_{};
   double unit_stiffness_ = 0;  // for an edge map whose values span 1
 };
@@ -226,7 +218,8 @@ struct GradientVectorFlow {
             .memory = float_volumes(input.shape.extent(), 6),
             .needs_finite_input = true,
             .item_outputs = 3,
-            .steps_alone = iterations};
+            .steps_alone = iterations,
+            .takes_any_pitch = true};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {

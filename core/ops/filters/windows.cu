@@ -4,7 +4,6 @@
 
 VOXMILL_GPU_GENERATE(Extend);
 VOXMILL_GPU_GENERATE(Windowed<WindowMedian>);
-VOXMILL_GPU_GENERATE(Windowed<WindowExtreme>);
 VOXMILL_GPU_GENERATE(Windowed<WindowSum>);
 
 namespace voxmill::internal::backend::cuda {

@@ -17,10 +17,10 @@ class Windows {
         boundary_(boundary),
         buffer_(device.allocate(extended_extent(extent, largest_window))) {}
 
-  // Rows are long enough to be read in whole vectors.
+  // Rows are long enough to be read in whole vectors of any width.
   static Extent extended_extent(Extent extent, Extent window) {
     return {extent.z + window.z - 1, extent.y + window.y - 1,
-            round_up(extent.x, lanes) + window.x - 1};
+            round_up(extent.x, 16) + window.x - 1};
   }
   Index offset(Point p) const { return buffer_.field().offset(p); }
 
@@ -44,8 +44,9 @@ class Windows {
   }
 
   // Leaves out the lanes that lie past the end of the row.
-  static void store(const Field& target, Point p, Lanes values) {
-    if (p.x + lanes <= target.extent.x) {
+  template <class Vector>
+  static void store(const Field& target, Point p, Vector values) {
+    if (p.x + bytes_of<Vector> / bytes_of<float> <= target.extent.x) {
       std::memcpy(&target[p], &values, sizeof values);
     } else {
       for (Index i = 0; p.x + i < target.extent.x; ++i) (&target[p])[i] = values[i];

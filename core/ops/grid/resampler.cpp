@@ -52,6 +52,56 @@ std::optional<SeparableKernel> prefilter_for(const Resampling& job, const Geomet
   return kernel;
 }
 
+// Where a row of the output runs along a row of the input, as in every scaling, the CPU first makes
+// that one row of those around it. It also works out the taps along x only once.
+template <int Most>
+void interpolate_rows(Field target, const Interpolate<Most>& job) {
+  const Extent sides = job.source.extent;
+  const auto position = [&](int axis, Point p) {
+    return job.map.position(axis, p + job.origin) - job.corner[axis];
+  };
+  const auto is_inside = [&](int axis, double at) { return at >= -0.5 && at <= job.end[axis]; };
+  std::vector<std::optional<SplineTaps<Most>>> along_x(static_cast<std::size_t>(target.extent.x));
+  for (Index x = 0; x < target.extent.x; ++x) {
+    if (const double at = position(2, {0, 0, x}); is_inside(2, at))
+      along_x[x].emplace(at, job.taps.x, static_cast<int>(sides.x));
+  }
+  parallel_for(target.extent.rows(), grain_for(target.extent.x), [&](Index begin, Index end) {
+    std::vector<float> storage(static_cast<std::size_t>(sides.x));
+    cpu::run_vectorised([&, line = storage.data()] {
+      for (Index row = begin; row < end; ++row) {
+        const Point p{row / target.extent.y, row % target.extent.y, 0};
+        if (!is_inside(0, position(0, p)) || !is_inside(1, position(1, p))) {
+          std::fill_n(&target[p], target.extent.x, job.fill);
+          continue;
+        }
+        const SplineTaps<Most> z(position(0, p), job.taps.z, static_cast<int>(sides.z));
+        const SplineTaps<Most> y(position(1, p), job.taps.y, static_cast<int>(sides.y));
+        std::fill_n(line, sides.x, 0.0F);
+        for (int i = 0; i < z.count * y.count; ++i) {
+          const float weight = z.weights[i / y.count] * y.weights[i % y.count];
+          const float* values = job.source.row(z.indices[i / y.count], y.indices[i % y.count]);
+          VOXMILL_INDEPENDENT
+          for (Index x = 0; x < (weight != 0 ? sides.x : 0); ++x) line[x] += weight * values[x];
+        }
+        for (Index x = 0; const auto& taps : along_x)
+          (&target[p])[x++] = taps ? taps->sum([&](int column) { return line[column]; }) : job.fill;
+      }
+    });
+  });
+}
+
+template <int Most>
+void interpolate(Device& device, Field target, const Interpolate<Most>& job) {
+  const auto& [z, y, x] = job.map.matrix;
+  if (Most > 1 && !is_gpu(device) && z.x == 0 && y.x == 0 && x.z == 0 && x.y == 0 &&
+      std::abs(x.x) < 16) {
+    interpolate_rows(target, job);
+  } else {
+    generate(device, target, job);
+  }
+}
+
 // The voxels between which a box of the output lies, and `reach` more on each side.
 Box box_read(const VoxelMap& map, const Box& output, Extent reach) {
   constexpr double furthest = 1e15;
@@ -109,6 +159,8 @@ Index rounded_side(double length) {
 }
 
 Footprint Resampling::footprint(const Geometry& input) const {
+  if (const auto [z, y, x] = input.shape.extent(); std::max({z, y, x}) > 2'000'000'000)
+    throw Error("resampling takes sides of at most 2e9 voxels. Crop the input first");
   const auto prefilter = prefilter_for(*this, input);
   const PerAxis<int> taps = taps_for(*this, input.shape.extent());
   Extent reach;
@@ -136,21 +188,30 @@ std::unique_ptr<Runner> Resampling::prepare(Device& device, const Geometry& inpu
   std::optional<SeparableFilter> prefilter;
   Buffer filtered;
   if (const auto kernel = prefilter_for(*this, input)) {
-    prefilter.emplace(device, window.input, *kernel, Boundary::reflect);
+    prefilter.emplace(device, window.input, std::vector{*kernel}, Boundary::reflect);
     filtered = device.allocate(window.input);
   }
-  return single_step(device, window.output,
-                     [&device, rule = Interpolate{{}, map, taps_for(*this, input.shape.extent())},
-                      prefilter = std::move(prefilter),
-                      filtered = std::move(filtered)](const Item& item, Field out) mutable {
-                       if (prefilter) prefilter->apply(item.field(), filtered);
-                       rule.source = prefilter ? ConstField(filtered) : item.field();
-                       rule.fill = item.fill;
-                       rule.origin = item.origin;
-                       for (int axis = 0; axis < 3; ++axis)
-                         rule.corner[axis] = static_cast<double>(item.corners.at(0)[axis]);
-                       generate(device, out, rule);
-                     });
+  // Without a prefilter, no kernel would see every voxel of the input.
+  const Watch watch = prefilter || spline != Spline::cubic ? on_gpu(device) : Watch::none;
+  return single_step(
+      device, window.output,
+      [&device, job = InterpolationJob{{}, map, taps_for(*this, input.shape.extent())},
+       prefilter = std::move(prefilter),
+       filtered = std::move(filtered)](const Item& item, Field out) mutable {
+        if (prefilter) prefilter->apply(item.field(), filtered);
+        job.source = prefilter ? ConstField(filtered) : item.field();
+        job.fill = item.fill;
+        job.origin = item.origin;
+        for (int axis = 0; axis < 3; ++axis) {
+          job.corner[axis] = static_cast<double>(item.corners.at(0)[axis]);
+          job.end[axis] = static_cast<double>(job.source.extent[axis]) - 0.5;
+        }
+        const int most = std::max({job.taps.z, job.taps.y, job.taps.x});
+        if (most == 1) interpolate(device, out, Interpolate<1>{job});
+        if (most == 2) interpolate(device, out, Interpolate<2>{job});
+        if (most == 4) interpolate(device, out, Interpolate<4>{job});
+      },
+      watch);
 }
 
 }  // namespace voxmill::internal::ops

@@ -20,10 +20,6 @@ ConvolutionGrid period_of(Extent extent, Boundary boundary) {
   return grid;
 }
 
-bool is_fast(Extent period) {
-  return is_fast_length(period.z) && is_fast_length(period.y) && is_fast_length(period.x);
-}
-
 Buffer gains_for(Device& device, Extent period, int spacing) {
   const Extent table(1, 3, std::max({period.z, period.y, period.x}));
   std::vector<double> gains(static_cast<std::size_t>(table.count()));
@@ -41,35 +37,18 @@ Buffer gains_for(Device& device, Extent period, int spacing) {
 }  // namespace
 
 PoissonSolver::PoissonSolver(Convolvers& convolvers, Extent extent, Boundary boundary, int spacing)
-    : device_(convolvers.device()), boundary_(boundary) {
-  const ConvolutionGrid grid = period_of(extent, boundary);
-  gains_ = gains_for(device_, grid.size, spacing);
-  if (is_fast(grid.size)) {
-    convolver_ = &convolvers.on(grid);
-    spectrum_ = convolver_->make_spectrum();
-    generate(device_, spectrum_.field(), InverseLaplacian{gains_});
-  } else {
-    dft_ = std::make_unique<AnySizeDft>(device_, grid.size);
-    periodic_ = device_.allocate(grid.size);
-  }
+    : convolver_(convolvers.on(period_of(extent, boundary))),
+      spectrum_(convolver_.make_spectrum()) {
+  const Buffer gains = gains_for(convolvers.device(), convolver_.grid().size, spacing);
+  generate(convolvers.device(), spectrum_.field(), InverseLaplacian{gains});
 }
 
 Bytes PoissonSolver::memory(Extent extent, Boundary boundary) {
-  const Extent period = period_of(extent, boundary).size;
-  return float_volumes(period, is_fast(period) ? 2 : 5);
+  return float_volumes(period_of(extent, boundary).size, 2);
 }
 
 void PoissonSolver::solve(ConstField source, Field target) {
-  if (convolver_ != nullptr) {
-    convolver_->convolve(source, spectrum_, Direction::forward, target);
-    return;
-  }
-  // The Hartley transform is real, and its own inverse.
-  const Field periodic = periodic_;
-  const float scale = 1 / static_cast<float>(periodic.extent.count());
-  generate(device_, periodic, Continued{source, boundary_});
-  generate(device_, periodic, Hartley{dft_->transform(periodic), scale, {gains_}});
-  generate(device_, target, Hartley{dft_->transform(periodic), 1, {}});
+  convolver_.convolve(source, spectrum_, Direction::forward, target);
 }
 
 }  // namespace voxmill::internal::ops

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "ops/convolution/method.hpp"
-#include "ops/filters/any_size_dft.hpp"
 
 namespace voxmill::internal::ops {
 
@@ -16,15 +15,8 @@ class PoissonSolver {
   void solve(ConstField source, Field target);
 
  private:
-  Device& device_;
-  Boundary boundary_;
-  Buffer gains_;
-  // Where the period suits it.
-  Convolver* convolver_ = nullptr;
+  Convolver& convolver_;
   Spectrum spectrum_;
-  // Otherwise.
-  std::unique_ptr<AnySizeDft> dft_;
-  Buffer periodic_;
 };
 
 }  // namespace voxmill::internal::ops

@@ -8,6 +8,7 @@
 #include "reference/deconvolution.hpp"
 #include "support/files.hpp"
 #include "support/on_device.hpp"
+#include "kernels/fft/general.hpp"
 
 namespace voxmill::internal::testing {
 namespace {
@@ -34,32 +35,89 @@ struct EmulatedBlock {
   }
 };
 
+constexpr GpuLimits turing{75, Bytes(64 << 10), Bytes(64 << 10), 65536, 1024};
+constexpr GpuLimits ada{89, Bytes(99 << 10), Bytes(100 << 10), 65536, 1536};
+constexpr GpuLimits hopper{90, Bytes(227 << 10), Bytes(228 << 10), 65536, 2048};
+
 template <class Arguments, class Kernel>
-void emulate(const TileShape& shape, Arguments arguments, const PaddedAxis& axis,
+void emulate(int threads, int lines, Index elements, const Arguments& arguments,
              const Kernel& kernel) {
-  const std::vector<TwiddlePair> twiddles = twiddles_for(shape);
-  const std::vector<int> sources = sources_for(axis);
-  arguments.twiddles = twiddles.data();
-  arguments.sources = sources.data();
-  if constexpr (std::is_same_v<Arguments, ColumnPass>)
-    arguments.loaded = arguments.kept = static_cast<int>(axis.length);
-  const unsigned blocks = blocks_for(arguments, shape);
+  const unsigned blocks = blocks_for(arguments, lines);
   for (unsigned number = 0; number < blocks; ++number) {
-    EmulatedBlock block{shape.threads(), blocks, number,
-                        std::vector<Complex>(shape.elements(), {NAN, NAN})};
-    kernel(block, arguments);
+    EmulatedBlock block{threads, blocks, number, std::vector<Complex>(2 * elements, {NAN, NAN})};
+    kernel(block);
   }
 }
 
-// Convolves with the kernel, multiplies by the image in a link, and convolves again.
-template <TileShape z, TileShape y, TileShape x, bool mapped, int width>
-void expect_a_right_chain(Index depth, Index height, Boundary boundary,
-                          const std::string& boundary_name) {
-  const Int3 size{depth, height, width};
+// The kernels of one axis, as they would be compiled for its tile.
+template <TileShape shape, bool mapped, int width = 0>
+struct Compiled {
+  static constexpr Index length = shape.length();
+
+  template <class Arguments>
+  static void run(Arguments pass, Ways ways, const UpdateLink& link) {
+    const std::vector<TwiddlePair> twiddles = twiddles_for(shape);
+    pass.twiddles = twiddles.data();
+    emulate(shape.threads(), shape.lines, shape.elements(), pass, [&](EmulatedBlock& block) {
+      if constexpr (std::is_same_v<Arguments, RowPass>) {
+        if (!ways.inverse) return forward_rows<shape, mapped>(block, pass);
+        if (!ways.forward) return inverse_rows<shape, false>(block, pass);
+        link_rows<shape, mapped, width * shape.first / length>(block, pass, link);
+      } else {
+        if (!ways.inverse) return forward_columns<shape, mapped>(block, pass);
+        if (!ways.forward) return inverse_columns<shape, false>(block, pass);
+        if (pass.planes > 0) return filter_columns<shape, mapped, true>(block, pass);
+        filter_columns<shape, mapped>(block, pass);
+      }
+    });
+  }
+};
+
+template <Index Length>
+struct General {
+  static constexpr Index length = Length;
+
+  template <class Arguments>
+  static void run(const Arguments& pass, Ways ways, const UpdateLink& link) {
+    constexpr bool rows = std::is_same_v<Arguments, RowPass>;
+    GeneralShape shape =
+        general_shape_for(rows ? Pass::link_rows : Pass::filter_by_planes, length, turing)
+            .value_or(GeneralShape{});
+    const std::vector<Complex> roots = roots_for(length);
+    const std::vector<int> places = places_for(shape);
+    shape.roots = roots.data();
+    shape.places = places.data();
+    emulate(shape.threads, shape.lines(), shape.elements, pass, [&](EmulatedBlock& block) {
+      if constexpr (rows) {
+        general_rows(block, shape, pass, ways, link);
+      } else {
+        general_columns(block, shape, pass, ways);
+      }
+    });
+  }
+};
+
+template <class Axis, class Arguments>
+void run_along(Arguments pass, const PaddedAxis& axis, Ways ways, const UpdateLink& link = {}) {
+  const std::vector<int> sources = sources_for(axis);
+  pass.sources = sources.data();
+  if constexpr (std::is_same_v<Arguments, ColumnPass>)
+    pass.loaded = pass.kept = static_cast<int>(axis.length);
+  Axis::run(pass, ways, link);
+}
+
+// Convolves with the kernel, multiplies by the image in a link, and convolves again: first with
+// its whole spectrum, and then with that of its planes.
+template <class Z, class Y, class X>
+void expect_a_right_chain(Int3 size, Boundary boundary, const std::string& boundary_name) {
+  constexpr Ways forward{true, false};
+  constexpr Ways inverse{false, true};
+  constexpr Ways both{true, true};
   const Grid image = random_grid(size, 1);
   const Grid kernel = random_grid({3, 3, 3}, 2);
-  const ConvolutionGrid grid{
-      {z.length(), y.length(), x.length()}, boundary, mapped ? Extent(2, 2, 2) : Extent()};
+  const ConvolutionGrid grid{{Z::length, Y::length, X::length},
+                             boundary,
+                             boundary == Boundary::zero ? Extent() : Extent(2, 2, 2)};
   const Index stride = round_up(grid.spectrum_extent().x, row_alignment);
   std::vector<Complex> cells(grid.size.rows() * stride, {NAN, NAN});
   std::vector<Complex> spectrum = cells;
@@ -67,40 +125,30 @@ void expect_a_right_chain(Index depth, Index height, Boundary boundary,
   const auto field_of = [](std::vector<float>& values, Int3 n) {
     return Field{values.data(), {n[0], n[1], n[2]}, n[2], n[1] * n[2]};
   };
-  const auto forward_x = [](auto& block, const auto& pass) {
-    forward_rows<x, mapped>(block, pass);
-  };
-  const auto forward_y = [](auto& block, const auto& pass) {
-    forward_columns<y, mapped>(block, pass);
-  };
 
   std::vector<float> taps(kernel.values.begin(), kernel.values.end());
   auto padding = grid.zero_padded().padding({3, 3, 3});
-  emulate(x, RowPass{field_of(taps, kernel.size), work}, padding.x, forward_x);
-  emulate(y, along_y(work, 3), padding.y, forward_y);
-  emulate(z, along_z(work, spectrum.data()), padding.z,
-          [](auto& block, const auto& pass) { forward_columns<z, mapped>(block, pass); });
+  run_along<X>(RowPass{field_of(taps, kernel.size), work}, padding.x, forward);
+  run_along<Y>(along_y(work, 3), padding.y, forward);
+  std::vector<Complex> planes = cells;
+  run_along<Z>(along_z(work, spectrum.data()), padding.z, forward);
 
   std::vector<float> values(image.values.begin(), image.values.end());
   const Field data = field_of(values, size);
   padding = grid.padding(data.extent);
-  const auto filter = [&] {
-    ColumnPass along = along_z(work, spectrum.data());
+  const auto filter = [&](bool by_planes) {
+    ColumnPass along = along_z(work, by_planes ? planes.data() : spectrum.data());
     along.scale.re = along.scale.im = 1 / static_cast<float>(grid.size.count());
-    emulate(y, along_y(work, size[0]), padding.y, forward_y);
-    emulate(z, along, padding.z,
-            [](auto& block, const auto& pass) { filter_columns<z, mapped>(block, pass); });
-    emulate(y, along_y(work, size[0]), padding.y,
-            [](auto& block, const auto& pass) { inverse_columns<y, false>(block, pass); });
+    along.planes = by_planes ? 3 : 0;
+    run_along<Y>(along_y(work, size[0]), padding.y, forward);
+    run_along<Z>(along, padding.z, both);
+    run_along<Y>(along_y(work, size[0]), padding.y, inverse);
   };
-  emulate(x, RowPass{data, work}, padding.x, forward_x);
-  filter();
-  emulate(x, RowPass{data, work}, padding.x, [&](auto& block, const auto& pass) {
-    link_rows<x, mapped, width * x.first / x.length()>(block, pass, UpdateLink{data, 0});
-  });
-  filter();
-  emulate(x, RowPass{data, work}, padding.x,
-          [](auto& block, const auto& pass) { inverse_rows<x, false>(block, pass); });
+  run_along<X>(RowPass{data, work}, padding.x, forward);
+  filter(false);
+  run_along<X>(RowPass{data, work}, padding.x, both, UpdateLink{data, 0});
+  filter(true);
+  run_along<X>(RowPass{data, work}, padding.x, inverse);
 
   // The spectrum was not shifted, so the kernel's centre is its first voxel.
   const Grid centred = reference::tabulate(
@@ -115,21 +163,28 @@ void expect_a_right_chain(Index depth, Index height, Boundary boundary,
 }
 
 TEST(FusedKernelsOnTheCpu, TwoStagesWithZeroEdges) {
-  expect_a_right_chain<TileShape{7, 1, 1, 16, 1, false}, TileShape{4, 1, 3, 8, 2, false},
-                       TileShape{6, 1, 4, 3, 5, true}, false, 21>(5, 9, Boundary::zero, "zero");
+  expect_a_right_chain<Compiled<TileShape{7, 1, 1, 16, 1, false}, false>,
+                       Compiled<TileShape{4, 1, 3, 8, 2, false}, false>,
+                       Compiled<TileShape{6, 1, 4, 3, 5, true}, false, 21>>({5, 9, 21},
+                                                                            Boundary::zero, "zero");
 }
 
 TEST(FusedKernelsOnTheCpu, ThreeStagesWithMappedEdges) {
-  expect_a_right_chain<TileShape{3, 2, 2, 16, 3, false}, TileShape{2, 3, 4, 4, 7, false},
-                       TileShape{5, 3, 3, 2, 8, true}, true, 37>(7, 17, Boundary::mirror, "mirror");
+  expect_a_right_chain<Compiled<TileShape{3, 2, 2, 16, 3, false}, true>,
+                       Compiled<TileShape{2, 3, 4, 4, 7, false}, true>,
+                       Compiled<TileShape{5, 3, 3, 2, 8, true}, true, 37>>(
+      {7, 17, 37}, Boundary::mirror, "mirror");
 }
 
-constexpr GpuLimits turing{75, Bytes(64 << 10), Bytes(64 << 10), 65536, 1024};
-constexpr GpuLimits ada{89, Bytes(99 << 10), Bytes(100 << 10), 65536, 1536};
-constexpr GpuLimits hopper{90, Bytes(227 << 10), Bytes(228 << 10), 65536, 2048};
+TEST(FusedKernelsOnTheCpu, LengthsThatAreKnownOnlyAtRunTime) {
+  expect_a_right_chain<General<7>, General<60>, General<45>>({5, 57, 41}, Boundary::zero, "zero");
+  expect_a_right_chain<General<20>, General<9>, General<294>>({15, 5, 289}, Boundary::mirror,
+                                                              "mirror");
+}
+
 constexpr std::array all_passes{Pass::forward_rows,    Pass::inverse_rows,    Pass::link_rows,
                                 Pass::heavy_link_rows, Pass::forward_columns, Pass::inverse_columns,
-                                Pass::filter_columns};
+                                Pass::filter_columns, Pass::filter_by_planes};
 
 TEST(FusedPlans, CoverEveryFastLengthTo4096WithinEachCardsLimits) {
   for (const GpuLimits& card : {turing, ada, hopper}) {
@@ -138,7 +193,9 @@ TEST(FusedPlans, CoverEveryFastLengthTo4096WithinEachCardsLimits) {
       for (const Pass pass : all_passes) {
         const std::optional<Plan> found = plan_for(pass, length, card);
         // A smaller card may leave its longest columns to cuFFT.
-        EXPECT_TRUE(found || (card.architecture < 90 && length > 1500))
+        // Two tiles need twice the room.
+        const Index longest = card.architecture < 90 ? 1500 : 4096;
+        EXPECT_TRUE(found || length > longest / (pass == Pass::filter_by_planes ? 2 : 1))
             << length << " on sm_" << card.architecture;
         if (!found) continue;
         EXPECT_EQ(found->shape.length(), length);
@@ -181,7 +238,7 @@ class FusedOnTheGpu : public DeviceTest, public ::testing::WithParamInterface<Lo
  protected:
   void SetUp() override {
     const int kib = GetParam().shared_kib;
-    open("cuda_fused",
+    open("cuda_compiled",
          {.shared_memory_limit = kib > 0 ? std::optional(Bytes(1024) * kib) : std::nullopt});
   }
 };

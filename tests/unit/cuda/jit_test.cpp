@@ -1,14 +1,16 @@
 #include <gmock/gmock.h>
 
 #include <fstream>
+#include <thread>
 
 #include "backend/cuda/fused/plan.hpp"
 #include "backend/cuda/jit/compiler.hpp"
 #include "backend/cuda/jit/disk_cache.hpp"
-#include "backend/marching_filter.hpp"
+#include "backend/separable.hpp"
 #include "expression/cuda_source.hpp"
 #include "ops/rules/gallery.hpp"
 #include "support/files.hpp"
+#include "backend/cuda/jit/background.hpp"
 
 // None of these needs a GPU.
 
@@ -65,11 +67,15 @@ TEST(RuleKernels, ALinkCompilesIntoTheFusedTransform) {
 }
 
 TEST(WindowKernels, EachKindCompiles) {
-  using enum WindowJob::Kind;
-  for (const WindowJob& job : std::vector<WindowJob>{{minimum, {1, 31, 30}, Boundary::zero},
-                                                     {median, {5, 2, 3}, Boundary::wrap},
-                                                     {median, {1, 1, 4}, Boundary::zero},
-                                                     {sum, {3, 1, 1}, Boundary::mirror, {1, 0, 2}}})
+  using enum Gathering;
+  WindowJob weighted = WindowJob::over_box(dense, {3, 1, 1}, Boundary::mirror);
+  weighted.weights = {1, 0, 2};
+  const std::vector<SeparableKernel> terms{{{1, 2, 1}, {1}, {3, 4}}, {{1}, {1}, {1, 0, -1, 5, 6}}};
+  for (const WindowJob& job : {WindowJob::over_box(minimum, {1, 17, 16}, Boundary::zero),
+                               WindowJob::over_box(median, {5, 2, 3}, Boundary::wrap),
+                               WindowJob::over_box(median, {1, 1, 4}, Boundary::zero), weighted,
+                               SeparableFilter::job_of({9, 9, 9}, terms, Boundary::wrap, sum),
+                               SeparableFilter::job_of({9, 9, 9}, terms, Boundary::wrap, length)})
     expect_to_compile(job.kernel_source());
 }
 
@@ -77,6 +83,24 @@ TEST(KernelCompiler, StopsWhenCancelled) {
   const auto plan = make_plan(expression::parse_rule("field u; u = sin(u)"), {{9, 9, 9}});
   const std::string source = kernel_source(plan.stages.at(0), {plan.stages[0].pass, {9, 9, 9}});
   EXPECT_THROW(jit::compile(source, architecture, true), Cancelled);
+}
+
+TEST(BackgroundCompiler, FillsTheCacheFromAProcessOfItsOwn) {
+  const ScratchFolder folder;
+  const char* const before = std::getenv("XDG_CACHE_HOME");
+  const std::string usual = before != nullptr ? before : "";
+  setenv("XDG_CACHE_HOME", folder.path().c_str(), 1);
+  const jit::DiskCache cache(jit::DiskCache::usual_folder(), jit::toolchain(architecture));
+  const std::string source = R"(extern "C" __global__ void kernel() {})";
+  {
+    jit::BackgroundCompiler compiler(architecture);
+    EXPECT_TRUE(compiler.take("a mistake", cache));
+    EXPECT_TRUE(compiler.take(source, cache));
+  }
+  setenv("XDG_CACHE_HOME", usual.c_str(), 1);
+  while (!cache.find(source) || !cache.wishes().empty())
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  EXPECT_THAT(cache.find(source).value_or(""), ::testing::StartsWith("\177ELF"));
 }
 
 TEST(KernelCache, KnowsItsToolchainAndNoticesDamage) {

@@ -5,9 +5,7 @@
 
 namespace voxmill::internal::backend::fused {
 
-// Null if a side of the grid does not fit this GPU, or the kernels cannot be compiled. Without
-// `wait`, also while they are being compiled.
-std::unique_ptr<Convolver> make_convolver(cuda::CudaDevice& device, const ConvolutionGrid& grid,
-                                          bool wait);
+// Null if a side of the grid does not fit this GPU.
+std::unique_ptr<Convolver> make_convolver(cuda::CudaDevice& device, const ConvolutionGrid& grid);
 
 }  // namespace voxmill::internal::backend::fused

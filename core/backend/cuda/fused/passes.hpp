@@ -30,12 +30,12 @@ inline ColumnPass along_z(const FieldOf<Complex>& work, Complex* spectrum) {
           .run_length = static_cast<unsigned>(work.plane_stride)};
 }
 
-inline unsigned blocks_for(const ColumnPass& pass, const TileShape& shape) {
-  return static_cast<unsigned>(divide_up(pass.columns, shape.lines));
+inline unsigned blocks_for(const ColumnPass& pass, int lines) {
+  return static_cast<unsigned>(divide_up(pass.columns, lines));
 }
 
-inline unsigned blocks_for(const RowPass& pass, const TileShape& shape) {
-  return static_cast<unsigned>(divide_up(pass.data.extent.rows(), Index{2} * shape.lines));
+inline unsigned blocks_for(const RowPass& pass, int lines) {
+  return static_cast<unsigned>(divide_up(pass.data.extent.rows(), Index{2} * lines));
 }
 
 inline std::vector<int> sources_for(const PaddedAxis& axis) {

@@ -7,11 +7,18 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <span>
+
+#include "backend/convolver.hpp"
 
 namespace voxmill::internal::backend::fused {
 namespace {
 
 // The numbers in this file come from timing some hundreds of tile shapes on an H100 and an H200.
+
+constexpr Bytes bookkeeping(1280);
+
+int tiles_of(Pass pass) { return pass == Pass::filter_by_planes ? 2 : 1; }
 
 using Radices = std::array<int, 3>;
 
@@ -31,9 +38,8 @@ std::optional<Radices> radices_of(int length, int largest_of_two) {
 }
 
 // How many blocks fit a multiprocessor, whose registers are split among four warp schedulers.
-int resident_blocks(const TileShape& shape, int registers, const GpuLimits& limits) {
-  constexpr Bytes bookkeeping(1280);
-  const Bytes shared = Plan{shape, 1}.shared_memory() + bookkeeping;
+int resident_blocks(const TileShape& shape, int registers, const GpuLimits& limits, int tiles = 1) {
+  const Bytes shared = Plan{shape, 1, tiles}.shared_memory() + bookkeeping;
   if (shape.threads() > 1024 || shared > limits.shared_per_block) return 0;
   const Index warps =
       limits.registers_per_multiprocessor / (128 * round_up(std::min(registers, 168), 8)) * 4;
@@ -78,17 +84,32 @@ Index serial_work(const TileShape& shape) {
 Plan plan_columns(Pass pass, Radices radices, const GpuLimits& limits) {
   const auto [large, middle, small] = radices;
   int registers = large <= 16 ? 64 : std::min(4 * large + 16, large <= 36 ? 128 : 168);
-  if (pass == Pass::filter_columns) registers = std::max(registers, std::min(4 * small + 16, 128));
-  const int widest = large * middle * small < 256 ? 32 : 16;
+  if (pass >= Pass::filter_columns) registers = std::max(registers, std::min(4 * small + 16, 128));
+  const int tiles = tiles_of(pass);
+  const int widest = tiles * large * middle * small < 256 ? 32 : 16;
   for (const auto& [lines, blocks] : {std::pair{widest, 2}, {8, 2}, {8, 1}, {4, 1}}) {
     std::optional<TileShape> best;
     for (TileShape shape{large, middle, small, lines, 1, false};
-         resident_blocks(shape, registers, limits) >= blocks; ++shape.threads_per_line) {
+         resident_blocks(shape, registers, limits, tiles) >= blocks; ++shape.threads_per_line) {
       if (!best || serial_work(shape) < serial_work(*best)) best = shape;
     }
-    if (best) return {*best, resident_blocks(*best, registers, limits)};
+    if (best) return {*best, resident_blocks(*best, registers, limits, tiles), tiles};
   }
   return {};
+}
+
+// The fewest stages, and among those the least radices. The largest comes first.
+// NOLINTNEXTLINE(misc-no-recursion): each level divides the length
+std::vector<int> general_radices(int length) {
+  std::vector<int> best;
+  for (int radix = 2; radix <= largest_general_radix; ++radix) {
+    if (length % radix != 0) continue;
+    std::vector<int> radices = general_radices(length / radix);
+    radices.insert(std::ranges::upper_bound(radices, radix, std::greater()), radix);
+    if (best.empty() || std::pair(radices.size(), radices) < std::pair(best.size(), best))
+      best = radices;
+  }
+  return best;
 }
 
 }  // namespace
@@ -101,6 +122,59 @@ std::optional<Plan> plan_for(Pass pass, Index length, const GpuLimits& limits) {
   const Plan plan =
       (pass < Pass::forward_columns ? plan_rows : plan_columns)(pass, *radices, limits);
   return plan.blocks_per_multiprocessor > 0 ? std::optional(plan) : std::nullopt;
+}
+
+std::optional<GeneralShape> general_shape_for(Pass pass, Index length, const GpuLimits& limits) {
+  if (length > 8192 || !is_fast_length(length)) return std::nullopt;
+  GeneralShape shape{.length = static_cast<int>(length)};
+  std::vector<int> radices = general_radices(shape.length);
+  // The last stage's stride is its radix, and an odd one spreads over the banks.
+  std::ranges::stable_partition(radices, [](int radix) { return radix % 2 == 0; });
+  for (int span = shape.length; const int radix : radices) {
+    const int root_step = shape.length / span;
+    span /= radix;
+    shape.stages[shape.stage_count++] = {radix, span, static_cast<int>(divide_up(1 << 26, span)),
+                                         root_step};
+  }
+  const bool rows = pass < Pass::forward_columns;
+  // As above: first several blocks on a multiprocessor, then long runs of memory.
+  using Choice = std::pair<int, int>;  // the logarithm of the lines, and the blocks
+  for (const auto& [lines_log2, blocks] :
+       rows ? std::vector<Choice>{{3, 4}, {2, 4}, {2, 2}, {1, 2}, {0, 1}}
+            : std::vector<Choice>{{5, 8}, {4, 3}, {3, 2}, {2, 2}, {2, 1}}) {
+    shape.lines_log2 = lines_log2;
+    shape.position_pitch = rows ? 1 : shape.lines();
+    shape.line_pitch = rows ? static_cast<int>(round_up(length, 16)) + 16 / shape.lines() : 1;
+    shape.elements = shape.lines() * (rows ? shape.line_pitch : shape.length);
+    const Bytes shared = bytes_of<Complex> * shape.elements * tiles_of(pass) + bookkeeping;
+    if (shared > limits.shared_per_block || shared * blocks > limits.shared_per_multiprocessor)
+      continue;
+    shape.threads = shared * 4 > limits.shared_per_multiprocessor ? 512 : 256;
+    if (shape.elements <= 2048) shape.threads = 128;
+    return shape;
+  }
+  return std::nullopt;
+}
+
+std::vector<Complex> roots_for(Index length) {
+  std::vector<Complex> roots(static_cast<std::size_t>(length));
+  for (Index k = 0; k < length; ++k) {
+    const double angle =
+        -2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(length);
+    roots[k] = {static_cast<float>(std::cos(angle)), static_cast<float>(std::sin(angle))};
+  }
+  return roots;
+}
+
+std::vector<int> places_for(const GeneralShape& shape) {
+  std::vector<int> places(static_cast<std::size_t>(shape.length));
+  for (int k = 0; k < shape.length; ++k) {
+    for (int digits = k; const auto& stage : std::span(shape.stages, shape.stage_count)) {
+      places[k] += digits % stage.radix * stage.span;
+      digits /= stage.radix;
+    }
+  }
+  return places;
 }
 
 std::vector<TwiddlePair> twiddles_for(const TileShape& shape) {
@@ -122,10 +196,13 @@ std::vector<TwiddlePair> twiddles_for(const TileShape& shape) {
 std::string kernel_source(Pass pass, const Plan& plan, bool mapped, const LinkUse& link) {
   const bool links = !link.name.empty();
   constexpr std::array names{"forward_rows",    "inverse_rows",    "link_rows",     "link_rows",
-                             "forward_columns", "inverse_columns", "filter_columns"};
+                             "forward_columns", "inverse_columns", "filter_columns", "filter_columns"};
   const TileShape& shape = plan.shape;
+  std::string more = pass == Pass::filter_by_planes ? ", true" : "";
+  if (links) more = fmt::format(", {}", link.width * shape.first / shape.length());
   return fmt::format(
       R"(#include "backend/cuda/fused/gpu_block.cuh"
+#include "backend/convolver.hpp"
 using namespace voxmill::internal::backend::fused;
 using namespace voxmill::internal::kernels;
 {}extern "C" __global__ void __launch_bounds__({}, {}) kernel(const __grid_constant__ {} pass{}) {{
@@ -138,7 +215,7 @@ using namespace voxmill::internal::kernels;
       links ? fmt::format(", const __grid_constant__ {} link", link.name) : "",
       names.at(static_cast<std::size_t>(pass)), shape.first, shape.middle, shape.last, shape.lines,
       shape.threads_per_line, shape.rows, mapped,
-      links ? fmt::format(", {}", link.width * shape.first / shape.length()) : "",
+      more,
       links ? ", link" : "");
 }
 

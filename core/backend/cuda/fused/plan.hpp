@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/size.hpp"
-#include "kernels/fft/tile.hpp"
+#include "kernels/fft/general.hpp"
 
 namespace voxmill::internal::backend::fused {
 
@@ -28,20 +28,28 @@ enum class Pass {
   heavy_link_rows,
   forward_columns,
   inverse_columns,
-  filter_columns
+  filter_columns,
+  filter_by_planes
 };
 
 struct Plan {
   TileShape shape;
   int blocks_per_multiprocessor;  // which caps the registers of a thread
 
-  Bytes shared_memory() const { return bytes_of<Complex> * shape.elements(); }
+  int tiles = 1;
+
+  Bytes shared_memory() const { return bytes_of<Complex> * shape.elements() * tiles; }
 };
 
 // Nothing if a tile of this length does not fit the GPU.
 std::optional<Plan> plan_for(Pass pass, Index length, const GpuLimits& limits);
 
 std::vector<TwiddlePair> twiddles_for(const TileShape& shape);
+
+// The same for the general kernels. The shape is left without its tables.
+std::optional<GeneralShape> general_shape_for(Pass pass, Index length, const GpuLimits& limits);
+std::vector<Complex> roots_for(Index length);
+std::vector<int> places_for(const GeneralShape& shape);
 
 // What a link pass is compiled for, besides its plan.
 struct LinkUse {

@@ -94,6 +94,12 @@ std::string toolchain(int architecture) {
   return text;
 }
 
+std::string compiler_file() {
+  Dl_info found{};
+  dladdr(reinterpret_cast<void*>(VOXMILL_NVRTC(nvrtcVersion)), &found);
+  return found.dli_fname;
+}
+
 std::string why_no_compiler(int architecture) {
   try {
     int count = 0;

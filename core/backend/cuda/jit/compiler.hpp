@@ -14,6 +14,9 @@ std::string compile(const std::string& source, int architecture,
 // All else that the code depends on: the headers, the options and NVRTC's version.
 std::string toolchain(int architecture);
 
+// The file of the NVRTC that is in use.
+std::string compiler_file();
+
 // Why `compile` cannot serve this architecture; empty if it can.
 std::string why_no_compiler(int architecture);
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/size.hpp"
 
@@ -21,8 +22,18 @@ class DiskCache {
   // Past the limit, it removes the entries that have gone unused the longest.
   void add(const std::string& source, const std::string& code) const;
 
+  // Sources can wait here for another process to compile them. `wish` says whether that worked, and
+  // `wishes` gives the newest few, and forgets the rest.
+  bool wish(const std::string& source) const;
+  std::vector<std::string> wishes() const;
+  // Says whether it was still wished for.
+  bool forget_wish(const std::string& source) const;
+  // Whoever compiles them holds a lock on it.
+  std::filesystem::path wish_folder() const;
+
  private:
   std::filesystem::path entry_for(const std::string& source) const;
+  std::filesystem::path wish_for(const std::string& source) const;
   void prune() const;
 
   std::filesystem::path folder_;

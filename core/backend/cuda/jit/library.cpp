@@ -9,7 +9,7 @@ namespace voxmill::internal::backend::jit {
 namespace {
 
 constexpr int most_threads = 8;
-constexpr std::size_t most_prepared = 32;
+constexpr std::size_t most_unawaited = 32;
 constexpr std::size_t most_entries = 512;
 
 }  // namespace
@@ -58,22 +58,30 @@ std::shared_ptr<Kernel> Library::request(const std::string& source) {
   return lent;
 }
 
-bool Library::prepare(const std::string& source) {
+std::shared_ptr<Kernel> Library::find(const std::string& source) {
+  const auto found = entries_.find(source);
+  const bool is_here = found != entries_.end() && !found->second.kernel->cancelled_;
+  if (is_here ? !found->second.kernel->ready() : !cache().find(source)) return nullptr;
+  return request(source);
+}
+
+void Library::compile_later(const std::string& source) {
+  if (background_.take(source, cache())) return;
   const std::shared_ptr<Kernel> kernel = request(source);
-  if (kernel->ready()) return true;
-  if (std::ranges::count(prepared_, kernel) == 0) prepared_.push_back(kernel);
-  if (prepared_.size() > most_prepared) prepared_.pop_front();
-  return false;
+  if (std::ranges::count(unawaited_, kernel) == 0) unawaited_.push_back(kernel);
+  if (unawaited_.size() > most_unawaited) unawaited_.pop_front();
+}
+
+const DiskCache& Library::cache() {
+  if (cache_) return *cache_;
+  if (const std::string why = why_no_compiler(architecture_); !why.empty())
+    throw Error("{}. Use --device cpu", why);
+  return cache_.emplace(DiskCache::usual_folder(), toolchain(architecture_));
 }
 
 std::shared_ptr<Kernel> Library::start(const std::string& source) {
-  if (!cache_) {
-    if (const std::string why = why_no_compiler(architecture_); !why.empty())
-      throw Error("{}. Use --device cpu", why);
-    cache_.emplace(DiskCache::usual_folder(), toolchain(architecture_));
-  }
   auto kernel = std::make_shared<Kernel>();
-  if (auto code = cache_->find(source)) {
+  if (auto code = cache().find(source)) {
     kernel->promise_.set_value(std::move(*code));
     return kernel;
   }
@@ -96,6 +104,21 @@ void Library::compile_all() {
       kernel.promise_.set_exception(std::current_exception());
     }
   }
+}
+
+FasterKernel::FasterKernel(Library& library, std::string source, bool awaited)
+    : library_(&library), source_(std::move(source)) {
+  if (awaited) kernel_ = library.request(source_);
+  if (!get()) library.compile_later(source_);
+}
+
+std::shared_ptr<Kernel> FasterKernel::get() {
+  if (kernel_ || library_ == nullptr) return kernel_;
+  if (const auto now = std::chrono::steady_clock::now(); now >= next_look_) {
+    next_look_ = now + std::chrono::milliseconds(100);
+    kernel_ = library_->find(source_);
+  }
+  return kernel_;
 }
 
 }  // namespace voxmill::internal::backend::jit

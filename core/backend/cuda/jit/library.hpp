@@ -9,6 +9,7 @@
 #include "backend/cuda/jit/disk_cache.hpp"
 #include "base/monitor.hpp"
 #include "base/queue.hpp"
+#include "backend/cuda/jit/background.hpp"
 
 namespace voxmill::internal::backend::jit {
 
@@ -45,8 +46,10 @@ class Library {
   // Its compilation is cancelled if all who asked for it let go first. Throws if there is no
   // compiler.
   std::shared_ptr<Kernel> request(const std::string& source);
-  // Has it compiled with no one waiting. Says whether it is ready.
-  bool prepare(const std::string& source);
+  // Null unless it has been compiled, by any process.
+  std::shared_ptr<Kernel> find(const std::string& source);
+  // Has it compiled with no one waiting, if possible by a process that outlives this one.
+  void compile_later(const std::string& source);
 
  private:
   struct Entry {
@@ -54,15 +57,34 @@ class Library {
     std::weak_ptr<Kernel> lent;
   };
 
+  const DiskCache& cache();
   std::shared_ptr<Kernel> start(const std::string& source);
   void compile_all();
 
   int architecture_;
   std::optional<DiskCache> cache_;
   std::map<std::string, Entry> entries_;
-  std::deque<std::shared_ptr<Kernel>> prepared_;
+  std::deque<std::shared_ptr<Kernel>> unawaited_;
+  BackgroundCompiler background_{architecture_};
   Queue<std::shared_ptr<Kernel>> waiting_;
   std::vector<std::jthread> threads_;
+};
+
+// A kernel that its user can do without.
+class FasterKernel {
+ public:
+  // One that never comes.
+  FasterKernel() = default;
+  FasterKernel(Library& library, std::string source, bool awaited);
+
+  // Null until it has been compiled, unless it is awaited.
+  std::shared_ptr<Kernel> get();
+
+ private:
+  Library* library_ = nullptr;
+  std::string source_;
+  std::shared_ptr<Kernel> kernel_;
+  std::chrono::steady_clock::time_point next_look_;
 };
 
 }  // namespace voxmill::internal::backend::jit

@@ -2,15 +2,11 @@
 
 #include "kernels/marching.hpp"
 #include "kernels/selection.hpp"
+#include "backend/cuda/async_copy.cuh"
 
-// Window filters whose sides are template arguments. A thread loads each slab of its window once.
+// Medians whose sides are template arguments. A thread loads each slab of its window once.
 
 namespace voxmill::internal::backend::jit {
-
-// Out of line, since it is needed only at the edges.
-inline __device__ __noinline__ int beyond_edge(int position, int length, Boundary boundary) {
-  return static_cast<int>(source_index(position, length, boundary));
-}
 
 // One thread's stretch of a column. Offsets within a slab must fit in 32 bits.
 template <int Rows, int Columns, bool ZerosOutside>
@@ -69,17 +65,13 @@ class Column {
 
   __device__ __forceinline__ void store(int step, float value) {
     target_[step * march_.target.plane_stride] = value;
-    zero_ = fmaf(value, 0, zero_);
   }
 
   int count;
 
  private:
   __device__ __forceinline__ int source(int axis, int position) const {
-    const auto length = static_cast<unsigned>(march_.source.extent[axis]);
-    return static_cast<unsigned>(position) < length
-               ? position
-               : beyond_edge(position, length, march_.boundary);
+    return cuda::quick_source(position, march_.source.extent[axis], march_.boundary);
   }
 
   const March& march_;
@@ -93,49 +85,13 @@ class Column {
   float zero_ = 0;
 };
 
-// Entry k of `partial` covers the first k + 1 slabs of a window, and `add` takes it one further.
-template <int Depth, class Stretch, class Add>
-__device__ __forceinline__ void accumulate(Stretch& column, float start, const Add& add) {
-  float partial[Depth]{};
-#pragma unroll 1
-  for (int step = 1 - Depth; step < column.count; ++step) {
-    const auto slab = column.load(step + (Depth - 1) / 2);
-#pragma unroll
-    for (int k = Depth - 1; k >= 0; --k) partial[k] = add(k > 0 ? partial[k - 1] : start, k, slab);
-    if (step >= 0) column.store(step, partial[Depth - 1]);
-  }
-}
-
-template <int Depth, bool Greatest, class Stretch>
-__device__ __forceinline__ void march_extreme(Stretch& column) {
-  const auto pick = [](float a, float b) { return Greatest ? greater(a, b) : lesser(a, b); };
-  accumulate<Depth>(column, 0, [&](float so_far, int k, const auto& slab) {
-    float extreme = slab.at[0];
-#pragma unroll
-    for (const float value : slab.at) extreme = pick(extreme, value);
-    return k > 0 ? pick(so_far, extreme) : extreme;
-  });
-}
-
-// `used` has a 1 for each weight that is not zero.
-template <int Depth, class Stretch>
-__device__ __forceinline__ void march_sum(Stretch& column, const March& march, const char* used) {
-  accumulate<Depth>(column, 0, [&](float sum, int k, const auto& slab) {
-    constexpr int count = sizeof slab / sizeof(float);
-#pragma unroll
-    for (int i = 0; i < count; ++i) {
-      if (used[k * count + i] == '1') sum = fmaf(march.weights[k * count + i], slab.at[i], sum);
-    }
-    return sum;
-  });
-}
-
 template <int Depth, class Stretch>
 __device__ __forceinline__ void march_median(Stretch& column) {
   if constexpr (Depth == 1) {
-    accumulate<1>(column, 0, [](float, int, const auto& slab) {
-      return sorted(slab).at[sizeof slab / sizeof(float) / 2];
-    });
+    constexpr int rank = sizeof(typename Stretch::Slab) / sizeof(float) / 2;
+#pragma unroll 1
+    for (int step = 0; step < column.count; ++step)
+      column.store(step, sorted(column.load(step)).at[rank]);
   } else {
     march_medians<Depth / 2>(
         column.count, [&](int step) { return column.load(step); },

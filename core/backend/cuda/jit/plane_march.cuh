@@ -1,0 +1,257 @@
+#pragma once
+
+#include "backend/cuda/async_copy.cuh"
+#include "kernels/butterflies.hpp"
+#include "kernels/marching.hpp"
+
+// A filter in one pass over memory. A block marches a tile along z. It filters each plane in shared
+// memory, and keeps the unfinished results along z in registers.
+namespace voxmill::internal::backend::jit {
+
+// The planes of a tile with their halo, on their way from memory ahead of their use.
+template <PlaneMarch plan>
+class PlaneQueue {
+ public:
+  static constexpr int width = plan.loaded_width();
+  static constexpr int size = width * plan.loaded_height();
+
+  // The corner is that of the first plane's halo.
+  __device__ __forceinline__ PlaneQueue(const March& march, float* cells, PerAxis<int> corner,
+                                        int count)
+      : march_(march), cells_(cells), corner_(corner), count_(count) {
+    const Extent& extent = march.source.extent;
+#pragma unroll
+    for (int i = 0; i < rounds; ++i) {
+      const int x = corner.x + cell(i) % width;
+      const int y = cuda::quick_source(corner.y + cell(i) / width, extent.y, march.boundary);
+      const int row = y * static_cast<int>(march.source.row_stride);
+      offsets_[i] = y == outside ? -1 : x >= 0 && x + 4 <= extent.x ? row + x : -2 - row;
+    }
+    for (int i = threadIdx.x; i < width; i += plan.threads)
+      columns()[i] = cuda::quick_source(corner.x + i, extent.x, march.boundary);
+    __syncthreads();
+#pragma unroll 1
+    for (int plane = 0; plane + 1 < plan.queued_planes; ++plane) request(plane);
+  }
+
+  // In order. All threads must be done with the plane before.
+  __device__ __forceinline__ const float* take(int plane) {
+    cuda::wait_for_copies<plan.queued_planes - 2>();
+    __syncthreads();
+    request(plane + plan.queued_planes - 1);
+    return cells_ + plane % plan.queued_planes * size;
+  }
+
+ private:
+  static constexpr int rounds = (size / 4 + plan.threads - 1) / plan.threads;
+
+  static __device__ __forceinline__ int cell(int round) {
+    return 4 * (round * plan.threads + threadIdx.x);
+  }
+  static __device__ __forceinline__ int* columns() {
+    __shared__ int sources[width];
+    return sources;
+  }
+
+  __device__ __forceinline__ void request(int plane) {
+    if (plane < count_) {
+      const int z = cuda::quick_source(corner_.z + plane, march_.source.extent.z, march_.boundary);
+      const float* from = march_.source.data + z * march_.source.plane_stride;
+#pragma unroll
+      for (int i = 0; i < rounds; ++i) {
+        if (cell(i) >= size) break;
+        float* to = cells_ + plane % plan.queued_planes * size + cell(i);
+        if (z != outside && offsets_[i] >= 0) {
+          cuda::start_copy<4>(to, from + offsets_[i]);
+          continue;
+        }
+        *reinterpret_cast<float4*>(to) = {};
+        if (z == outside || offsets_[i] == -1) continue;
+        const int* sources = columns() + cell(i) % width;
+#pragma unroll
+        for (int j = 0; j < 4; ++j) {
+          if (sources[j] != outside)
+            cuda::start_copy<1>(to + j, from + (sources[j] - 2 - offsets_[i]));
+        }
+      }
+    }
+    cuda::end_batch_of_copies();
+  }
+
+  const March& march_;
+  float* cells_;
+  PerAxis<int> corner_;
+  int count_;
+  // Within a plane. -1 is a row of zeros, and below that lie the rows of quads that pass an edge.
+  int offsets_[rounds];
+};
+
+template <int Count, int Width>
+__device__ __forceinline__ void read_floats(float* values, const float* from) {
+  struct alignas(4 * Width) Run {
+    float at[Width];
+  };
+#pragma unroll
+  for (int i = 0; i < Count; i += Width) {
+    const Run run = *reinterpret_cast<const Run*>(from + i);
+#pragma unroll
+    for (int j = 0; j < Width; ++j) values[i + j] = run.at[j];
+  }
+}
+
+// For a dense filter, `used` has a 1 for each weight that is not zero.
+template <PlaneMarch plan>
+__device__ __forceinline__ void march_planes(const March& march, const char* used) {
+  using enum Gathering;
+  constexpr int width = plan.tile_width();
+  constexpr int height = plan.loaded_height();
+  constexpr int depth = plan.side(0);
+  constexpr int rows = plan.rows;
+  constexpr int columns = plan.columns;
+  constexpr int sets = plan.kind == length ? plan.term_count : 1;
+  constexpr int loaded_width = plan.loaded_width();
+  constexpr int skipped = plan.margin() + plan.first(2);
+  __shared__ alignas(16) float cells[plan.shared_floats()];
+  float* const filtered = cells + plan.queued_planes * PlaneQueue<plan>::size;
+
+  const Extent& extent = march.source.extent;
+  const auto across = static_cast<unsigned>(divide_up(extent.x, width));
+  const auto down = static_cast<unsigned>(divide_up(extent.y, plan.tile_height()));
+  const PerAxis<int> corner{static_cast<int>(blockIdx.x / across / down) * march.steps,
+                            static_cast<int>(blockIdx.x / across % down) * plan.tile_height(),
+                            static_cast<int>(blockIdx.x % across) * width};
+  const int count = smaller(march.steps, static_cast<int>(extent.z) - corner.z) + depth - 1;
+  constexpr PerAxis<int> halo{plan.first(0), plan.first(1), -plan.margin()};
+  PlaneQueue<plan> queue(march, cells, {corner.z + halo.z, corner.y + halo.y, corner.x + halo.x},
+                         count);
+  const int x = threadIdx.x % (width / columns) * columns;
+  const int y = threadIdx.x / (width / columns) * rows;
+  const int own_rows = corner.x + x < extent.x ? static_cast<int>(extent.y) - corner.y - y : 0;
+  float* out = &march.target[{corner.z, corner.y + y, corner.x + x}];
+
+  constexpr float nothing = plan.kind == minimum ? INFINITY : plan.kind == maximum ? -INFINITY : 0;
+  const auto add = [&](float so_far, int weight, float value) {
+    if constexpr (plan.kind == minimum) return fminf(so_far, value);
+    if constexpr (plan.kind == maximum) return fmaxf(so_far, value);
+    return fmaf(march.weights[weight], value, so_far);
+  };
+  // Entry k covers the first k + 1 planes of a window.
+  float partial[sets][depth][rows][columns]{};
+  float zero = 0;  // or NaN, once a value was not finite
+  const auto for_own = [&](const auto& body) {
+#pragma unroll
+    for (int i = 0; i < rows * columns; ++i) body(i / columns, i % columns);
+  };
+  const auto shifted = [&](int set, int k, int r, int c) {
+    return k > 0 ? partial[set][k - 1][r][c] : nothing;
+  };
+
+#pragma unroll 1
+  for (int step = 0; step < count; ++step) {
+    const float* plane = queue.take(step);
+    if constexpr (plan.kind == dense) {
+      constexpr int tall = plan.side(1);
+      constexpr int wide = plan.side(2);
+#pragma unroll
+      for (int k = depth - 1; k >= 0; --k)
+        for_own([&](int r, int c) { partial[0][k][r][c] = shifted(0, k, r, c); });
+#pragma unroll
+      for (int row = 0; row < rows + tall - 1; ++row) {
+        constexpr int span = (skipped + wide + 6) / 4 * 4;
+        float values[span];
+        read_floats<span, 4>(values, plane + (y + row) * loaded_width + x);
+#pragma unroll
+        for (int tap = 0; tap < depth * wide; ++tap) {
+          for_own([&](int r, int c) {
+            const int weight = (tap / wide * tall + row - r) * wide + tap % wide;
+            float& total = partial[0][tap / wide][r][c];
+            if (row >= r && row - r < tall && used[weight] == '1')
+              total = add(total, weight, values[skipped + tap % wide + c]);
+          });
+        }
+        if (row + halo.y >= 0 && row + halo.y < rows) {
+#pragma unroll
+          for (int c = 0; c < columns; ++c) zero = fmaf(values[c - halo.x], 0, zero);
+        }
+      }
+    } else {
+#pragma unroll
+      for (int round = 0; round * plan.threads < height * width / 4; ++round) {
+        const int cell = 4 * (round * plan.threads + threadIdx.x);
+        if (cell >= height * width) break;
+        constexpr int span = (skipped + plan.side(2) + 6) / 4 * 4;
+        float values[span];
+        read_floats<span, 4>(values, plane + cell / width * loaded_width + cell % width);
+        unrolled<plan.line_count(2)>([&](auto line) {
+          constexpr PlaneMarch::Taps taps = plan.lines[2][line];
+          float sums[4];
+#pragma unroll
+          for (int j = 0; j < 4; ++j) {
+            sums[j] = nothing;
+#pragma unroll
+            for (int k = 0; k < taps.count; ++k) {
+              sums[j] =
+                  add(sums[j], plan.weights_of(2, line) + k, values[j + k + taps.first - halo.x]);
+            }
+            if constexpr (is_extreme(plan.kind)) zero = fmaf(values[j - halo.x], 0, zero);
+          }
+          *reinterpret_cast<float4*>(filtered + line * height * width + cell) = {sums[0], sums[1],
+                                                                                 sums[2], sums[3]};
+        });
+      }
+      __syncthreads();
+      // Terms that will be added and share their line along z share their filtering by it too.
+      float flat[3][rows][columns];
+      unrolled<3>([&](auto i) { for_own([&](int r, int c) { flat[i][r][c] = nothing; }); });
+      unrolled<plan.term_count>([&](auto term) {
+        constexpr int line = plan.terms[term][1];
+        constexpr PlaneMarch::Taps taps = plan.lines[1][line];
+        constexpr int slot = plan.kind == length ? term : plan.terms[term][0];
+        constexpr int start = (plan.terms[term][2] * height + taps.first - halo.y) * width;
+#pragma unroll
+        for (int row = 0; row < rows + taps.count - 1; ++row) {
+          float values[columns];
+          read_floats<columns, columns>(values, filtered + start + (y + row) * width + x);
+          for_own([&](int r, int c) {
+            if (row >= r && row - r < taps.count)
+              flat[slot][r][c] =
+                  add(flat[slot][r][c], plan.weights_of(1, line) + row - r, values[c]);
+          });
+        }
+      });
+      unrolled<plan.kind == length ? sets : plan.line_count(0)>([&](auto slot) {
+        constexpr int set = plan.kind == length ? slot : 0;
+        constexpr int line = plan.kind == length ? plan.terms[slot][0] : slot;
+        constexpr PlaneMarch::Taps taps = plan.lines[0][line];
+#pragma unroll
+        for (int k = depth - 1; k >= 0; --k) {
+          const int tap = k + halo.z - taps.first;
+          for_own([&](int r, int c) {
+            float total = slot == set ? shifted(set, k, r, c) : partial[set][k][r][c];
+            if (tap >= 0 && tap < taps.count)
+              total = add(total, plan.weights_of(0, line) + tap, flat[slot][r][c]);
+            partial[set][k][r][c] = total;
+          });
+        }
+      });
+    }
+    if (step < depth - 1) continue;
+#pragma unroll
+    for (int r = 0; r < rows; ++r) {
+      struct alignas(4 * columns) Run {
+        float at[columns];
+      } run;
+#pragma unroll
+      for (int c = 0; c < columns; ++c) {
+        const auto done = [&](int set) { return set < sets ? partial[set][depth - 1][r][c] : 0; };
+        run.at[c] = plan.kind == length ? norm3df(done(0), done(1), done(2)) : done(0);
+        zero = fmaf(run.at[c], 0, zero);
+      }
+      if (r < own_rows) *reinterpret_cast<Run*>(out + r * march.target.row_stride) = run;
+    }
+    out += march.target.plane_stride;
+  }
+  if (zero != 0) *march.alarm = 1;
+}
+
+}  // namespace voxmill::internal::backend::jit

@@ -1,0 +1,215 @@
+#pragma once
+
+#include "backend/cuda/async_copy.cuh"
+#include "backend/cuda/tiling.cuh"
+#include "kernels/marching.hpp"
+
+// A filter of any length along x or y. A block holds a stretch of 32 lines in shared memory, and a
+// thread has 16 neighbouring results on each of two lines, so that it uses every load many times.
+namespace voxmill::internal::backend::cuda {
+
+inline constexpr int line_threads = 128;
+inline constexpr int line_stretch = 128;
+inline constexpr int lines_per_block = 32;
+
+// What becomes of the value that the target holds.
+enum class Joining { replace, add, hypotenuse };
+
+struct LinePass {
+  ConstField source;
+  Field target;  // the last quad of a row of either may reach into its padding
+  Boundary boundary;
+  Joining joining;  // along y only
+  int first;
+  int count;
+  const float* weights;
+  int* alarm;
+};
+
+class LineResults {
+ public:
+  static constexpr int count = 16;
+
+  __device__ explicit LineResults(float start) {
+#pragma unroll
+    for (float2& result : at) result = {start, start};
+  }
+
+  // Takes in `taps` more, in runs of 16, 8, 4, 2 and 1.
+  template <Gathering Kind, int Pitch, int Run = 16>
+  __device__ __forceinline__ void add(const float* cells, const float* weights, int taps) {
+#pragma unroll 1
+    for (; taps >= Run; taps -= Run, cells += Index{Run} * Pitch, weights += Run) {
+      float2 values[count + Run - 1];
+#pragma unroll
+      for (int i = 0; i < count + Run - 1; ++i)
+        values[i] = *reinterpret_cast<const float2*>(cells + Index{i} * Pitch);
+      if constexpr (is_extreme(Kind)) {
+        add_extremes<Kind, Run>(values);
+      } else {
+        add_products<Run>(values, weights);
+      }
+    }
+    if constexpr (Run > 1) add<Kind, Pitch, Run / 2>(cells, weights, taps);
+  }
+
+  float2 at[count];
+
+ private:
+  template <int Run>
+  __device__ __forceinline__ void add_products(const float2* values, const float* weights) {
+    struct alignas(sizeof(float) * (Run < 4 ? Run : 4)) Weights {
+      float at[Run];
+    };
+    const Weights run = *reinterpret_cast<const Weights*>(weights);
+#pragma unroll
+    for (int k = 0; k < Run; ++k) {
+#pragma unroll
+      for (int i = 0; i < count; ++i) {
+        at[i] = {fmaf(run.at[k], values[i + k].x, at[i].x),
+                 fmaf(run.at[k], values[i + k].y, at[i].y)};
+      }
+    }
+  }
+
+  // Each round doubles the number of taps that a value stands for.
+  template <Gathering Kind, int Run>
+  __device__ __forceinline__ void add_extremes(float2* values) {
+    const auto pick = [](float2 a, float2 b) {
+      return Kind == Gathering::minimum ? float2{fminf(a.x, b.x), fminf(a.y, b.y)}
+                                        : float2{fmaxf(a.x, b.x), fmaxf(a.y, b.y)};
+    };
+#pragma unroll
+    for (int span = 1; span < Run; span *= 2) {
+#pragma unroll
+      for (int i = 0; i < count + Run - 2 * span; ++i) values[i] = pick(values[i], values[i + span]);
+    }
+#pragma unroll
+    for (int i = 0; i < count; ++i) at[i] = pick(at[i], values[i]);
+  }
+};
+
+// cells[position][line], for `count` positions from the corner's on.
+template <bool AlongX, int Pitch>
+__device__ __forceinline__ void load_lines(const LinePass& pass, Point corner, int count,
+                                           float* cells) {
+  const ConstField& source = pass.source;
+  const auto thread = static_cast<int>(threadIdx.x);
+  if constexpr (AlongX) {
+    const auto lines = static_cast<int>(smaller<Index>(lines_per_block, source.extent.y - corner.y));
+    for (int i = thread; i < count; i += line_threads) {
+      const int x = quick_source(static_cast<int>(corner.x) + i, source.extent.x, pass.boundary);
+      const float* from = source.row(corner.z, corner.y) + x;
+      float* to = cells + static_cast<Index>(i * Pitch);
+      if (x == outside || lines < lines_per_block) {
+        for (int line = 0; line < lines_per_block; ++line) to[line] = 0;
+      }
+#pragma unroll 8
+      for (int line = 0; line < (x == outside ? 0 : lines); ++line, from += source.row_stride)
+        start_copy<1>(to + line, from);
+    }
+  } else {
+    const int line = thread % 8 * 4;
+    const float* from = source.row(corner.z, 0) + corner.x + line;
+    for (int i = thread / 8; i < count; i += line_threads / 8) {
+      const int y = quick_source(static_cast<int>(corner.y) + i, source.extent.y, pass.boundary);
+      float* to = cells + i * Pitch + line;
+      if (y == outside || corner.x + line >= source.extent.x) {
+        *reinterpret_cast<float4*>(to) = {};
+      } else {
+        start_copy<4>(to, from + y * source.row_stride);
+      }
+    }
+  }
+  end_batch_of_copies();
+}
+
+template <bool AlongX, Gathering Kind>
+__global__ void __launch_bounds__(line_threads, 5)
+    line_kernel(Tiling tiling, const __grid_constant__ LinePass pass) {
+  constexpr int taps_at_once = 128;
+  constexpr int pitch = lines_per_block + (AlongX ? 2 : 0);
+  __shared__ alignas(16) float cells[(line_stretch + taps_at_once) * pitch];
+  __shared__ alignas(16) float weights[taps_at_once];
+  const Point corner = tiling.corner(blockIdx.x);
+  const Extent extent = pass.source.extent;
+  const int line = static_cast<int>(threadIdx.x % 16 * 2);
+  const int position = static_cast<int>(threadIdx.x / 16) * LineResults::count;
+  const auto left = static_cast<int>(
+      smaller<Index>(AlongX ? extent.x - corner.x : extent.y - corner.y, line_stretch));
+  float* const own = cells + position * pitch + line;
+
+  constexpr float far = Kind == Gathering::minimum ? INFINITY : -INFINITY;
+  LineResults results(is_extreme(Kind) ? far : 0);
+  float2 zero{};  // or NaN, once a value was not finite
+  const auto watch = [&](float2 value) {
+    zero = {fmaf(value.x, 0, zero.x), fmaf(value.y, 0, zero.y)};
+  };
+  for (int done = 0; done < pass.count; done += taps_at_once) {
+    const int taps = smaller(pass.count - done, taps_at_once);
+    Point start = corner;
+    (AlongX ? start.x : start.y) += pass.first + done;
+    if (done > 0) __syncthreads();
+    load_lines<AlongX, pitch>(pass, start,
+                              static_cast<int>(round_up(left, LineResults::count)) + taps - 1,
+                              cells);
+    if (!is_extreme(Kind) && static_cast<int>(threadIdx.x) < taps)
+      weights[threadIdx.x] = pass.weights[done + threadIdx.x];
+    wait_for_copies<0>();
+    __syncthreads();
+    if (position >= left) continue;
+    results.add<Kind, pitch>(own, weights, taps);
+    if (const int centre = -pass.first - done; is_extreme(Kind) && centre >= 0 && centre < taps) {
+#pragma unroll
+      for (int i = 0; i < LineResults::count; ++i)
+        watch(*reinterpret_cast<const float2*>(own + static_cast<Index>((centre + i) * pitch)));
+    }
+  }
+
+  const auto joined = [&](float before, float value) {
+    return pass.joining == Joining::add ? before + value : hypotf(before, value);
+  };
+  const bool joins = !is_extreme(Kind) && pass.joining != Joining::replace;
+  if constexpr (AlongX) {
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < LineResults::count; ++i)
+      *reinterpret_cast<float2*>(own + Index{i} * pitch) = results.at[i];
+    __syncthreads();
+    const auto x = static_cast<int>(threadIdx.x);
+    const auto lines = static_cast<int>(smaller<Index>(lines_per_block, extent.y - corner.y));
+    float* out = &pass.target[corner] + x;
+#pragma unroll 8
+    for (int i = 0; i < (x < left ? lines : 0); ++i, out += pass.target.row_stride) {
+      *out = cells[x * pitch + i];
+      watch({cells[x * pitch + i], 0});
+    }
+  } else {
+    if (corner.x + line >= extent.x) return;
+    auto* const out =
+        reinterpret_cast<float2*>(&pass.target[{corner.z, corner.y + position, corner.x + line}]);
+    const Index step = pass.target.row_stride / 2;
+    if (joins) {
+      float2 before[LineResults::count]{};
+#pragma unroll
+      for (int i = 0; i < LineResults::count; ++i) {
+        if (position + i < left) before[i] = out[i * step];
+      }
+#pragma unroll
+      for (int i = 0; i < LineResults::count; ++i) {
+        results.at[i] = {joined(before[i].x, results.at[i].x),
+                         joined(before[i].y, results.at[i].y)};
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < LineResults::count; ++i) {
+      if (position + i >= left) break;
+      out[i * step] = results.at[i];
+      watch(results.at[i]);
+    }
+    if (corner.x + line + 1 == extent.x) zero.y = 0;
+  }
+  if (zero.x + zero.y != 0) *pass.alarm = 1;
+}
+
+}  // namespace voxmill::internal::backend::cuda
