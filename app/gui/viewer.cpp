@@ -263,6 +263,7 @@ void Viewer::send_wishes() {
                   .difference = appearance.compare == Compare::difference,
                   .paced = paced,
                   .inspected = selected_step});
+  if (snapshot->idle && !worker.settled(*snapshot)) window.redraw_in(0.05);
   order.line = camera.line;
   order.box = layout.tab == Tab::measure && !drag_start ? camera.box_ends() : std::nullopt;
   order_serial_ = painter.order(order);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <atomic>
 
 #include "backend/buffer.hpp"
 #include "backend/texture.hpp"
@@ -106,7 +107,11 @@ class Device {
   // Waits for all work, and throws if any of it failed.
   virtual void synchronize() = 0;
   // Waits likewise, and says whether a kernel may have met NaN or infinity since the last call.
-  virtual bool take_alarm() { return true; }
+  virtual bool take_alarm() { return host_alarm_.exchange(false); }
+  // For the CPU's kernels, on any of its threads.
+  void raise_alarm_if(bool flawed) {
+    if (flawed) host_alarm_ = true;
+  }
   // Waits for the work queued before the previous call, which keeps a loop one step ahead of the
   // device: enough to keep it busy, little enough to stop promptly.
   virtual void keep_pace() = 0;
@@ -132,6 +137,7 @@ class Device {
 
   DeviceInfo info_;
   MemoryLedger ledger_;
+  std::atomic<bool> host_alarm_ = false;
 };
 
 inline bool is_gpu(const Device& device) { return device.info().kind == DeviceKind::cuda; }

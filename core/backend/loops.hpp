@@ -10,34 +10,34 @@
 
 namespace voxmill::internal::backend {
 
-// target[p] = rule(p). Of the target, the rule may read only p. On a GPU, a rule with the member
-// `raises_alarm` raises it where it gives NaN or infinity.
+// target[p] = rule(p). Of the target, the rule may read only p. A rule with the member
+// `raises_alarm` raises the device's where it gives NaN or infinity. With `in_quads`, all rows start on 16-byte boundaries, and a GPU thread takes four neighbours.
 template <class Rule>
-void generate([[maybe_unused]] Device& device, const TargetOf<Rule>& target, const Rule& rule) {
+void generate(Device& device, const TargetOf<Rule>& target, const Rule& rule) {
 #if VOXMILL_CUDA
   if (device.info().kind == DeviceKind::cuda) {
     cuda::generate(device, target, rule);
     return;
   }
 #endif
-  cpu::generate(target, rule);
+  cpu::generate<raises_alarm<Rule>>(device, target, rule);
 }
 
 // Rule::add(rule(p), result) for every p. A new Rule::Result is empty, and `merge` joins two.
 // The same device gives the same result every time. Waits for it. It raises the alarm likewise.
 template <class Rule>
-typename Rule::Result reduce([[maybe_unused]] Device& device, Extent extent, const Rule& rule) {
+typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule) {
 #if VOXMILL_CUDA
   if (device.info().kind == DeviceKind::cuda) return cuda::reduce(device, extent, rule);
 #endif
-  return cpu::reduce(extent, rule);
+  return cpu::reduce(device, extent, rule);
 }
 
 // The targets at p are rule(the Site of p), which reads none of them. All rows start on 16-byte
-// boundaries. On a GPU it raises the alarm, and the rule says how many `blocks` should share a
+// boundaries. It raises the alarm. For a GPU, the rule says how many `blocks` should share a
 // multiprocessor and what `batch` of planes should share loads.
 template <class Rule>
-void stencil([[maybe_unused]] Device& device, const Targets<Rule::outputs>& targets,
+void stencil(Device& device, const Targets<Rule::outputs>& targets,
              const Rule& rule) {
   const Extent extent = targets.at[0].extent;
   if (std::max({extent.z, extent.y, extent.x}) > 2'000'000'000)
@@ -48,12 +48,12 @@ void stencil([[maybe_unused]] Device& device, const Targets<Rule::outputs>& targ
     return;
   }
 #endif
-  cpu::stencil(targets, rule);
+  cpu::stencil(device, targets, rule);
 }
 
-// target[p] = rule(sampler, p), where the sampler has SoftwareSampler's methods.
+// target[p] = rule(sampler, p), where the sampler has SoftwareSampler's methods. It raises the alarm.
 template <class Rule>
-void sample([[maybe_unused]] Device& device, const TextureOf<Rule>& texture,
+void sample(Device& device, const TextureOf<Rule>& texture,
             const SampleTargetOf<Rule>& target, const Rule& rule) {
 #if VOXMILL_CUDA
   if (device.info().kind == DeviceKind::cuda) {
@@ -61,7 +61,7 @@ void sample([[maybe_unused]] Device& device, const TextureOf<Rule>& texture,
     return;
   }
 #endif
-  cpu::sample(texture, target, rule);
+  cpu::sample(device, texture, target, rule);
 }
 
 }  // namespace voxmill::internal::backend

@@ -12,6 +12,9 @@ template <class Rule, class Value = std::invoke_result_t<Rule, Point>>
 using TargetOf = std::conditional_t<std::is_same_v<Value, Vector3>, VectorField, FieldOf<Value>>;
 
 template <class Rule>
+constexpr bool raises_alarm = requires { Rule::raises_alarm; };
+
+template <class Rule>
 using TextureOf = Texture<typename Rule::Texel>;
 
 template <class Rule>

@@ -93,7 +93,7 @@ void extend_row(const float* row, Index length, Index first, Index count, Bounda
 // Filters each plane along x and y, a strip of columns at a time. A strip is read whole before it
 // is written, so with nothing to do along x the target may be the source.
 template <Gathering Kind>
-void filter_planes(ConstField source, Field target, const AxisTaps& along_y,
+void filter_planes(Device& device, ConstField source, Field target, const AxisTaps& along_y,
                    const AxisTaps& along_x, Boundary boundary) {
   const Extent extent = source.extent;
   const Index strips = divide_up(extent.x, strip);
@@ -104,6 +104,8 @@ void filter_planes(ConstField source, Field target, const AxisTaps& along_y,
     std::vector<float> line(static_cast<std::size_t>(stride + along_x.count()));
     auto* rows = reinterpret_cast<float*>(storage.data());
     const auto load_row = [&](const float* row, Index x, Index width, float* out) {
+      // An extreme may pass over NaN, and a sum may overflow.
+      if constexpr (is_extreme(Kind)) cpu::watch(device, row + x, width);
       if (along_x.is_identity()) {
         std::copy_n(row + x, width, out);
         return;
@@ -122,19 +124,21 @@ void filter_planes(ConstField source, Field target, const AxisTaps& along_y,
           // A row of zeros is the same one in every task, and is never written.
           if (y != outside) load_row(source.row(z, y), x, width, rows + i * stride);
         }
-        for (Index y = 0; y < extent.y; ++y)
+        for (Index y = 0; y < extent.y; ++y) {
           gather_taps<Kind>(along_y, rows + y * stride, stride, target.row(z, y) + x, width);
+          if constexpr (!is_extreme(Kind)) cpu::watch(device, target.row(z, y) + x, width);
+        }
       }
     });
   });
 }
 
 template <Gathering Kind>
-void filter_term(ConstField source, Field target, const PerAxis<AxisTaps>& taps,
+void filter_term(Device& device, ConstField source, Field target, const PerAxis<AxisTaps>& taps,
                  Boundary boundary) {
-  filter_planes<Kind>(source, target, taps.y, taps.x, boundary);
+  filter_planes<Kind>(device, source, target, taps.y, taps.x, boundary);
   if (!taps.z.is_identity())
-    filter_planes<Kind>(turned(target), turned(target), taps.z, {0, {1}}, boundary);
+    filter_planes<Kind>(device, turned(target), turned(target), taps.z, {0, {1}}, boundary);
 }
 
 }  // namespace
@@ -184,16 +188,16 @@ void SeparableFilter::apply_on_cpu(ConstField source, Field target) {
   auto* filter = filter_term<sum>;
   if (job_.kind == minimum) filter = filter_term<minimum>;
   if (job_.kind == maximum) filter = filter_term<maximum>;
-  filter(source, target, job_.terms.at(0), job_.boundary);
+  filter(*device_, source, target, job_.terms.at(0), job_.boundary);
   for (std::size_t number = 1; number < job_.terms.size(); ++number) {
     const Field term = scratch_->front();
-    filter(source, term, job_.terms[number], job_.boundary);
+    filter(*device_, source, term, job_.terms[number], job_.boundary);
     if (job_.kind == sum) {
-      cpu::generate(target, [=](Point p) { return target[p] + term[p]; });
+      cpu::generate<true>(*device_, target, [=](Point p) { return target[p] + term[p]; });
       continue;
     }
     // In float64, so that it overflows only if the result does.
-    cpu::generate(target, [=](Point p) {
+    cpu::generate<true>(*device_, target, [=](Point p) {
       const double a = target[p];
       const double b = term[p];
       return static_cast<float>(std::sqrt(a * a + b * b));

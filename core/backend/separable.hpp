@@ -10,8 +10,8 @@ namespace voxmill::internal::backend {
 // One 1D kernel for each axis, with its centre at index n / 2. {1} leaves an axis alone.
 using SeparableKernel = PerAxis<std::vector<double>>;
 
-// Filters along x, then y, then z. Kernels may be of any length, even longer than their axis. On a
-// GPU it raises the alarm.
+// Filters along x, then y, then z. Kernels may be of any length, even longer than their axis. It
+// raises the alarm.
 class SeparableFilter {
  public:
   // The sum, or the length, of the convolutions with up to three kernels. On a GPU it may take a

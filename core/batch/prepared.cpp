@@ -210,8 +210,8 @@ void Prepared::write(const Array& output, Monitor& monitor) {
   on_device([&] {
     if (output.stream) device_->follow(*output.stream);
     const bool apart = !input_ || !may_overlap(*input_, output);
-    sink->lends = apart && output.gpu;
-    if (apart && input_ && input_->gpu) source_->lending = Source::Lending::if_suitable;
+    sink->lends = apart && output.gpu.has_value() == is_gpu(*device_);
+    if (apart && input_ && input_->gpu.has_value() == is_gpu(*device_)) source_->lending = Source::Lending::if_suitable;
     if (!apart && !can_overwrite_input(*sink, monitor)) {
       if (input_->gpu)
         throw UsageError("the output overlaps the input without being the same. Copy one first");

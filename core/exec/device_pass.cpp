@@ -77,8 +77,7 @@ bool DevicePass::can_use(const Node& node, std::size_t stage, ConstField field) 
   if (node.footprint.moves_values) return true;
   constexpr Index lanes = 4;
   if (reinterpret_cast<std::uintptr_t>(field.data) % (lanes * sizeof(float)) != 0) return false;
-  // The CPU's vectors may reach into the padding of a row.
-  if (node.footprint.takes_any_pitch && holder_.info().kind == DeviceKind::cuda)
+  if (node.footprint.takes_any_pitch)
     return field.row_stride % lanes == 0 && field.plane_stride == field.row_stride * field.extent.y;
   if (states_[stage].buffers.empty()) return false;
   const Field own = buffer(stage, 0);

@@ -42,6 +42,7 @@ class DevicePass {
   Channels latest(std::size_t stage) const;
   // Of a finished stage: a box of one channel.
   ConstField result(std::size_t stage, Index channel, const Box& box) const;
+  bool is_tiled() const { return pass_.fed_tiles().count() > 1; }
 
  private:
   struct State {
@@ -59,7 +60,6 @@ class DevicePass {
 
   Field buffer(std::size_t stage, std::size_t field);
   void note_fetch(const Action& fetch, ConstField field);
-  bool is_tiled() const { return pass_.fed_tiles().count() > 1; }
 
   const Pass& pass_;
   Device& holder_;

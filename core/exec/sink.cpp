@@ -10,11 +10,12 @@ void ArraySink::put(Device& holder, ConstField result, const Region& region) {
   const StridedView view =
       array_.block.stack(region.start[axis_t], region.start[axis_c]).crop(region.box());
   const std::optional<Field> field = as_field<float>(view);
+  if (field && field->data == result.data) return;
   if (!array_.gpu) {
     clipped += holder.download(result, view);
   } else if (!field) {
     clipped += holder.scatter(result, view);
-  } else if (field->data != result.data) {
+  } else {
     holder.copy(result, *field);
   }
 }

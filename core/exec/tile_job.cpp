@@ -182,6 +182,7 @@ bool TileJob::lend(const Action& action) {
   }
   const bool changes = words_ > 1 || (action.from == Graph::input && settings_.replace_nan);
   if (!from.source || from.source->lending == Source::Lending::never || changes) return false;
+  if (pass_->is_tiled()) return false;
   const auto field = as_field<const float>(from.source->view(t, c).crop(box));
   const bool is_buffer =
       from.source->lending == Source::Lending::whole_buffers && box.extent == from.extent();
@@ -221,14 +222,14 @@ void TileJob::load(const Action& action, Field target) {
 void TileJob::start(const Action& action, Monitor& monitor) {
   const Node& node = node_of(action);
   std::vector<Field> targets;
-  if (sink_ && sink_->lends && words_ == 1 && node.footprint.record_every == 0 &&
+  if (sink_ && sink_->lends && !pass_->is_tiled() && words_ == 1 && node.footprint.record_every == 0 &&
       &node == &nodes_[plan_.back().root()]) {
     for (Index i = 0; i < node.footprint.item_outputs; ++i) {
       const auto field = as_field<float>(
           sink_->array()->block.stack(action.part.time_point, action.part.channel + i));
       // A runner may write into the padding of a row, which here would be the caller's.
       if (field && field->row_stride == field->extent.x &&
-          pass_->can_use(node, action.stage, *field))
+          (node.footprint.takes_any_target || pass_->can_use(node, action.stage, *field)))
         targets.push_back(*field);
     }
     if (std::ssize(targets) < node.footprint.item_outputs) targets.clear();

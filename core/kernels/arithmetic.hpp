@@ -6,35 +6,30 @@ namespace voxmill::internal::kernels {
 
 enum class Operator { add, subtract, multiply, divide, at_least, at_most };
 
-// The operand is repeated along each axis on which it is one voxel long.
+// An operand that is a field is repeated along each axis on which it is one voxel long.
+template <Operator Kind, class Operand>
 struct Combine {
-  static constexpr int batch = 8;
+  static constexpr bool in_quads = true;
   static constexpr bool raises_alarm = true;
 
   ConstField source;
-  ConstField operand;
-  Operator kind;
-  float constant = 0;  // stands in where there is no operand
+  Operand operand;
 
   VOXMILL_SHARED float operator()(Point p) const {
-    const Extent sides = operand.extent;
-    const Point at{sides.z > 1 ? p.z : 0, sides.y > 1 ? p.y : 0, sides.x > 1 ? p.x : 0};
-    const float a = source[p];
-    const float b = operand.data != nullptr ? operand[at] : constant;
-    switch (kind) {
-      case Operator::add:
-        return a + b;
-      case Operator::subtract:
-        return a - b;
-      case Operator::multiply:
-        return a * b;
-      case Operator::divide:
-        return b == 0 ? 0 : a / b;
-      case Operator::at_least:
-        return larger(a, b);
-      default:
-        return smaller(a, b);
-    }
+    const float a = source.aligned_row(p.z, p.y)[p.x];
+    const float b = at(operand, p);
+    if constexpr (Kind == Operator::add) return a + b;
+    if constexpr (Kind == Operator::subtract) return a - b;
+    if constexpr (Kind == Operator::multiply) return a * b;
+    if constexpr (Kind == Operator::divide) return b == 0 ? 0 : a / b;
+    return Kind == Operator::at_least ? larger(a, b) : smaller(a, b);
+  }
+
+ private:
+  static VOXMILL_SHARED float at(float constant, Point) { return constant; }
+  static VOXMILL_SHARED float at(const ConstField& field, Point p) {
+    const auto step = [&](int axis) { return smaller<Index>(field.extent[axis] - 1, 1); };
+    return field[{p.z * step(0), p.y * step(1), p.x * step(2)}];
   }
 };
 

@@ -16,6 +16,10 @@ struct FieldOf {
   VOXMILL_SHARED Index offset(Point p) const { return p.z * plane_stride + p.y * row_stride + p.x; }
   VOXMILL_SHARED T& operator[](Point p) const { return data[offset(p)]; }
   VOXMILL_SHARED T* row(Index z, Index y) const { return data + offset({z, y, 0}); }
+  // For a field whose rows start on 16-byte boundaries, which lets a GPU join neighbouring loads.
+  VOXMILL_SHARED T* aligned_row(Index z, Index y) const {
+    return static_cast<T*>(__builtin_assume_aligned(row(z, y), 16));
+  }
   VOXMILL_SHARED void store(Point p, T value) const { (*this)[p] = value; }
 
   FieldOf crop(const Box& box) const {

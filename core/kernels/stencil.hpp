@@ -36,10 +36,11 @@ struct Site {
   VOXMILL_SHARED bool is_last(int axis) const { return index(axis) + 1 >= reader.sides[axis]; }
 };
 
-// source_index for reflection, a few voxels past an edge.
+// source_index for reflection, a few voxels past an edge. A branch would keep the CPU from
+// vectorising.
 VOXMILL_SHARED int reflected(int index, int length) {
-  index = index < 0 ? -1 - index : index;
-  return index < length ? index : larger(length - 1 - (index - length), 0);
+  index = larger(index, -1 - index);
+  return larger(smaller(index, length - 1) - larger(index - length, 0), 0);
 }
 
 // With `Inner`, only for sites whose steps pass no end of their row.

@@ -237,7 +237,7 @@ void Worker::report(Outcome outcome) {
   changed_();
 }
 
-void Worker::publish() {
+void Worker::publish(bool wakes) {
   state_.steps = stack_.statuses();
   state_.recipe = stack_.recipe();
   state_.steered = stack_.is_steered();
@@ -248,7 +248,8 @@ void Worker::publish() {
     const std::scoped_lock lock(mutex_);
     snapshot_.swap(fresh);
   }
-  changed_();
+  // A frame now would only be in the way of the one that the painter is about to ask for.
+  if (wakes && painter_.gallery()->scene == state_.scene) changed_();
 }
 
 void Worker::run() {
@@ -288,7 +289,8 @@ bool Worker::take_commands() {
   apply(request);
   for (const Command& command : commands) carry_out(command);
   state_.commands_taken = given;
-  publish();
+  // Most results come so soon that a frame which says that they are on their way would delay them.
+  publish(!commands.empty() || stack_.idle());
   return true;
 }
 

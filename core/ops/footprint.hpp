@@ -69,6 +69,8 @@ struct Footprint {
   bool keeps_range = false;
   // Its runner does not need the inputs and the targets to have the pitch of its own buffers.
   bool takes_any_pitch = false;
+  // It stores voxel by voxel, so the rows of its targets need no alignment either.
+  bool takes_any_target = false;
   // Each voxel of the result is a copy of an input's, or `fill`, so that any type stays exact.
   bool moves_values = false;
   double fill = 0;

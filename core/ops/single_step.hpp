@@ -6,11 +6,6 @@ namespace voxmill::internal::ops {
 
 enum class Watch { none, raises_alarm };
 
-// For work that raises the alarm if it is on a GPU.
-inline Watch on_gpu(const Device& device) {
-  return is_gpu(device) ? Watch::raises_alarm : Watch::none;
-}
-
 // The runner of an operation that is one call of work(source, target), where the source is the
 // item or just its first field. `work` owns what it needs.
 template <class Work>

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <complex>
+#include <cmath>
 #include <numbers>
+#include <optional>
 
 #include "render/look.hpp"
+#include "kernels/butterflies.hpp"
 
 namespace voxmill::internal::render {
 namespace {
@@ -31,24 +33,44 @@ constexpr int down(int normal) { return normal == 1 ? 0 : 1; }
 
 // A central plane of a 3D transform is the 2D transform of the sum along its normal.
 Plane gain_of(Plane& sums) {
-  std::array<std::complex<float>, period> turns;
-  for (Index i = 0; i < period; ++i)
-    turns[i] = std::polar(1.0F, -2 * std::numbers::pi_v<float> * static_cast<float>(i) / period);
-  const auto turn = [&](Index frequency, Index position) {
-    return turns[(frequency + period / 2) * position % period];
+  // Parts lie apart, and frequencies along x innermost, so that the loops can be vectorised.
+  struct Waves {
+    std::array<float, response_side> re{};
+    std::array<float, response_side> im{};
   };
-  Plane gain(response_side, response_side);
-  std::vector<std::complex<float>> rows(static_cast<std::size_t>(sums.height));
-  for (Index u = 0; u < response_side; ++u) {
-    for (Index row = 0; row < sums.height; ++row) {
-      rows[row] = 0;
-      for (Index i = 0; i < sums.width; ++i) rows[row] += sums.at(i, row) * turn(u, i);
+  static const std::vector<Waves> turns = [] {
+    std::vector<Waves> all(period);
+    for (Index i = 0; i < period * response_side; ++i) {
+      const Index position = i / response_side;
+      const Index u = i % response_side;
+      const double angle = -2 * std::numbers::pi *
+                           static_cast<double>((u + period / 2) * position % period) / period;
+      all[position].re[u] = static_cast<float>(std::cos(angle));
+      all[position].im[u] = static_cast<float>(std::sin(angle));
     }
-    // Real taps give the same gain at opposite frequencies.
-    for (Index v = 0; v <= period / 2; ++v) {
-      std::complex<float> total = 0;
-      for (Index row = 0; row < sums.height; ++row) total += rows[row] * turn(v, row);
-      gain.at(u, v) = gain.at(period - u, period - v) = std::abs(total);
+    return all;
+  }();
+  const auto add = [](Waves& total, const Waves& waves, float re, float im) {
+    for (Index u = 0; u < response_side; ++u) {
+      total.re[u] += waves.re[u] * re - waves.im[u] * im;
+      total.im[u] += waves.re[u] * im + waves.im[u] * re;
+    }
+  };
+  std::vector<Waves> rows(static_cast<std::size_t>(sums.height));
+  for (Index row = 0; row < sums.height; ++row) {
+    for (Index i = 0; i < sums.width; ++i) add(rows[row], turns[i], sums.at(i, row), 0);
+  }
+  Plane gain(response_side, response_side);
+  // Real taps give the same gain at opposite frequencies.
+  for (Index v = 0; v <= period / 2; ++v) {
+    Waves total;
+    for (Index row = 0; row < sums.height; ++row)
+      add(total, rows[row], turns[row].re[v], turns[row].im[v]);
+    for (Index u = 0; u < response_side; ++u) {
+      const double re = total.re[u];
+      const double im = total.im[u];
+      gain.at(u, v) = gain.at(period - u, period - v) =
+          static_cast<float>(std::sqrt(re * re + im * im));
     }
   }
   return gain;
@@ -81,10 +103,16 @@ Index reach_above(Plane& plane, double floor) {
 
 template <class Level>
 Thumbnail coloured(const Plane& plane, ColourMap map, double gamma, const Level& level) {
+  // Far fewer than the pixels, and finer than the eye.
+  constexpr double shades = 1023;
+  std::vector<std::optional<Rgba>> palette(static_cast<std::size_t>(shades) + 1);
   Thumbnail picture{plane.width, plane.height, {}};
   for (const float value : plane.values) {
     const double place = level(value);
-    picture.pixels.push_back(colour_at(map, std::isnan(place) ? 0 : place, gamma));
+    const auto shade = static_cast<int>(place > 0 ? std::min(place, 1.0) * shades : 0);
+    std::optional<Rgba>& colour = palette[shade];
+    if (!colour) colour = colour_at(map, shade / shades, gamma);
+    picture.pixels.push_back(*colour);
   }
   return picture;
 }
@@ -107,17 +135,17 @@ KernelReport report_on_kernel(const Volume& kernel) {
   }
   double least = 0;
   double most = 0;
-  Index i = 0;
-  for (const float tap : taps.floats()) {
-    const Point p{i / (extent.y * extent.x), i / extent.x % extent.y, i % extent.x};
-    ++i;
-    report.sum += tap;
-    least = std::min<double>(least, tap);
-    most = std::max<double>(most, tap);
-    for (int normal = 0; normal < 3; ++normal) {
-      sums[normal].at(p[across(normal)] % period, p[down(normal)] % period) += tap;
-      if (p[normal] == extent.centre()[normal])
-        slices[normal].at(p[across(normal)], p[down(normal)]) = tap;
+  for (Index row = 0; row < extent.rows(); ++row) {
+    for (Point p{row / extent.y, row % extent.y, 0}; p.x < extent.x; ++p.x) {
+      const float tap = taps.floats()[row * extent.x + p.x];
+      report.sum += tap;
+      least = std::min<double>(least, tap);
+      most = std::max<double>(most, tap);
+      unrolled<3>([&](auto normal) {
+        sums[normal].at(p[across(normal)] % period, p[down(normal)] % period) += tap;
+        if (p[normal] == extent.centre()[normal])
+          slices[normal].at(p[across(normal)], p[down(normal)]) = tap;
+      });
     }
   }
 
@@ -137,7 +165,7 @@ KernelReport report_on_kernel(const Volume& kernel) {
         middle_of(slices[normal], shown), is_signed ? ColourMap::diverging : ColourMap::inferno,
         0.6, [&](double tap) { return is_signed ? 0.5 + tap / reach / 2 : tap / reach; });
     report.responses[normal] = coloured(gains[normal], ColourMap::viridis, 1, [&](double gain) {
-      return 1 + std::log10(gain / peak) / decades_shown;
+      return 1 + std::log10(static_cast<float>(gain / peak)) / decades_shown;
     });
   }
   constexpr Index zero = period / 2;

@@ -7,6 +7,7 @@
 #include "backend/cpu/lane_fft.hpp"
 #include "backend/cpu/shuffles.hpp"
 #include "base/parallel.hpp"
+#include "backend/cpu/loops.hpp"
 
 // Five passes: x, y, then z with the multiplication and back, then y, x. Each applies the boundary
 // rule of its own axis as it reads, so rows and planes that are only padding are never touched.
@@ -93,6 +94,7 @@ class CpuConvolver final : public Convolver {
               for (Index r = 0; r < group.count; ++r) {
                 link_row(any, group.z(r), group.y(r), group.row(r), extent_.x,
                          group_sums_[group.first / group_rows]);
+                watch(device_, group.row(r), extent_.x);
               }
             });
           },
@@ -109,11 +111,14 @@ class CpuConvolver final : public Convolver {
   void store(Field output) override {
     for_each_group([&](Group& group) {
       inverse_x(group);
-      for (Index r = 0; r < group.count; ++r)
+      for (Index r = 0; r < group.count; ++r) {
+        watch(device_, group.row(r), extent_.x);
         std::copy_n(group.row(r), extent_.x, output.row(group.z(r), group.y(r)));
+      }
     });
   }
 
+  bool raises_alarm() const override { return true; }
   LinkSums sums() override { return sums_; }
 
  private:

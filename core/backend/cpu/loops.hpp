@@ -8,6 +8,7 @@
 #include "backend/rule.hpp"
 #include "base/parallel.hpp"
 #include "kernels/stencil.hpp"
+#include "backend/device.hpp"
 
 namespace voxmill::internal::backend::cpu {
 
@@ -23,32 +24,51 @@ void for_each_row(Extent extent, const Body& body) {
   });
 }
 
-template <class Target, class Rule>
-void generate(const Target& target, const Rule& rule) {
+// Raises the alarm for NaN or infinity in a row, which costs little while that is in the cache.
+inline void watch(Device& device, const float* row, Index length) {
+  int flawed = 0;
+  for (Index x = 0; x < length; ++x) flawed |= is_finite(row[x]) ? 0 : 1;
+  device.raise_alarm_if(flawed != 0);
+}
+
+template <bool Watches, class Target, class Rule>
+void generate(Device& device, const Target& target, const Rule& rule) {
   const Extent extent = extent_of(target);
-  for_each_row(extent, [target, rule, width = extent.x](Index z, Index y) {
+  for_each_row(extent, [&device, target, rule, width = extent.x](Index z, Index y) {
+    int flawed = 0;
     VOXMILL_INDEPENDENT
-    for (Index x = 0; x < width; ++x) target.store({z, y, x}, rule(Point{z, y, x}));
+    for (Index x = 0; x < width; ++x) {
+      const auto value = rule(Point{z, y, x});
+      target.store({z, y, x}, value);
+      if constexpr (Watches && requires { is_finite(value); }) flawed |= is_finite(value) ? 0 : 1;
+    }
+    device.raise_alarm_if(flawed != 0);
   });
 }
 
 template <class Rule>
-typename Rule::Result reduce(Extent extent, const Rule& rule) {
+typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule) {
   using Result = typename Rule::Result;
   // Fixed chunks, merged in order, give the same result on any number of threads.
   const Index rows_per_chunk = grain_for(extent.x);
   std::vector<Result> parts(static_cast<std::size_t>(divide_up(extent.rows(), rows_per_chunk)));
   parallel_for(std::ssize(parts), 1, [&](Index begin, Index end) {
-    for (Index chunk = begin; chunk < end; ++chunk) {
-      Result part{};
-      const Index last_row = std::min((chunk + 1) * rows_per_chunk, extent.rows());
-      for (Index row = chunk * rows_per_chunk; row < last_row; ++row) {
-        const Index z = row / extent.y;
-        const Index y = row % extent.y;
-        for (Index x = 0; x < extent.x; ++x) Rule::add(rule(Point{z, y, x}), part);
+    int flawed = 0;
+    run_vectorised([&] {
+      for (Index chunk = begin; chunk < end; ++chunk) {
+        Result part{};
+        const Index last_row = std::min((chunk + 1) * rows_per_chunk, extent.rows());
+        for (Index row = chunk * rows_per_chunk; row < last_row; ++row) {
+          for (Point p{row / extent.y, row % extent.y, 0}; p.x < extent.x; ++p.x) {
+            const auto value = rule(p);
+            Rule::add(value, part);
+            if constexpr (raises_alarm<Rule>) flawed |= is_finite(value) ? 0 : 1;
+          }
+        }
+        parts[chunk] = part;
       }
-      parts[chunk] = part;
-    }
+    });
+    device.raise_alarm_if(flawed != 0);
   });
   Result total{};
   for (const Result& part : parts) total.merge(part);
@@ -57,9 +77,9 @@ typename Rule::Result reduce(Extent extent, const Rule& rule) {
 
 // The ends of a row are set apart so that the rest can be vectorised.
 template <class Rule>
-void stencil(const Targets<Rule::outputs>& targets, const Rule& rule) {
+void stencil(Device& device, const Targets<Rule::outputs>& targets, const Rule& rule) {
   const Extent extent = targets.at[0].extent;
-  for_each_row(extent, [targets, rule, sides = as_ints(extent.z, extent.y, extent.x)](Index z,
+  for_each_row(extent, [&device, targets, rule, sides = as_ints(extent.z, extent.y, extent.x)](Index z,
                                                                                       Index y) {
     const auto visit = [&]<bool Inner>(int x) {
       const VoxelReader<Inner> reader{as_ints(z, y, x), sides};
@@ -72,13 +92,14 @@ void stencil(const Targets<Rule::outputs>& targets, const Rule& rule) {
     for (int x = stencil_reach; x < inner_end; ++x) visit.template operator()<true>(x);
     for (int x = 0; x < sides.x; x = x + 1 == stencil_reach ? inner_end : x + 1)
       visit.template operator()<false>(x);
+    for (const Field& target : targets.at) watch(device, target.row(z, y), sides.x);
   });
 }
 
 template <class Rule>
-void sample(const TextureOf<Rule>& texture, const SampleTargetOf<Rule>& target, const Rule& rule) {
+void sample(Device& device, const TextureOf<Rule>& texture, const SampleTargetOf<Rule>& target, const Rule& rule) {
   const auto sampler = static_cast<const CpuTexture<typename Rule::Texel>&>(texture).sampler();
-  generate(target, [sampler, rule](Point p) { return rule(sampler, p); });
+  generate<true>(device, target, [sampler, rule](Point p) { return rule(sampler, p); });
 }
 
 }  // namespace voxmill::internal::backend::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 
 #include "backend/cuda/array.hpp"
 #include "backend/cuda/cuda_device.hpp"
@@ -15,8 +16,8 @@
   }                                            \
   static_assert(true)
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
-#define VOXMILL_GPU_GENERATE(Rule) \
-  VOXMILL_GPU_LOOP(void generate<Rule>, (Device&, const TargetOf<Rule>&, const Rule&))
+#define VOXMILL_GPU_GENERATE(...) \
+  VOXMILL_GPU_LOOP(void generate, (Device&, const TargetOf<__VA_ARGS__>&, const __VA_ARGS__&))
 #define VOXMILL_GPU_REDUCE(Rule) \
   VOXMILL_GPU_LOOP(Rule::Result reduce<Rule>, (Device&, Extent, const Rule&))
 #define VOXMILL_GPU_STENCIL(Rule) \
@@ -86,12 +87,41 @@ __global__ void __launch_bounds__(tile_threads)
   });
 }
 
+// Goes through memory in its own order, which is what keeps up with a plain copy.
+template <class Rule>
+__global__ void __launch_bounds__(tile_threads)
+    quads_kernel(Tiling tiling, int lanes_log2, Field target, const __grid_constant__ Rule rule,
+                 int* alarm) {
+  const Point corner = tiling.corner(blockIdx.x);
+  const Point p{corner.z, corner.y + (threadIdx.x >> lanes_log2),
+                4 * (corner.x / 4 + (threadIdx.x & ((1 << lanes_log2) - 1)))};
+  if (p.y >= target.extent.y || p.x >= target.extent.x) return;
+  if (p.x + 4 <= target.extent.x) {
+    float values[4];
+#pragma unroll
+    for (int i = 0; i < 4; ++i) values[i] = rule(Point{p.z, p.y, p.x + i});
+    *reinterpret_cast<float4*>(&target[p]) = {values[0], values[1], values[2], values[3]};
+    watch<Rule>(values[0] * 0 + values[1] * 0 + values[2] * 0 + values[3] * 0, alarm);
+    return;
+  }
+#pragma unroll 1
+  for (Point last = p; last.x < target.extent.x; ++last.x) watch<Rule>(target[last] = rule(last), alarm);
+}
+
 template <class Rule>
 void generate(Device& device, const TargetOf<Rule>& target, const Rule& rule) {
-  const Tiling tiling = tiling_for<Rule>(extent_of(target));
   const CudaDevice& gpu = CudaDevice::from(device);
-  generate_kernel<<<tiling.blocks, tile_threads, 0, gpu.stream()>>>(tiling, target, rule,
-                                                                    &gpu.alarm());
+  if constexpr (requires { Rule::in_quads; }) {
+    const auto quads = static_cast<unsigned>(smaller<Index>(divide_up(target.extent.x, 4), tile_threads));
+    const auto lanes_log2 = static_cast<int>(std::bit_width(quads - 1));
+    const Tiling tiling(target.extent, {1, tile_threads >> lanes_log2, 4 << lanes_log2});
+    quads_kernel<<<tiling.blocks, tile_threads, 0, gpu.stream()>>>(tiling, lanes_log2, target, rule,
+                                                                   &gpu.alarm());
+  } else {
+    const Tiling tiling = tiling_for<Rule>(extent_of(target));
+    generate_kernel<<<tiling.blocks, tile_threads, 0, gpu.stream()>>>(tiling, target, rule,
+                                                                      &gpu.alarm());
+  }
   check(cudaGetLastError(), "starting a kernel");
 }
 

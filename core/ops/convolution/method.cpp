@@ -46,7 +46,7 @@ class ByAxes final : public Convolution {
       filter_ = std::make_unique<SeparableFilter>(device_, extent_, std::vector{*factors}, boundary_);
   }
   void apply(ConstField source, Field target) override { filter_->apply(source, target); }
-  bool raises_alarm() const override { return is_gpu(device_); }
+  bool raises_alarm() const override { return true; }
 
  private:
   Device& device_;
@@ -96,7 +96,7 @@ class ByTaps final : public Convolution {
     windows_->apply(source, target, window_,
                     WindowSum{reinterpret_cast<const Tap*>(taps_.field().data), count_});
   }
-  bool raises_alarm() const override { return is_gpu(device_); }
+  bool raises_alarm() const override { return true; }
 
  private:
   // With odd sides, a kernel keeps its centre when it is flipped.

@@ -30,7 +30,7 @@ class Wiener final : public Runner {
         output_(device.allocate(problem.image)) {}
 
   Channels result() override { return {output_}; }
-  bool raises_alarm() const override { return is_gpu(device_); }
+  bool raises_alarm() const override { return true; }
 
  private:
   void begin(Monitor& monitor) override {

@@ -31,7 +31,7 @@ class SelfRunner final : public ResumableRunner {
                  steps.device.allocate_vector(steps.extent)) {}
 
   Channels result() override { return channels_of(result_); }
-  bool raises_alarm() const override { return is_gpu(steps_.device); }
+  bool raises_alarm() const override { return true; }
   std::vector<Field> state() override { return fields_of(buffers_.latest()); }
   std::vector<std::string> state_names() override { return vector_state_names(); }
 
@@ -105,7 +105,7 @@ class CarriedRunner final : public ResumableRunner {
   }
 
   Channels result() override { return {latest_}; }
-  bool raises_alarm() const override { return is_gpu(steps_.device); }
+  bool raises_alarm() const override { return true; }
   std::vector<Field> state() override { return {latest_}; }
 
  private:

@@ -80,7 +80,7 @@ class DiffusionRunner final : public ResumableRunner {
     catch_up();
     return {buffers_.latest()};
   }
-  bool raises_alarm() const override { return is_gpu(device_); }
+  bool raises_alarm() const override { return true; }
 
   void measure(Device& holder, ConstField whole, Monitor& monitor) override {
     if (settings_.model == Model::perona_malik)

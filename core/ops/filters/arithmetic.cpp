@@ -5,6 +5,7 @@
 #include "backend/loops.hpp"
 #include "base/text.hpp"
 #include "ops/declaration.hpp"
+#include "kernels/butterflies.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
@@ -34,7 +35,7 @@ class ArithmeticRunner final : public Runner {
       : device_(device), extent_(extent), kind_(kind), operand_(std::move(operand)) {}
 
   Channels result() override { return {result_}; }
-  bool raises_alarm() const override { return is_gpu(device_); }
+  bool raises_alarm() const override { return true; }
 
  private:
   ConstField operand() const { return operand_.volume ? item().channels.at(1) : ConstField(); }
@@ -52,9 +53,15 @@ class ArithmeticRunner final : public Runner {
   }
 
   void advance(Monitor&) override {
-    generate(
-        device_, result_,
-        Combine{item().field(), operand(), kind_, static_cast<float>(operand_.number.value_or(0))});
+    unrolled<static_cast<int>(Operator::at_most) + 1>([&](auto number) {
+      constexpr auto kind = static_cast<Operator>(decltype(number)::value);
+      if (kind != kind_) return;
+      if (const auto constant = operand_.number) {
+        generate(device_, result_, Combine<kind, float>{item().field(), static_cast<float>(*constant)});
+      } else {
+        generate(device_, result_, Combine<kind, ConstField>{item().field(), operand()});
+      }
+    });
   }
 
   Device& device_;

@@ -156,7 +156,7 @@ struct GradientMagnitude : Derivatives {
 class GradientRunner final : public Runner {
  public:
   GradientRunner(Device& device, Extent extent, const Kernels& kernels, Boundary boundary)
-      : watch_(on_gpu(device)), output_(device.allocate_vector(extent)) {
+      : output_(device.allocate_vector(extent)) {
     filters_.reserve(kernels.size());
     for (const SeparableKernel& kernel : kernels) {
       filters_.emplace_back(device, extent, SeparableFilter::job_of(extent, {kernel}, boundary),
@@ -165,7 +165,7 @@ class GradientRunner final : public Runner {
   }
 
   Channels result() override { return {result_.x, result_.y, result_.z}; }
-  bool raises_alarm() const override { return watch_ == Watch::raises_alarm; }
+  bool raises_alarm() const override { return true; }
 
  private:
   void advance(Monitor&) override {
@@ -175,7 +175,6 @@ class GradientRunner final : public Runner {
     filters_[2].apply(item().field(), result_.z);
   }
 
-  Watch watch_;
   VectorBuffer output_;
   VectorField result_;
   std::vector<SeparableFilter> filters_;

@@ -166,7 +166,7 @@ class PowerRunner final : public Runner {
   }
 
   Channels result() override { return {result_}; }
-  bool raises_alarm() const override { return is_gpu(device_); }
+  bool raises_alarm() const override { return true; }
 
  private:
   void advance(Monitor&) override {

@@ -120,7 +120,7 @@ struct Median : RankFilter {
             windows->apply(in, out, box, WindowMedian{});
           }
         },
-        on_gpu(device));
+        Watch::raises_alarm);
   }
 };
 

@@ -4,7 +4,18 @@
 #include "kernels/resampling.hpp"
 #include "kernels/variational.hpp"
 
-VOXMILL_GPU_GENERATE(Combine);
+VOXMILL_GPU_GENERATE(Combine<Operator::add, float>);
+VOXMILL_GPU_GENERATE(Combine<Operator::add, ConstField>);
+VOXMILL_GPU_GENERATE(Combine<Operator::subtract, float>);
+VOXMILL_GPU_GENERATE(Combine<Operator::subtract, ConstField>);
+VOXMILL_GPU_GENERATE(Combine<Operator::multiply, float>);
+VOXMILL_GPU_GENERATE(Combine<Operator::multiply, ConstField>);
+VOXMILL_GPU_GENERATE(Combine<Operator::divide, float>);
+VOXMILL_GPU_GENERATE(Combine<Operator::divide, ConstField>);
+VOXMILL_GPU_GENERATE(Combine<Operator::at_least, float>);
+VOXMILL_GPU_GENERATE(Combine<Operator::at_least, ConstField>);
+VOXMILL_GPU_GENERATE(Combine<Operator::at_most, float>);
+VOXMILL_GPU_GENERATE(Combine<Operator::at_most, ConstField>);
 VOXMILL_GPU_REDUCE(CountZeros);
 
 VOXMILL_GPU_GENERATE(Taper);

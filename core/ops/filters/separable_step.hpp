@@ -14,7 +14,7 @@ std::unique_ptr<Runner> separable_step(Device& device, Extent extent,
       [filter = SeparableFilter(device, extent, arguments...)](ConstField in, Field out) mutable {
         filter.apply(in, out);
       },
-      on_gpu(device));
+      Watch::raises_alarm);
 }
 
 }  // namespace voxmill::internal::ops

@@ -39,7 +39,7 @@ class TotalVariationRunner final : public ResumableRunner {
  device.allocate_vector(input.shape.extent())) {}
 
   Channels result() override { return {result_}; }
-  bool raises_alarm() const override { return is_gpu(device_); }
+  bool raises_alarm() const override { return true; }
   std::vector<Field> state() override {
     const VectorField dual = duals_.latest();
     return {estimates_.latest(), dual.x, dual.y, dual.z};
@@ -159,7 +159,7 @@ class FlowRunner final : public ResumableRunner {
   Channels result() override {
 return {result_.x, result_.y, result_.z};
   }
-  bool raises_alarm() const override { return is_gpu(device_); }
+  bool raises_alarm() const override { return true; }
   std::vector<Field> state() override {
     const VectorField flow = flows_.latest();
     return {flow.x, flow.y, flow.z};

@@ -37,9 +37,10 @@ class Windows {
 #endif
       return;
     }
-    cpu::for_each_row(target.extent, [windowed, target](Index z, Index y) {
+    cpu::for_each_row(target.extent, [device = device_, windowed, target](Index z, Index y) {
       for (Index x = 0; x < target.extent.x; x += lanes)
         store(target, {z, y, x}, windowed.template operator()<Lanes>({z, y, x}));
+      cpu::watch(*device, target.row(z, y), target.extent.x);
     });
   }
 

@@ -2,6 +2,7 @@
 
 #include "backend/cuda/check.hpp"
 #include "backend/cuda/cuda_device.hpp"
+#include "kernels/selection.hpp"
 
 namespace voxmill::internal::backend::cuda {
 namespace {
@@ -11,38 +12,50 @@ constexpr int warp = 32;
 // Enough loads in flight to fill the bus.
 constexpr int batch = 8;
 
-// Every `step`-th of `count` voxels that lie `stride` apart, from `first` on.
-template <bool Adds>
-__device__ __forceinline__ LineTotal<Adds> total_of(const float* line, Index first, Index step,
-                                                    Index count, Index stride, Flattening kind) {
-  LineTotal<Adds> sum;
-  const float sign = sum.sign(kind);
-  const float nothing = sign * static_cast<float>(sum.total);
+// The four totals of every `step`-th of `count` quads that lie `stride` floats apart, from `first`
+// on. A row's last quad may reach into its padding, which `is_past(quad, lane)` says.
+template <bool Adds, class IsPast>
+__device__ __forceinline__ Values<LineTotal<Adds>, 4> totals_of(const float* line, Index first,
+                                                                Index step, Index count,
+                                                                Index stride, Flattening kind,
+                                                                const IsPast& is_past) {
+  Values<LineTotal<Adds>, 4> sums;
+  const float sign = LineTotal<Adds>::sign(kind);
   for (Index at = first; at < count; at += batch * step) {
-    float values[batch];
+    float4 quads[batch];
 #pragma unroll
     for (int i = 0; i < batch; ++i)
-      values[i] = at + i * step < count ? line[(at + i * step) * stride] : nothing;
+      quads[i] = *reinterpret_cast<const float4*>(line + smaller(at + i * step, count - 1) * stride);
 #pragma unroll
-    for (const float value : values) sum.add(sign * value);
+    for (int i = 0; i < 4 * batch; ++i) {
+      const Index quad = at + i / 4 * step;
+      if (quad < count && !is_past(quad, i % 4)) sums.at[i % 4].add(sign * (&quads[i / 4].x)[i % 4]);
+    }
   }
-  return sum;
+  return sums;
 }
 
 __device__ __forceinline__ Index thread_number() {
   return Index{blockIdx.x} * threads + threadIdx.x;
 }
 
-// A thread to each line along z or y, beside its neighbours in x.
+// A thread to each four lines along z or y, beside its neighbours in x.
 template <bool Adds>
 __global__ void __launch_bounds__(threads)
     flatten_across(ConstField source, Field target, Index stride, Index count, Flattening kind,
                    int* alarm) {
-  const Index row = thread_number() / target.extent.x;
-  const Point p{row / target.extent.y, row % target.extent.y, thread_number() % target.extent.x};
+  const Index quads = divide_up(target.extent.x, 4);
+  const Index row = thread_number() / quads;
+  const Point p{row / target.extent.y, row % target.extent.y, thread_number() % quads * 4};
   if (p.z >= target.extent.z) return;
-  target[p] = total_of<Adds>(&source[p], 0, 1, count, stride, kind).result(kind, count);
-  if (!is_finite(target[p])) *alarm = 1;
+  const auto sums =
+      totals_of<Adds>(&source[p], 0, 1, count, stride, kind, [](Index, int) { return false; });
+#pragma unroll
+  for (int lane = 0; lane < 4; ++lane) {
+    if (p.x + lane >= target.extent.x) break;
+    const float result = (&target[p])[lane] = sums.at[lane].result(kind, count);
+    if (!is_finite(result)) *alarm = 1;
+  }
 }
 
 // A warp to each row.
@@ -52,7 +65,12 @@ __global__ void __launch_bounds__(threads)
   const Index row = thread_number() / warp;
   const Point p{row / target.extent.y, row % target.extent.y, 0};
   if (p.z >= target.extent.z) return;
-  auto sum = total_of<Adds>(&source[p], threadIdx.x % warp, warp, source.extent.x, 1, kind);
+  const Index width = source.extent.x;
+  const auto sums = totals_of<Adds>(&source[p], threadIdx.x % warp, warp, divide_up(width, 4), 4,
+                                    kind, [=](Index quad, int lane) { return 4 * quad + lane >= width; });
+  LineTotal<Adds> sum;
+#pragma unroll
+  for (const LineTotal<Adds>& part : sums.at) sum.add(part.total);
   for (int lanes = warp / 2; lanes > 0; lanes /= 2)
     sum.add(__shfl_down_sync(~0U, sum.total, lanes));
   if (threadIdx.x % warp != 0) return;
@@ -65,7 +83,7 @@ __global__ void __launch_bounds__(threads)
 void flatten(Device& device, ConstField source, Field target, int axis, Flattening kind) {
   const CudaDevice& gpu = CudaDevice::from(device);
   const auto blocks =
-      static_cast<unsigned>(divide_up(target.extent.count() * (axis == 2 ? warp : 1), threads));
+      static_cast<unsigned>(divide_up(target.extent.rows() * (axis == 2 ? warp : divide_up(target.extent.x, 4)), threads));
   if (axis == 2) {
     const auto kernel = adds(kind) ? flatten_rows<true> : flatten_rows<false>;
     kernel<<<blocks, threads, 0, gpu.stream()>>>(source, target, kind, &gpu.alarm());

@@ -1,6 +1,7 @@
-#include "base/parallel.hpp"
+#include "backend/cpu/loops.hpp"
 #include "ops/grid/flatten.hpp"
 #include "ops/single_step.hpp"
+#include <bit>
 
 namespace voxmill::internal::kernels {
 inline std::vector<std::string> choice_names(Flattening) { return {"max", "min", "mean", "sum"}; }
@@ -12,21 +13,35 @@ namespace {
 enum class Axis { z, y, x };
 std::vector<std::string> choice_names(Axis) { return {"z", "y", "x"}; }
 
-// A row of lines at a time, so that memory is read in its order.
+// A row of lines at a time, so that memory is read in its order. A line along x is dealt out over
+// several totals, which can be vectorised like those of neighbouring lines.
 template <bool Adds>
-void flatten_on_cpu(ConstField in, Field out, int axis, Flattening kind) {
+void flatten_on_cpu(Device& device, ConstField in, Field out, int axis, Flattening kind) {
   const Index count = in.extent[axis];
+  const Index width = axis == 2 ? std::min<Index>(count, 32) : out.extent.x;
+  const Index step = axis == 2 ? width : 1;
   const float sign = LineTotal<Adds>::sign(kind);
   parallel_for(out.extent.rows(), grain_for(out.extent.x * count), [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) {
-      const Point start{row / out.extent.y, row % out.extent.y, 0};
-      std::vector<LineTotal<Adds>> totals(out.extent.x);
-      for (Point p = start; p[axis] < count; ++p[axis]) {
-        const float* values = &in[p];
-        for (Index x = 0; x < out.extent.x; ++x) totals[x].add(sign * values[x]);
+    std::vector<LineTotal<Adds>> storage(width);
+    cpu::run_vectorised([=, &device, totals = storage.data()] {
+      for (Index row = begin; row < end; ++row) {
+        const Point start{row / out.extent.y, row % out.extent.y, 0};
+        std::fill_n(totals, width, LineTotal<Adds>());
+        for (Point p = start; p[axis] < count; p[axis] += step) {
+          const float* values = &in[p];
+          const Index taken = std::min(width, in.extent.x - p.x);
+          VOXMILL_INDEPENDENT
+          for (Index x = 0; x < taken; ++x) totals[x].add(sign * values[x]);
+        }
+        for (Index half = std::bit_ceil<std::size_t>(step) / 2; half > 0; half /= 2) {
+          VOXMILL_INDEPENDENT
+          for (Index x = half; x < std::min(2 * half, width); ++x)
+            totals[x - half].add(totals[x].total);
+        }
+        for (Index x = 0; x < out.extent.x; ++x) (&out[start])[x] = totals[x].result(kind, count);
+        cpu::watch(device, &out[start], out.extent.x);
       }
-      for (Index x = 0; x < out.extent.x; ++x) (&out[start])[x] = totals[x].result(kind, count);
-    }
+    });
   });
 }
 
@@ -59,6 +74,7 @@ struct Project {
             .memory = float_volumes(extent, 1),
             .keeps_range = method != Flattening::sum,
             .takes_any_pitch = true,
+.takes_any_target = true,
             .needs = [axis, depth](Part part) {
               part.box.extent[axis] = depth;
               return std::vector{Need{0, part}};
@@ -67,20 +83,16 @@ struct Project {
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry&, const Window& window) const {
     const auto axis = static_cast<int>(along);
+    auto* flatten = adds(method) ? flatten_on_cpu<true> : flatten_on_cpu<false>;
 #if VOXMILL_CUDA
-    if (device.info().kind == DeviceKind::cuda) {
-      return single_step(
-          device, window.output,
-          [&device, axis, kind = method](ConstField in, Field out) {
-            cuda::flatten(device, in, out, axis, kind);
-          },
-          Watch::raises_alarm);
-    }
+    if (is_gpu(device)) flatten = cuda::flatten;
 #endif
-    return single_step(device, window.output, [axis, kind = method](ConstField in, Field out) {
-      adds(kind) ? flatten_on_cpu<true>(in, out, axis, kind)
-                 : flatten_on_cpu<false>(in, out, axis, kind);
-    });
+    return single_step(
+        device, window.output,
+        [&device, flatten, axis, kind = method](ConstField in, Field out) {
+          flatten(device, in, out, axis, kind);
+        },
+        Watch::raises_alarm);
   }
 };
 

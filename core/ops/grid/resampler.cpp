@@ -55,7 +55,7 @@ std::optional<SeparableKernel> prefilter_for(const Resampling& job, const Geomet
 // Where a row of the output runs along a row of the input, as in every scaling, the CPU first makes
 // that one row of those around it. It also works out the taps along x only once.
 template <int Most>
-void interpolate_rows(Field target, const Interpolate<Most>& job) {
+void interpolate_rows(Device& device, Field target, const Interpolate<Most>& job) {
   const Extent sides = job.source.extent;
   const auto position = [&](int axis, Point p) {
     return job.map.position(axis, p + job.origin) - job.corner[axis];
@@ -86,6 +86,7 @@ void interpolate_rows(Field target, const Interpolate<Most>& job) {
         }
         for (Index x = 0; const auto& taps : along_x)
           (&target[p])[x++] = taps ? taps->sum([&](int column) { return line[column]; }) : job.fill;
+        cpu::watch(device, &target[p], target.extent.x);
       }
     });
   });
@@ -96,7 +97,7 @@ void interpolate(Device& device, Field target, const Interpolate<Most>& job) {
   const auto& [z, y, x] = job.map.matrix;
   if (Most > 1 && !is_gpu(device) && z.x == 0 && y.x == 0 && x.z == 0 && x.y == 0 &&
       std::abs(x.x) < 16) {
-    interpolate_rows(target, job);
+    interpolate_rows(device, target, job);
   } else {
     generate(device, target, job);
   }
@@ -172,6 +173,7 @@ Footprint Resampling::footprint(const Geometry& input) const {
       .needs_finite_input = spline == Spline::cubic,
       .keeps_range = spline != Spline::cubic,
       .takes_any_pitch = true,
+.takes_any_target = true,
       .moves_values =
           spline == Spline::nearest && fill == std::trunc(fill) && std::abs(fill) < 0x1p31,
       .fill = fill,
@@ -192,7 +194,7 @@ std::unique_ptr<Runner> Resampling::prepare(Device& device, const Geometry& inpu
     filtered = device.allocate(window.input);
   }
   // Without a prefilter, no kernel would see every voxel of the input.
-  const Watch watch = prefilter || spline != Spline::cubic ? on_gpu(device) : Watch::none;
+  const Watch watch = prefilter || spline != Spline::cubic ? Watch::raises_alarm : Watch::none;
   return single_step(
       device, window.output,
       [&device, job = InterpolationJob{{}, map, taps_for(*this, input.shape.extent())},

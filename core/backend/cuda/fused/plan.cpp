@@ -202,7 +202,6 @@ std::string kernel_source(Pass pass, const Plan& plan, bool mapped, const LinkUs
   if (links) more = fmt::format(", {}", link.width * shape.first / shape.length());
   return fmt::format(
       R"(#include "backend/cuda/fused/gpu_block.cuh"
-#include "backend/convolver.hpp"
 using namespace voxmill::internal::backend::fused;
 using namespace voxmill::internal::kernels;
 {}extern "C" __global__ void __launch_bounds__({}, {}) kernel(const __grid_constant__ {} pass{}) {{

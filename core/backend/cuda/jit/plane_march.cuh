@@ -129,7 +129,7 @@ __device__ __forceinline__ void march_planes(const March& march, const char* use
   const int own_rows = corner.x + x < extent.x ? static_cast<int>(extent.y) - corner.y - y : 0;
   float* out = &march.target[{corner.z, corner.y + y, corner.x + x}];
 
-  constexpr float nothing = plan.kind == minimum ? INFINITY : plan.kind == maximum ? -INFINITY : 0;
+  const float nothing = plan.kind == minimum ? INFINITY : plan.kind == maximum ? -INFINITY : 0;
   const auto add = [&](float so_far, int weight, float value) {
     if constexpr (plan.kind == minimum) return fminf(so_far, value);
     if constexpr (plan.kind == maximum) return fmaxf(so_far, value);
