@@ -174,6 +174,8 @@ class Benchmark {
         {{"psf", (folder_ / "psf.tif").string()}, {"iterations", std::to_string(iterations)}}};
     viewer_.history.steps.clear();
     settle();
+    // Neither run is timed while kernels compile.
+    device_->patience = Patience::all;
     std::vector<Clock::time_point> steps;
     const auto& document = viewer_.snapshot->document;
     apply(*device_, deconvolve.operation, deconvolve.arguments, {document, &document->volume},

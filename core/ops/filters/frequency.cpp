@@ -129,10 +129,13 @@ struct PowerSpectrum {
       corner[axis] = -static_cast<double>(extent.centre()[axis]);
     }
     output.origin = output.world_position(corner);
+    // Other sides are left to cuFFT, which needs a copy of the input and room of its own.
+    const bool is_fast = periodic_grid(extent).size == extent;
     return {.output = output,
             .memory = float_volumes(extent, 3),
             .needs_finite_input = true,
-            .takes_any_pitch = true};
+            .takes_any_pitch = true,
+            .gpu_scratch = float_volumes(extent, is_fast ? 0 : 2)};
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const;
