@@ -1,9 +1,9 @@
 #include <cstdlib>
 
+#include "backend/devices.hpp"
 #include "cli/commands.hpp"
 #include "cli/view_command.hpp"
 #include "ops/operations.hpp"
-#include "backend/devices.hpp"
 
 int main(int argc, char** argv) {
   using namespace voxmill::internal::cli;

@@ -23,7 +23,7 @@ if(VOXMILL_CUDA)
     backend/cuda/jit/double_walk.cuh backend/cuda/jit/walk.cuh
     kernels/boundary.hpp kernels/frame.hpp kernels/functions.hpp
     backend/cuda/async_copy.cuh backend/cuda/jit/median_march.cuh backend/cuda/jit/plane_march.cuh
-    kernels/marching.hpp kernels/selection.hpp)
+    backend/cuda/plane_queue.cuh kernels/marching.hpp kernels/selection.hpp)
   list(TRANSFORM headers PREPEND ${PROJECT_SOURCE_DIR}/core/ OUTPUT_VARIABLE header_paths)
   set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_headers.inc)
   add_custom_command(OUTPUT ${embedded}

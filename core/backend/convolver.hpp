@@ -1,7 +1,7 @@
 #pragma once
 
-#include <variant>
 #include <optional>
+#include <variant>
 
 #include "backend/buffer.hpp"
 #include "kernels/boundary.hpp"

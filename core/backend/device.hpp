@@ -1,10 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
 #include <type_traits>
-#include <atomic>
 
 #include "backend/buffer.hpp"
 #include "backend/texture.hpp"

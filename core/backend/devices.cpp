@@ -2,8 +2,8 @@
 
 #include "backend/cpu/cpu_device.hpp"
 #include "backend/cuda/discovery.hpp"
-#include "base/text.hpp"
 #include "backend/cuda/jit/background.hpp"
+#include "base/text.hpp"
 
 namespace voxmill::internal::backend {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
-#include <span>
 
 #include "backend/device.hpp"
 #include "base/monitor.hpp"

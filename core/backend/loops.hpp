@@ -11,7 +11,8 @@
 namespace voxmill::internal::backend {
 
 // target[p] = rule(p). Of the target, the rule may read only p. A rule with the member
-// `raises_alarm` raises the device's where it gives NaN or infinity. With `in_quads`, all rows start on 16-byte boundaries, and a GPU thread takes four neighbours.
+// `raises_alarm` raises the device's where it gives NaN or infinity. With `in_quads`, all rows
+// start on 16-byte boundaries, and a GPU thread takes four neighbours.
 template <class Rule>
 void generate(Device& device, const TargetOf<Rule>& target, const Rule& rule) {
 #if VOXMILL_CUDA
@@ -37,8 +38,7 @@ typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule) {
 // boundaries. It raises the alarm. For a GPU, the rule says how many `blocks` should share a
 // multiprocessor and what `batch` of planes should share loads.
 template <class Rule>
-void stencil(Device& device, const Targets<Rule::outputs>& targets,
-             const Rule& rule) {
+void stencil(Device& device, const Targets<Rule::outputs>& targets, const Rule& rule) {
   const Extent extent = targets.at[0].extent;
   if (std::max({extent.z, extent.y, extent.x}) > 2'000'000'000)
     throw Error("this operation takes sides of at most 2e9 voxels. Crop the input first");
@@ -51,10 +51,11 @@ void stencil(Device& device, const Targets<Rule::outputs>& targets,
   cpu::stencil(device, targets, rule);
 }
 
-// target[p] = rule(sampler, p), where the sampler has SoftwareSampler's methods. It raises the alarm.
+// target[p] = rule(sampler, p), where the sampler has SoftwareSampler's methods. It raises the
+// alarm.
 template <class Rule>
-void sample(Device& device, const TextureOf<Rule>& texture,
-            const SampleTargetOf<Rule>& target, const Rule& rule) {
+void sample(Device& device, const TextureOf<Rule>& texture, const SampleTargetOf<Rule>& target,
+            const Rule& rule) {
 #if VOXMILL_CUDA
   if (device.info().kind == DeviceKind::cuda) {
     cuda::sample(device, texture, target, rule);

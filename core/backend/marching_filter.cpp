@@ -82,7 +82,8 @@ std::string plane_source(const WindowJob& job) {
     for (const auto [first, count] : axis) numbers.insert(numbers.end(), {first, count});
   }
   numbers.push_back(plan.term_count);
-  for (const auto& term : plan.terms) numbers.insert(numbers.end(), std::begin(term), std::end(term));
+  for (const auto& term : plan.terms)
+    numbers.insert(numbers.end(), std::begin(term), std::end(term));
   std::string used;
   for (const float weight : job.weights) used += weight != 0 ? '1' : '0';
   const int sets = job.kind == Gathering::length ? plan.term_count : 1;
@@ -168,14 +169,12 @@ Index stretch_for(Index length, Index columns, Index warm_up, Index resident) {
 }
 
 WindowJob WindowJob::over_box(Gathering kind, Extent sides, Boundary boundary) {
-  return {kind,
-          {{AxisTaps::box(sides.z), AxisTaps::box(sides.y), AxisTaps::box(sides.x)}},
-          boundary};
+  return {
+      kind, {{AxisTaps::box(sides.z), AxisTaps::box(sides.y), AxisTaps::box(sides.x)}}, boundary};
 }
 
 bool WindowJob::can_march(Extent extent) const {
-  if (extent.z >= Index{1} << 30 || extent.y * round_up(extent.x, 1024) >= Index{1} << 30)
-    return false;
+  if (!has_small_planes(extent)) return false;
   const Extent window = sides_of(terms.at(0));
   if (kind >= Gathering::dense && window.count() > most_marched) return false;
   if (kind == Gathering::median) {

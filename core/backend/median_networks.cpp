@@ -15,10 +15,10 @@ std::string function_for(Index first, Index second = 0) {
   const SortingNetwork::Run a = network.inputs(first);
   const SortingNetwork::Run b = network.inputs(second);
   const SortingNetwork::Run result = second == 0 ? network.sorted(a) : network.merged(a, b);
-  std::string text = fmt::format(
-      "__forceinline__ Values<float, {}> {}(const Values<float, {}>& a{}) {{\n", first + second,
-      second == 0 ? "sorted" : "merged", first,
-      second == 0 ? "" : fmt::format(", const Values<float, {}>& b", second));
+  std::string text =
+      fmt::format("__forceinline__ Values<float, {}> {}(const Values<float, {}>& a{}) {{\n",
+                  first + second, second == 0 ? "sorted" : "merged", first,
+                  second == 0 ? "" : fmt::format(", const Values<float, {}>& b", second));
   for (Index i = 0; i < first + second; ++i)
     text += fmt::format("const float v{} = {}.at[{}];\n", i, i < first ? 'a' : 'b',
                         i < first ? i : i - first);

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backend/cpu/loops.hpp"
 #include "backend/cpu/simd.hpp"
 #include "base/parallel.hpp"
-#include "backend/cpu/loops.hpp"
 #include "kernels/selection.hpp"
 
 namespace voxmill::internal::backend {

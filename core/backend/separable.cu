@@ -85,7 +85,8 @@ void SeparableFilter::prepare_gpu(Extent extent) {
     for (std::size_t i = 0; i < std::min<std::size_t>(between, number == 0 ? 1 : 2); ++i) {
       if (!scratch_->at(i)) scratch_->at(i) = device_->allocate(extent);
     }
-    for (int axis = 0; axis < 3; ++axis) longest = std::max(longest, job_.terms[number][axis].count());
+    for (int axis = 0; axis < 3; ++axis)
+      longest = std::max(longest, job_.terms[number][axis].count());
   }
   const Extent rows(std::ssize(job_.terms), 3, longest);
   std::vector<float> weights(static_cast<std::size_t>(rows.count()));
@@ -93,9 +94,9 @@ void SeparableFilter::prepare_gpu(Extent extent) {
     std::ranges::copy(job_.terms[row / 3][static_cast<int>(row % 3)].weights,
                       weights.begin() + row * longest);
   }
-  weights_ = uploaded(*device_,
-                      ConstStridedView::dense(reinterpret_cast<const std::byte*>(weights.data()),
-                                              DType::float32, rows));
+  weights_ =
+      uploaded(*device_, ConstStridedView::dense(reinterpret_cast<const std::byte*>(weights.data()),
+                                                 DType::float32, rows));
 }
 
 void SeparableFilter::apply_on_gpu(ConstField source, Field target) {
@@ -118,12 +119,15 @@ void SeparableFilter::apply_on_gpu(ConstField source, Field target) {
       } else {
         const auto joining =
             job_.kind == Gathering::length ? cuda::Joining::hypotenuse : cuda::Joining::add;
-        (axis == 2 ? run_lines<true> : run_lines<false>)(
-            gpu, job_.kind,
-            {axis == 0 ? turned(from) : from, axis == 0 ? turned(to) : to, job_.boundary,
-             left == 0 && number > 0 ? joining : cuda::Joining::replace,
-             static_cast<int>(term[axis].first), static_cast<int>(term[axis].count()),
-             weights_.field().row(static_cast<Index>(number), axis), &gpu.alarm()});
+        (axis == 2 ? run_lines<true>
+                   : run_lines<false>)(gpu, job_.kind,
+                                       {axis == 0 ? turned(from) : from,
+                                        axis == 0 ? turned(to) : to, job_.boundary,
+                                        left == 0 && number > 0 ? joining : cuda::Joining::replace,
+                                        static_cast<int>(term[axis].first),
+                                        static_cast<int>(term[axis].count()),
+                                        weights_.field().row(static_cast<Index>(number), axis),
+                                        &gpu.alarm()});
       }
       cuda::check(cudaGetLastError(), "starting a filter");
       from = to;

@@ -13,7 +13,6 @@
 namespace voxmill::internal::batch {
 namespace {
 
-
 // For cleaning up, which goes on even if the GPU has failed.
 template <class Work>
 void quietly_on(Device& device, const Work& work) noexcept {
@@ -211,7 +210,8 @@ void Prepared::write(const Array& output, Monitor& monitor) {
     if (output.stream) device_->follow(*output.stream);
     const bool apart = !input_ || !may_overlap(*input_, output);
     sink->lends = apart && output.gpu.has_value() == is_gpu(*device_);
-    if (apart && input_ && input_->gpu.has_value() == is_gpu(*device_)) source_->lending = Source::Lending::if_suitable;
+    if (apart && input_ && input_->gpu.has_value() == is_gpu(*device_))
+      source_->lending = Source::Lending::if_suitable;
     if (!apart && !can_overwrite_input(*sink, monitor)) {
       if (input_->gpu)
         throw UsageError("the output overlaps the input without being the same. Copy one first");

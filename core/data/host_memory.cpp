@@ -11,8 +11,8 @@
 #include <string>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "base/parallel.hpp"
+#include "base/text.hpp"
 
 namespace voxmill::internal::data {
 namespace {

@@ -77,8 +77,11 @@ bool DevicePass::can_use(const Node& node, std::size_t stage, ConstField field) 
   if (node.footprint.moves_values) return true;
   constexpr Index lanes = 4;
   if (reinterpret_cast<std::uintptr_t>(field.data) % (lanes * sizeof(float)) != 0) return false;
-  if (node.footprint.takes_any_pitch)
-    return field.row_stride % lanes == 0 && field.plane_stride == field.row_stride * field.extent.y;
+  if (node.footprint.takes_any_pitch) {
+    // A plane must be no larger than one of the device's own could be.
+    return field.row_stride % lanes == 0 && field.row_stride <= round_up(field.extent.x, 1024) &&
+           field.plane_stride == field.row_stride * field.extent.y;
+  }
   if (states_[stage].buffers.empty()) return false;
   const Field own = buffer(stage, 0);
   return field.extent == own.extent && field.row_stride == own.row_stride &&
@@ -87,7 +90,8 @@ bool DevicePass::can_use(const Node& node, std::size_t stage, ConstField field) 
 
 bool DevicePass::borrow(const Node& node, const Action& fetch, ConstField field,
                         bool is_whole_buffer) {
-  if (!is_whole_buffer && !can_use(node, fetch.stage, field)) return false;
+  if (!is_whole_buffer && !node.footprint.takes_any_input && !can_use(node, fetch.stage, field))
+    return false;
   note_fetch(fetch, field);
   return true;
 }

@@ -82,7 +82,8 @@ bool Files::are_unchanged() const {
 Bytes Files::voxel_bytes() const {
   Bytes total;
   for (const Entry& entry : entries()) {
-    if (entry.source) total = total + size_of(entry.source->dtype()) * entry.source->geometry().shape.count();
+    if (entry.source)
+      total = total + size_of(entry.source->dtype()) * entry.source->geometry().shape.count();
   }
   return total;
 }

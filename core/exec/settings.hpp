@@ -1,7 +1,7 @@
 #pragma once
 
-#include "exec/plan.hpp"
 #include "base/messages.hpp"
+#include "exec/plan.hpp"
 
 namespace voxmill::internal::exec {
 

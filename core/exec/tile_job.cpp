@@ -222,8 +222,8 @@ void TileJob::load(const Action& action, Field target) {
 void TileJob::start(const Action& action, Monitor& monitor) {
   const Node& node = node_of(action);
   std::vector<Field> targets;
-  if (sink_ && sink_->lends && !pass_->is_tiled() && words_ == 1 && node.footprint.record_every == 0 &&
-      &node == &nodes_[plan_.back().root()]) {
+  if (sink_ && sink_->lends && !pass_->is_tiled() && words_ == 1 &&
+      node.footprint.record_every == 0 && &node == &nodes_[plan_.back().root()]) {
     for (Index i = 0; i < node.footprint.item_outputs; ++i) {
       const auto field = as_field<float>(
           sink_->array()->block.stack(action.part.time_point, action.part.channel + i));

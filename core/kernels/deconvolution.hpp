@@ -162,7 +162,7 @@ struct TotalVariationFactor {
   float weight;
   // Slopes below this share of the intensity are smoothed linearly, or flat parts would oscillate.
   float softness;
-  float unit;    // brings the intensity near 1, so that squares stay in range
+  float unit;           // brings the intensity near 1, so that squares stay in range
   PerAxis<int> seam{};  // in a tile that wraps round, where the volume begins again
 
   template <class At>

@@ -4,33 +4,23 @@
 
 namespace voxmill::internal::kernels {
 
-template <int Steps>
-struct HeatSteps {
+struct HeatStep {
   static constexpr int outputs = 1;
   static constexpr int batch = 4;
-  static constexpr int blocks = Steps == 1 ? 4 : 2;
+  static constexpr int blocks = 4;
 
   ConstField source;
   PerAxis<float> weight;  // dt / h^2
 
-  // Reflection at the edges holds for the step between too.
-  template <int Count, class At>
-  VOXMILL_SHARED float after(const At& site) const {
-    if constexpr (Count == 0) {
-      return site[source];
-    } else {
-      const float centre = after<Count - 1>(site);
-      const auto along = [&](int axis) {
-        return weight[axis] * ((after<Count - 1>(site.moved(axis, -1)) - centre) +
-                               (after<Count - 1>(site.moved(axis, 1)) - centre));
-      };
-      return centre + (along(0) + along(1) + along(2));
-    }
-  }
-
   template <class At>
   VOXMILL_SHARED Values<float, 1> operator()(const At& site) const {
-    return {{after<Steps>(site)}};
+    const float centre = site[source];
+    const auto along = [&](int axis) {
+      // Both differences run forwards, so that neighbours can share them.
+      return weight[axis] *
+             ((site.moved(axis, 1)[source] - centre) - (centre - site.moved(axis, -1)[source]));
+    };
+    return {{centre + (along(0) + along(1) + along(2))}};
   }
 };
 

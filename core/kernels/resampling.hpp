@@ -13,8 +13,9 @@ struct VoxelMap {
 
   VOXMILL_SHARED double position(int axis, Point p) const {
     const PerAxis<double>& row = matrix[axis];
-    return offset[axis] + row.z * static_cast<double>(p.z) + row.y * static_cast<double>(p.y) +
-           row.x * static_cast<double>(p.x);
+    // A GPU thread takes several planes, which share all but the last term.
+    return offset[axis] + row.x * static_cast<double>(p.x) + row.y * static_cast<double>(p.y) +
+           row.z * static_cast<double>(p.z);
   }
 };
 
@@ -88,6 +89,9 @@ struct Interpolate : InterpolationJob {
     p = p + origin;
     const PerAxis<double> at{map.position(0, p) - corner.z, map.position(1, p) - corner.y,
                              map.position(2, p) - corner.x};
+#ifdef __CUDA_ARCH__
+    if (float value = 0; Most == 2 && between_voxels(at, value)) return value;
+#endif
     const auto inside = [&](int axis) { return at[axis] >= -0.5 && at[axis] <= end[axis]; };
     if (!inside(0) || !inside(1) || !inside(2)) return fill;
     const SplineTaps<Most> z(at.z, taps.z, static_cast<int>(source.extent.z));
@@ -99,6 +103,38 @@ struct Interpolate : InterpolationJob {
       });
     });
   }
+
+#ifdef __CUDA_ARCH__
+  // The usual case of linear interpolation, with no edge in reach, at a third of the cost.
+  __device__ __forceinline__ bool between_voxels(const PerAxis<double>& at, float& value) const {
+    // Adding this leaves the voxel in the upper word, and the fraction in the lower.
+    constexpr double fixed_point = 0x1p20;
+    unsigned voxel[3];
+    float past[3];
+    bool is_inner = true;
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) {
+      const double sum = __dadd_rd(at[axis], fixed_point);
+      const auto fraction = static_cast<unsigned>(__double2loint(sum));
+      const auto length = static_cast<unsigned>(smaller<Index>(source.extent[axis], 1 << 20));
+      voxel[axis] = static_cast<unsigned>(__double2hiint(sum)) - __double2hiint(fixed_point);
+      past[axis] = __uint2float_rz(fraction) * 0x1p-32F;
+      is_inner &= voxel[axis] < length - (fraction != 0 ? 1 : 0);
+    }
+    if (!is_inner) return false;
+    const auto mixed = [](const float* first, Index stride, float t, const auto& read) {
+      const float near = read(first);
+      return t == 0 ? near : (1 - t) * near + t * read(first + stride);
+    };
+    value = mixed(&source[{voxel[0], voxel[1], voxel[2]}], source.plane_stride, past[0],
+                  [&](const float* plane) {
+                    return mixed(plane, source.row_stride, past[1], [&](const float* row) {
+                      return mixed(row, 1, past[2], [](const float* one) { return __ldg(one); });
+                    });
+                  });
+    return true;
+  }
+#endif
 };
 
 }  // namespace voxmill::internal::kernels

@@ -50,8 +50,9 @@ struct VoxelReader {
   PerAxis<int> sides;
 
   VOXMILL_SHARED float read(const ConstField& field, int z, int y, int x) const {
-    return field.row(reflected(origin.z + z, sides.z), reflected(origin.y + y, sides.y))
-        [Inner ? origin.x + x : reflected(origin.x + x, sides.x)];
+    return field.row(
+        reflected(origin.z + z, sides.z),
+        reflected(origin.y + y, sides.y))[Inner ? origin.x + x : reflected(origin.x + x, sides.x)];
   }
 };
 

@@ -72,7 +72,8 @@ struct WorkerOptions {
 // comes of them appears in snapshots and outcomes, and as scenes for the painter.
 class Worker final : private Monitor {
  public:
-  // `changed` is called from the worker's thread, though not when a request is only begun. The painter must outlive the worker.
+  // `changed` is called from the worker's thread, though not when a request is only begun. The
+  // painter must outlive the worker.
   Worker(Device& device, Painter& painter, WorkerOptions options, std::function<void()> changed);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;

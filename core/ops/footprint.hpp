@@ -71,6 +71,8 @@ struct Footprint {
   bool takes_any_pitch = false;
   // It stores voxel by voxel, so the rows of its targets need no alignment either.
   bool takes_any_target = false;
+  // The same for its inputs, which may so be any box of an array.
+  bool takes_any_input = false;
   // Each voxel of the result is a copy of an input's, or `fill`, so that any type stays exact.
   bool moves_values = false;
   double fill = 0;

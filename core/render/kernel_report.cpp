@@ -6,8 +6,8 @@
 #include <numbers>
 #include <optional>
 
-#include "render/look.hpp"
 #include "kernels/butterflies.hpp"
+#include "render/look.hpp"
 
 namespace voxmill::internal::render {
 namespace {

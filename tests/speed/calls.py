@@ -107,7 +107,10 @@ def cases_with(xp: Any, scipy: str, side: int) -> dict[str, Case]:
         "deconvolve-tv-x10": Case("deconvolve", {**ten, "psf": psf, "tv": 0.002}, None, 250),
     }
     if xp is np:
-        restoration, filters = import_module("skimage.restoration"), import_module("skimage.filters")
+        restoration, filters = (
+            import_module("skimage.restoration"),
+            import_module("skimage.filters"),
+        )
         peers: dict[str, Callable[[Any], Any]] = {
             "band-pass": lambda v: filters.butterworth(v, 0.25, order=4, npad=32),
             "tv-denoise-x10": lambda v: restoration.denoise_tv_chambolle(v, 0.1, 0, 10),

@@ -18,7 +18,8 @@ TEST_P(CpuConvolver, FastLengthsAndOthersAreRightOnEveryAxis) {
   const Grid kernel = reference::random_grid({2, 3, 4}, 2, -1, 1);
   for (Index length = 1; length <= 4200; ++length) {
     const bool is_fast = is_fast_length(length);
-    if (is_fast ? length > 256 && length % 7 != 0 && length != 4096 : length > 40 && length % 331 != 0)
+    if (is_fast ? length > 256 && length % 7 != 0 && length != 4096
+                : length > 40 && length % 331 != 0)
       continue;
     const int axis = static_cast<int>(length % 3);
     Extent extent(2, 3, 5);

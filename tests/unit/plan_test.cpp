@@ -59,8 +59,8 @@ TEST_F(Planning, AStepThatIteratesExchangesHalosInAPassOfItsOwn) {
 }
 
 TEST_F(Planning, DeconvolutionKeepsItsEstimatesOnTheHostSoonerThanTile) {
-  const auto psf = std::make_shared<const Volume>(Geometry{Shape::of({3, 3, 3})},
-                                                  std::vector<float>(27, 1));
+  const auto psf =
+      std::make_shared<const Volume>(Geometry{Shape::of({3, 3, 3})}, std::vector<float>(27, 1));
   const Recipe recipe{{"deconvolve", {{"psf", VolumeArgument(psf)}}}};
   budget.spill_room = mebibytes(64'000);
   EXPECT_FALSE(plan(recipe, 40'000).at(0).room_before_spilling);

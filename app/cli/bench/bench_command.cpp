@@ -169,8 +169,9 @@ void run_bench(const Call& call) {
       flags.shapes ? odd_shapes(*flags.shapes, flags.shrink) : workloads(flags.shrink),
       call.operands);
   if (flags.json) check_writable(*flags.json, writing);
-  const auto device = open_device(call.device, call.terminal,
-                                  {.kernels = flags.cufft ? KernelChoice::cufft : KernelChoice::automatic});
+  const auto device =
+      open_device(call.device, call.terminal,
+                  {.kernels = flags.cufft ? KernelChoice::cufft : KernelChoice::automatic});
   device->patience = Patience::all;
   call.terminal.print(
       fmt::format("{} ({}, {})", device->info().id(), device->info().name, device->info().details));

@@ -115,7 +115,9 @@ def identity_of(keywords: Mapping[str, Any], operation: str) -> list[object] | N
             continue
         port = _ports(operation).get(flag_name(keyword), {})
         is_list = port.get("list") and isinstance(value, list | tuple)
-        values = [_identity_of(keyword, one, port.get("kind")) for one in (value if is_list else [value])]
+        values = [
+            _identity_of(keyword, one, port.get("kind")) for one in (value if is_list else [value])
+        ]
         if any(one is None for one in values):
             return None
         parts.append((keyword, values))

@@ -66,8 +66,10 @@ def put(entry: Entry) -> None:
     with shelf.lock:
         shelf.entries.append((entry, time.monotonic() + IDLE_SECONDS))
         shelf.drop_while(
-            lambda: len(shelf.entries) > MOST_KEPT
-            or sum(kept.share for kept, _ in shelf.entries) > LARGEST_SHARE
+            lambda: (
+                len(shelf.entries) > MOST_KEPT
+                or sum(kept.share for kept, _ in shelf.entries) > LARGEST_SHARE
+            )
         )
         if not shelf.is_watched:
             shelf.is_watched = True

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "backend/cpu/lane_fft.hpp"
+#include "backend/cpu/loops.hpp"
 #include "backend/cpu/shuffles.hpp"
 #include "base/parallel.hpp"
-#include "backend/cpu/loops.hpp"
 
 // Five passes: x, y, then z with the multiplication and back, then y, x. Each applies the boundary
 // rule of its own axis as it reads, so rows and planes that are only padding are never touched.

@@ -2,12 +2,12 @@
 
 #include <cmath>
 #include <numbers>
-#include <stdexcept>
 #include <numeric>
+#include <stdexcept>
 #include <utility>
 
-#include "kernels/butterflies.hpp"
 #include "backend/convolver.hpp"
+#include "kernels/butterflies.hpp"
 
 namespace voxmill::internal::backend::cpu {
 namespace {

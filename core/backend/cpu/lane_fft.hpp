@@ -41,7 +41,8 @@ class LaneFft {
 
   std::vector<Stage> stages_;
   std::vector<Index> places_;
-  // Bluestein's method makes any other length a convolution at a fast one, which the stages are for.
+  // Bluestein's method makes any other length a convolution at a fast one, which the stages are
+  // for.
   std::vector<Complex> chirp_;
   std::vector<Complex> response_;
   std::vector<Index> inner_places_;

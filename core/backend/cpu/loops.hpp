@@ -5,10 +5,10 @@
 
 #include "backend/cpu/cpu_texture.hpp"
 #include "backend/cpu/simd.hpp"
+#include "backend/device.hpp"
 #include "backend/rule.hpp"
 #include "base/parallel.hpp"
 #include "kernels/stencil.hpp"
-#include "backend/device.hpp"
 
 namespace voxmill::internal::backend::cpu {
 
@@ -79,8 +79,8 @@ typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule) {
 template <class Rule>
 void stencil(Device& device, const Targets<Rule::outputs>& targets, const Rule& rule) {
   const Extent extent = targets.at[0].extent;
-  for_each_row(extent, [&device, targets, rule, sides = as_ints(extent.z, extent.y, extent.x)](Index z,
-                                                                                      Index y) {
+  for_each_row(extent, [&device, targets, rule, sides = as_ints(extent.z, extent.y, extent.x)](
+                           Index z, Index y) {
     const auto visit = [&]<bool Inner>(int x) {
       const VoxelReader<Inner> reader{as_ints(z, y, x), sides};
       const auto result = rule(Site<VoxelReader<Inner>>{reader});
@@ -97,7 +97,8 @@ void stencil(Device& device, const Targets<Rule::outputs>& targets, const Rule& 
 }
 
 template <class Rule>
-void sample(Device& device, const TextureOf<Rule>& texture, const SampleTargetOf<Rule>& target, const Rule& rule) {
+void sample(Device& device, const TextureOf<Rule>& texture, const SampleTargetOf<Rule>& target,
+            const Rule& rule) {
   const auto sampler = static_cast<const CpuTexture<typename Rule::Texel>&>(texture).sampler();
   generate<true>(device, target, [sampler, rule](Point p) { return rule(sampler, p); });
 }

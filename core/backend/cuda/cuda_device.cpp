@@ -4,8 +4,8 @@
 #include "backend/cuda/cufft_convolver.hpp"
 #include "backend/cuda/cufft_plan.hpp"
 #include "backend/cuda/fused/fused_convolver.hpp"
-#include "backend/cuda/pitched_memory.hpp"
 #include "backend/cuda/jit/compiler.hpp"
+#include "backend/cuda/pitched_memory.hpp"
 
 namespace voxmill::internal::backend::cuda {
 namespace {

@@ -17,6 +17,10 @@ typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule);
 template <class Rule>
 void stencil(Device& device, const Targets<Rule::outputs>& targets, const Rule& rule);
 
+// Two steps of a rule that reads the six neighbours in its `source`. double_stencil.cuh defines it.
+template <class Rule>
+void stencil_twice(Device& device, Field target, const Rule& rule);
+
 template <class Rule>
 void sample(Device& device, const TextureOf<Rule>& texture, const SampleTargetOf<Rule>& target,
             const Rule& rule);

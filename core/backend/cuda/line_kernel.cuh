@@ -1,7 +1,10 @@
 #pragma once
 
+#include <bit>
+
 #include "backend/cuda/async_copy.cuh"
 #include "backend/cuda/tiling.cuh"
+#include "kernels/butterflies.hpp"
 #include "kernels/marching.hpp"
 
 // A filter of any length along x or y. A block holds a stretch of 32 lines in shared memory, and a
@@ -79,45 +82,57 @@ class LineResults {
       return Kind == Gathering::minimum ? float2{fminf(a.x, b.x), fminf(a.y, b.y)}
                                         : float2{fmaxf(a.x, b.x), fmaxf(a.y, b.y)};
     };
+    unrolled<std::countr_zero(unsigned{Run})>([&](auto round) {
+      constexpr int span = 1 << decltype(round)::value;
 #pragma unroll
-    for (int span = 1; span < Run; span *= 2) {
-#pragma unroll
-      for (int i = 0; i < count + Run - 2 * span; ++i) values[i] = pick(values[i], values[i + span]);
-    }
+      for (int i = 0; i < count + Run - 2 * span; ++i)
+        values[i] = pick(values[i], values[i + span]);
+    });
 #pragma unroll
     for (int i = 0; i < count; ++i) at[i] = pick(at[i], values[i]);
   }
 };
 
-// cells[position][line], for `count` positions from the corner's on.
+// cells[position][line], for at least `count` positions from the corner's on.
 template <bool AlongX, int Pitch>
 __device__ __forceinline__ void load_lines(const LinePass& pass, Point corner, int count,
                                            float* cells) {
   const ConstField& source = pass.source;
   const auto thread = static_cast<int>(threadIdx.x);
   if constexpr (AlongX) {
-    const auto lines = static_cast<int>(smaller<Index>(lines_per_block, source.extent.y - corner.y));
+    const auto lines =
+        static_cast<int>(smaller<Index>(lines_per_block, source.extent.y - corner.y));
+#pragma unroll 1
     for (int i = thread; i < count; i += line_threads) {
       const int x = quick_source(static_cast<int>(corner.x) + i, source.extent.x, pass.boundary);
-      const float* from = source.row(corner.z, corner.y) + x;
+      const float* from = source.row(corner.z, corner.y) + larger(x, 0);
       float* to = cells + static_cast<Index>(i * Pitch);
-      if (x == outside || lines < lines_per_block) {
-        for (int line = 0; line < lines_per_block; ++line) to[line] = 0;
+      if (lines == lines_per_block) {
+#pragma unroll
+        for (int line = 0; line < lines_per_block; ++line, from += source.row_stride)
+          start_copy<1>(to + line, from, x != outside);
+        continue;
       }
-#pragma unroll 8
-      for (int line = 0; line < (x == outside ? 0 : lines); ++line, from += source.row_stride)
-        start_copy<1>(to + line, from);
+#pragma unroll 1
+      for (int line = 0; line < lines_per_block; ++line)
+        start_copy<1>(to + line, from + line % lines * source.row_stride, x != outside);
     }
   } else {
-    const int line = thread % 8 * 4;
-    const float* from = source.row(corner.z, 0) + corner.x + line;
-    for (int i = thread / 8; i < count; i += line_threads / 8) {
-      const int y = quick_source(static_cast<int>(corner.y) + i, source.extent.y, pass.boundary);
-      float* to = cells + i * Pitch + line;
-      if (y == outside || corner.x + line >= source.extent.x) {
-        *reinterpret_cast<float4*>(to) = {};
-      } else {
-        start_copy<4>(to, from + y * source.row_stride);
+    // Each lane finds one row, and then eight lanes share the loading of each.
+    const int lane = thread % 32;
+    const int line = corner.x + lane % 8 * 4 < source.extent.x ? lane % 8 * 4 : -1;
+    const float* from = source.row(corner.z, 0) + corner.x + larger(line, 0);
+#pragma unroll 1
+    for (int first = thread - lane; first < count; first += line_threads) {
+      const int own =
+          quick_source(static_cast<int>(corner.y) + first + lane, source.extent.y, pass.boundary);
+      float* to = cells + (first * Pitch + lane * 4);
+#pragma unroll
+      for (int i = 0; i < 32; i += 4) {
+        const int y = __shfl_sync(~0U, own, i + lane / 8);
+        start_copy<4>(to + i * Pitch,
+                      from + static_cast<unsigned>(larger(y, 0)) * source.row_stride,
+                      (y | line) >= 0);
       }
     }
   }
@@ -125,7 +140,7 @@ __device__ __forceinline__ void load_lines(const LinePass& pass, Point corner, i
 }
 
 template <bool AlongX, Gathering Kind>
-__global__ void __launch_bounds__(line_threads, 5)
+__global__ void __launch_bounds__(line_threads, is_extreme(Kind) ? 4 : 5)
     line_kernel(Tiling tiling, const __grid_constant__ LinePass pass) {
   constexpr int taps_at_once = 128;
   constexpr int pitch = lines_per_block + (AlongX ? 2 : 0);
@@ -150,9 +165,8 @@ __global__ void __launch_bounds__(line_threads, 5)
     Point start = corner;
     (AlongX ? start.x : start.y) += pass.first + done;
     if (done > 0) __syncthreads();
-    load_lines<AlongX, pitch>(pass, start,
-                              static_cast<int>(round_up(left, LineResults::count)) + taps - 1,
-                              cells);
+    load_lines<AlongX, pitch>(
+        pass, start, static_cast<int>(round_up(left, LineResults::count)) + taps - 1, cells);
     if (!is_extreme(Kind) && static_cast<int>(threadIdx.x) < taps)
       weights[threadIdx.x] = pass.weights[done + threadIdx.x];
     wait_for_copies<0>();

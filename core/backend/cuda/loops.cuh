@@ -105,14 +105,16 @@ __global__ void __launch_bounds__(tile_threads)
     return;
   }
 #pragma unroll 1
-  for (Point last = p; last.x < target.extent.x; ++last.x) watch<Rule>(target[last] = rule(last), alarm);
+  for (Point last = p; last.x < target.extent.x; ++last.x)
+    watch<Rule>(target[last] = rule(last), alarm);
 }
 
 template <class Rule>
 void generate(Device& device, const TargetOf<Rule>& target, const Rule& rule) {
   const CudaDevice& gpu = CudaDevice::from(device);
   if constexpr (requires { Rule::in_quads; }) {
-    const auto quads = static_cast<unsigned>(smaller<Index>(divide_up(target.extent.x, 4), tile_threads));
+    const auto quads =
+        static_cast<unsigned>(smaller<Index>(divide_up(target.extent.x, 4), tile_threads));
     const auto lanes_log2 = static_cast<int>(std::bit_width(quads - 1));
     const Tiling tiling(target.extent, {1, tile_threads >> lanes_log2, 4 << lanes_log2});
     quads_kernel<<<tiling.blocks, tile_threads, 0, gpu.stream()>>>(tiling, lanes_log2, target, rule,
@@ -133,8 +135,7 @@ __global__ void __launch_bounds__(tile_threads)
   auto* shared = reinterpret_cast<Result*>(storage);
   Result result{};
   for (unsigned tile = blockIdx.x; tile < tiling.blocks; tile += gridDim.x) {
-    visit_tile(tiling.corner(tile), extent, rule,
-               [&](Point, const auto& value) {
+    visit_tile(tiling.corner(tile), extent, rule, [&](Point, const auto& value) {
       Rule::add(value, result);
       watch<Rule>(value, alarm);
     });
@@ -156,7 +157,8 @@ typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule) {
       static_cast<unsigned>(std::min<Index>({tiling.blocks, Index{8} * gpu.multiprocessors(),
                                              CudaDevice::partial_results_size / bytes_of<Result>}));
   auto* parts = static_cast<Result*>(gpu.partial_results());
-  reduce_kernel<<<blocks, tile_threads, 0, gpu.stream()>>>(tiling, extent, rule, parts, &gpu.alarm());
+  reduce_kernel<<<blocks, tile_threads, 0, gpu.stream()>>>(tiling, extent, rule, parts,
+                                                           &gpu.alarm());
   check(cudaGetLastError(), "starting a reduction");
   gpu.synchronize();
   Result total{};

@@ -23,7 +23,9 @@ struct QuadReader {
     const float* row =
         field.row(reflected(origin.z + z, sides.z), reflected(origin.y + y, sides.y));
     if (x < 0 || x > 3) {
-      asm("ld.global.nc.f32 %0, [%1];" : "=f"(quad[0]) : "l"(row + reflected(origin.x + x, sides.x)));
+      asm("ld.global.nc.f32 %0, [%1];"
+          : "=f"(quad[0])
+          : "l"(row + reflected(origin.x + x, sides.x)));
       return quad[0];
     }
     asm("ld.global.nc.v4.f32 {%0, %1, %2, %3}, [%4];"

@@ -112,8 +112,7 @@ class RowQueue {
       asm("" : "+l"(from));  // or the compiler works out the row's address again for each load
 #pragma unroll
       for (int i = 0; i < loads; ++i) {
-        if (columns_[i] >= 0)
-          start_copy<1>(cell(row, i), from + columns_[i]);
+        if (columns_[i] >= 0) start_copy<1>(cell(row, i), from + columns_[i]);
       }
     }
     end_batch_of_copies();

@@ -5,22 +5,43 @@
 
 namespace voxmill::internal::backend::cuda {
 
+// Divides numbers below 2^31 by a multiplication. Dividing would be much of a light kernel's work.
+class Divisor {
+ public:
+  explicit Divisor(Index value)
+      : value_(static_cast<unsigned>(value)),
+        inverse_((1ULL << 63) / (value_ > 0 ? value_ : 1) + 1) {}
+
+  __device__ unsigned quotient(unsigned number) const {
+    return static_cast<unsigned>(__umul64hi(number << 1, inverse_));
+  }
+  __device__ unsigned remainder(unsigned number) const {
+    return number - quotient(number) * value_;
+  }
+
+ private:
+  unsigned value_;
+  unsigned long long inverse_;
+};
+
 // Covers a volume with one block per tile, on a 1D grid, which unlike y and z has no 65535 limit.
 struct Tiling {
   Extent tile;
-  unsigned across;
-  unsigned down;
+  Divisor across;
+  Divisor down;
   unsigned blocks;
 
   Tiling(Extent extent, Extent tile_size)
       : tile(tile_size),
-        across(static_cast<unsigned>(divide_up(extent.x, tile.x))),
-        down(static_cast<unsigned>(divide_up(extent.y, tile.y))),
-        blocks(across * down * static_cast<unsigned>(divide_up(extent.z, tile.z))) {}
+        across(divide_up(extent.x, tile.x)),
+        down(divide_up(extent.y, tile.y)),
+        blocks(static_cast<unsigned>(divide_up(extent.z, tile.z) * divide_up(extent.y, tile.y) *
+                                     divide_up(extent.x, tile.x))) {}
 
   __device__ Point corner(unsigned block) const {
-    return {block / (across * down) * tile.z, block / across % down * tile.y,
-            block % across * tile.x};
+    const unsigned row = across.quotient(block);
+    return {down.quotient(row) * tile.z, down.remainder(row) * tile.y,
+            across.remainder(block) * tile.x};
   }
 };
 

@@ -71,8 +71,8 @@ class Column {
       Complex v[Part::first];
       unrolled<Part::first>([&](auto r) {
         const int plane = pass_.plane_at(j + r * Part::position_step, shape.length());
-        v[r] = plane < pass_.planes ? load_constant(step(pass_.spectrum + start_, plane))
-                                    : Complex{};
+        v[r] =
+            plane < pass_.planes ? load_constant(step(pass_.spectrum + start_, plane)) : Complex{};
       });
       line_.in_next_tile().forward_first(j, v);
     });
@@ -205,7 +205,8 @@ VOXMILL_SHARED void filter_columns(Block& block, const ColumnPass& pass) {
       if constexpr (from_planes) line.in_next_tile().template middle_stage<true>();
     });
   }
-  on_columns<shape>(block, pass, [](const Column<shape>& column) { column.template multiply<from_planes>(); });
+  on_columns<shape>(block, pass,
+                    [](const Column<shape>& column) { column.template multiply<from_planes>(); });
   middle_phase<shape, false>(block, pass.twiddles);
   on_columns<shape>(block, pass, [](const Column<shape>& column) { column.store_positions(); });
 }

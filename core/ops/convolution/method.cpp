@@ -15,7 +15,7 @@ class ByFft final : public Convolution {
         convolver_(
             convolvers.on(ConvolutionGrid::around(job.extent, job.kernel.extent(), job.boundary))),
         spectrum_(
- convolver_.make_kernel_spectrum(job.kernel.extent(), job.kernel.extent().centre().z)) {}
+            convolver_.make_kernel_spectrum(job.kernel.extent(), job.kernel.extent().centre().z)) {}
 
   void load(ConstStridedView kernel) override {
     transform_kernel(device_, convolver_, kernel, kernel.extent.centre(), spectrum_);
@@ -43,7 +43,8 @@ class ByAxes final : public Convolution {
   void load(ConstStridedView kernel) override {
     filter_.reset();
     if (const auto factors = factors_of(kernel))
-      filter_ = std::make_unique<SeparableFilter>(device_, extent_, std::vector{*factors}, boundary_);
+      filter_ =
+          std::make_unique<SeparableFilter>(device_, extent_, std::vector{*factors}, boundary_);
   }
   void apply(ConstField source, Field target) override { filter_->apply(source, target); }
   bool raises_alarm() const override { return true; }
@@ -143,7 +144,8 @@ Bytes ConvolutionJob::scratch_on(DeviceKind device) const {
   if (way != Evaluation::fft)
     return float_volumes(extent, way == Evaluation::direct || on_gpu ? 1 : 0);
   const Extent grid = ConvolutionGrid::around(extent, kernel.extent(), boundary).size;
-  return float_volumes(grid, 1) + (on_gpu ? gpu_spectrum_size(kernel.extent(), grid) : float_volumes(grid, 1));
+  return float_volumes(grid, 1) +
+         (on_gpu ? gpu_spectrum_size(kernel.extent(), grid) : float_volumes(grid, 1));
 }
 
 }  // namespace voxmill::internal::ops

@@ -77,7 +77,8 @@ void Blur::use_channel(Index channel, Field scratch) {
 NoiseFitting Blur::measure_noise_fitting() {
   const Extent samples(1, 1, std::min<Index>(4 * layout_.grid.size.count(), 1 << 17));
   const Buffer on_device = device_.allocate(samples);
-  generate(device_, on_device.field(), PowerSample{transfer_, layout_.grid.size, transfer_.centre_plane.has_value()});
+  generate(device_, on_device.field(),
+           PowerSample{transfer_, layout_.grid.size, transfer_.centre_plane.has_value()});
   Volume powers({Shape::of(samples)}, DType::float32);
   device_.download(on_device, powers.view());
   return NoiseFitting(powers.floats());

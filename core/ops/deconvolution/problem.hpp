@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "backend/device.hpp"
+#include "ops/footprint.hpp"
 #include "ops/psf/psf.hpp"
 #include "ops/runner.hpp"
-#include "ops/footprint.hpp"
 
 namespace voxmill::internal::ops {
 

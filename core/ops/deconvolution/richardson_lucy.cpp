@@ -185,9 +185,10 @@ class RichardsonLucy final : public Runner {
       stiffness += 4 * std::pow(inverse_spacing[axis], 2);
     }
     stencil(device_, {spare_.field()},
-             TotalVariationFactor{field, inverse_spacing, static_cast<float>(problem_.tv),
-                                  static_cast<float>(problem_.tv * stiffness),
-                                  1 / std::max(observation_.mean, 1e-37F), as_ints(seam.z, seam.y, seam.x)});
+            TotalVariationFactor{field, inverse_spacing, static_cast<float>(problem_.tv),
+                                 static_cast<float>(problem_.tv * stiffness),
+                                 1 / std::max(observation_.mean, 1e-37F),
+                                 as_ints(seam.z, seam.y, seam.x)});
     std::swap(field, spare_);
   }
 

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "backend/loops.hpp"
+#include "backend/marching_filter.hpp"
 #include "kernels/diffusion.hpp"
 #include "ops/declaration.hpp"
 #include "ops/tiles.hpp"
@@ -108,7 +109,8 @@ class DiffusionRunner final : public ResumableRunner {
 
   // A GPU takes two steps of heat in one pass over memory, unless the first is looked at.
   void advance(Monitor&) override {
-    const bool pairs = settings_.model == Model::heat && is_gpu(device_) && !item().is_steered;
+    const bool pairs = settings_.model == Model::heat && is_gpu(device_) && !item().is_steered &&
+                       has_small_planes(item().field().extent);
     if (pairs && !put_off_ && steps_done() + 1 < step_limit()) {
       put_off_ = true;
       return;
@@ -128,9 +130,11 @@ class DiffusionRunner final : public ResumableRunner {
       stencil(device_, {target},
               PeronaMalikStep{source, h_squared_, static_cast<float>(1 / kappa_), dt_});
     } else if (count == 1) {
-      stencil(device_, {target}, HeatSteps<1>{source, weight});
+      stencil(device_, {target}, HeatStep{source, weight});
     } else {
-      stencil(device_, {target}, HeatSteps<2>{source, weight});
+#if VOXMILL_CUDA
+      cuda::stencil_twice(device_, target, HeatStep{source, weight});
+#endif
     }
     result_ = target;
     buffers_.swap();

@@ -4,8 +4,8 @@
 
 #include "backend/loops.hpp"
 #include "base/text.hpp"
-#include "ops/declaration.hpp"
 #include "kernels/butterflies.hpp"
+#include "ops/declaration.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
@@ -57,7 +57,8 @@ class ArithmeticRunner final : public Runner {
       constexpr auto kind = static_cast<Operator>(decltype(number)::value);
       if (kind != kind_) return;
       if (const auto constant = operand_.number) {
-        generate(device_, result_, Combine<kind, float>{item().field(), static_cast<float>(*constant)});
+        generate(device_, result_,
+                 Combine<kind, float>{item().field(), static_cast<float>(*constant)});
       } else {
         generate(device_, result_, Combine<kind, ConstField>{item().field(), operand()});
       }

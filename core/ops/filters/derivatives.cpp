@@ -2,8 +2,8 @@
 
 #include "ops/convolution/sources.hpp"
 #include "ops/filters/gaussian_kernel.hpp"
-#include "ops/filters/vector_output.hpp"
 #include "ops/filters/separable_step.hpp"
+#include "ops/filters/vector_output.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
@@ -149,7 +149,8 @@ struct GradientMagnitude : Derivatives {
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
-    return separable_step(device, input.shape.extent(), terms(input, 1), boundary, Gathering::length);
+    return separable_step(device, input.shape.extent(), terms(input, 1), boundary,
+                          Gathering::length);
   }
 };
 
@@ -196,7 +197,8 @@ struct Gradient : Derivatives {
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
-    return std::make_unique<GradientRunner>(device, input.shape.extent(), terms(input, 1), boundary);
+    return std::make_unique<GradientRunner>(device, input.shape.extent(), terms(input, 1),
+                                            boundary);
   }
 };
 

@@ -183,8 +183,8 @@ class PowerRunner final : public Runner {
     convolver_->transform(source, spectrum_);
     result_ = target_or(output_);
     generate(device_, result_,
-             CentredPower{spectrum_, source.extent,
-                          static_cast<float>(1 / std::sqrt(count)), logarithmic_});
+             CentredPower{spectrum_, source.extent, static_cast<float>(1 / std::sqrt(count)),
+                          logarithmic_});
   }
 
   Device& device_;

@@ -1,7 +1,7 @@
-#include "ops/filters/median_of_27.hpp"
-#include "ops/filters/windows.hpp"
-#include "ops/filters/separable_step.hpp"
 #include "ops/filters/cpu_median.hpp"
+#include "ops/filters/median_of_27.hpp"
+#include "ops/filters/separable_step.hpp"
+#include "ops/filters/windows.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
@@ -108,8 +108,8 @@ struct Median : RankFilter {
     if (!is_gpu(device) && box.count() <= CpuMedian::largest_window) network.emplace(extent, box);
     return single_step(
         device, extent,
-        [box, is_cube = is_of_27(input), network = std::move(network), marching = std::move(marching),
-         windows = std::move(windows)](ConstField in, Field out) {
+        [box, is_cube = is_of_27(input), network = std::move(network),
+         marching = std::move(marching), windows = std::move(windows)](ConstField in, Field out) {
           if (!windows || (marching && marching->is_ready())) {
             marching->apply(in, out);
           } else if (is_cube) {

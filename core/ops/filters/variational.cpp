@@ -36,7 +36,7 @@ class TotalVariationRunner final : public ResumableRunner {
         inverse_h_(inverse_spacing(input)),
         estimates_(device.allocate(input.shape.extent()), device.allocate(input.shape.extent())),
         duals_(device.allocate_vector(input.shape.extent()),
- device.allocate_vector(input.shape.extent())) {}
+               device.allocate_vector(input.shape.extent())) {}
 
   Channels result() override { return {result_}; }
   bool raises_alarm() const override { return true; }
@@ -156,9 +156,7 @@ class FlowRunner final : public ResumableRunner {
     unit_stiffness_ = finest * std::sqrt(mu_dt / mu);
   }
 
-  Channels result() override {
-return {result_.x, result_.y, result_.z};
-  }
+  Channels result() override { return {result_.x, result_.y, result_.z}; }
   bool raises_alarm() const override { return true; }
   std::vector<Field> state() override {
     const VectorField flow = flows_.latest();

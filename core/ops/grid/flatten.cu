@@ -25,11 +25,13 @@ __device__ __forceinline__ Values<LineTotal<Adds>, 4> totals_of(const float* lin
     float4 quads[batch];
 #pragma unroll
     for (int i = 0; i < batch; ++i)
-      quads[i] = *reinterpret_cast<const float4*>(line + smaller(at + i * step, count - 1) * stride);
+      quads[i] =
+          *reinterpret_cast<const float4*>(line + smaller(at + i * step, count - 1) * stride);
 #pragma unroll
     for (int i = 0; i < 4 * batch; ++i) {
       const Index quad = at + i / 4 * step;
-      if (quad < count && !is_past(quad, i % 4)) sums.at[i % 4].add(sign * (&quads[i / 4].x)[i % 4]);
+      if (quad < count && !is_past(quad, i % 4))
+        sums.at[i % 4].add(sign * (&quads[i / 4].x)[i % 4]);
     }
   }
   return sums;
@@ -66,8 +68,9 @@ __global__ void __launch_bounds__(threads)
   const Point p{row / target.extent.y, row % target.extent.y, 0};
   if (p.z >= target.extent.z) return;
   const Index width = source.extent.x;
-  const auto sums = totals_of<Adds>(&source[p], threadIdx.x % warp, warp, divide_up(width, 4), 4,
-                                    kind, [=](Index quad, int lane) { return 4 * quad + lane >= width; });
+  const auto sums =
+      totals_of<Adds>(&source[p], threadIdx.x % warp, warp, divide_up(width, 4), 4, kind,
+                      [=](Index quad, int lane) { return 4 * quad + lane >= width; });
   LineTotal<Adds> sum;
 #pragma unroll
   for (const LineTotal<Adds>& part : sums.at) sum.add(part.total);
@@ -82,8 +85,8 @@ __global__ void __launch_bounds__(threads)
 
 void flatten(Device& device, ConstField source, Field target, int axis, Flattening kind) {
   const CudaDevice& gpu = CudaDevice::from(device);
-  const auto blocks =
-      static_cast<unsigned>(divide_up(target.extent.rows() * (axis == 2 ? warp : divide_up(target.extent.x, 4)), threads));
+  const auto blocks = static_cast<unsigned>(divide_up(
+      target.extent.rows() * (axis == 2 ? warp : divide_up(target.extent.x, 4)), threads));
   if (axis == 2) {
     const auto kernel = adds(kind) ? flatten_rows<true> : flatten_rows<false>;
     kernel<<<blocks, threads, 0, gpu.stream()>>>(source, target, kind, &gpu.alarm());

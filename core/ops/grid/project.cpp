@@ -1,7 +1,7 @@
+#include <bit>
 #include "backend/cpu/loops.hpp"
 #include "ops/grid/flatten.hpp"
 #include "ops/single_step.hpp"
-#include <bit>
 
 namespace voxmill::internal::kernels {
 inline std::vector<std::string> choice_names(Flattening) { return {"max", "min", "mean", "sum"}; }
@@ -74,7 +74,7 @@ struct Project {
             .memory = float_volumes(extent, 1),
             .keeps_range = method != Flattening::sum,
             .takes_any_pitch = true,
-.takes_any_target = true,
+            .takes_any_target = true,
             .needs = [axis, depth](Part part) {
               part.box.extent[axis] = depth;
               return std::vector{Need{0, part}};

@@ -173,7 +173,8 @@ Footprint Resampling::footprint(const Geometry& input) const {
       .needs_finite_input = spline == Spline::cubic,
       .keeps_range = spline != Spline::cubic,
       .takes_any_pitch = true,
-.takes_any_target = true,
+      .takes_any_target = true,
+      .takes_any_input = !prefilter,
       .moves_values =
           spline == Spline::nearest && fill == std::trunc(fill) && std::abs(fill) < 0x1p31,
       .fill = fill,

@@ -4,11 +4,11 @@
 #include "backend/cuda/fused/passes.hpp"
 #include "backend/cuda/fused/plan.hpp"
 #include "backend/cuda/jit/compiler.hpp"
+#include "kernels/fft/general.hpp"
 #include "reference/convolution.hpp"
 #include "reference/deconvolution.hpp"
 #include "support/files.hpp"
 #include "support/on_device.hpp"
-#include "kernels/fft/general.hpp"
 
 namespace voxmill::internal::testing {
 namespace {
@@ -184,7 +184,7 @@ TEST(FusedKernelsOnTheCpu, LengthsThatAreKnownOnlyAtRunTime) {
 
 constexpr std::array all_passes{Pass::forward_rows,    Pass::inverse_rows,    Pass::link_rows,
                                 Pass::heavy_link_rows, Pass::forward_columns, Pass::inverse_columns,
-                                Pass::filter_columns, Pass::filter_by_planes};
+                                Pass::filter_columns,  Pass::filter_by_planes};
 
 TEST(FusedPlans, CoverEveryFastLengthTo4096WithinEachCardsLimits) {
   for (const GpuLimits& card : {turing, ada, hopper}) {

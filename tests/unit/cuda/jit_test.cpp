@@ -4,13 +4,13 @@
 #include <thread>
 
 #include "backend/cuda/fused/plan.hpp"
+#include "backend/cuda/jit/background.hpp"
 #include "backend/cuda/jit/compiler.hpp"
 #include "backend/cuda/jit/disk_cache.hpp"
 #include "backend/separable.hpp"
 #include "expression/cuda_source.hpp"
 #include "ops/rules/gallery.hpp"
 #include "support/files.hpp"
-#include "backend/cuda/jit/background.hpp"
 
 // None of these needs a GPU.
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <map>
 
-#include "backend/cuda/fused/passes.hpp"
 #include "backend/cuda/fused/general_kernels.hpp"
+#include "backend/cuda/fused/passes.hpp"
 #include "backend/cuda/link_totals.hpp"
 
 // Five passes over memory: x, y, then z with the multiplication and back, then y, x. Each applies
@@ -45,7 +45,8 @@ constexpr std::array<Role, 9> roles{{{Pass::forward_rows, 2, {true, false}},
                                      {Pass::link_rows, 2, {true, true}},
                                      {Pass::heavy_link_rows, 2, {true, true}}}};
 
-// The two ways to take a step. They share a layout, so one can take over from the other at any time.
+// The two ways to take a step. They share a layout, so one can take over from the other at any
+// time.
 struct Kernels {
   std::optional<GeneralShape> general;
   std::optional<Plan> plan;
@@ -223,7 +224,10 @@ class FusedConvolver final : public Convolver {
 
   RowPass link_pass(LinkSums* totals) {
     set_padding(grid());
-    return {.data = {.extent = extent_}, .work = work_, .totals = totals, .not_finite = &device_.alarm()};
+    return {.data = {.extent = extent_},
+            .work = work_,
+            .totals = totals,
+            .not_finite = &device_.alarm()};
   }
 
   // A link comes as its compiled kernel and that one's argument, or else as itself.

@@ -1,7 +1,7 @@
-#include "backend/cuda/handles.hpp"
 #include "backend/cuda/fused/general_kernels.hpp"
 #include "backend/cuda/fused/gpu_block.cuh"
 #include "backend/cuda/fused/passes.hpp"
+#include "backend/cuda/handles.hpp"
 
 namespace voxmill::internal::backend::fused {
 namespace {
@@ -31,10 +31,11 @@ void launch(Kernel kernel, int tiles, cudaStream_t stream, const GeneralShape& s
   cuda::check(cudaFuncGetAttributes(&attributes, kernel), "starting an FFT");
   const int shared = tiles * shape.elements * static_cast<int>(sizeof(Complex));
   if (shared > attributes.maxDynamicSharedSizeBytes) {
-    cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                     cuda::attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal) -
-                                         static_cast<int>(attributes.sharedSizeBytes)),
-                "reserving shared memory");
+    cuda::check(
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             cuda::attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal) -
+                                 static_cast<int>(attributes.sharedSizeBytes)),
+        "reserving shared memory");
   }
   kernel<<<blocks_for(pass, shape.lines()), shape.threads, shared, stream>>>(shape, pass, more...);
   cuda::check(cudaGetLastError(), "starting an FFT");

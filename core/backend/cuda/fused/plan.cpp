@@ -195,8 +195,9 @@ std::vector<TwiddlePair> twiddles_for(const TileShape& shape) {
 
 std::string kernel_source(Pass pass, const Plan& plan, bool mapped, const LinkUse& link) {
   const bool links = !link.name.empty();
-  constexpr std::array names{"forward_rows",    "inverse_rows",    "link_rows",     "link_rows",
-                             "forward_columns", "inverse_columns", "filter_columns", "filter_columns"};
+  constexpr std::array names{"forward_rows",   "inverse_rows",    "link_rows",
+                             "link_rows",      "forward_columns", "inverse_columns",
+                             "filter_columns", "filter_columns"};
   const TileShape& shape = plan.shape;
   std::string more = pass == Pass::filter_by_planes ? ", true" : "";
   if (links) more = fmt::format(", {}", link.width * shape.first / shape.length());
@@ -213,9 +214,7 @@ using namespace voxmill::internal::kernels;
       shape.rows ? "RowPass" : "ColumnPass",
       links ? fmt::format(", const __grid_constant__ {} link", link.name) : "",
       names.at(static_cast<std::size_t>(pass)), shape.first, shape.middle, shape.last, shape.lines,
-      shape.threads_per_line, shape.rows, mapped,
-      more,
-      links ? ", link" : "");
+      shape.threads_per_line, shape.rows, mapped, more, links ? ", link" : "");
 }
 
 }  // namespace voxmill::internal::backend::fused

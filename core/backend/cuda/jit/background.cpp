@@ -26,8 +26,8 @@ fs::path find_program() {
   Dl_info found{};
   dladdr(reinterpret_cast<void*>(&find_program), &found);
   std::error_code ignored;
-  const bool is_library = fs::path(found.dli_fname).filename().native().find(".so") !=
-                          std::string::npos;
+  const bool is_library =
+      fs::path(found.dli_fname).filename().native().find(".so") != std::string::npos;
   const fs::path folder =
       fs::canonical(is_library ? found.dli_fname : "/proc/self/exe", ignored).parent_path();
   for (const char* name : {"voxmill", "bin/voxmill", "../bin/voxmill"}) {

@@ -6,10 +6,10 @@
 #include <thread>
 
 #include "backend/cuda/handles.hpp"
+#include "backend/cuda/jit/background.hpp"
 #include "backend/cuda/jit/disk_cache.hpp"
 #include "base/monitor.hpp"
 #include "base/queue.hpp"
-#include "backend/cuda/jit/background.hpp"
 
 namespace voxmill::internal::backend::jit {
 

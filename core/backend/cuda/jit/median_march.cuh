@@ -1,8 +1,8 @@
 #pragma once
 
+#include "backend/cuda/async_copy.cuh"
 #include "kernels/marching.hpp"
 #include "kernels/selection.hpp"
-#include "backend/cuda/async_copy.cuh"
 
 // Medians whose sides are template arguments. A thread loads each slab of its window once.
 

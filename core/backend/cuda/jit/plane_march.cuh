@@ -1,103 +1,13 @@
 #pragma once
 
-#include "backend/cuda/async_copy.cuh"
+#include "backend/cuda/plane_queue.cuh"
 #include "kernels/butterflies.hpp"
-#include "kernels/marching.hpp"
 
 // A filter in one pass over memory. A block marches a tile along z. It filters each plane in shared
 // memory, and keeps the unfinished results along z in registers.
 namespace voxmill::internal::backend::jit {
 
-// The planes of a tile with their halo, on their way from memory ahead of their use.
-template <PlaneMarch plan>
-class PlaneQueue {
- public:
-  static constexpr int width = plan.loaded_width();
-  static constexpr int size = width * plan.loaded_height();
-
-  // The corner is that of the first plane's halo.
-  __device__ __forceinline__ PlaneQueue(const March& march, float* cells, PerAxis<int> corner,
-                                        int count)
-      : march_(march), cells_(cells), corner_(corner), count_(count) {
-    const Extent& extent = march.source.extent;
-#pragma unroll
-    for (int i = 0; i < rounds; ++i) {
-      const int x = corner.x + cell(i) % width;
-      const int y = cuda::quick_source(corner.y + cell(i) / width, extent.y, march.boundary);
-      const int row = y * static_cast<int>(march.source.row_stride);
-      offsets_[i] = y == outside ? -1 : x >= 0 && x + 4 <= extent.x ? row + x : -2 - row;
-    }
-    for (int i = threadIdx.x; i < width; i += plan.threads)
-      columns()[i] = cuda::quick_source(corner.x + i, extent.x, march.boundary);
-    __syncthreads();
-#pragma unroll 1
-    for (int plane = 0; plane + 1 < plan.queued_planes; ++plane) request(plane);
-  }
-
-  // In order. All threads must be done with the plane before.
-  __device__ __forceinline__ const float* take(int plane) {
-    cuda::wait_for_copies<plan.queued_planes - 2>();
-    __syncthreads();
-    request(plane + plan.queued_planes - 1);
-    return cells_ + plane % plan.queued_planes * size;
-  }
-
- private:
-  static constexpr int rounds = (size / 4 + plan.threads - 1) / plan.threads;
-
-  static __device__ __forceinline__ int cell(int round) {
-    return 4 * (round * plan.threads + threadIdx.x);
-  }
-  static __device__ __forceinline__ int* columns() {
-    __shared__ int sources[width];
-    return sources;
-  }
-
-  __device__ __forceinline__ void request(int plane) {
-    if (plane < count_) {
-      const int z = cuda::quick_source(corner_.z + plane, march_.source.extent.z, march_.boundary);
-      const float* from = march_.source.data + z * march_.source.plane_stride;
-#pragma unroll
-      for (int i = 0; i < rounds; ++i) {
-        if (cell(i) >= size) break;
-        float* to = cells_ + plane % plan.queued_planes * size + cell(i);
-        if (z != outside && offsets_[i] >= 0) {
-          cuda::start_copy<4>(to, from + offsets_[i]);
-          continue;
-        }
-        *reinterpret_cast<float4*>(to) = {};
-        if (z == outside || offsets_[i] == -1) continue;
-        const int* sources = columns() + cell(i) % width;
-#pragma unroll
-        for (int j = 0; j < 4; ++j) {
-          if (sources[j] != outside)
-            cuda::start_copy<1>(to + j, from + (sources[j] - 2 - offsets_[i]));
-        }
-      }
-    }
-    cuda::end_batch_of_copies();
-  }
-
-  const March& march_;
-  float* cells_;
-  PerAxis<int> corner_;
-  int count_;
-  // Within a plane. -1 is a row of zeros, and below that lie the rows of quads that pass an edge.
-  int offsets_[rounds];
-};
-
-template <int Count, int Width>
-__device__ __forceinline__ void read_floats(float* values, const float* from) {
-  struct alignas(4 * Width) Run {
-    float at[Width];
-  };
-#pragma unroll
-  for (int i = 0; i < Count; i += Width) {
-    const Run run = *reinterpret_cast<const Run*>(from + i);
-#pragma unroll
-    for (int j = 0; j < Width; ++j) values[i + j] = run.at[j];
-  }
-}
+using cuda::PlaneQueue, cuda::read_floats;
 
 // For a dense filter, `used` has a 1 for each weight that is not zero.
 template <PlaneMarch plan>
@@ -122,15 +32,15 @@ __device__ __forceinline__ void march_planes(const March& march, const char* use
                             static_cast<int>(blockIdx.x % across) * width};
   const int count = smaller(march.steps, static_cast<int>(extent.z) - corner.z) + depth - 1;
   constexpr PerAxis<int> halo{plan.first(0), plan.first(1), -plan.margin()};
-  PlaneQueue<plan> queue(march, cells, {corner.z + halo.z, corner.y + halo.y, corner.x + halo.x},
-                         count);
+  PlaneQueue<plan> queue(march.source, march.boundary, cells, corner, count);
   const int x = threadIdx.x % (width / columns) * columns;
   const int y = threadIdx.x / (width / columns) * rows;
   const int own_rows = corner.x + x < extent.x ? static_cast<int>(extent.y) - corner.y - y : 0;
   float* out = &march.target[{corner.z, corner.y + y, corner.x + x}];
 
-  const float nothing = plan.kind == minimum ? INFINITY : plan.kind == maximum ? -INFINITY : 0;
+  // An extreme has one line along each axis, and starts from that line's first tap.
   const auto add = [&](float so_far, int weight, float value) {
+    if (is_extreme(plan.kind) && weight % widest_plane_march == 0) return value;
     if constexpr (plan.kind == minimum) return fminf(so_far, value);
     if constexpr (plan.kind == maximum) return fmaxf(so_far, value);
     return fmaf(march.weights[weight], value, so_far);
@@ -143,12 +53,12 @@ __device__ __forceinline__ void march_planes(const March& march, const char* use
     for (int i = 0; i < rows * columns; ++i) body(i / columns, i % columns);
   };
   const auto shifted = [&](int set, int k, int r, int c) {
-    return k > 0 ? partial[set][k - 1][r][c] : nothing;
+    return k > 0 ? partial[set][k - 1][r][c] : 0;
   };
 
 #pragma unroll 1
   for (int step = 0; step < count; ++step) {
-    const float* plane = queue.take(step);
+    const float* plane = queue.take();
     if constexpr (plan.kind == dense) {
       constexpr int tall = plan.side(1);
       constexpr int wide = plan.side(2);
@@ -187,7 +97,7 @@ __device__ __forceinline__ void march_planes(const March& march, const char* use
           float sums[4];
 #pragma unroll
           for (int j = 0; j < 4; ++j) {
-            sums[j] = nothing;
+            sums[j] = 0;
 #pragma unroll
             for (int k = 0; k < taps.count; ++k) {
               sums[j] =
@@ -201,8 +111,7 @@ __device__ __forceinline__ void march_planes(const March& march, const char* use
       }
       __syncthreads();
       // Terms that will be added and share their line along z share their filtering by it too.
-      float flat[3][rows][columns];
-      unrolled<3>([&](auto i) { for_own([&](int r, int c) { flat[i][r][c] = nothing; }); });
+      float flat[3][rows][columns]{};
       unrolled<plan.term_count>([&](auto term) {
         constexpr int line = plan.terms[term][1];
         constexpr PlaneMarch::Taps taps = plan.lines[1][line];
