@@ -94,7 +94,7 @@ extern "C" __global__ void __launch_bounds__({}, {}) kernel(const __grid_constan
 march_planes<PlaneMarch{{Gathering({}), {}, {}, {}}}>(march, "{}");
 }}
 )",
-                     PlaneMarch::threads, 2 * sets * plan.side(0) > most_partial_results ? 1 : 2,
+                     plan.threads, 2 * sets * plan.side(0) > most_partial_results ? 1 : 2,
                      static_cast<int>(job.kind), fmt::join(numbers, ", "), plan.rows, plan.columns,
                      used);
 }
@@ -116,7 +116,7 @@ class OnGpu final : public MarchingFilter {
       tile_ = {as_marched(window).z, threads_.y, threads_.x};
     } else {
       const PlaneMarch plan = plan_of(job, march_.weights);
-      threads_ = dim3(PlaneMarch::threads);
+      threads_ = dim3(plan.threads);
       tile_ = {plan.side(0), plan.tile_height(), plan.tile_width()};
     }
   }

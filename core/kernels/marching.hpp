@@ -40,7 +40,6 @@ struct PlaneMarch {
     int first = 0;
     int count = 0;
   };
-  static constexpr int threads = 256;
   static constexpr int queued_planes = 3;
 
   Gathering kind;
@@ -51,6 +50,7 @@ struct PlaneMarch {
   // The voxels of a thread.
   int rows;
   int columns;
+  int threads = 256;
 
   static constexpr int weights_of(int axis, int line) {
     return (3 * axis + line) * widest_plane_march;

@@ -19,13 +19,28 @@ struct VoxelMap {
   }
 };
 
+// Of a B-spline, at a position that lies `t` past a voxel.
+template <int Taps>
+VOXMILL_SHARED Values<float, Taps> spline_weights([[maybe_unused]] float t) {
+  [[maybe_unused]] const float s = 1 - t;
+  if constexpr (Taps == 1) {
+    return {{1}};
+  } else if constexpr (Taps == 2) {
+    return {{s, t}};
+  } else {
+    constexpr float sixth = 1.0F / 6;
+    return {{s * s * s * sixth, 4 * sixth - t * t * (1 - t / 2), 4 * sixth - s * s * (1 - s / 2),
+             t * t * t * sixth}};
+  }
+}
+
 // The voxels around a position on one axis, and their weights as a B-spline of `Most` taps, or of
 // one. The position lies within half a voxel of the axis, which is reflected beyond its ends.
 template <int Most>
 struct SplineTaps {
   int count;
   int indices[Most];
-  float weights[Most];
+  Values<float, Most> weights;
 
   VOXMILL_SHARED SplineTaps(double position, int taps, int length) : count(Most == 1 ? 1 : taps) {
     if (count == 1) position += 0.5;
@@ -41,28 +56,25 @@ struct SplineTaps {
 #endif
     VOXMILL_UNROLLED
     for (int i = 0; i < Most; ++i) indices[i] = reflected(first + i, length);
-    const float t = count == 1 ? 0 : static_cast<float>(position - whole);
-    const float s = 1 - t;
-    weights[0] = s;
-    if constexpr (Most == 2) weights[1] = t;
-    if constexpr (Most == 4) {
-      constexpr float sixth = 1.0F / 6;
-      if (count == 4) weights[0] = s * s * s * sixth;
-      weights[1] = 4 * sixth - t * t * (1 - t / 2);
-      weights[2] = 4 * sixth - s * s * (1 - s / 2);
-      weights[3] = t * t * t * sixth;
+    weights = spline_weights<Most>(static_cast<float>(position - whole));
+    if (count == 1) weights = {{1}};
+  }
+
+  // Calls visit(index, weight). A voxel with no weight is left out, so that its NaN stays where it
+  // is. Cubics allow none.
+  template <class Visit>
+  VOXMILL_SHARED void for_each(const Visit& visit) const {
+    VOXMILL_UNROLLED
+    for (int i = 0; i < Most; ++i) {
+      if (Most == 4 ? i == 0 || count > 1 : weights.at[i] != 0) visit(indices[i], weights.at[i]);
     }
   }
 
   template <class Value>
   VOXMILL_SHARED float sum(const Value& value) const {
-    if (count == 1) return value(indices[0]);
-    // A voxel with no weight is not read, so that its NaN stays where it is. Cubics allow none.
-    float total = 0;
-    VOXMILL_UNROLLED
-    for (int i = 0; i < Most; ++i) {
-      if (Most == 4 || weights[i] != 0) total += weights[i] * value(indices[i]);
-    }
+    if constexpr (Most == 1) return value(indices[0]);
+    float total = -0.0F;
+    for_each([&](int index, float weight) { total += weight * value(index); });
     return total;
   }
 };
@@ -78,6 +90,14 @@ struct InterpolationJob {
   PerAxis<double> corner{};
   // The source's far faces.
   PerAxis<double> end{};
+
+  // Where a voxel of the target lies in the source.
+  VOXMILL_SHARED PerAxis<double> position(Point p) const {
+    p = p + origin;
+    return {map.position(0, p) - corner.z, map.position(1, p) - corner.y,
+            map.position(2, p) - corner.x};
+  }
+  VOXMILL_SHARED bool is_inside(int axis, double at) const { return at >= -0.5 && at <= end[axis]; }
 };
 
 template <int Most>
@@ -86,14 +106,11 @@ struct Interpolate : InterpolationJob {
   static constexpr bool raises_alarm = true;
 
   VOXMILL_SHARED float operator()(Point p) const {
-    p = p + origin;
-    const PerAxis<double> at{map.position(0, p) - corner.z, map.position(1, p) - corner.y,
-                             map.position(2, p) - corner.x};
+    const PerAxis<double> at = position(p);
 #ifdef __CUDA_ARCH__
     if (float value = 0; Most == 2 && between_voxels(at, value)) return value;
 #endif
-    const auto inside = [&](int axis) { return at[axis] >= -0.5 && at[axis] <= end[axis]; };
-    if (!inside(0) || !inside(1) || !inside(2)) return fill;
+    if (!is_inside(0, at.z) || !is_inside(1, at.y) || !is_inside(2, at.x)) return fill;
     const SplineTaps<Most> z(at.z, taps.z, static_cast<int>(source.extent.z));
     const SplineTaps<Most> y(at.y, taps.y, static_cast<int>(source.extent.y));
     const SplineTaps<Most> x(at.x, taps.x, static_cast<int>(source.extent.x));
@@ -114,7 +131,7 @@ struct Interpolate : InterpolationJob {
     bool is_inner = true;
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
-      const double sum = __dadd_rd(at[axis], fixed_point);
+      const double sum = at[axis] + fixed_point;
       const auto fraction = static_cast<unsigned>(__double2loint(sum));
       const auto length = static_cast<unsigned>(smaller<Index>(source.extent[axis], 1 << 20));
       voxel[axis] = static_cast<unsigned>(__double2hiint(sum)) - __double2hiint(fixed_point);

@@ -127,7 +127,8 @@ Case arithmetic_case(const std::string& flag, double (*combine)(double, double),
 const bool added = add_cases([] {
   std::vector<Case> cases;
   for (const auto& [spline, degree] : {std::pair{"nearest", 0}, {"linear", 1}, {"cubic", 3}}) {
-    for (const Int3 size : {Int3{5, 7, 11}, Int3{1, 1, 1}, Int3{1, 9, 131}, Int3{2, 35, 1}})
+    for (const Int3 size :
+         {Int3{5, 7, 11}, Int3{1, 1, 1}, Int3{1, 9, 131}, Int3{2, 35, 1}, Int3{2, 3, 700}})
       cases.push_back(zoom_case(size, spline, degree));
     cases.push_back(affine_case(spline, degree));
     for (const int axis : {1, 2}) {

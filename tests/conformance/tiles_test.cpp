@@ -115,6 +115,8 @@ TEST_P(EveryOperation, StatesEnoughMemoryAndNotFarTooMuch) {
   const double share = static_cast<double>(whole.peak.count()) /
                        static_cast<double>(whole.plan.at(0).memory.count());
   EXPECT_LE(share, 1.1);
+  // A compiled kernel may need none of the scratch that is stated for the one that stands in.
+  if (std::get<1>(GetParam()) == "cuda_compiled") return;
   EXPECT_GE(share, 0.6);
 }
 

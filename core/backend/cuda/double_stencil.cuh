@@ -11,7 +11,7 @@
 namespace voxmill::internal::backend::cuda {
 
 inline constexpr PlaneMarch two_steps{
-    Gathering::dense, {{{-2, 5}}, {{-2, 5}}, {{-2, 5}}}, 1, {}, 2, 4};
+    Gathering::dense, {{{-2, 5}}, {{-2, 5}}, {{-2, 5}}}, 1, {}, 2, 4, 128};
 
 // The last three planes of a patch with its rim. Cells that no rule reads take no registers.
 template <int Rim>
@@ -38,7 +38,7 @@ struct PatchReader {
 };
 
 template <class Rule>
-__global__ void __launch_bounds__(PlaneMarch::threads, 2)
+__global__ void __launch_bounds__(two_steps.threads, 3)
     double_stencil_kernel(Tiling tiling, Field target, const __grid_constant__ Rule rule,
                           int* alarm) {
   constexpr int width = PlaneQueue<two_steps>::width;
@@ -100,10 +100,10 @@ void stencil_twice(Device& device, Field target, const Rule& rule) {
   const CudaDevice& gpu = CudaDevice::from(device);
   Extent tile(target.extent.z, two_steps.tile_height(), two_steps.tile_width());
   tile.z =
-      stretch_for(tile.z, Tiling(target.extent, tile).blocks, 4, Index{2} * gpu.multiprocessors());
+      stretch_for(tile.z, Tiling(target.extent, tile).blocks, 4, Index{3} * gpu.multiprocessors());
   const Tiling tiling(target.extent, tile);
-  double_stencil_kernel<<<tiling.blocks, PlaneMarch::threads, 0, gpu.stream()>>>(
-      tiling, target, rule, &gpu.alarm());
+  double_stencil_kernel<<<tiling.blocks, two_steps.threads, 0, gpu.stream()>>>(tiling, target, rule,
+                                                                               &gpu.alarm());
   check(cudaGetLastError(), "starting a kernel");
 }
 

@@ -38,8 +38,8 @@ class LineResults {
     for (float2& result : at) result = {start, start};
   }
 
-  // Takes in `taps` more, in runs of 16, 8, 4, 2 and 1.
-  template <Gathering Kind, int Pitch, int Run = 16>
+  // Takes in `taps` more, in runs of a power of two.
+  template <Gathering Kind, int Pitch, int Run = is_extreme(Kind) ? 16 : 32>
   __device__ __forceinline__ void add(const float* cells, const float* weights, int taps) {
 #pragma unroll 1
     for (; taps >= Run; taps -= Run, cells += Index{Run} * Pitch, weights += Run) {
@@ -66,9 +66,11 @@ class LineResults {
     };
     const Weights run = *reinterpret_cast<const Weights*>(weights);
 #pragma unroll
-    for (int k = 0; k < Run; ++k) {
+    for (int value = 0; value < count + Run - 1; ++value) {
 #pragma unroll
       for (int i = 0; i < count; ++i) {
+        const int k = value - i;
+        if (k < 0 || k >= Run) continue;
         at[i] = {fmaf(run.at[k], values[i + k].x, at[i].x),
                  fmaf(run.at[k], values[i + k].y, at[i].y)};
       }

@@ -38,7 +38,7 @@ class PlaneQueue {
     const int before = corner.x == 0 ? -plan.first(2) : 0;
     const int whole = length / 4 * 4;
     const int end = smaller(length + plan.first(2) + plan.side(2) - 1, left + width);
-    edge_row_ = start_of(thread / 4);
+    edge_row_ = start_of(thread / edge_sharers);
     edge_count_ = edge_row_ < 0 ? 0 : before + larger(end - whole, 0);
     if (thread < most_edge_columns) {
       const int x = thread < before ? thread - before : whole + thread - before;
@@ -62,7 +62,9 @@ class PlaneQueue {
  private:
   static constexpr int rounds = (size / 4 + plan.threads - 1) / plan.threads;
   static constexpr int most_edge_columns = plan.side(2) + 2;
-  static_assert(4 * plan.loaded_height() <= plan.threads);
+  // The threads to each row.
+  static constexpr int edge_sharers = 4;
+  static_assert(edge_sharers * plan.loaded_height() <= plan.threads);
 
   static __device__ __forceinline__ int cell(int round) {
     return 4 * (round * plan.threads + static_cast<int>(threadIdx.x));
@@ -87,9 +89,10 @@ class PlaneQueue {
           start_copy<4>(to + cell(i), from + static_cast<unsigned>(quads_[i]), z != outside);
       }
 #pragma unroll 1
-      for (auto i = static_cast<int>(threadIdx.x % 4); i < edge_count_; i += 4) {
+      for (auto i = static_cast<int>(threadIdx.x % edge_sharers); i < edge_count_;
+           i += edge_sharers) {
         const int2 column = edge_columns()[i];
-        start_copy<1>(to + (threadIdx.x / 4 * width + column.x),
+        start_copy<1>(to + (threadIdx.x / edge_sharers * width + column.x),
                       from + static_cast<unsigned>(edge_row_ + larger(column.y, 0)),
                       z != outside && column.y != outside);
       }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "backend/cuda/async_copy.cuh"
 #include "backend/cuda/tiling.cuh"
 #include "kernels/boundary.hpp"
@@ -126,7 +128,7 @@ class RowQueue {
 };
 
 template <int XTaps, int YTaps>
-__global__ void __launch_bounds__(32)
+__global__ void __launch_bounds__(32, std::min(16, 2048 / (5 * YTaps + 40)))
     sweep_kernel(Tiling tiling, const __grid_constant__ Sweep sweep) {
   __shared__ alignas(16) typename RowQueue<XTaps>::Storage storage;
   const Point corner = tiling.corner(blockIdx.x);

@@ -13,26 +13,25 @@ constexpr int warp = 32;
 constexpr int batch = 8;
 
 // The four totals of every `step`-th of `count` quads that lie `stride` floats apart, from `first`
-// on. A row's last quad may reach into its padding, which `is_past(quad, lane)` says.
-template <bool Adds, class IsPast>
+// on.
+template <bool Adds>
 __device__ __forceinline__ Values<LineTotal<Adds>, 4> totals_of(const float* line, Index first,
-                                                                Index step, Index count,
-                                                                Index stride, Flattening kind,
-                                                                const IsPast& is_past) {
+                                                                int step, Index count, Index stride,
+                                                                Flattening kind) {
   Values<LineTotal<Adds>, 4> sums;
   const float sign = LineTotal<Adds>::sign(kind);
-  for (Index at = first; at < count; at += batch * step) {
+  const float nothing = sign * static_cast<float>(LineTotal<Adds>().total);
+  for (Index at = first; at < count; at += Index{batch} * step) {
+    const auto left = static_cast<int>(smaller(count - at, Index{batch} * step));
     float4 quads[batch];
 #pragma unroll
-    for (int i = 0; i < batch; ++i)
-      quads[i] =
-          *reinterpret_cast<const float4*>(line + smaller(at + i * step, count - 1) * stride);
-#pragma unroll
-    for (int i = 0; i < 4 * batch; ++i) {
-      const Index quad = at + i / 4 * step;
-      if (quad < count && !is_past(quad, i % 4))
-        sums.at[i % 4].add(sign * (&quads[i / 4].x)[i % 4]);
+    for (int i = 0; i < batch; ++i) {
+      quads[i] = {nothing, nothing, nothing, nothing};
+      if (i * step < left)
+        quads[i] = *reinterpret_cast<const float4*>(line + (at + Index{i} * step) * stride);
     }
+#pragma unroll
+    for (int i = 0; i < 4 * batch; ++i) sums.at[i % 4].add(sign * (&quads[i / 4].x)[i % 4]);
   }
   return sums;
 }
@@ -50,8 +49,7 @@ __global__ void __launch_bounds__(threads)
   const Index row = thread_number() / quads;
   const Point p{row / target.extent.y, row % target.extent.y, thread_number() % quads * 4};
   if (p.z >= target.extent.z) return;
-  const auto sums =
-      totals_of<Adds>(&source[p], 0, 1, count, stride, kind, [](Index, int) { return false; });
+  const auto sums = totals_of<Adds>(&source[p], 0, 1, count, stride, kind);
 #pragma unroll
   for (int lane = 0; lane < 4; ++lane) {
     if (p.x + lane >= target.extent.x) break;
@@ -68,15 +66,15 @@ __global__ void __launch_bounds__(threads)
   const Point p{row / target.extent.y, row % target.extent.y, 0};
   if (p.z >= target.extent.z) return;
   const Index width = source.extent.x;
-  const auto sums =
-      totals_of<Adds>(&source[p], threadIdx.x % warp, warp, divide_up(width, 4), 4, kind,
-                      [=](Index quad, int lane) { return 4 * quad + lane >= width; });
+  const Index lane = threadIdx.x % warp;
+  const auto sums = totals_of<Adds>(&source[p], lane, warp, width / 4, 4, kind);
   LineTotal<Adds> sum;
+  if (lane < width % 4) sum.add(sum.sign(kind) * (&source[p])[width - 1 - lane]);
 #pragma unroll
   for (const LineTotal<Adds>& part : sums.at) sum.add(part.total);
   for (int lanes = warp / 2; lanes > 0; lanes /= 2)
     sum.add(__shfl_down_sync(~0U, sum.total, lanes));
-  if (threadIdx.x % warp != 0) return;
+  if (lane != 0) return;
   target[p] = sum.result(kind, source.extent.x);
   if (!is_finite(target[p])) *alarm = 1;
 }

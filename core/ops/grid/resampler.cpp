@@ -5,6 +5,7 @@
 
 #include "backend/loops.hpp"
 #include "ops/filters/gaussian_kernel.hpp"
+#include "ops/grid/interpolate_rows.hpp"
 #include "ops/single_step.hpp"
 
 namespace voxmill::internal::ops {
@@ -57,13 +58,9 @@ std::optional<SeparableKernel> prefilter_for(const Resampling& job, const Geomet
 template <int Most>
 void interpolate_rows(Device& device, Field target, const Interpolate<Most>& job) {
   const Extent sides = job.source.extent;
-  const auto position = [&](int axis, Point p) {
-    return job.map.position(axis, p + job.origin) - job.corner[axis];
-  };
-  const auto is_inside = [&](int axis, double at) { return at >= -0.5 && at <= job.end[axis]; };
   std::vector<std::optional<SplineTaps<Most>>> along_x(static_cast<std::size_t>(target.extent.x));
   for (Index x = 0; x < target.extent.x; ++x) {
-    if (const double at = position(2, {0, 0, x}); is_inside(2, at))
+    if (const double at = job.position({0, 0, x}).x; job.is_inside(2, at))
       along_x[x].emplace(at, job.taps.x, static_cast<int>(sides.x));
   }
   parallel_for(target.extent.rows(), grain_for(target.extent.x), [&](Index begin, Index end) {
@@ -71,15 +68,16 @@ void interpolate_rows(Device& device, Field target, const Interpolate<Most>& job
     cpu::run_vectorised([&, line = storage.data()] {
       for (Index row = begin; row < end; ++row) {
         const Point p{row / target.extent.y, row % target.extent.y, 0};
-        if (!is_inside(0, position(0, p)) || !is_inside(1, position(1, p))) {
+        const PerAxis<double> at = job.position(p);
+        if (!job.is_inside(0, at.z) || !job.is_inside(1, at.y)) {
           std::fill_n(&target[p], target.extent.x, job.fill);
           continue;
         }
-        const SplineTaps<Most> z(position(0, p), job.taps.z, static_cast<int>(sides.z));
-        const SplineTaps<Most> y(position(1, p), job.taps.y, static_cast<int>(sides.y));
+        const SplineTaps<Most> z(at.z, job.taps.z, static_cast<int>(sides.z));
+        const SplineTaps<Most> y(at.y, job.taps.y, static_cast<int>(sides.y));
         std::fill_n(line, sides.x, 0.0F);
         for (int i = 0; i < z.count * y.count; ++i) {
-          const float weight = z.weights[i / y.count] * y.weights[i % y.count];
+          const float weight = z.weights.at[i / y.count] * y.weights.at[i % y.count];
           const float* values = job.source.row(z.indices[i / y.count], y.indices[i % y.count]);
           VOXMILL_INDEPENDENT
           for (Index x = 0; x < (weight != 0 ? sides.x : 0); ++x) line[x] += weight * values[x];
@@ -95,8 +93,16 @@ void interpolate_rows(Device& device, Field target, const Interpolate<Most>& job
 template <int Most>
 void interpolate(Device& device, Field target, const Interpolate<Most>& job) {
   const auto& [z, y, x] = job.map.matrix;
-  if (Most > 1 && !is_gpu(device) && z.x == 0 && y.x == 0 && x.z == 0 && x.y == 0 &&
-      std::abs(x.x) < 16) {
+  const bool keeps_rows = Most > 1 && z.x == 0 && y.x == 0 && std::abs(x.x) < 16;
+#if VOXMILL_CUDA
+  if constexpr (Most > 1) {
+    if (keeps_rows && is_gpu(device) && job.source.extent.x >= Most) {
+      cuda::interpolate_rows(device, target, job);
+      return;
+    }
+  }
+#endif
+  if (keeps_rows && !is_gpu(device) && x.z == 0 && x.y == 0) {
     interpolate_rows(device, target, job);
   } else {
     generate(device, target, job);

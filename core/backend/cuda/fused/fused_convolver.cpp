@@ -163,7 +163,9 @@ class FusedConvolver final : public Convolver {
 
   jit::FasterKernel& link_kernel(const SourceLink& link, Extent result) {
     const auto [found, is_new] = link_kernels_.try_emplace({link.name, result.x});
-    if (is_new) found->second = faster(step_of(link), {link.name, result.x});
+    // Over the bus, the general kernel's whole, aligned reads are more than twice as fast.
+    if (is_new && !device_.room_before_spilling)
+      found->second = faster(step_of(link), {link.name, result.x});
     return found->second;
   }
 
