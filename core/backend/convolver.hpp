@@ -37,7 +37,8 @@ struct Spectrum : PitchedBuffer<Complex> {
   std::optional<Index> centre_plane{};
 };
 
-// Whether a GPU holds the spectrum of this kernel as such planes, and the memory that it takes.
+// Whether a GPU can hold the spectrum of this kernel as such planes, and the memory that it needs.
+// One that has much to spare may take more.
 inline bool stays_in_planes(Extent kernel, Extent grid) {
   return grid.z > 1 && 3 * kernel.z <= 2 * grid.z;
 }

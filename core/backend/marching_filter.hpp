@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <memory>
 #include <string>
 #include <vector>
@@ -34,11 +33,6 @@ FieldOf<T> turned(const FieldOf<T>& field) {
 // How far each of `columns` should march along an axis in one go. Shorter stretches fill the GPU
 // more evenly, but each has to warm up.
 Index stretch_for(Index length, Index columns, Index warm_up, Index resident);
-
-// Kernels that march count within a plane, and count planes, in 32 bits.
-inline bool has_small_planes(Extent extent) {
-  return std::max(extent.z, extent.y * round_up(extent.x, 1024)) < Index{1} << 30;
-}
 
 struct WindowJob {
   Gathering kind;

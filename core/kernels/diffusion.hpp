@@ -38,8 +38,7 @@ struct PeronaMalikStep {
   VOXMILL_SHARED Values<float, 1> operator()(const At& site) const {
     const float centre = site[source];
     // g(d) d / h^2, rearranged to need one division.
-    const auto flux = [&](float neighbour, int axis) {
-      const float d = neighbour - centre;
+    const auto flux = [&](float d, int axis) {
       const float steepness = d * inverse_kappa;
       const float divisor = h_squared[axis] + steepness * steepness;
 #ifdef __CUDA_ARCH__
@@ -52,7 +51,8 @@ struct PeronaMalikStep {
 #endif
     };
     const auto along = [&](int axis) {
-      return flux(site.moved(axis, -1)[source], axis) + flux(site.moved(axis, 1)[source], axis);
+      return flux(site.moved(axis, 1)[source] - centre, axis) -
+             flux(centre - site.moved(axis, -1)[source], axis);
     };
     return {{centre + dt * (along(0) + along(1) + along(2))}};
   }

@@ -8,6 +8,11 @@ namespace voxmill::internal::kernels {
 
 inline constexpr int stencil_reach = 2;
 
+// GPU kernels that march along z count planes, and the bytes within one, in 32 bits.
+VOXMILL_SHARED bool has_small_planes(Extent extent) {
+  return larger(extent.z, extent.y * round_up(extent.x, 1024)) < Index{1} << 30;
+}
+
 template <int Count>
 struct Targets {
   Field at[Count];

@@ -104,7 +104,7 @@ def test_what_does_not_fit_is_tiled_even_in_place(name, calls, device, assert_cl
     whole = function(source, **calls[name], device=device)
     with caplog.at_level("INFO", "voxmill"):
         function(source, **calls[name], memory="3MiB", out=source, device=device)
-    assert "tiles" in caplog.text
+    assert "does not fit in memory" in caplog.text
     assert_close(source, whole)
 
 

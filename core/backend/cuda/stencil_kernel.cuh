@@ -9,7 +9,7 @@ namespace voxmill::internal::backend::cuda {
 inline constexpr int stencil_lanes = 32;
 inline constexpr int stencil_rows = 8;
 inline constexpr int stencil_threads = stencil_lanes * stencil_rows;
-inline constexpr Extent stencil_tile(16, stencil_rows, Index{4} * stencil_lanes);
+inline constexpr Extent stencil_tile(8, stencil_rows, Index{4} * stencil_lanes);
 
 // Its loads count as free of side effects, so the compiler makes each of them once.
 struct QuadReader {
@@ -20,17 +20,20 @@ struct QuadReader {
                             [[maybe_unused]] int y, [[maybe_unused]] int x) const {
     float quad[4]{};
 #ifdef __CUDA_ARCH__
-    const float* row =
-        field.row(reflected(origin.z + z, sides.z), reflected(origin.y + y, sides.y));
+    // A block's threads share the plane, and a thread's place in it is the same in every plane.
+    const auto in_plane =
+        static_cast<unsigned>(reflected(origin.y + y, sides.y) * field.row_stride) +
+        (x < 0 || x > 3 ? reflected(origin.x + x, sides.x) : origin.x);
+    const char* from =
+        reinterpret_cast<const char*>(field.row(reflected(origin.z + z, sides.z), 0)) +
+        in_plane * 4U;
     if (x < 0 || x > 3) {
-      asm("ld.global.nc.f32 %0, [%1];"
-          : "=f"(quad[0])
-          : "l"(row + reflected(origin.x + x, sides.x)));
+      asm("ld.global.nc.f32 %0, [%1];" : "=f"(quad[0]) : "l"(from));
       return quad[0];
     }
     asm("ld.global.nc.v4.f32 {%0, %1, %2, %3}, [%4];"
         : "=f"(quad[0]), "=f"(quad[1]), "=f"(quad[2]), "=f"(quad[3])
-        : "l"(row + origin.x));
+        : "l"(from));
 #endif
     return quad[x & 3];
   }
@@ -49,8 +52,9 @@ __global__ void __launch_bounds__(stencil_threads, Rule::blocks)
   if (y >= quads.sides.y || x >= quads.sides.x) return;
   const auto end = static_cast<int>(smaller(corner.z + tiling.tile.z, extent.z));
   float zero = 0;  // or NaN, once a result was not finite
+  const bool has_quads = x + 4 <= quads.sides.x && has_small_planes(extent);
 #pragma unroll 1
-  for (; z + Rule::batch <= end && x + 4 <= quads.sides.x; z += Rule::batch) {
+  for (; z + Rule::batch <= end && has_quads; z += Rule::batch) {
 #pragma unroll
     for (int plane = 0; plane < Rule::batch; ++plane) {
       Values<float, Rule::outputs> results[4];
@@ -65,7 +69,7 @@ __global__ void __launch_bounds__(stencil_threads, Rule::blocks)
       }
     }
   }
-  // The planes that fill no batch, and the end of a row that fills no quad.
+  // The planes that fill no batch or are too large, and the end of a row that fills no quad.
   const int columns = smaller(4, quads.sides.x - x);
 #pragma unroll 1
   for (int left = (end - z) * columns; left-- > 0;) {

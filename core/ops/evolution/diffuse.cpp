@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include "backend/loops.hpp"
-#include "backend/marching_filter.hpp"
 #include "kernels/diffusion.hpp"
 #include "ops/declaration.hpp"
 #include "ops/tiles.hpp"

@@ -30,6 +30,9 @@ void flatten_on_cpu(Device& device, ConstField in, Field out, int axis, Flatteni
         for (Point p = start; p[axis] < count; p[axis] += step) {
           const float* values = &in[p];
           const Index taken = std::min(width, in.extent.x - p.x);
+          // The next row of lines is a page or more ahead of what the hardware foresees.
+          for (Index x = 0; axis == 0 && x < taken; x += 16)
+            __builtin_prefetch(values + in.row_stride + x, 0, 2);
           VOXMILL_INDEPENDENT
           for (Index x = 0; x < taken; ++x) totals[x].add(sign * values[x]);
         }

@@ -88,7 +88,14 @@ class FusedConvolver final : public Convolver {
   }
 
   Spectrum make_kernel_spectrum(Extent kernel, Index centre_plane) override {
-    if (!stays_in_planes(kernel, grid().size) || !steps_[filter_z_by_planes].general)
+    // A whole one saves a transform at each use, which is a tenth of a large convolution's time.
+    const MemoryLedger& ledger = device_.ledger();
+    const Bytes free = device_.free_memory();
+    const Bytes room = ledger.limit ? std::min(free, *ledger.limit - ledger.in_use()) : free;
+    const bool is_affordable =
+        repays_compiling(grid().size) && float_volumes(grid().size, 8) < room;
+    if (is_affordable || !stays_in_planes(kernel, grid().size) ||
+        !steps_[filter_z_by_planes].general)
       return make_spectrum();
     ask_for(filter_z_by_planes);
     return {allocate_planes(kernel.z), centre_plane};
