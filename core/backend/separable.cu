@@ -62,14 +62,21 @@ void run_sweep(cuda::CudaDevice& gpu, const PerAxis<AxisTaps>& term, cuda::Sweep
 }
 
 template <bool AlongX>
-void run_lines(cuda::CudaDevice& gpu, Gathering kind, const cuda::LinePass& pass) {
+auto line_kernel_for(Gathering kind) {
   using enum Gathering;
-  auto kernel = cuda::line_kernel<AlongX, sum>;
-  if (kind == minimum) kernel = cuda::line_kernel<AlongX, minimum>;
-  if (kind == maximum) kernel = cuda::line_kernel<AlongX, maximum>;
+  if (kind == minimum) return cuda::line_kernel<AlongX, minimum>;
+  return kind == maximum ? cuda::line_kernel<AlongX, maximum> : cuda::line_kernel<AlongX, sum>;
+}
+
+void run_lines(cuda::CudaDevice& gpu, Gathering kind, int axis, cuda::LinePass pass) {
+  if (axis == 0) {
+    pass.source = turned(pass.source);
+    pass.target = turned(pass.target);
+  }
+  const auto kernel = axis == 2 ? line_kernel_for<true>(kind) : line_kernel_for<false>(kind);
   const cuda::Tiling tiling(pass.source.extent,
-                            AlongX ? Extent(1, cuda::lines_per_block, cuda::line_stretch)
-                                   : Extent(1, cuda::line_stretch, cuda::lines_per_block));
+                            axis == 2 ? Extent(1, cuda::lines_per_block, cuda::line_stretch)
+                                      : Extent(1, cuda::line_stretch, cuda::lines_per_block));
   kernel<<<tiling.blocks, cuda::line_threads, 0, gpu.stream()>>>(tiling, pass);
 }
 
@@ -105,6 +112,8 @@ void SeparableFilter::apply_on_gpu(ConstField source, Field target) {
     return;
   }
   cuda::CudaDevice& gpu = cuda::CudaDevice::from(*device_);
+  const auto joining =
+      job_.kind == Gathering::length ? cuda::Joining::hypotenuse : cuda::Joining::add;
   for (std::size_t number = 0; number < job_.terms.size(); ++number) {
     const PerAxis<AxisTaps>& term = job_.terms[number];
     const std::vector<int> passes = passes_of(job_, number);
@@ -117,17 +126,11 @@ void SeparableFilter::apply_on_gpu(ConstField source, Field target) {
         run_sweep(gpu, term,
                   {.source = from, .target = to, .boundary = job_.boundary, .alarm = &gpu.alarm()});
       } else {
-        const auto joining =
-            job_.kind == Gathering::length ? cuda::Joining::hypotenuse : cuda::Joining::add;
-        (axis == 2 ? run_lines<true>
-                   : run_lines<false>)(gpu, job_.kind,
-                                       {axis == 0 ? turned(from) : from,
-                                        axis == 0 ? turned(to) : to, job_.boundary,
-                                        left == 0 && number > 0 ? joining : cuda::Joining::replace,
-                                        static_cast<int>(term[axis].first),
-                                        static_cast<int>(term[axis].count()),
-                                        weights_.field().row(static_cast<Index>(number), axis),
-                                        &gpu.alarm()});
+        run_lines(
+            gpu, job_.kind, axis,
+            {from, to, job_.boundary, left == 0 && number > 0 ? joining : cuda::Joining::replace,
+             static_cast<int>(term[axis].first), static_cast<int>(term[axis].count()),
+             weights_.field().row(static_cast<Index>(number), axis), &gpu.alarm()});
       }
       cuda::check(cudaGetLastError(), "starting a filter");
       from = to;

@@ -31,6 +31,15 @@ __device__ void __pipeline_memcpy_async(void* to, const void* from, size_t size)
 __device__ void __pipeline_commit();
 __device__ void __pipeline_wait_prior(size_t groups);
 __device__ void __syncwarp(unsigned mask = ~0U);
+__device__ float fmaf(float a, float b, float c);
+__device__ float fminf(float a, float b);
+__device__ float fmaxf(float a, float b);
+__device__ float hypotf(float a, float b);
+__device__ int __ffs(int bits);
+__device__ long long __double2ll_rn(double value);
+__device__ unsigned long long __umul64hi(unsigned long long a, unsigned long long b);
+template <class T>
+__device__ T __shfl_sync(unsigned mask, T value, int lane);
 template <class T>
 __device__ T __ldg(const T* address);
 template <class T>

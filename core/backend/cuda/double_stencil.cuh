@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/cuda/cuda_device.hpp"
+#include "backend/cuda/launch.hpp"
 #include "backend/cuda/plane_queue.cuh"
 #include "backend/cuda/tiling.cuh"
 #include "backend/marching_filter.hpp"

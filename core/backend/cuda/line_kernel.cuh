@@ -128,17 +128,65 @@ __device__ __forceinline__ void load_lines(const LinePass& pass, Point corner, i
     for (int first = thread - lane; first < count; first += line_threads) {
       const int own =
           quick_source(static_cast<int>(corner.y) + first + lane, source.extent.y, pass.boundary);
-      float* to = cells + (first * Pitch + lane * 4);
+      float* to = cells + static_cast<Index>(first * Pitch + lane * 4);
 #pragma unroll
       for (int i = 0; i < 32; i += 4) {
         const int y = __shfl_sync(~0U, own, i + lane / 8);
-        start_copy<4>(to + i * Pitch,
+        start_copy<4>(to + Index{i} * Pitch,
                       from + static_cast<unsigned>(larger(y, 0)) * source.row_stride,
                       (y | line) >= 0);
       }
     }
   }
   end_batch_of_copies();
+}
+
+// Through shared memory, so that neighbouring threads store neighbouring voxels.
+template <int Pitch, class Watch>
+__device__ __forceinline__ void store_along_x(const LinePass& pass, const LineResults& results,
+                                              Point corner, const float* cells, float* own,
+                                              const Watch& watch) {
+  __syncthreads();
+#pragma unroll
+  for (int i = 0; i < LineResults::count; ++i)
+    *reinterpret_cast<float2*>(own + Index{i} * Pitch) = results.at[i];
+  __syncthreads();
+  const auto x = static_cast<int>(threadIdx.x);
+  if (corner.x + x >= pass.source.extent.x) return;
+  const auto lines =
+      static_cast<int>(smaller<Index>(lines_per_block, pass.source.extent.y - corner.y));
+  float* out = &pass.target[corner] + x;
+#pragma unroll 8
+  for (int i = 0; i < lines; ++i, out += pass.target.row_stride) {
+    *out = cells[x * Pitch + i];
+    watch(float2{cells[x * Pitch + i], 0});
+  }
+}
+
+template <bool MayJoin, class Watch>
+__device__ __forceinline__ void store_along_y(const LinePass& pass, LineResults& results,
+                                              Point first, int count, const Watch& watch) {
+  auto* const out = reinterpret_cast<float2*>(&pass.target[first]);
+  const Index step = pass.target.row_stride / 2;
+  if (MayJoin && pass.joining != Joining::replace) {
+    const auto joined = [&](float before, float value) {
+      return pass.joining == Joining::add ? before + value : hypotf(before, value);
+    };
+    float2 before[LineResults::count]{};
+#pragma unroll
+    for (int i = 0; i < LineResults::count; ++i) {
+      if (i < count) before[i] = out[i * step];
+    }
+#pragma unroll
+    for (int i = 0; i < LineResults::count; ++i)
+      results.at[i] = {joined(before[i].x, results.at[i].x), joined(before[i].y, results.at[i].y)};
+  }
+#pragma unroll
+  for (int i = 0; i < LineResults::count; ++i) {
+    if (i >= count) break;
+    out[i * step] = results.at[i];
+    watch(results.at[i]);
+  }
 }
 
 template <bool AlongX, Gathering Kind>
@@ -182,48 +230,14 @@ __global__ void __launch_bounds__(line_threads, is_extreme(Kind) ? 4 : 5)
     }
   }
 
-  const auto joined = [&](float before, float value) {
-    return pass.joining == Joining::add ? before + value : hypotf(before, value);
-  };
-  const bool joins = !is_extreme(Kind) && pass.joining != Joining::replace;
   if constexpr (AlongX) {
-    __syncthreads();
-#pragma unroll
-    for (int i = 0; i < LineResults::count; ++i)
-      *reinterpret_cast<float2*>(own + Index{i} * pitch) = results.at[i];
-    __syncthreads();
-    const auto x = static_cast<int>(threadIdx.x);
-    const auto lines = static_cast<int>(smaller<Index>(lines_per_block, extent.y - corner.y));
-    float* out = &pass.target[corner] + x;
-#pragma unroll 8
-    for (int i = 0; i < (x < left ? lines : 0); ++i, out += pass.target.row_stride) {
-      *out = cells[x * pitch + i];
-      watch({cells[x * pitch + i], 0});
-    }
-  } else {
-    if (corner.x + line >= extent.x) return;
-    auto* const out =
-        reinterpret_cast<float2*>(&pass.target[{corner.z, corner.y + position, corner.x + line}]);
-    const Index step = pass.target.row_stride / 2;
-    if (joins) {
-      float2 before[LineResults::count]{};
-#pragma unroll
-      for (int i = 0; i < LineResults::count; ++i) {
-        if (position + i < left) before[i] = out[i * step];
-      }
-#pragma unroll
-      for (int i = 0; i < LineResults::count; ++i) {
-        results.at[i] = {joined(before[i].x, results.at[i].x),
-                         joined(before[i].y, results.at[i].y)};
-      }
-    }
-#pragma unroll
-    for (int i = 0; i < LineResults::count; ++i) {
-      if (position + i >= left) break;
-      out[i * step] = results.at[i];
-      watch(results.at[i]);
-    }
+    store_along_x<pitch>(pass, results, corner, cells, own, watch);
+  } else if (corner.x + line < extent.x) {
+    store_along_y<!is_extreme(Kind)>(pass, results, corner + Point{0, position, line},
+                                     left - position, watch);
     if (corner.x + line + 1 == extent.x) zero.y = 0;
+  } else {
+    return;
   }
   if (zero.x + zero.y != 0) *pass.alarm = 1;
 }

@@ -115,7 +115,7 @@ void generate(Device& device, const TargetOf<Rule>& target, const Rule& rule) {
   if constexpr (requires { Rule::in_quads; }) {
     const auto quads =
         static_cast<unsigned>(smaller<Index>(divide_up(target.extent.x, 4), tile_threads));
-    const auto lanes_log2 = static_cast<int>(std::bit_width(quads - 1));
+    const int lanes_log2 = std::bit_width(quads - 1);
     const Tiling tiling(target.extent, {1, tile_threads >> lanes_log2, 4 << lanes_log2});
     quads_kernel<<<tiling.blocks, tile_threads, 0, gpu.stream()>>>(tiling, lanes_log2, target, rule,
                                                                    &gpu.alarm());

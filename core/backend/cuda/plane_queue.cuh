@@ -44,16 +44,16 @@ class PlaneQueue {
       const int x = thread < before ? thread - before : whole + thread - before;
       edge_columns()[thread] = {x - left, quick_source(x, length, boundary)};
     }
-    for (int i = 4 * thread; i < plan.queued_planes * size; i += 4 * plan.threads)
+    for (int i = 4 * thread; i < PlaneMarch::queued_planes * size; i += 4 * plan.threads)
       *reinterpret_cast<float4*>(cells + i) = {};
     __syncthreads();
 #pragma unroll 1
-    for (int plane = 0; plane + 1 < plan.queued_planes; ++plane) request();
+    for (int plane = 0; plane + 1 < PlaneMarch::queued_planes; ++plane) request();
   }
 
   // The next one. All threads must be done with the one before.
   __device__ __forceinline__ const float* take() {
-    wait_for_copies<plan.queued_planes - 2>();
+    wait_for_copies<PlaneMarch::queued_planes - 2>();
     __syncthreads();
     request();
     return cells_ + slot_;
@@ -98,7 +98,7 @@ class PlaneQueue {
       }
     }
     end_batch_of_copies();
-    slot_ = slot_ + size < plan.queued_planes * size ? slot_ + size : 0;
+    slot_ = slot_ + size < PlaneMarch::queued_planes * size ? slot_ + size : 0;
   }
 
   const ConstField& source_;

@@ -16,6 +16,7 @@ struct QuadReader {
   PerAxis<int> origin;
   PerAxis<int> sides;
 
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): not on the device
   VOXMILL_SHARED float read([[maybe_unused]] const ConstField& field, [[maybe_unused]] int z,
                             [[maybe_unused]] int y, [[maybe_unused]] int x) const {
     float quad[4]{};

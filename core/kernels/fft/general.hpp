@@ -114,7 +114,7 @@ VOXMILL_SHARED void transform_tiles(Block& block, const GeneralShape& shape, boo
   for (int i = 0; i < shape.stage_count; ++i) {
     block.phase([&](int thread) {
       for (int tile = 0; tile < tiles; ++tile) {
-        GeneralLine(shape, block.tile() + static_cast<Index>(tile * shape.elements), thread)
+        GeneralLine(shape, block.tile() + Index{tile} * shape.elements, thread)
             .run(shape.stages[forward ? i : shape.stage_count - 1 - i], forward);
       }
     });
@@ -127,7 +127,26 @@ struct Ways {
   bool inverse;
 };
 
-// The pass is mapped if it has `sources`.
+// The pass is mapped if it has `sources`. A kernel's planes go into a second tile.
+template <class At>
+VOXMILL_SHARED void load_column(const GeneralShape& shape, const ColumnPass& pass,
+                                const GeneralLine& line, const At& at) {
+  line.share(
+      shape.length,
+      [&](int i) {
+        const int source = pass.sources != nullptr ? load_constant(pass.sources + i) : i;
+        return source >= 0 && source < pass.loaded ? pass.data[at(source)] : Complex{};
+      },
+      [&](int i, Complex value) { line.at_position(i) = value; });
+  line.share(
+      pass.planes > 0 ? shape.length : 0,
+      [&](int i) {
+        const int plane = pass.plane_at(i, shape.length);
+        return plane < pass.planes ? pass.spectrum[at(plane)] : Complex{};
+      },
+      [&](int i, Complex value) { (&line.at_position(i))[shape.elements] = value; });
+}
+
 template <class Block>
 VOXMILL_SHARED void general_columns(Block& block, const GeneralShape& shape, const ColumnPass& pass,
                                     Ways ways) {
@@ -146,22 +165,8 @@ VOXMILL_SHARED void general_columns(Block& block, const GeneralShape& shape, con
   };
   const bool from_planes = pass.planes > 0;
   if (ways.forward) {
-    on_columns([&](const GeneralLine& line, const auto& at) {
-      line.share(
-          shape.length,
-          [&](int i) {
-            const int source = pass.sources != nullptr ? load_constant(pass.sources + i) : i;
-            return source >= 0 && source < pass.loaded ? pass.data[at(source)] : Complex{};
-          },
-          [&](int i, Complex value) { line.at_position(i) = value; });
-      line.share(
-          from_planes ? shape.length : 0,
-          [&](int i) {
-            const int plane = pass.plane_at(i, shape.length);
-            return plane < pass.planes ? pass.spectrum[at(plane)] : Complex{};
-          },
-          [&](int i, Complex value) { (&line.at_position(i))[shape.elements] = value; });
-    });
+    on_columns(
+        [&](const GeneralLine& line, const auto& at) { load_column(shape, pass, line, at); });
     transform_tiles(block, shape, true, from_planes ? 2 : 1);
   }
   on_columns([&](const GeneralLine& line, const auto& at) {

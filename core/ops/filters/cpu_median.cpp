@@ -76,6 +76,18 @@ class MedianNetwork {
   std::map<std::pair<Index, Index>, Run> sorted_;
 };
 
+// In the order in which the network takes them.
+template <class Vector, class Slot>
+void load_windows(ConstField extended, Point corner, Extent sides, Slot* next) {
+  for (Index row = 0; row < sides.y; ++row) {
+    for (Index z = 0; z < sides.z; ++z) {
+      const float* values = &extended[corner + Point{z, row, 0}];
+      for (const float* last = values + sides.x; values < last; ++values)
+        next++->lanes = lanes_at<Vector>(values);
+    }
+  }
+}
+
 }  // namespace
 
 CpuMedian::CpuMedian(Extent extent, Extent window)
@@ -135,14 +147,8 @@ void CpuMedian::apply_in_lanes(ConstField extended, Field target) const {
         const Index own = task % stretches * stretch_;
         const Index y = std::min(own, extent.y - stretch_);
         for (Point p{task / stretches, y, 0}; p.x < extent.x; p.x += Width) {
-          Slot* next = slots;
-          for (Index row = 0; row < stretch_ + window_.y - 1; ++row) {
-            for (Index z = 0; z < window_.z; ++z) {
-              const float* values = &extended[p + Point{z, row, 0}];
-              for (const float* last = values + window_.x; values < last; ++values)
-                next++->lanes = lanes_at<Vector>(values);
-            }
-          }
+          load_windows<Vector>(extended, p, {window_.z, stretch_ + window_.y - 1, window_.x},
+                               slots);
           for (const auto [a, b, low, high] : comparisons_) {
             const Vector one = slots[a].lanes;
             const Vector other = slots[b].lanes;
@@ -158,9 +164,9 @@ void CpuMedian::apply_in_lanes(ConstField extended, Field target) const {
 }
 
 void CpuMedian::apply(ConstField extended, Field target) const {
-  const auto in_lanes = cpu::simd_width() == 16  ? &CpuMedian::apply_in_lanes<16>
-                        : cpu::simd_width() == 8 ? &CpuMedian::apply_in_lanes<8>
-                                                 : &CpuMedian::apply_in_lanes<4>;
+  auto in_lanes = &CpuMedian::apply_in_lanes<4>;
+  if (cpu::simd_width() == 8) in_lanes = &CpuMedian::apply_in_lanes<8>;
+  if (cpu::simd_width() == 16) in_lanes = &CpuMedian::apply_in_lanes<16>;
   (this->*in_lanes)(is_turned_ ? turned(extended) : extended, is_turned_ ? turned(target) : target);
 }
 

@@ -13,6 +13,19 @@ constexpr int rows_per_block = 4;
 template <int Most>
 constexpr int voxels_per_thread = Most == 4 ? 4 : 8;
 
+// As SplineTaps::sum, with no branch between the loads.
+template <int Taps>
+__device__ __forceinline__ float weighted_sum(const float* values,
+                                              const Values<float, Taps>& weights) {
+  float sum = 0;
+#pragma unroll
+  for (int k = 0; k < Taps; ++k) {
+    const float value = __ldg(values + k);
+    sum += weights.at[k] * (Taps != 2 || weights.at[k] != 0 ? value : 0);
+  }
+  return sum;
+}
+
 // A warp takes a stretch of one row, so the taps along z and y serve all of a thread's voxels.
 template <int Most, int XTaps>
 __global__ void __launch_bounds__(warp* rows_per_block)
@@ -52,15 +65,8 @@ __global__ void __launch_bounds__(warp* rows_per_block)
       const float* values = job.source.row(plane, row);
       asm("" : "+l"(values));  // or the compiler works out the row's address again for each load
 #pragma unroll
-      for (int i = 0; i < count; ++i) {
-        float sum = 0;
-#pragma unroll
-        for (int k = 0; k < XTaps; ++k) {
-          const float value = __ldg(values + columns[i] + k);
-          sum += weights[i].at[k] * (XTaps != 2 || weights[i].at[k] != 0 ? value : 0);
-        }
-        totals[i] += plane_weight * row_weight * sum;
-      }
+      for (int i = 0; i < count; ++i)
+        totals[i] += plane_weight * row_weight * weighted_sum(values + columns[i], weights[i]);
     });
   });
   float* out = &target[first];

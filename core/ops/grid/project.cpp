@@ -36,7 +36,8 @@ void flatten_on_cpu(Device& device, ConstField in, Field out, int axis, Flatteni
           VOXMILL_INDEPENDENT
           for (Index x = 0; x < taken; ++x) totals[x].add(sign * values[x]);
         }
-        for (Index half = std::bit_ceil<std::size_t>(step) / 2; half > 0; half /= 2) {
+        for (auto half = static_cast<Index>(std::bit_ceil<std::size_t>(step) / 2); half > 0;
+             half /= 2) {
           VOXMILL_INDEPENDENT
           for (Index x = half; x < std::min(2 * half, width); ++x)
             totals[x - half].add(totals[x].total);

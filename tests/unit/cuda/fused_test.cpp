@@ -62,7 +62,7 @@ struct Compiled {
       if constexpr (std::is_same_v<Arguments, RowPass>) {
         if (!ways.inverse) return forward_rows<shape, mapped>(block, pass);
         if (!ways.forward) return inverse_rows<shape, false>(block, pass);
-        link_rows<shape, mapped, width * shape.first / length>(block, pass, link);
+        link_rows<shape, mapped, Index{width} * shape.first / length>(block, pass, link);
       } else {
         if (!ways.inverse) return forward_columns<shape, mapped>(block, pass);
         if (!ways.forward) return inverse_columns<shape, false>(block, pass);

@@ -25,14 +25,15 @@ template <class Kernel, class Pass, class... More>
 void launch(Kernel kernel, int tiles, cudaStream_t stream, const GeneralShape& shape,
             const Pass& pass, const More&... more) {
   // Always the most, since other threads start the same kernel with other tiles.
+  const auto* function = reinterpret_cast<const void*>(kernel);
   cudaFuncAttributes attributes{};
   int ordinal = 0;
   cuda::check(cudaGetDevice(&ordinal), "starting an FFT");
-  cuda::check(cudaFuncGetAttributes(&attributes, kernel), "starting an FFT");
+  cuda::check(cudaFuncGetAttributes(&attributes, function), "starting an FFT");
   const int shared = tiles * shape.elements * static_cast<int>(sizeof(Complex));
   if (shared > attributes.maxDynamicSharedSizeBytes) {
     cuda::check(
-        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+        cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              cuda::attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal) -
                                  static_cast<int>(attributes.sharedSizeBytes)),
         "reserving shared memory");
