@@ -93,6 +93,11 @@ def cases_with(xp: Any, scipy: str, side: int) -> dict[str, Case]:
         "power-spectrum-primes": Case("power_spectrum", {}, power, prime_sides=True),
         "affine-linear": affine("linear", 1, 2.5),
         "affine-cubic": affine("cubic", 3, 14),
+        "enlarge-nearest": Case(
+            "resample",
+            {"voxel_size": 0.7, "interpolation": "nearest"},
+            lambda v: image.zoom(v, 1 / 0.7, order=0),
+        ),
         "halve": Case(
             "resample",
             {"voxel_size": 2},

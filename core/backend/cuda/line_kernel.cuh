@@ -128,7 +128,7 @@ __device__ __forceinline__ void load_lines(const LinePass& pass, Point corner, i
     for (int first = thread - lane; first < count; first += line_threads) {
       const int own =
           quick_source(static_cast<int>(corner.y) + first + lane, source.extent.y, pass.boundary);
-      float* to = cells + static_cast<Index>(first * Pitch + lane * 4);
+      float* to = &cells[first * Pitch + lane * 4];
 #pragma unroll
       for (int i = 0; i < 32; i += 4) {
         const int y = __shfl_sync(~0U, own, i + lane / 8);

@@ -75,7 +75,7 @@ void interpolate_rows(Device& device, Field target, const Interpolate<Most>& job
         }
         const SplineTaps<Most> z(at.z, job.taps.z, static_cast<int>(sides.z));
         const SplineTaps<Most> y(at.y, job.taps.y, static_cast<int>(sides.y));
-        std::fill_n(line, sides.x, 0.0F);
+        std::fill_n(line, sides.x, -0.0F);  // which leaves the sign of a zero as it is
         for (int i = 0; i < z.count * y.count; ++i) {
           const float weight = z.weights.at[i / y.count] * y.weights.at[i % y.count];
           const float* values = job.source.row(z.indices[i / y.count], y.indices[i % y.count]);
@@ -93,7 +93,7 @@ void interpolate_rows(Device& device, Field target, const Interpolate<Most>& job
 template <int Most>
 void interpolate(Device& device, Field target, const Interpolate<Most>& job) {
   const auto& [z, y, x] = job.map.matrix;
-  const bool keeps_rows = Most > 1 && z.x == 0 && y.x == 0 && std::abs(x.x) < 16;
+  const bool keeps_rows = z.x == 0 && y.x == 0 && std::abs(x.x) < 16;
 #if VOXMILL_CUDA
   if constexpr (Most > 1) {
     if (keeps_rows && is_gpu(device) && job.source.extent.x >= Most) {
