@@ -122,7 +122,8 @@ __device__ __forceinline__ void load_lines(const LinePass& pass, Point corner, i
   } else {
     // Each lane finds one row, and then eight lanes share the loading of each.
     const int lane = thread % 32;
-    const int line = corner.x + lane % 8 * 4 < source.extent.x ? lane % 8 * 4 : -1;
+    const int quad = lane % 8 * 4;
+    const int line = corner.x + quad < source.extent.x ? quad : -1;
     const float* from = source.row(corner.z, 0) + corner.x + larger(line, 0);
 #pragma unroll 1
     for (int first = thread - lane; first < count; first += line_threads) {
