@@ -121,7 +121,10 @@ struct Ahead {
   float momentum;
 
   VOXMILL_SHARED float operator()(Point p) const {
-    return ahead_of(latest[p], before[p], momentum);
+    const float after = latest[p];
+    const float push = momentum * (after - before[p]);
+    return larger(after, after + push) *
+           quick_quotient(after, larger(after, after - push) + 1e-37F);
   }
 };
 

@@ -116,45 +116,35 @@ struct EdgeUpdateLink {
   }
 };
 
-// The point along the latest step from which the next sets out. A falling voxel is divided, since
-// one that reached zero could never leave it.
-VOXMILL_SHARED float ahead_of(float latest, float before, float momentum) {
-  const float push = momentum * (latest - before);
-  return larger(latest, latest + push) *
-         quick_quotient(latest, larger(latest, latest - push) + 1e-37F);
-}
-
-// EdgeUpdateLink from a point ahead of the estimate. It gives the next such point.
+// EdgeUpdateLink from a point ahead of the estimate, which then moves on along the latest step.
 struct MomentumLink {
   static constexpr const char* name = "MomentumLink";
   static constexpr bool sums = false;
 
   struct Inputs {
-    float latest;
-    float other;
+    float before;
+    float ahead;
     float coverage;
   };
 
   Field estimate;
-  // With the strides of `estimate`. If it `is_ahead`, it holds that point, and both move on.
-  // Otherwise it holds the estimate before, and the next takes its place, which saves a store.
-  Field other;
-  bool is_ahead;
+  Field ahead;  // with the strides of `estimate`
   Coverage coverage;
-  float last_momentum;
   float momentum;
 
   VOXMILL_SHARED Inputs fetch(Point p) const {
     const Index at = estimate.offset(p);
-    return {estimate.data[at], other.data[at], coverage[p]};
+    return {estimate.data[at], ahead.data[at], coverage[p]};
   }
   VOXMILL_SHARED float apply(Point p, Inputs in, float change, LinkSumsOf<float>&) const {
-    const float start = is_ahead ? in.other : ahead_of(in.latest, in.other, last_momentum);
-    const float after = start * coverage.factor(change, in.coverage);
-    const float next = ahead_of(after, in.latest, momentum);
+    const float after = in.ahead * coverage.factor(change, in.coverage);
+    const float push = momentum * (after - in.before);
+    // A falling voxel is divided, since one that reached zero could never leave it.
+    const float next =
+        larger(after, after + push) * quick_quotient(after, larger(after, after - push) + 1e-37F);
     const Index at = estimate.offset(p);
-    other.data[at] = is_ahead ? next : after;
-    if (is_ahead) estimate.data[at] = after;
+    estimate.data[at] = after;
+    ahead.data[at] = next;
     return next;
   }
 };

@@ -57,8 +57,6 @@ class RichardsonLucy final : public Runner {
   Device& holder() const { return stored_ ? stored_->host() : device_; }
   // The point that a step sets out from.
   Buffer& departure() { return ahead_ ? ahead_ : estimate_; }
-  // Where nothing but the link needs that point, `ahead_` holds the estimate before the latest.
-  bool stores_departure() const { return stored_ || problem_.tv > 0; }
 
   void begin(Monitor& monitor) override {
     momentum_ = Momentum(problem_);
@@ -82,7 +80,6 @@ class RichardsonLucy final : public Runner {
   void advance(Monitor& monitor) override {
     Fit fit;
     seen_ = 0;
-    last_momentum_ = momentum_.weight();
     for (Index number = 0; number < tiles_.count(); ++number) {
       const Tile tile = tiles_[number];
       if (stored_) bring(tile, monitor);
@@ -96,7 +93,6 @@ class RichardsonLucy final : public Runner {
       if (stored_) put_back(tile);
     }
     if (stored_) stored_->replace();
-    if (ahead_ && !stores_departure()) std::swap(estimate_, ahead_);
     if (momentum_.automatic()) announce_the_end(monitor);
   }
 
@@ -173,9 +169,7 @@ class RichardsonLucy final : public Runner {
   }
 
   Link update_link(Field estimate, Field ahead, const Coverage& seen) const {
-    if (problem_.is_accelerated())
-      return MomentumLink{estimate, ahead,          stores_departure(),
-                          seen,     last_momentum_, momentum_.weight()};
+    if (problem_.is_accelerated()) return MomentumLink{estimate, ahead, seen, momentum_.weight()};
     // Negative lobes could switch a voxel off for good, and would blow up if divided by coverage.
     if (problem_.has_own_back_projector()) return UpdateLink{estimate, 0.01F};
     if (problem_.edges == Edges::wrap) return UpdateLink{estimate, 0};
@@ -208,7 +202,6 @@ class RichardsonLucy final : public Runner {
   Buffer spare_;
   Observation observation_;
   double seen_ = 0;
-  float last_momentum_ = 0;
   // Only in tiles.
   std::unique_ptr<StoredEstimate> stored_;
   Buffer observed_;
