@@ -20,6 +20,8 @@ function(voxmill_bundle component)
 endfunction()
 
 install(TARGETS ${programs} DESTINATION bin COMPONENT native)
+get_property(plugins GLOBAL PROPERTY voxmill_plugins)
+install(TARGETS ${plugins} DESTINATION lib/voxmill COMPONENT native)
 install(TARGETS voxmill_library EXPORT voxmill
   LIBRARY DESTINATION lib COMPONENT native FILE_SET HEADERS DESTINATION include COMPONENT native)
 install(EXPORT voxmill NAMESPACE voxmill:: FILE voxmill-config.cmake DESTINATION lib/cmake/voxmill
@@ -52,6 +54,7 @@ voxmill_bundle(native $<$<BOOL:${VOXMILL_CUDA}>:--cuda> ${binaries} lib/libvoxmi
 if(VOXMILL_PYTHON)
   set(hidden EXCLUDE_FROM_ALL)
   install(TARGETS ${programs} DESTINATION bin COMPONENT python ${hidden})
+  install(TARGETS ${plugins} DESTINATION lib/voxmill COMPONENT python ${hidden})
   install(TARGETS voxmill_python DESTINATION . COMPONENT python ${hidden})
   install(FILES ${voxmill_python_files} DESTINATION . COMPONENT python ${hidden})
   voxmill_bundle(python --wheel ${binaries} $<TARGET_FILE_NAME:voxmill_python>)

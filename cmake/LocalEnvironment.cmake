@@ -4,7 +4,7 @@
 set(voxmill_env ${CMAKE_CURRENT_SOURCE_DIR}/build/env)
 if(SKBUILD AND NOT VOXMILL_OWN_LIBRARIES)
   execute_process(COMMAND_ERROR_IS_FATAL ANY WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
-    COMMAND bash -c "source scripts/lib/environment.sh && ensure_environment environment.yml build/env")
+    COMMAND bash -c "source scripts/lib/environment.sh && ensure_build_environments")
   foreach(name CC CXX CUDACXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS NVCC_PREPEND_FLAGS CONDA_PREFIX)
     unset(ENV{${name}})
   endforeach()

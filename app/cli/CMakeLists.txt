@@ -16,5 +16,6 @@ target_link_libraries(voxmill_cli PUBLIC voxmill_command_line voxmill_live nlohm
 voxmill_precompile(voxmill_cli)
 add_executable(voxmill)
 target_link_libraries(voxmill PRIVATE voxmill_cli)
-set_source_files_properties(run_command.cpp PROPERTIES
+add_dependencies(voxmill voxmill_plugins)
+set_source_files_properties(job_flags.cpp PROPERTIES
   COMPILE_DEFINITIONS VOXMILL_VERSION="${PROJECT_VERSION}")

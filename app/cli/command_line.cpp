@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <new>
 
+#include "base/interruption.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 
@@ -144,7 +145,9 @@ int run_command_line(const std::vector<Command>& commands, int argc, char** argv
       const auto common = call.flags<CommonFlags>();
       terminal.set_quiet(common.quiet);
       if (!command->takes_several_devices) call.device = DeviceChoice::parse(common.device);
+      const Interruption interruption(&terminal);
       command->run(call);
+      terminal.throw_if_cancelled();
     }
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
       throw Error("cannot write to standard output");

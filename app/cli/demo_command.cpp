@@ -8,6 +8,7 @@
 #include "cli/view_command.hpp"
 #include "data/statistics.hpp"
 #include "exec/executor.hpp"
+#include "io/commit/commit.hpp"
 #include "io/output_file.hpp"
 #include "io/png.hpp"
 #include "live/specimen.hpp"
@@ -112,7 +113,7 @@ void run_demo(const Call& call) {
   for (const char* name : {"truth.tif", "psf.tif", "blurred.tif", "deconvolved.tif", "recipe.toml",
                            "before_after.png"})
     check_writable(folder / name, writing);
-  make_files(call, folder, writing);
+  committing(writing, [&](const WriteOptions& options) { make_files(call, folder, options); });
 
   if (call.flags<DemoFlags>().no_view) return;
   if (const auto reason = why_no_viewer()) {

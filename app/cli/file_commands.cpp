@@ -42,7 +42,7 @@ struct Summary {
 
 std::optional<Record> record_of(const std::string& path, Monitor& monitor) {
   try {
-    return Record::read(Record::beside(path));
+    return Record::read(record_beside(path));
   } catch (const Error& error) {
     monitor.warning(error.what());
     return std::nullopt;
@@ -67,7 +67,7 @@ Summary summarise(VolumeReader& reader, const std::string& path, Monitor& monito
   });
   if (summary.record && summary.record->output.checksum != checksum_text(checksum)) {
     monitor.warning(fmt::format("'{}' tells of other voxels than these, so it is not shown",
-                                Record::beside(path).native()));
+                                record_beside(path).native()));
     summary.record.reset();
   }
   return summary;
@@ -132,7 +132,10 @@ void describe_record(const Record& record, const auto& line) {
   line("made by", printable(fmt::format("{} run{}", record.program, flags)));
   volume("from", record.input);
   for (const Fingerprint& file : record.files) volume("with", file);
-  std::string_view key = "recipe";
+  if (!record.device.empty()) line("on", printable(record.device));
+  std::string_view key = "chosen";
+  for (const std::string& choice : record.chosen) line(std::exchange(key, ""), choice);
+  key = "recipe";
   for (const std::string_view text : split(record.recipe, '\n')) {
     std::string plain(text);
     std::erase_if(plain, [](unsigned char c) { return c < ' ' || c == 0x7F; });

@@ -10,14 +10,17 @@
 
 namespace voxmill::internal::cli {
 
-inline JobSettings settings_of(const Call& call) {
-  const auto memory = call.flags<MemoryFlags>();
-  return {{.replace_nan = call.flags<ReplaceNanFlag>().replace_nan,
-           .memory = memory.limit(),
-           .tiling = memory.tiling},
-          call.flags<ReadFlags>().options(),
-          call.flags<OverwriteFlag>().options(),
-          call.flags<DTypeFlag>().dtype};
-}
+struct FormatFlag {
+  std::optional<std::string> format;
+
+  void parameters(auto& visit) {
+    visit("format", format, "The results' extension, such as ome.zarr", otherwise("each input's"));
+  }
+};
+
+JobSettings settings_of(const Call& call);
+// All of a record that is the same for every file, for results in `folder`.
+Record record_of(const Call& call, const Recipe& recipe, const Files& named,
+                 const std::filesystem::path& folder);
 
 }  // namespace voxmill::internal::cli

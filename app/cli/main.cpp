@@ -1,5 +1,3 @@
-#include <cstdlib>
-
 #include "backend/devices.hpp"
 #include "cli/commands.hpp"
 #include "cli/view_command.hpp"
@@ -9,7 +7,7 @@ int main(int argc, char** argv) {
   using namespace voxmill::internal::cli;
   if (const auto status = serve_as_compiler({argv + 1, argv + argc})) return *status;
   // CUDA sets up eight work queues unless told otherwise, which doubles the time it takes to start.
-  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
+  ask_for_work_queues("2");
   std::vector<Command> commands{
       demo_command(),
       view_command([](const Call& call) { exec_viewer({call.argv.begin() + 1, call.argv.end()}); }),

@@ -21,6 +21,14 @@ struct FitFlag {
   }
 };
 
+struct RecordFlag {
+  bool record = false;
+
+  void parameters(auto& visit) {
+    visit("record", record, "Write how the result was made beside it, so that 'run' can replay it");
+  }
+};
+
 struct JsonFlag {
   bool json = false;
 
@@ -86,6 +94,22 @@ FileSet take_operands(const OperationType& type, const Call& call, Arguments& ar
   return files;
 }
 
+void keep_record(Batch& batch, const RecipeStep& step, const Call& call) {
+  const fs::path& output = batch.files[0].output();
+  if (output.empty()) throw UsageError("--record needs an OUT, beside which the record goes");
+  if (!batch.named->reading.empty()) {
+    for (const auto& [name, argument] : arguments_for(parameters_of<ReadFlags>(), call.arguments)) {
+      throw UsageError(
+          "a record can give --{} only to the first input. Convert the inputs with it first", name);
+    }
+  }
+  batch.settings.keeps_choices = true;
+  batch.record = record_of(call, {step}, *batch.named, record_beside(output).parent_path() / ".");
+  // A replay then writes the same format.
+  const std::string name = without_slash(output).filename();
+  batch.record->flags["format"] = to_lower(name.substr(without_extension(name).size()));
+}
+
 void print_results(const OperationType& type, const Call& call, const Results& results,
                    bool saved) {
   const auto* table =
@@ -107,7 +131,7 @@ void run_operation(const OperationType& type, const Call& call) {
   Call common = call;
   for (const auto& [name, argument] : arguments) common.arguments.erase(name);
   Batch batch{.settings = settings_of(common)};
-  const WriteOptions writing = batch.settings.writing;
+  WriteOptions& writing = batch.settings.writing;
   batch.named = std::make_shared<Files>(batch.settings.room_in({}));
   const FileSet& files =
       batch.files.emplace_back(take_operands(type, common, arguments, *batch.named));
@@ -115,19 +139,23 @@ void run_operation(const OperationType& type, const Call& call) {
   const std::optional<std::string> fit_path = call.flags<FitFlag>().path;
   Table fit;
   if (fit_path) {
-    check_writable(*fit_path, writing);
     require_own_file(call, "fit-csv", *fit_path);
     watch_fit(batch.settings, fit);
+    batch.attach = [&](const WriteOptions& options) {
+      write_text(*fit_path, csv_text(fit), options);
+    };
   }
   batch.program = Program::of(type, arguments, *batch.named, call.terminal);
-  Outputs(*batch.program, files.destinations, {}, call.terminal).check_names(writing);
+  writing.spared = batch.named->spared();
+  if (fit_path) check_writable(*fit_path, writing);
+  Outputs(*batch.program, files.destinations, {}, writing, call.terminal).check_names();
+  if (call.flags<RecordFlag>().record) keep_record(batch, {type.name, arguments}, common);
 
   Outcome outcome;
   batch.on_outcome = [&](Index, const Outcome& last) { outcome = last; };
   run_batch(batch, std::move(opening), *solo(), call.terminal);
-  if (outcome.failure) std::rethrow_exception(outcome.failure);
   call.terminal.throw_if_cancelled();
-  if (fit_path) write_text(*fit_path, csv_text(fit), writing);
+  if (outcome.failure) std::rethrow_exception(outcome.failure);
   print_results(type, call, outcome.results, !files.output().empty());
 }
 
@@ -162,7 +190,7 @@ std::vector<Parameter> flags_for(const OperationType& type) {
   if (type.plots == Plot::misfit) flags = flags_of<FitFlag>(flags);
   if (type.gives == ValueKind::volume) flags = flags_of<DTypeFlag>(flags);
   if (type.gives == ValueKind::table) flags = flags_of<JsonFlag>(flags);
-  flags = flags_of<OverwriteFlag>(flags);
+  flags = flags_of<OverwriteFlag, RecordFlag>(flags);
   if (type.takes_input) flags = flags_of<ReplaceNanFlag>(flags);
   if (!type.on_host) flags = flags_of<MemoryFlags>(flags);
   return type.takes_input ? flags_of<ReadFlags>(flags) : flags;

@@ -195,13 +195,16 @@ void run_render(const Call& call) {
   const std::string& output = call.operands.at(1);
   if (!to_lower(output).ends_with(".png"))
     throw UsageError("render writes PNG files, so '{}' must end in .png", output);
-  const WriteOptions writing = call.flags<OverwriteFlag>().options();
+  WriteOptions writing = call.flags<OverwriteFlag>().options();
   check_writable(output, writing);
   Files files;
   const Recipe recipe = flags.recipe ? read_recipe(*flags.recipe, files, terminal) : Recipe();
 
-  auto volume = std::make_shared<const Volume>(
-      read_volume(call.operands.at(0), call.flags<ReadFlags>().options(), terminal));
+  const auto reader = open_volume(call.operands.at(0), call.flags<ReadFlags>().options(), terminal);
+  const auto spared = files.spared();
+  spared->add_input(reader->header(), {});
+  writing.spared = spared;
+  auto volume = std::make_shared<const Volume>(read_whole(*reader, terminal));
   const auto device = open_device(call.device, terminal);
   if (!recipe.empty()) {
     if (operation_named(recipe.back().operation).gives != ValueKind::volume)

@@ -5,6 +5,7 @@
 #include "batch/recipe_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_flags.hpp"
+#include "cli/roll_call.hpp"
 #include "cli/run_report.hpp"
 #include "io/format.hpp"
 #include "io/formats/list.hpp"
@@ -16,24 +17,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct FormatFlag {
-  std::optional<std::string> format;
-
-  void parameters(auto& visit) {
-    visit("format", format, "The results' extension, such as ome.zarr", otherwise("each input's"));
-  }
-};
-
 struct RunFlags {
   std::string output_dir;
   bool dry_run = false;
   std::optional<std::string> report;
+  bool alone = false;
 
   void parameters(auto& visit) {
     visit("output-dir", output_dir, "The folder for the results, which keep their inputs' names",
           required());
     visit("dry-run", dry_run, "Only print each file's shapes, tiles and peak memory");
     visit("report", report, "A JSON file in which to write each file's outcome and timings");
+    visit("alone", alone,
+          "Under mpirun or srun, do this whole job without joining the other ranks");
   }
 };
 
@@ -54,8 +50,7 @@ std::string checked_extension(const std::string& format) {
 fs::path real_path(const fs::path& path) {
   std::error_code failure;
   const fs::path real = fs::weakly_canonical(fs::absolute(path), failure);
-  if (failure) return path;
-  return real.has_filename() ? real : real.parent_path();
+  return failure ? path : without_slash(real);
 }
 
 // That of the results, where it is not each input's own.
@@ -72,8 +67,8 @@ std::optional<std::string> extension_for(const Call& call, const Recipe& recipe)
 
 // With no input, a result is named after its recipe, or after the result that it replays.
 std::string own_name(const fs::path& recipe, const std::optional<std::string>& extension) {
-  std::string name = (recipe.has_filename() ? recipe : recipe.parent_path()).filename();
-  if (name.ends_with(Record::suffix)) name.resize(name.size() - Record::suffix.size());
+  std::string name = without_slash(recipe).filename();
+  if (name.ends_with(record_suffix)) name.resize(name.size() - record_suffix.size());
   const std::string stem = without_extension(name);
   if (stem == name) return fs::path(name).stem().native() + extension.value_or(".tif");
   return extension ? stem + *extension : name;
@@ -87,9 +82,8 @@ std::vector<FileSet> name_outputs(const Call& call, const RunFlags& flags, const
   std::set<fs::path> inputs;
   for (const fs::path input : std::span(call.operands).subspan(1)) {
     // So that the pattern `results/*` serves as the input of another run.
-    if (input.native().ends_with(Record::suffix)) continue;
-    fs::path tidy = fs::absolute(input).lexically_normal();
-    const std::string name = (tidy.has_filename() ? tidy : tidy.parent_path()).filename();
+    if (input.native().ends_with(record_suffix)) continue;
+    const std::string name = without_slash(fs::absolute(input).lexically_normal()).filename();
     const fs::path output =
         fs::path(flags.output_dir) / (extension ? without_extension(name) + *extension : name);
     for (const Destination& one :
@@ -107,6 +101,8 @@ std::vector<FileSet> name_outputs(const Call& call, const RunFlags& flags, const
     files.emplace_back("", destinations_of(recipe, fs::path(flags.output_dir) /
                                                        own_name(call.operands[0], extension)));
   }
+  for (const FileSet& file : files)
+    taken.emplace(real_path(record_beside(file.output())), file.input);
   for (const fs::path& input : inputs) {
     if (taken.contains(input))
       throw UsageError("a result would replace '{}'. Choose another --output-dir", input.native());
@@ -125,6 +121,7 @@ Recipe replay(const Record& record, const fs::path& path, Call& call, Files& nam
   if (!std::ranges::equal(fingerprints_of(named, folder, call.terminal), record.files,
                           &Fingerprint::same_volume))
     call.terminal.warning("a file that the recipe names has changed since the recorded run");
+  if (const auto memory = record.memory_for_tiles()) call.arguments.emplace("memory", *memory);
   call.arguments.merge(
       arguments_for(flags_of<DTypeFlag, ReplaceNanFlag, MemoryFlags, FormatFlag>(), record.flags));
   if (call.operands.size() > 1 || record.input.path.empty()) return recipe;
@@ -139,23 +136,38 @@ Recipe replay(const Record& record, const fs::path& path, Call& call, Files& nam
   return recipe;
 }
 
-Recipe recipe_of(Call& call, Files& named) {
+// `tiles` gets the independent tiles of a run that is replayed as it was.
+Recipe recipe_of(Call& call, Files& named, std::optional<std::vector<std::string>>& tiles) {
   const std::string& first = call.operands.at(0);
-  const fs::path path = first.ends_with(Record::suffix) ? fs::path(first) : Record::beside(first);
-  if (const auto record = Record::read(path)) return replay(*record, path, call, named);
-  return read_recipe(first, named, call.terminal);
+  const fs::path path = first.ends_with(record_suffix) ? fs::path(first) : record_beside(first);
+  const auto record = Record::read(path);
+  if (!record) return read_recipe(first, named, call.terminal);
+  if (call.operands.size() == 1 && !record->device.empty()) tiles = record->independent_tiles();
+  return replay(*record, path, call, named);
 }
 
-Record record_of(const Call& call, const Recipe& recipe, const Files& named,
-                 const fs::path& folder) {
-  Arguments flags =
-      arguments_for(flags_of<DTypeFlag, ReplaceNanFlag, FormatFlag, ReadFlags>(), call.arguments);
-  flags["dtype"] = std::string(name_of(call.flags<DTypeFlag>().dtype.value_or(DType::float32)));
-  if (call.flags<MemoryFlags>().tiling == Tiling::independent) flags["tiling"] = "independent";
-  return {.program = "voxmill " VOXMILL_VERSION,
-          .recipe = recipe_text(resolved(recipe), folder),
-          .flags = flags,
-          .files = fingerprints_of(named, folder, call.terminal)};
+// All that the run reads. Headers are opened ahead only if a file that no run made is in the way.
+std::shared_ptr<Spared> files_read(const std::vector<FileSet>& files, const Files& named,
+                                   const JobSettings& settings) {
+  const auto spared = named.spared();
+  const bool looks_within =
+      files.size() > 1 && std::ranges::any_of(files, [](const FileSet& set) {
+        std::error_code unreadable;
+        return !fs::exists(record_beside(set.output()), unreadable) &&
+               std::ranges::any_of(set.destinations, [&](const Destination& one) {
+                 return fs::exists(one.path, unreadable);
+               });
+      });
+  Monitor silent;
+  for (const FileSet& set : files) {
+    spared->add(set.input);
+    try {
+      if (looks_within)
+        spared->add_input(open_volume(set.input, settings.reading, silent)->header(), {});
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is reported in its turn
+    }
+  }
+  return spared;
 }
 
 // One for each worker of this process.
@@ -200,23 +212,37 @@ class Run {
       : call_(std::move(call)),
         flags_(call_.flags<RunFlags>()),
         named_(std::make_shared<Files>(settings_of(call_).room_in({}))),
-        recipe_(recipe_of(call_, *named_)),
+        recipe_(recipe_of(call_, *named_, recorded_tiles_)),
         files_(name_outputs(call_, flags_, recipe_)),
         settings_(settings_of(call_)),
-        record_(record_of(call_, recipe_, *named_, flags_.output_dir)) {}
-
-  void start() {
-    Index failures = 0;
-    if (auto ranks = join_ranks()) {
-      failures = take_part(*ranks, devices_of(call_, ranks.get()));
-    } else {
-      const std::vector<DeviceChoice> devices = devices_of(call_, nullptr);
-      run_as_team(std::ssize(devices), [&](Team& team) {
-        if (const Index count = take_part(team, devices); team.leads()) failures = count;
-      });
-    }
-    if (failures > 0) throw Error("{} of {} files failed", failures, files_.size());
+        record_(record_of(call_, recipe_, *named_, flags_.output_dir)) {
+    settings_.keeps_choices = true;
+    settings_.writing.spared = files_read(files_, *named_, settings_);
   }
+
+  // Both give the count of the files that failed.
+  Index share_with(Team& ranks) {
+    std::vector<DeviceChoice> devices;
+    ranks.together("the devices", [&] {
+      devices = devices_of(call_, &ranks);
+      return "";
+    });
+    agree_on_job(ranks, make_batch(),
+                 fmt::format("{} {} {}", flags_.dry_run, settings_.writing.overwrite,
+                             flags_.report.value_or("")));
+    return take_part(ranks, devices, true);
+  }
+
+  Index start_alone() {
+    Index failures = 0;
+    const std::vector<DeviceChoice> devices = devices_of(call_, nullptr);
+    run_as_team(std::ssize(devices), [&](Team& team) {
+      if (const Index count = take_part(team, devices, false); team.leads()) failures = count;
+    });
+    return failures;
+  }
+
+  std::size_t size() const { return files_.size(); }
 
  private:
   // Operations are not shared between threads.
@@ -225,7 +251,9 @@ class Run {
             .settings = settings_,
             .program = checked_program(recipe_, *named_, call_.terminal),
             .named = named_,
-            .record = record_};
+            .record = record_,
+            .resumes = true,
+            .recorded_tiles = recorded_tiles_};
   }
 
   void prepare_folder() const {
@@ -236,7 +264,7 @@ class Run {
     if (flags_.report) RunReport::check(*flags_.report, settings_.writing);
   }
 
-  Index take_part(Team& team, const std::vector<DeviceChoice>& devices) {
+  Index take_part(Team& team, const std::vector<DeviceChoice>& devices, bool are_ranks) {
     const auto device_of = [&](Index rank) { return devices[rank % std::ssize(devices)]; };
     const DeviceChoice device = device_of(team.local.rank);
     Batch batch = make_batch();
@@ -256,10 +284,11 @@ class Run {
     {
       const Timed timed(seconds);
       DeviceOpening opening = open_meanwhile(device, call_.terminal);
-      team.together([&] {
+      team.together("the folder", [&] {
         if (team.leads()) prepare_folder();
         return "";
       });
+      if (are_ranks) check_shared_folder(team, flags_.output_dir);
       run_batch(batch, std::move(opening), team, call_.terminal);
       team.exchange("");
     }
@@ -269,11 +298,26 @@ class Run {
   Call call_;
   RunFlags flags_;
   std::shared_ptr<Files> named_;
+  std::optional<std::vector<std::string>> recorded_tiles_;
   Recipe recipe_;
   std::vector<FileSet> files_;
   JobSettings settings_;
   Record record_;
 };
+
+void run(const Call& call) {
+  // Ranks join before anything can fail, so that they fail together.
+  std::unique_ptr<Team> ranks = call.arguments.contains("alone") ? nullptr : join_ranks();
+  std::unique_ptr<Run> job;
+  const auto prepare = [&] {
+    job = std::make_unique<Run>(call);
+    return "";
+  };
+  (ranks ? *ranks : *solo()).together("the job", prepare);
+  const Index failures = ranks ? job->share_with(*ranks) : job->start_alone();
+  ranks.reset();
+  if (failures > 0) throw Error("{} of {} files failed", failures, job->size());
+}
 
 }  // namespace
 
@@ -286,7 +330,7 @@ Command run_command() {
                        {"INPUT", "The volumes to read", Operand::Count::any}},
           .parameters = flags_of<RunFlags, FormatFlag, DTypeFlag, OverwriteFlag, ReplaceNanFlag,
                                  MemoryFlags, ReadFlags>(),
-          .run = [](const Call& call) { Run(call).start(); },
+          .run = run,
           .takes_several_devices = true};
 }
 

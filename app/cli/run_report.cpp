@@ -14,7 +14,9 @@ constexpr int report_version = 1;
 
 bool is_report(const std::filesystem::path& path) {
   if (!std::filesystem::is_regular_file(path)) return false;
-  const JsonValue json = JsonValue::parse(std::ifstream(path), nullptr, false);
+  // Only the top is kept, since a copy of deep JSON would overflow the stack.
+  const auto is_top = [](int depth, JsonValue::parse_event_t, JsonValue&) { return depth < 2; };
+  const JsonValue json = JsonValue::parse(std::ifstream(path), is_top, false);
   return json.contains("version") && json.contains("seconds") && json.contains("items");
 }
 
@@ -44,7 +46,8 @@ std::string failure_text(const std::exception_ptr& failure, const std::filesyste
 }
 
 void RunReport::check(const std::filesystem::path& path, const WriteOptions& options) {
-  check_writable(path, {.overwrite = options.overwrite || is_report(path)});
+  check_writable(path,
+                 {.overwrite = options.overwrite || is_report(path), .spared = options.spared});
 }
 
 void RunReport::add(Index file, const Outcome& outcome) {
@@ -71,12 +74,12 @@ Index RunReport::conclude(Team& team, const std::optional<std::string>& path, do
   if (!team.leads()) return 0;
   JsonValue items;
   for (const FileSet& file : files_) {
-    items.push_back({{"input", file.input.native()},
-                     {"output", file.output().native()},
+    items.push_back({{"input", bytes_as_text(file.input.native())},
+                     {"output", bytes_as_text(file.output().native())},
                      {"outcome", "interrupted"}});
     for (const Destination& saved :
          std::span(file.destinations).first(file.destinations.size() - 1))
-      items.back()["saved"].push_back(saved.path.native());
+      items.back()["saved"].push_back(bytes_as_text(saved.path.native()));
   }
   for (std::size_t rank = 0; rank < said.size(); ++rank) {
     for (const std::string_view line : split(said[rank], '\n')) {

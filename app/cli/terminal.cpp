@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <sys/time.h>
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -13,7 +14,19 @@ namespace {
 
 std::atomic<bool> interrupted = false;
 
-void on_interrupt(int) { interrupted = true; }
+// Outputs are safe from a kill, so work that does not stop in time can be abandoned.
+void on_overdue(int) {
+  constexpr std::string_view message = "voxmill: error: interrupted\n";
+  [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
+  _exit(1);
+}
+
+void on_interrupt(int) {
+  if (interrupted.exchange(true)) return;
+  std::signal(SIGALRM, on_overdue);
+  const itimerval grace{{}, {0, 750'000}};
+  setitimer(ITIMER_REAL, &grace, nullptr);
+}
 
 void write_error(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
@@ -29,10 +42,8 @@ std::string duration_text(double seconds) {
 Terminal::Terminal() : interactive_(isatty(STDERR_FILENO) != 0) {
   struct sigaction action{};
   action.sa_handler = on_interrupt;
-  // Only Ctrl-C escalates: `timeout` and job schedulers may send SIGTERM twice in a row.
   action.sa_flags = SA_RESTART;
   sigaction(SIGTERM, &action, nullptr);
-  if (interactive_) action.sa_flags |= SA_RESETHAND;
   sigaction(SIGINT, &action, nullptr);
   // Passing a file size limit then fails the write, which is reported like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);

@@ -9,8 +9,9 @@
 
 namespace voxmill::internal::cli {
 
-// Reports on standard error, with a progress bar if that is a terminal, and turns Ctrl-C into
-// cancellation. A second Ctrl-C ends the process at once. Any thread may call it.
+// Reports on standard error, with a progress bar if that is a terminal, and turns Ctrl-C and
+// SIGTERM into cancellation. The process ends within a second of either, whatever it is doing. Any
+// thread may call it.
 class Terminal final : public Monitor {
  public:
   Terminal();

@@ -13,6 +13,9 @@
 namespace voxmill::internal::cli {
 namespace {
 
+constexpr const char* work_queues = "CUDA_DEVICE_MAX_CONNECTIONS";
+bool chose_work_queues = false;
+
 std::filesystem::path viewer_program() {
   return std::filesystem::read_symlink("/proc/self/exe").replace_filename("voxmill-gui");
 }
@@ -48,12 +51,18 @@ void refuse_to_view(std::string_view reason) {
       reason);
 }
 
+void ask_for_work_queues(const char* count) {
+  chose_work_queues = !is_set(work_queues);
+  if (chose_work_queues) setenv(work_queues, count, 1);
+}
+
 void exec_viewer(std::vector<std::string> arguments) {
   if (const auto reason = why_no_viewer()) refuse_to_view(*reason);
   std::string program = viewer_program();
   std::vector<char*> argv{program.data()};
   for (std::string& argument : arguments) argv.push_back(argument.data());
   argv.push_back(nullptr);
+  if (chose_work_queues) unsetenv(work_queues);
   execv(program.c_str(), argv.data());
   throw Error("cannot start {}: {}", program, std::strerror(errno));
 }

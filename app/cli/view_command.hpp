@@ -38,4 +38,7 @@ std::optional<std::string> why_no_viewer();
 // Replaces this process with `voxmill-gui ARGUMENTS...`.
 [[noreturn]] void exec_viewer(std::vector<std::string> arguments);
 
+// Of CUDA, unless the user has. The viewer does not inherit it.
+void ask_for_work_queues(const char* count);
+
 }  // namespace voxmill::internal::cli

@@ -68,7 +68,7 @@ void view(const Call& call) {
 int main(int argc, char** argv) {
   using namespace voxmill::internal;
   using namespace cli;
-  // voxmill asks for fewer, but streams that share a work queue make the window wait for the steps.
-  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "8", 1);
+  // Streams that share a work queue make the window wait for the steps.
+  ask_for_work_queues("8");
   return run_command_line({view_command(gui::view)}, argc, argv);
 }

@@ -6,7 +6,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(voxmill_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN voxmill
-  conversions.cpp declarations.cpp files.cpp module.cpp running.cpp)
+  conversions.cpp declarations.cpp files.cpp gil.cpp module.cpp running.cpp)
 target_link_libraries(voxmill_python PRIVATE voxmill_batch)
 target_compile_definitions(voxmill_python PRIVATE VOXMILL_VERSION="${PROJECT_VERSION}")
 target_link_options(voxmill_python PRIVATE LINKER:--exclude-libs,ALL)

@@ -1,7 +1,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/interruption.hpp"
 #include "bindings.hpp"
+#include "gil.hpp"
 
 namespace voxmill::internal::python {
 namespace {
@@ -12,7 +14,9 @@ bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }
 nb::object reporter(const char* name) { return nb::module_::import_("voxmill._errors").attr(name); }
 
 void raise(const char* type, const std::exception& error) {
-  const nb::object message = reporter("in_keywords")(to_python(error.what()));
+  nb::object message = to_python(error.what());
+  const nb::object reword = reporter("in_keywords");
+  calling_python([&] { message = reword(message); });
   PyErr_SetObject(reporter(type).ptr(), message.ptr());
 }
 
@@ -31,13 +35,14 @@ void translate(const std::exception_ptr& failure, void* /*payload*/) {
 }  // namespace
 
 bool Interruptible::cancelled() const {
+  if (interpreter_has_ended()) return true;
   if (interrupted_ || !on_main_thread_ || Clock::now() < next_look_.load() || !is_main_thread())
     return interrupted_;
-  const nb::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) {
+  with_gil([this] {
+    if (PyErr_CheckSignals() == 0) return;
     interrupt_ = std::make_exception_ptr(nb::python_error());
     interrupted_ = true;
-  }
+  });
   next_look_ = Clock::now() + std::chrono::milliseconds(50);
   return interrupted_;
 }
@@ -47,13 +52,17 @@ void Interruptible::run(const std::function<void()>& work) {
   next_look_ = Clock::now() + std::chrono::milliseconds(50);
   std::exception_ptr failure;
   try {
-    const nb::gil_scoped_release released;
-    work();
+    const Interruption interruption(this);
+    without_gil(work);
   } catch (...) {
     failure = std::current_exception();
   }
   if (interrupted_) std::rethrow_exception(interrupt_);
-  for (const auto& [text, is_warning] : take()) reporter("report")(to_python(text), is_warning);
+  for (const auto& [text, is_warning] : take()) {
+    const nb::object report = reporter("report");
+    const nb::object message = to_python(text);
+    calling_python([&] { report(message, is_warning); });
+  }
   if (failure) std::rethrow_exception(failure);
 }
 
@@ -64,6 +73,7 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own names and parameters
   // Daemon threads and tracebacks may still hold objects when the interpreter ends.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
+  watch_for_the_end();
   module.attr("version") = VOXMILL_VERSION;
   bind_arrays(module);
   bind_declarations(module);

@@ -2,6 +2,7 @@
 
 #include "batch/prepared.hpp"
 #include "bindings.hpp"
+#include "gil.hpp"
 
 namespace voxmill::internal::python {
 namespace {
@@ -24,12 +25,15 @@ struct Step {
 Watcher watcher_for(nb::handle callback) {
   if (callback.is_none()) return {};
   return [callback](const Iterate& iterate) {
-    const nb::gil_scoped_acquire gil;
-    const nb::object step = nb::cast(Step{&iterate});
-    const auto expire = [](Step* held) { held->during_callback = nullptr; };
-    const std::unique_ptr<Step, decltype(expire)> guard(nb::inst_ptr<Step>(step));
-    callback(step, iterate.runner.steps_done(), iterate.item.time_point,
-             iterate.item.first_channel);
+    with_gil([&] {
+      const nb::object step = nb::cast(Step{&iterate});
+      const auto expire = [](Step* held) { held->during_callback = nullptr; };
+      const std::unique_ptr<Step, decltype(expire)> guard(nb::inst_ptr<Step>(step));
+      calling_python([&] {
+        callback(step, iterate.runner.steps_done(), iterate.item.time_point,
+                 iterate.item.first_channel);
+      });
+    });
   };
 }
 
@@ -40,8 +44,12 @@ ArrayJob job_from(const nb::dict& keywords,
   ArrayJob job;
   monitor.run([&] { job = make(arguments, monitor); });
   job.settings.make_room = [] {
-    const nb::gil_scoped_acquire gil;
-    return nb::cast<bool>(nb::module_::import_("voxmill._kept").attr("release_all")());
+    bool freed = false;
+    with_gil([&] {
+      const nb::object release_all = nb::module_::import_("voxmill._kept").attr("release_all");
+      calling_python([&] { freed = nb::cast<bool>(release_all()); });
+    });
+    return freed;
   };
   return job;
 }

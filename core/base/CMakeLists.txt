@@ -2,6 +2,6 @@ find_package(fmt REQUIRED)
 find_package(TBB REQUIRED)
 
 voxmill_layer(base
-  SOURCES parallel.cpp size.cpp text.cpp
+  SOURCES parallel.cpp size.cpp team.cpp text.cpp
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE TBB::tbb)

@@ -5,7 +5,7 @@
 #include "backend/devices.hpp"
 #include "batch/outputs.hpp"
 #include "batch/record.hpp"
-#include "batch/team.hpp"
+#include "batch/teams.hpp"
 
 // From files to files: one operation on one file is a batch too.
 
@@ -47,8 +47,14 @@ struct Batch {
   std::shared_ptr<const Program> program;
   // Those that the program names.
   std::shared_ptr<Files> named;
-  // If it is set, each output gets this record, completed, and what is finished is skipped.
+  // If it is set, each output gets this record, completed.
   std::optional<Record> record;
+  // What a record shows to be finished is skipped.
+  bool resumes = false;
+  // Of a replay: the independent tiles that it should come to.
+  std::optional<std::vector<std::string>> recorded_tiles;
+  // Writes further files, which get their names together with a result.
+  std::function<void(const WriteOptions&)> attach;
   // Called by the member that ends a file, from any of its threads, one at a time.
   std::function<void(Index file, const Outcome&)> on_outcome;
 };

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "io/byte_source.hpp"
+#include "io/output_file.hpp"
 
 namespace voxmill::internal::batch {
 
@@ -14,12 +15,14 @@ FileJob::FileJob(const Batch& of_batch, Index file, Monitor& monitor)
       number(file),
       paths(of_batch.files.at(file)),
       graph(batch.program, *batch.named),
-      outputs(*batch.program, paths.destinations, batch.settings.dtype, *this),
+      outputs(*batch.program, paths.destinations, batch.settings.dtype, batch.settings.writing,
+              *this),
       monitor_(monitor) {
   outputs.keeps_checksum = record.has_value();
 }
 
 void FileJob::progress(std::string_view stage, double fraction) {
+  if (is_quiet) return;
   const auto files = static_cast<double>(batch.files.size());
   if (files == 1) {
     monitor_.progress(stage, fraction);
@@ -35,7 +38,12 @@ std::string FileJob::named(std::string_view message) const {
 }
 
 fs::path FileJob::folder() const {
-  return fs::absolute(Record::beside(paths.output())).parent_path();
+  return fs::absolute(record_beside(paths.output())).parent_path();
+}
+
+fs::path FileJob::parts_folder() const {
+  return folder() /
+         fmt::format(".{}.parts", with_room(without_slash(paths.output()).filename(), 7));
 }
 
 void FileJob::open() {
@@ -47,6 +55,9 @@ void FileJob::open() {
     }
     source->seconds = seconds;
     graph.set_input(source);
+    const auto spared = std::make_shared<Spared>(batch.settings.writing.spared);
+    spared->add_input(*source->header(), paths.output());
+    outputs.writing.spared = spared;
   }
   // The executor has the same to say.
   Monitor silent;
@@ -94,19 +105,18 @@ bool FileJob::is_intact(const Record& old) {
 }
 
 bool FileJob::is_finished(const std::function<std::uint64_t()>& input_checksum) {
-  if (!record) return false;
+  if (!record || !batch.resumes) return false;
+  WriteOptions& writing = outputs.writing;
   std::optional<Record> old;
   try {
-    old = Record::read(Record::beside(paths.output()));
+    old = Record::read(record_beside(paths.output()));
   } catch (const Error&) {
     if (!writing.overwrite) throw;
   }
   if (!old) return false;
-  const auto exists = [](const Destination& one) {
-    return fs::exists(fs::symlink_status(one.path));
-  };
+  const auto exists = [](const Destination& one) { return is_taken(one.path); };
   if (!exists(paths.destinations.back())) {
-    // A run was killed as it published, and may have left the voxels of a detached header.
+    // What went with the missing result, such as the voxels of a detached header, is made again.
     writing.overwrite = true;
     return false;
   }
@@ -130,10 +140,23 @@ bool FileJob::is_finished(const std::function<std::uint64_t()>& input_checksum) 
               why);
 }
 
-// In this order, whatever stands under a final name has its record.
-void FileJob::conclude(std::uint64_t of_input, std::uint64_t of_output,
-                       const std::function<void()>& publish) {
-  throw_if_cancelled();
+// The lock comes first, since it settles what a killed run left. But a finished result needs none,
+// and its folder may be read-only.
+bool FileJob::claim_unless_finished(const std::function<std::uint64_t()>& input_checksum) {
+  try {
+    outputs.claim();
+  } catch (const Error&) {
+    const std::exception_ptr failure = std::current_exception();
+    if (is_finished(input_checksum)) return true;
+    outputs.check_names();
+    std::rethrow_exception(failure);
+  }
+  if (is_finished(input_checksum)) return true;
+  outputs.check_names();
+  return false;
+}
+
+void FileJob::conclude(std::uint64_t of_input, std::uint64_t of_output) {
   if (record) {
     record->input = input_fingerprint(of_input);
     record->output = {paths.output(), folder(), outputs.geometry};
@@ -141,13 +164,24 @@ void FileJob::conclude(std::uint64_t of_input, std::uint64_t of_output,
     const ValueKind kind = (*batch.program)[batch.program->last()].type->gives;
     if (kind != ValueKind::volume) record->output.geometry = name_of(kind);
     if (outputs.sink()) record->flags["dtype"] = std::string(name_of(outputs.sink()->dtype));
-    record->write(Record::beside(paths.output()));
+    write_text(record_beside(paths.output()), record->json() + "\n",
+               {.overwrite = true, .commit = outputs.writing.commit});
+    if (batch.recorded_tiles && batch.recorded_tiles != record->independent_tiles()) {
+      warning(
+          "the independent tiles are not those of the recorded run, so neither is the result. That "
+          "takes the same kind of device, and as much free memory");
+    }
   }
-  publish();
+  if (batch.attach) batch.attach(outputs.writing);
+  throw_if_cancelled();
+  const Timed timed(outcome.write_seconds);
+  outputs.writing.commit->publish();
+  if (batch.resumes) discard_parts(parts_folder());
 }
 
 void FileJob::note_plan(const Executor& executor) {
   outcome.device = executor.device().info().id();
+  if (record) record->device = executor.device().info().name;
   outcome.peak_memory = executor.device().ledger().peak();
   outcome.tiles = 1;
   if (executor.job() == nullptr) return;

@@ -10,8 +10,12 @@ class FileJob final : public Monitor {
   FileJob(const Batch& of_batch, Index file, Monitor& monitor);
 
   void progress(std::string_view stage, double fraction) override;
-  void notice(std::string_view message) override { monitor_.notice(named(message)); }
-  void warning(std::string_view message) override { monitor_.warning(named(message)); }
+  void notice(std::string_view message) override {
+    if (!is_quiet) monitor_.notice(named(message));
+  }
+  void warning(std::string_view message) override {
+    if (!is_quiet) monitor_.warning(named(message));
+  }
   bool cancelled() const override { return monitor_.cancelled(); }
 
   // Reads the header, and works out the result's geometry if that takes no computing.
@@ -21,13 +25,16 @@ class FileJob final : public Monitor {
   bool is_finished(const std::function<std::uint64_t()>& input_checksum);
   // Reads the input again, unless all of it has been noted.
   std::uint64_t input_checksum();
-  // Writes the record, then lets `publish` give the outputs their names.
-  void conclude(std::uint64_t of_input, std::uint64_t of_output,
-                const std::function<void()>& publish);
+  // Keeps other runs from its outputs. Throws if that fails, unless it `is_finished`.
+  bool claim_unless_finished(const std::function<std::uint64_t()>& input_checksum);
+  // Once the outputs are in the commit: adds the record, and publishes them all.
+  void conclude(std::uint64_t of_input, std::uint64_t of_output);
   void note_plan(const Executor& executor);
   void report();
 
   std::filesystem::path folder() const;
+  // Where a team keeps what it has done so far.
+  std::filesystem::path parts_folder() const;
   StoreRoom room() const { return {batch.settings.buffer_allowance(), folder()}; }
   DType dtype() const { return outputs.dtype_for(*result); }
 
@@ -39,9 +46,10 @@ class FileJob final : public Monitor {
   // Null unless it is a volume whose geometry is known beforehand.
   const Node* result = nullptr;
   std::optional<Record> record = batch.record;
-  WriteOptions writing = batch.settings.writing;
   Outputs outputs;
   Outcome outcome;
+  // Another member says what there is to say.
+  bool is_quiet = false;
 
  private:
   std::string named(std::string_view message) const;
@@ -51,9 +59,18 @@ class FileJob final : public Monitor {
   Monitor& monitor_;
 };
 
-// Whether a team would get through this file sooner than one of its members.
-bool is_worth_sharing(const Batch& batch, Index file, Index members);
-// All members work on one file, and the leader reports it.
+// How a team gets through a file.
+enum class Division : char {
+  none,      // one member takes it
+  by_tasks,  // members take time points, channels or tiles that need nothing of each other
+  by_halos,  // they take its iterative steps together
+};
+
+// For one of the files that are left over after an even split.
+Division division_of(const Batch& batch, Index file, Index members);
+// Removes what a team has left, if anything.
+void discard_parts(const std::filesystem::path& folder);
+// All members take tasks of one file, and the leader reports it.
 void share_file(const std::shared_ptr<FileJob>& job, Executor& executor, Drain& drain, Team& team);
 
 }  // namespace voxmill::internal::batch

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <ranges>
 #include "io/formats/list.hpp"
+#include "io/names.hpp"
 #include "io/output_file.hpp"
 #include "io/value_files.hpp"
 #include "ops/operations.hpp"
@@ -23,7 +25,7 @@ std::string without_extension(const std::string& name) {
 
 std::vector<Destination> destinations_of(const Recipe& recipe,
                                          const std::filesystem::path& result) {
-  const std::filesystem::path whole = result.has_filename() ? result : result.parent_path();
+  const std::filesystem::path whole = without_slash(result);
   const auto beside = [&](const std::string& end) {
     return whole.parent_path() / (without_extension(whole.filename()) + "_" + end);
   };
@@ -48,20 +50,34 @@ void warn_of_unwritten_saves(const Recipe& recipe, Monitor& monitor) {
 }
 
 Outputs::Outputs(const Program& program, std::vector<Destination> destinations,
-                 std::optional<DType> dtype, Monitor& monitor)
-    : program_(program),
+                 std::optional<DType> dtype, WriteOptions options, Monitor& monitor)
+    : writing(std::move(options)),
+      program_(program),
       destinations_(std::move(destinations)),
       dtype_(dtype),
       monitor_(monitor),
       sinks_(destinations_.size()),
-      values_(destinations_.size()) {}
+      values_(destinations_.size()) {
+  writing.commit = std::make_shared<Commit>();
+}
 
-void Outputs::check_names(const WriteOptions& options) const {
+void Outputs::claim() const {
+  for (const Destination& one : std::views::reverse(destinations_)) {
+    if (!one.path.empty()) claim_output(one.path, writing);
+  }
+}
+
+void Outputs::discard() {
+  std::ranges::fill(sinks_, nullptr);
+  writing.commit.reset();
+}
+
+void Outputs::check_names() const {
   for (const Destination& one : destinations_) {
     if (one.path.empty()) continue;
     check_value_name(one.path, kind_of(one));
-    kind_of(one) == ValueKind::volume ? check_output(one.path, options)
-                                      : check_writable(one.path, options);
+    kind_of(one) == ValueKind::volume ? check_output(one.path, writing)
+                                      : check_writable(one.path, writing);
   }
 }
 
@@ -70,13 +86,11 @@ DType Outputs::dtype_for(std::size_t index, const Node& node) const {
   return can_hold(destinations_[index].path, node.usual) ? node.usual : DType::float32;
 }
 
-void Outputs::create(const Node& result, const WriteOptions& options, const StoreRoom& room,
-                     Drain& drain) {
-  create(destinations_.size() - 1, result, options, room, drain);
+void Outputs::create(const Node& result, const StoreRoom& room, Drain& drain) {
+  create(destinations_.size() - 1, result, room, drain);
 }
 
-void Outputs::create(std::size_t index, const Node& node, const WriteOptions& options,
-                     const StoreRoom& room, Drain& drain) {
+void Outputs::create(std::size_t index, const Node& node, const StoreRoom& room, Drain& drain) {
   const std::filesystem::path& path = destinations_[index].path;
   const DType dtype = dtype_for(index, node);
   const Shape& shape = node.geometry().shape;
@@ -88,7 +102,7 @@ void Outputs::create(std::size_t index, const Node& node, const WriteOptions& op
   double seconds = 0;
   {
     const Timed timed(seconds);
-    auto writer = in_any_order(create_volume(path, node.geometry(), dtype, options, monitor_),
+    auto writer = in_any_order(create_volume(path, node.geometry(), dtype, writing, monitor_),
                                shape, dtype, room, monitor_);
     sinks_[index] = std::make_shared<FileSink>(std::move(writer), shape, dtype, drain);
   }
@@ -98,8 +112,7 @@ void Outputs::create(std::size_t index, const Node& node, const WriteOptions& op
   if (keeps_checksum) sinks_[index]->checksum = 0;
 }
 
-void Outputs::compute(Executor& executor, const WriteOptions& options, const StoreRoom& room,
-                      Drain& drain) {
+void Outputs::compute(Executor& executor, const StoreRoom& room, Drain& drain) {
   // A mistake in the last step should show before hours go into the first.
   executor.settle(destinations_.back().step, monitor_);
   for (std::size_t i = 0; i < destinations_.size(); ++i) {
@@ -108,12 +121,15 @@ void Outputs::compute(Executor& executor, const WriteOptions& options, const Sto
       values_[i] = executor.value_of(step, output, monitor_);
       continue;
     }
-    if (!sinks_[i]) create(i, executor.settle(step, monitor_), options, room, drain);
+    const Node& node = executor.settle(step, monitor_);
+    if (!sinks_[i] && !are_written_elsewhere) create(i, node, room, drain);
     const bool is_needed_later =
         i + 1 < destinations_.size() && (step == destinations_[i + 1].step ||
                                          std::ranges::count(program_.dependents(step), true) > 0);
     if (is_needed_later) executor.keep(step, monitor_);
-    executor.run(step, sinks_[i], monitor_);
+    std::shared_ptr<Sink> sink = sinks_[i];
+    if (!sink) sink = std::make_shared<Unwritten>(DType::float32);
+    executor.run(step, sink, monitor_);
   }
   results = executor.settle(destinations_.back().step, monitor_).results.value_or(Results());
 }
@@ -124,14 +140,14 @@ void Outputs::check_written() const {
   }
 }
 
-void Outputs::publish(const WriteOptions& options) {
+void Outputs::finish() {
   for (std::size_t i = 0; i < destinations_.size(); ++i) {
     if (const auto& one = sinks_[i]) {
       const Timed timed(one->seconds);
       one->writer->finish();
       warn_if_clipped(one->clipped, one->dtype, monitor_);
     } else if (!destinations_[i].path.empty()) {
-      write_value(destinations_[i].path, values_[i], options);
+      write_value(destinations_[i].path, values_[i], writing);
     }
   }
 }

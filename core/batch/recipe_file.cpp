@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "base/text.hpp"
+#include "io/names.hpp"
 #include "io/output_file.hpp"
 #include "io/value_files.hpp"
 #include "ops/operations.hpp"
@@ -22,9 +23,32 @@ namespace fs = std::filesystem;
 
 constexpr int recipe_version = 1;
 constexpr Bytes largest_recipe = mebibytes(1);
+constexpr std::size_t most_steps = 10'000;
+constexpr int most_dots = 8;
+
+// The first line with a key of more parts than any recipe has, or 0. toml++ limits the depth of
+// brackets but not of keys, and would overflow the stack.
+Index line_with_deep_key(std::string_view text) {
+  int dots = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '#') at = std::min(text.find('\n', at), text.size()) - 1;
+    if (letter == ',' || letter == '\n') dots = 0;
+    if (letter == '.' && ++dots > most_dots)
+      return 1 + std::ranges::count(text.substr(0, at), '\n');
+    if (letter != '"' && letter != '\'') continue;
+    const std::string quote(text.substr(at).starts_with(std::string(3, letter)) ? 3 : 1, letter);
+    for (at += quote.size(); at < text.size() && !text.substr(at).starts_with(quote); ++at) {
+      if (letter == '"' && text[at] == '\\') ++at;
+    }
+    // A long string may end in quotes of its own.
+    while (quote.size() == 3 && at + 1 < text.size() && text[at + 1] == letter) ++at;
+  }
+  return 0;
+}
 
 std::optional<std::string> scalar_text(const toml::node& node) {
-  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* text = node.as_string()) return text_as_bytes(text->get());
   if (const auto* integer = node.as_integer()) return fmt::format("{}", integer->get());
   if (const auto* real = node.as_floating_point()) return fmt::format("{}", real->get());
   if (const auto* flag = node.as_boolean()) return flag->get() ? "true" : "false";
@@ -37,6 +61,10 @@ class RecipeParser {
       : path_(path), files_(files), monitor_(monitor) {}
 
   Recipe parse(std::string_view text) {
+    if (const Index line = line_with_deep_key(text)) {
+      throw UsageError("{}, line {}: a key has more than {} dots. Put text in quotes",
+                       path_.string(), line, most_dots);
+    }
     toml::table root;
     try {
       root = toml::parse(text);
@@ -52,6 +80,10 @@ class RecipeParser {
     if (!steps->is_array_of_tables())
       refuse(steps->source(), "begin each step with [[step]], in double brackets");
     const toml::array& tables = *steps->as_array();
+    if (tables.size() > most_steps) {
+      refuse(tables[most_steps].source(),
+             fmt::format("a recipe has at most {} steps. Split it in two", most_steps));
+    }
     for (const toml::node& step : tables) note_id(*step.as_table());
     Recipe recipe;
     for (const toml::node& step : tables) recipe.push_back(read_step(*step.as_table()));
@@ -74,6 +106,9 @@ class RecipeParser {
   void check_version(const toml::table& root) const {
     const toml::node* version = root.get("version");
     if (version == nullptr) refuse(root.source(), "a recipe must begin with 'version = 1'");
+    if (version->value_exact<std::int64_t>().value_or(0) < 1)
+      refuse(version->source(),
+             "the version is a whole number without quotes. Write 'version = 1'");
     if (version->value_exact<std::int64_t>() != recipe_version) {
       refuse(version->source(),
              "this program reads only recipes with 'version = 1'. A later version needs a newer "
@@ -137,6 +172,7 @@ class RecipeParser {
   }
 
   void spell_out(const Parameter& parameter, const toml::node& value, Argument& argument) const {
+    files_.note_text(path_.parent_path() / argument.text);
     try {
       argument.text = parameter.spelt_out(argument.text, path_.parent_path(), "");
     } catch (const Error& error) {
@@ -262,7 +298,7 @@ class RecipeParser {
 
 std::string toml_string(const std::string& text, toml::format_flags more = {}) {
   std::ostringstream stream;
-  stream << toml::toml_formatter(toml::value<std::string>(text),
+  stream << toml::toml_formatter(toml::value<std::string>(bytes_as_text(text)),
                                  toml::format_flags::allow_unicode_strings | more);
   return stream.str();
 }
@@ -318,6 +354,7 @@ Recipe read_recipe(const fs::path& path, Files& files, Monitor& monitor) {
                      path.string(), to_string(largest_recipe));
   }
   text.resize(static_cast<std::size_t>(file.gcount()));
+  files.note_text(path);
   return parse_recipe(text, path, files, monitor);
 }
 

@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
+#include <set>
+#include "base/text.hpp"
 #include "io/byte_source.hpp"
 #include "io/errors.hpp"
 #include "io/json.hpp"
 #include "io/json_output.hpp"
-#include "io/output_file.hpp"
 #include "io/unicode.hpp"
 #include "io/value_files.hpp"
 
@@ -18,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int record_version = 1;
-constexpr Bytes largest_record = mebibytes(16);
+constexpr Bytes largest_record = mebibytes(256);
 // What a record holds in order to be replayed, though it does not bear on the voxels.
 constexpr std::string_view format_flag = "format";
 
@@ -39,12 +40,14 @@ std::string geometry_text(const Geometry& geometry) {
 }
 
 JsonValue json_of(const Fingerprint& volume) {
-  return {{"path", volume.path}, {"geometry", volume.geometry}, {"checksum", volume.checksum}};
+  return {{"path", bytes_as_text(volume.path)},
+          {"geometry", volume.geometry},
+          {"checksum", volume.checksum}};
 }
 
 Fingerprint fingerprint_in(const Json& json) {
   Fingerprint volume;
-  volume.path = json["path"].text();
+  volume.path = text_as_bytes(json["path"].text());
   volume.geometry = json["geometry"].text();
   volume.checksum = json["checksum"].text();
   return volume;
@@ -69,17 +72,15 @@ bool Fingerprint::same_volume(const Fingerprint& other) const {
   return checksum == other.checksum && to_utf8(geometry) == to_utf8(other.geometry);
 }
 
-fs::path Record::beside(const fs::path& output) {
-  return (output.has_filename() ? output : output.parent_path()).native() + std::string(suffix);
-}
-
 std::optional<Record> Record::read(const fs::path& path) {
   if (std::error_code ignored; !fs::exists(path, ignored)) return std::nullopt;
   Record record;
   naming_errors("read", path, [&] {
     InputFile file(path);
-    const Json json =
-        file.size() <= largest_record.count() ? Json::parse(file.text(0, file.size())) : Json();
+    if (file.size() > largest_record.count())
+      throw Error("it is too large for a record, which has at most {}", to_string(largest_record));
+    const std::string text = file.text(0, file.size());
+    const Json json = Json::parse(text);
     if (!json["recipe"].is_text() || !json["version"]) throw Error("it is not a record of a run");
     if (json["version"].real() != record_version)
       throw Error("this program reads only records of version 1. It needs a newer Voxmill");
@@ -92,6 +93,15 @@ std::optional<Record> Record::read(const fs::path& path) {
     for (const Json& named : json["files"].items()) record.files.push_back(fingerprint_in(named));
     record.input = fingerprint_in(json["input"]);
     record.output = fingerprint_in(json["output"]);
+    record.device = json["device"].text();
+    if (!json["chosen"]) return;
+    // This parser keeps the order of the keys, but copies recursively.
+    const auto is_shallow = [](int depth, JsonValue::parse_event_t, JsonValue&) {
+      return depth < 5;
+    };
+    const JsonValue whole = JsonValue::parse(text, is_shallow, false);
+    if (!whole.contains("chosen")) return;
+    for (const JsonValue& one : whole["chosen"]) record.chosen.push_back(json_text(one));
   });
   return record;
 }
@@ -99,13 +109,12 @@ std::optional<Record> Record::read(const fs::path& path) {
 std::string Record::json() const {
   JsonValue named = JsonValue::array();
   for (const Fingerprint& file : files) named.push_back(json_of(file));
-  return json_text({{"version", record_version},
-                    {"program", program},
-                    {"recipe", recipe},
-                    {"flags", json_of(flags, true)},
-                    {"files", named},
-                    {"input", json_of(input)},
-                    {"output", json_of(output)}});
+  JsonValue all{{"version", record_version},     {"program", program}, {"recipe", recipe},
+                {"flags", json_of(flags, true)}, {"files", named},     {"input", json_of(input)},
+                {"output", json_of(output)}};
+  if (!device.empty()) all.update({{"device", device}, {"chosen", JsonValue::array()}});
+  for (const std::string& one : chosen) all["chosen"].push_back(JsonValue::parse(one));
+  return json_text(all);
 }
 
 std::string Record::flag(std::string_view name) const {
@@ -113,14 +122,45 @@ std::string Record::flag(std::string_view name) const {
   return found == flags.end() ? "" : found->second.text;
 }
 
-void Record::write(const fs::path& path) const {
-  write_text(path, json() + "\n", {.overwrite = true});
+void Record::add_choices(const std::vector<std::string>& more) {
+  std::set<std::string> known(chosen.begin(), chosen.end());
+  std::ranges::copy_if(more, std::back_inserter(chosen),
+                       [&](const std::string& one) { return known.insert(one).second; });
 }
 
-bool Record::same_method(const Record& other) const {
-  return to_utf8(recipe) == to_utf8(other.recipe) &&
-         json_text(json_of(flags, false)) == json_text(json_of(other.flags, false)) &&
-         std::ranges::equal(files, other.files, &Fingerprint::same_volume);
+std::vector<std::string> Record::independent_tiles() const {
+  std::vector<std::string> all;
+  for (const std::string& one : chosen) {
+    if (const Json tiles = Json::parse(one)["tiles"]) all.push_back(tiles.text());
+  }
+  return all;
+}
+
+std::optional<std::string> Record::memory_for_tiles() const {
+  for (const std::string& one : chosen) {
+    if (const auto bytes = parse_integer(Json::parse(one)["memory"].text()))
+      return memory_text(Bytes(*bytes));
+  }
+  return std::nullopt;
+}
+
+bool Record::same_method(const Record& wanted) const {
+  Arguments own = flags;
+  const std::string memory = wanted.flag("memory");
+  if (!memory.empty() && (device.empty() || memory == memory_for_tiles())) own["memory"] = memory;
+  return to_utf8(recipe) == to_utf8(wanted.recipe) &&
+         json_text(json_of(own, false)) == json_text(json_of(wanted.flags, false)) &&
+         std::ranges::equal(files, wanted.files, &Fingerprint::same_volume);
+}
+
+std::string memory_text(Bytes memory) {
+  return fmt::format("{}KiB", static_cast<double>(memory.count()) / 1024);
+}
+
+std::vector<std::string> choice_texts(const std::vector<Row>& choices) {
+  std::vector<std::string> texts(choices.size());
+  std::ranges::transform(choices, texts.begin(), row_json);
+  return texts;
 }
 
 std::vector<Fingerprint> fingerprints_of(const Files& files, const fs::path& folder,

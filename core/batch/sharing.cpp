@@ -6,10 +6,12 @@
 
 #include <fstream>
 
+#include <fmt/ranges.h>
 #include "base/text.hpp"
 #include "batch/file_job.hpp"
 #include "io/descriptor.hpp"
 #include "io/errors.hpp"
+#include "io/formats/zarr/metadata.hpp"
 #include "io/formats/zarr/parts.hpp"
 #include "io/json_output.hpp"
 #include "io/output_file.hpp"
@@ -27,7 +29,7 @@ Tasks tasks_of(const FileJob& job, Index members) {
   const Shape& shape = job.result->geometry().shape;
   Tasks tasks{shape, channels_together(job.graph.nodes(), goal)};
   if (names_zarr(job.paths.output()) && tasks.count() < members) {
-    const Index5 chunk = open_parts("", shape, job.dtype())->layout().chunk;
+    const Index5 chunk = chunk_for(shape, job.dtype(), ample_memory);
     tasks.shares = shares_of(job.graph.nodes(), goal, shape_of(chunk).extent(),
                              divide_up(4 * members, tasks.count()));
   }
@@ -54,13 +56,18 @@ class SharedFile {
   SharedFile(std::shared_ptr<FileJob> job, Team& team) : job_(std::move(job)), team_(team) {}
 
   void run(Executor& executor, Drain& drain) {
-    team_.together([&] { return open(); });
-    for (const std::string& part : team_.together([&] { return checksum_part(); }))
+    team_.together("the input", [&] { return open(); });
+    for (const std::string& part : team_.together("the checksum", [&] { return checksum_part(); }))
       input_checksum_ += std::stoull(part);
-    job_->outcome.skipped =
-        team_.together([&] { return team_.leads() ? set_up(drain) : ""; })[0] == "done";
-    if (job_->outcome.skipped) return;
-    team_.together([&] { return compute(executor, drain); });
+    job_->outcome.skipped = team_.together("the output", [&] {
+      return team_.leads() ? set_up(drain) : "";
+    })[0] == "done";
+    if (job_->outcome.skipped) {
+      if (team_.leads() && job_->outputs.writing.commit->has(job_->paths.output()))
+        discard_parts(folder_);
+      return;
+    }
+    team_.together("the tasks", [&] { return compute(executor, drain); });
     if (team_.leads()) assemble();
   }
 
@@ -70,7 +77,7 @@ class SharedFile {
 
   std::string open() {
     job_->open();
-    folder_ = job_->folder() / fmt::format(".{}.parts", job_->paths.output().filename().native());
+    folder_ = job_->parts_folder();
     array_ = open_parts(folder_, job_->result->geometry().shape, job_->dtype());
     tasks_ = tasks_of(*job_, team_.all.size);
     return "";
@@ -83,12 +90,11 @@ class SharedFile {
 
   // Keeps the parts of an earlier run only if they are of this very job.
   std::string set_up(Drain& drain) {
-    if (job_->is_finished([&] { return input_checksum_; })) {
-      fs::remove_all(folder_);
+    if (job_->claim_unless_finished([&] { return input_checksum_; })) {
       return "done";
     }
     // It is made now for its errors and warnings, and to have its room on the disk.
-    job_->outputs.create(*job_->result, job_->writing, job_->room(), drain);
+    job_->outputs.create(*job_->result, job_->room(), drain);
     final_ = std::move(job_->outputs.sink()->writer);
     if (names_zarr(job_->paths.output())) final_.reset();
     Record record = job_->record.value_or(Record{});
@@ -99,9 +105,8 @@ class SharedFile {
                         {"record", JsonValue::parse(record.json())}};
     if (JsonValue::parse(std::ifstream(note("job")), nullptr, false) == key) return "";
     naming_errors("write", folder_, [&] {
-      // The notes go first, so that none outlives its chunks.
-      fs::remove(note("job"));
-      fs::remove_all(folder_);
+      discard_parts(folder_);
+      if (is_taken(folder_)) throw Error("it is in the way, and cannot be removed");
       fs::create_directories(folder_ / parts_notes);
     });
     write_text(note("job"), json_text(key), {});
@@ -128,14 +133,18 @@ class SharedFile {
         std::make_shared<FileSink>(std::make_unique<PartsWriter>(*array_, job_->paths.output()),
                                    tasks_.shape, job_->dtype(), drain);
     sink->checksum = 0;
+    std::size_t noted = 0;
     const auto write_note = [&](const Task& task) {
-      sink->then([this, &file = *sink, path = note(task.number),
+      const std::vector<std::string> chosen = choice_texts(executor.choices(noted));
+      noted += chosen.size();
+      sink->then([this, &file = *sink, path = note(task.number), chosen,
                   clipped = std::exchange(sink->clipped, 0)] {
         naming_errors("write", job_->paths.output(), [&] {
           if (syncfs(Descriptor(folder_, O_RDONLY).number()) != 0) throw_system_error();
         });
         const std::uint64_t checksum = std::exchange(file.checksum, 0).value_or(0);
-        write_text(path, fmt::format("{} {}", checksum, clipped), {.overwrite = true});
+        write_text(path, fmt::format("{} {}\n{}", checksum, clipped, fmt::join(chosen, "\n")),
+                   {.overwrite = true});
       });
     };
     try {
@@ -158,26 +167,24 @@ class SharedFile {
   }
 
   void assemble() {
-    const Timed timed(job_->outcome.write_seconds);
+    std::optional<Timed> timed(job_->outcome.write_seconds);
     const DType dtype = job_->dtype();
     Index all_clipped = 0;
     std::uint64_t total = 0;
+    std::vector<std::string> chosen;
     for (Index number = 0; number < tasks_.count(); ++number) {
       std::uint64_t checksum = 0;
       Index clipped = 0;
-      if (!(std::ifstream(note(number)) >> checksum >> clipped)) {
+      std::ifstream text(note(number));
+      if (!(text >> checksum >> clipped)) {
         throw Error("'{}' is missing. All ranks must see the output folder on one shared disk",
                     note(number).native());
       }
       total += checksum;
       all_clipped += clipped;
+      for (std::string line; std::getline(text >> std::ws, line);) chosen.push_back(line);
     }
-    job_->conclude(input_checksum_, total, [&] {
-      if (!final_) {
-        publish_parts(folder_, job_->paths.output(), job_->result->geometry(), dtype, job_->writing,
-                      *job_);
-        return;
-      }
+    if (final_) {
       Scratch scratch;
       for_each_piece(tasks_.shape, dtype, {.chunk = array_->layout().chunk}, "writing", *job_,
                      [&](const Region& piece) {
@@ -186,9 +193,13 @@ class SharedFile {
                        final_->write(block);
                      });
       final_->finish();
-      fs::remove(note("job"));
-      fs::remove_all(folder_);
-    });
+    } else {
+      publish_parts(folder_, job_->paths.output(), job_->result->geometry(), dtype,
+                    job_->outputs.writing, *job_);
+    }
+    if (job_->record) job_->record->add_choices(chosen);
+    timed.reset();
+    job_->conclude(input_checksum_, total);
     warn_if_clipped(all_clipped, dtype, *job_);
   }
 
@@ -204,19 +215,42 @@ class SharedFile {
 
 }  // namespace
 
-bool is_worth_sharing(const Batch& batch, Index file, Index members) {
+void discard_parts(const fs::path& folder) {
+  // This note goes first, so that none that counts outlives its chunks.
+  std::error_code failure;
+  fs::remove(folder / parts_notes / "job", failure);
+  if (!failure) fs::remove_all(folder, failure);
+}
+
+Division division_of(const Batch& batch, Index file, Index members) {
   Monitor silent;
   FileJob job(batch, file, silent);
   try {
     job.open();
+    const Nodes nodes = job.graph.nodes();
     // Each member would have to go through all the states before its own.
     const auto records = [](const Node& node) { return node.footprint.records > 1; };
-    if (std::ranges::any_of(job.graph.nodes(), records)) return false;
-    return job.result != nullptr && job.paths.destinations.size() == 1 && job.source &&
-           !job.source->traversal().sequential && tasks_of(job, members).count() > 1;
+    const bool has_tasks = job.result != nullptr && job.paths.destinations.size() == 1 &&
+                           job.source &&
+                           suits_items(job.source->traversal(), job.source->geometry().shape) &&
+                           std::ranges::none_of(nodes, records);
+    const Index tasks = has_tasks ? tasks_of(job, members).count() : 1;
+    const Index left_over = std::ssize(batch.files) % members;
+    bool exchanges = false;
+    for (StepId step = 0; step < batch.program->size(); ++step) {
+      const Footprint& known = nodes[Graph::node_of(step)].footprint;
+      exchanges |= job.graph.is_bound(step)
+                       ? known.steps_alone > 0 && (known.reach || known.survey)
+                       : (*batch.program)[step].type->step_count() != nullptr && left_over == 1;
+    }
+    // Halos cost work, so they are for when half of the members would be idle without them.
+    if (exchanges && batch.settings.tiling == Tiling::exact &&
+        2 * std::max(tasks, left_over) <= members)
+      return Division::by_halos;
+    return tasks > 1 ? Division::by_tasks : Division::none;
   } catch (const std::exception&) {
     // The member that gets it will say what is wrong.
-    return false;
+    return Division::none;
   }
 }
 

@@ -8,6 +8,8 @@
 #include <type_traits>
 #include <vector>
 
+#include <algorithm>
+#include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "data/visit_dtype.hpp"
 
@@ -28,7 +30,6 @@ To saturate(From value, Index& clipped) {
       return static_cast<To>(rounded);
     }
     ++clipped;
-    if (std::isnan(value)) return 0;
     return value < 0 ? lowest : highest;
   } else {
     if constexpr (sizeof(To) < sizeof(From)) {
@@ -84,7 +85,17 @@ Index convert_rows(const ConstStridedView& source, const StridedView& target, In
   for (Index row = begin; row < end; ++row) {
     const Point start{row / source.extent.y, row % source.extent.y, 0};
     widen(source.at(start), source.dtype, source.strides.x.count(), width, wide.data());
-    clipped += narrow(wide.data(), width, target.at(start), target.dtype, target.strides.x.count());
+    const Index count =
+        narrow(wide.data(), width, target.at(start), target.dtype, target.strides.x.count());
+    if (count > 0 && is_integer(target.dtype) &&
+        std::ranges::any_of(wide, [](Wide value) { return std::isnan(value); })) {
+      throw Error(
+          "the result holds NaN, which {} has no value for. Write float32 or, if NaN or infinity "
+          "is in "
+          "the input, use --replace-nan VALUE",
+          name_of(target.dtype));
+    }
+    clipped += count;
   }
   return clipped;
 }

@@ -34,7 +34,7 @@ using StridedView = BasicStridedView<std::byte>;
 using ConstStridedView = BasicStridedView<const std::byte>;
 
 // Copies between views of one extent on all cores, converting the type. An integer target is
-// rounded (ties to even) and saturated, with NaN as 0; a narrower float saturates at its largest
+// rounded (ties to even) and saturated, and refuses NaN; a narrower float saturates at its largest
 // finite value. Returns how many voxels were clipped in those ways.
 Index copy_converting(ConstStridedView source, StridedView target);
 

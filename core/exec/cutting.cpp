@@ -43,6 +43,21 @@ double overhead(const Tiles& tiles, const Loads& loads) {
   return real(tiles.count()) * voxels_in(loads(tiles)) / voxels_in(loads(uncut));
 }
 
+Tiles split_among(Tiles tiles, Index members) {
+  // Short rows are slower.
+  const auto work = [](Extent window) { return voxels_in({{window.z, window.y, window.x + 16}}); };
+  const Extent volume = tiles.volume;
+  Tiles best = tiles;
+  for (Index z = std::min(members, volume.z); z > 0; --z) {
+    for (Index y = std::min(members / z, volume.y); y > 0; --y) {
+      tiles.core = {divide_up(volume.z, z), divide_up(volume.y, y),
+                    divide_up(volume.x, members / z / y)};
+      if (work(tiles.window()) < work(best.window())) best = tiles;
+    }
+  }
+  return best;
+}
+
 std::optional<Tiles> cut_further(const Tiles& tiles, const Loads& loads, Extent chunk,
                                  bool whole_chunks) {
   std::optional<Tiles> best;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/parallel.hpp"
 #include "exec/words.hpp"
 #include "ops/operations.hpp"
 
@@ -11,6 +12,17 @@ namespace {
 
 Bytes share_of(Bytes bytes, double share) {
   return Bytes(static_cast<Index>(static_cast<double>(bytes.count()) * share));
+}
+
+// What reading and writing leave of the host's memory. Large chunks take more than their share.
+Bytes left_by_files(Bytes memory, Nodes nodes) {
+  Bytes chunk;
+  for (const Node& node : nodes) {
+    if (node.source && !node.source->in_memory() && node.source->header() != nullptr)
+      chunk = std::max(chunk, node.source->header()->chunk_size());
+  }
+  const Bytes excess = chunk * 4 - std::max(share_of(memory, 0.125), mebibytes(4));
+  return share_of(memory, 0.75) - std::clamp(excess, Bytes(), share_of(memory, 0.375));
 }
 
 Extent chunk_of(const Sink* sink) {
@@ -22,9 +34,19 @@ Extent chunk_of(const Sink* sink) {
 Executor::Executor(Device& device, std::shared_ptr<const Program> program, Files& files,
                    const Settings& settings)
     : device_(device), settings_(settings), graph_(std::move(program), files) {
+  span(nullptr);
+}
+
+void Executor::span(Team* team) {
+  forget();
+  // What one member has kept from an earlier file, the others would compute without it.
+  if (std::exchange(team_, team) != team) {
+    for (StepId step = 0; step < program().size(); ++step) graph_.unbind(step);
+    choices_.clear();
+  }
   // A CPU that has to tile has no memory to spare.
-  if (device_.info().kind == DeviceKind::cuda)
-    room_.most_in_memory = Bytes(total_host_memory().count() / settings.host_sharers);
+  const bool has_room = is_gpu(device_) || (team != nullptr && !settings_.memory);
+  room_.most_in_memory = Bytes(has_room ? total_host_memory().count() / settings_.host_sharers : 0);
 }
 
 Executor::~Executor() {
@@ -46,6 +68,21 @@ void Executor::set_input(std::shared_ptr<Source> source, const std::filesystem::
   room_.folder = folder;
   if (graph_.set_input(std::move(source), window) || used_values_) invalidate(std::nullopt);
   used_values_ = false;
+  std::erase_if(choices_, [&](const Choice& choice) { return !graph_[choice.node].source; });
+}
+
+void Executor::collect_choices() {
+  if (job_) std::ranges::move(job_->take_choices(), std::back_inserter(choices_));
+}
+
+std::vector<Row> Executor::choices(std::size_t first) {
+  collect_choices();
+  std::vector<Row> rows;
+  for (const auto& [node, row] : std::span(choices_).subspan(first)) {
+    rows.push_back({{"step", static_cast<Index>(node)}, {"op", graph_[node].name}});
+    rows.back().insert(rows.back().end(), row.begin(), row.end());
+  }
+  return rows;
 }
 
 void Executor::supply(StepId step, std::shared_ptr<Source> source, std::optional<Results> results) {
@@ -148,7 +185,10 @@ bool Executor::survey(NodeId goal, Monitor& monitor) {
 
 Budget Executor::budget_for(const Purpose& purpose) {
   const Bytes held = device_.ledger().in_use();
-  const Bytes limit = own_limit_ ? std::min(available(), *own_limit_ - held) : available();
+  granted_ = granted();
+  const Bytes available =
+      settings_.may_tile && !is_gpu(device_) ? left_by_files(granted_, nodes()) : granted_;
+  const Bytes limit = own_limit_ ? std::min(available, *own_limit_ - held) : available;
   if (settings_.may_tile) device_.ledger().limit = held + limit;
   // On a GPU, words are joined in the host's memory.
   const Index spares = purpose.words > 1 && !is_gpu(device_) ? purpose.words / 2 : 0;
@@ -156,10 +196,28 @@ Budget Executor::budget_for(const Purpose& purpose) {
                 purpose.chunk, spares};
   if (settings_.may_tile && is_gpu(device_))
     budget.spill_room = Bytes(available_host_memory().count() / 2 / settings_.host_sharers);
+  if (!is_gpu(device_)) budget.threads = thread_count();
+  if (team_ == nullptr) return budget;
+  budget.team = team_;
+  const std::array own{static_cast<double>(limit.count()), static_cast<double>(budget.threads)};
+  for (const std::vector<double>& theirs : team_->gather(own)) {
+    budget.usable = std::min(budget.usable, Bytes(static_cast<Index>(theirs[0])));
+    budget.threads = std::max(budget.threads, static_cast<Index>(theirs[1]));
+  }
   return budget;
 }
 
+void Executor::agree_on(const Plan& plan) const {
+  std::string purpose = "how to cut the volume:";
+  for (const Pass& pass : plan) {
+    if (pass.tiles.team)
+      purpose += fmt::format(" {} {} {}", pass.root(), to_string(pass.tiles.core), pass.describe());
+  }
+  team_->together(purpose, [] { return ""; });
+}
+
 void Executor::make_job(NodeId goal, const Purpose& purpose, bool prove, Monitor& monitor) {
+  if (team_ != nullptr) survey(goal, monitor);
   forget();
   Budget budget = budget_for(purpose);
   const auto made_room = [&] {
@@ -180,17 +238,24 @@ void Executor::make_job(NodeId goal, const Purpose& purpose, bool prove, Monitor
     const Bytes most = std::ranges::max(plan, {}, &Pass::memory).memory;
     const bool is_tight = most * 4 > budget.available;
     if ((is_tight || !is_resident(plan)) && made_room()) continue;
+    if (team_ != nullptr) agree_on(plan);
     auto job =
         std::make_unique<TileJob>(device_, *host_, std::move(plan), purpose.words, settings_);
     device_.ledger().reset_peak();
     try {
       if (settings_.may_tile && (prove || is_tight)) job->rehearse(graph_.nodes(), monitor);
-      job_ = std::move(job);
-      return;
     } catch (const OutOfMemory&) {
       if (budget.usable * 20 < budget.available) throw;
-      budget.usable = share_of(most, 0.85);
+      job.reset();
     }
+    const auto succeeded = [](const std::vector<double>& theirs) { return theirs[0] > 0; };
+    if (team_ ? std::ranges::all_of(team_->gather(std::array{job ? 1.0 : 0.0}), succeeded)
+              : job != nullptr) {
+      job_ = std::move(job);
+      return;
+    }
+    // Members may have different plans for the steps that they do not share.
+    budget.usable = share_of(team_ ? budget.usable : most, 0.85);
   }
 }
 
@@ -198,8 +263,8 @@ const Plan& Executor::plan(StepId step, const Sink* sink, Monitor& monitor, bool
   const NodeId goal = Graph::node_of(step);
   const Extent chunk = chunk_of(sink);
   const int words = words_for(graph_[goal], sink, monitor);
-  const bool same_job = job_ && job_->plan().back().root() == goal && purpose_.chunk == chunk &&
-                        purpose_.words == words;
+  const bool same_job = job_ && team_ == nullptr && job_->plan().back().root() == goal &&
+                        purpose_.chunk == chunk && purpose_.words == words;
   if (!same_job || rebound_) {
     const Purpose purpose = purpose_of(goal, chunk, words);
     if (!same_job || purpose != purpose_) {
@@ -220,9 +285,12 @@ void Executor::begin(StepId step, std::shared_ptr<Sink> sink, Monitor& monitor,
   if (!assignment.next) keep_ahead_of(step, monitor);
   for (const Pass& pass : plan(step, sink.get(), monitor)) {
     if (pass.tiles.count() == 1 && !pass.room_before_spilling) continue;
-    const std::string text = fmt::format("{} does not fit in memory, and runs in {}",
-                                         graph_[pass.stages[0].node].name, pass.describe());
+    const std::string text =
+        fmt::format("{} {}runs in {}", graph_[pass.stages[0].node].name,
+                    pass.tiles.team ? "" : "does not fit in memory, and ", pass.describe());
     pass.approximate ? monitor.warning(text) : monitor.notice(text);
+    if (pass.approximate && settings_.keeps_choices)
+      choices_.push_back({pass.root(), {{"memory", granted_.count()}, {"tiles", pass.describe()}}});
   }
   running_ = Graph::node_of(step);
   job_->begin(graph_.nodes(), program().size() + 1, std::move(sink), std::move(assignment));
@@ -245,6 +313,7 @@ bool Executor::advance(Monitor& monitor) {
     forget();
     throw;
   }
+  collect_choices();
   Node& node = graph_[*running_];
   running_.reset();
   if (node.reduces) {
@@ -254,9 +323,8 @@ bool Executor::advance(Monitor& monitor) {
   return false;
 }
 
-Bytes Executor::available() const {
-  if (device_.info().kind == DeviceKind::cpu)
-    return share_of(settings_.host_memory(), settings_.may_tile ? 0.75 : 1);
+Bytes Executor::granted() const {
+  if (!is_gpu(device_)) return settings_.host_memory();
   // The driver needs some for kernels and plans.
   const Bytes free =
       share_of(device_.free_memory(), 0.97 / static_cast<double>(settings_.gpu_sharers));

@@ -26,6 +26,9 @@ class Executor {
                  std::optional<Extent> window = std::nullopt);
   // Stands for a step's result, which is then not computed.
   void supply(StepId step, std::shared_ptr<Source> source, std::optional<Results> results);
+  // Until it is called with null, the members of `team` make the same calls on the same input, and
+  // share the iterative steps. Each still gets every result whole.
+  void span(Team* team);
   // Drops what is known of a step, or without one of the input, and of all that rests on it.
   void invalidate(std::optional<StepId> step);
 
@@ -48,6 +51,9 @@ class Executor {
   const Node& keep(StepId step, Monitor& monitor);
   Value value_of(StepId step, std::size_t output, Monitor& monitor);
 
+  // What has been chosen for the input so far, from the `first` on, if the settings keep that.
+  std::vector<Row> choices(std::size_t first = 0);
+
   // Null if nothing is planned.
   const TileJob* job() const { return job_.get(); }
   // Frees the device's memory.
@@ -64,10 +70,12 @@ class Executor {
   };
 
   void stop();
-  Bytes available() const;
+  void collect_choices();
+  Bytes granted() const;
   int words_for(const Node& goal, const Sink* sink, Monitor& monitor) const;
   Purpose purpose_of(NodeId goal, Extent chunk, int words) const;
   Budget budget_for(const Purpose& purpose);
+  void agree_on(const Plan& plan) const;
   void make_job(NodeId goal, const Purpose& purpose, bool prove, Monitor& monitor);
   void keep_ahead_of(StepId step, Monitor& monitor);
   bool survey(NodeId goal, Monitor& monitor);
@@ -78,6 +86,7 @@ class Executor {
   std::optional<Bytes> own_limit_ = device_.ledger().limit;
   const Settings& settings_;
   Graph graph_;
+  Team* team_ = nullptr;
   StoreRoom room_;
   std::unique_ptr<Device> host_ = open_host_store(room_);
   // Whether a binding or a result has come from the input's values.
@@ -85,6 +94,9 @@ class Executor {
   // Whether the graph has changed since the job was found to suit it.
   bool rebound_ = true;
   Purpose purpose_;
+  // What --memory would have to be for the latest budget.
+  Bytes granted_;
+  std::vector<Choice> choices_;
   std::optional<NodeId> running_;
   std::unique_ptr<TileJob> job_;
 };

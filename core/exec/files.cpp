@@ -16,7 +16,9 @@ std::filesystem::file_time_type written(const std::string& path) {
 
 ReadOptions Files::options_for(const std::string& path) const {
   const auto found = reading.find(path);
-  return found == reading.end() ? ReadOptions() : found->second;
+  ReadOptions options = found == reading.end() ? ReadOptions() : found->second;
+  options.memory = room_.most_in_memory;
+  return options;
 }
 
 Files::Entry Files::find_or_add(const std::string& path,
@@ -33,6 +35,7 @@ Files::Entry Files::find_or_add(const std::string& path,
 std::shared_ptr<Source> Files::open(const std::string& path, Monitor& monitor) {
   const auto fill = [&](Entry& entry) {
     entry.source = std::make_shared<Source>(open_volume(path, options_for(path), heard_));
+    entry.parts = entry.source->header()->files;
     entry.source->read_ahead(room_, monitor);
     heard_.repeat_to(monitor);
     heard_.take();
@@ -42,8 +45,10 @@ std::shared_ptr<Source> Files::open(const std::string& path, Monitor& monitor) {
 
 std::shared_ptr<const Volume> Files::whole(const std::string& path, Monitor& monitor) {
   const auto fill = [&](Entry& entry) {
-    entry.source = std::make_shared<Source>(
-        std::make_shared<const Volume>(read_volume(path, options_for(path), monitor)));
+    const auto reader = open_volume(path, options_for(path), monitor);
+    entry.parts = reader->header().files;
+    entry.source =
+        std::make_shared<Source>(std::make_shared<const Volume>(read_whole(*reader, monitor)));
   };
   const auto is_whole = [](const Entry& entry) { return entry.source && entry.source->volume(); };
   return find_or_add(path, is_whole, fill).source->volume();
@@ -56,6 +61,22 @@ std::shared_ptr<const Transform> Files::transform(const std::string& path) {
   return find_or_add(
              path, [](const Entry& entry) { return entry.transform != nullptr; }, fill)
       .transform;
+}
+
+void Files::note_text(const std::filesystem::path& path) {
+  const std::scoped_lock lock(mutex_);
+  texts_.insert(path);
+}
+
+std::shared_ptr<Spared> Files::spared() const {
+  const std::scoped_lock lock(mutex_);
+  auto all = std::make_shared<Spared>();
+  for (const auto& text : texts_) all->add(text);
+  for (const Entry& entry : entries_) {
+    all->add(entry.path);
+    for (const auto& part : entry.parts) all->add(part);
+  }
+  return all;
 }
 
 std::vector<Files::Entry> Files::entries() const {

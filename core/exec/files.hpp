@@ -2,9 +2,11 @@
 
 #include <map>
 
+#include <set>
 #include "base/messages.hpp"
 #include "data/transform.hpp"
 #include "exec/source.hpp"
+#include "io/commit/spared.hpp"
 
 namespace voxmill::internal::exec {
 
@@ -17,6 +19,8 @@ class Files {
     std::filesystem::file_time_type written;
     std::shared_ptr<Source> source;
     std::shared_ptr<const Transform> transform;
+    // Where a volume's voxels lie.
+    std::vector<std::filesystem::path> parts;
   };
 
   // A file that fits the room's memory is read at once, and a larger one part by part.
@@ -25,6 +29,11 @@ class Files {
   std::shared_ptr<Source> open(const std::string& path, Monitor& monitor);
   std::shared_ptr<const Volume> whole(const std::string& path, Monitor& monitor);
   std::shared_ptr<const Transform> transform(const std::string& path);
+
+  // A recipe or a rule, which someone else reads.
+  void note_text(const std::filesystem::path& path);
+  // All that has been read.
+  std::shared_ptr<Spared> spared() const;
 
   // In the order of their first use.
   std::vector<Entry> entries() const;
@@ -47,6 +56,7 @@ class Files {
   Messages heard_;
   mutable std::mutex mutex_;
   std::vector<Entry> entries_;
+  std::set<std::filesystem::path> texts_;
 };
 
 }  // namespace voxmill::internal::exec

@@ -62,6 +62,9 @@ class Planner {
 
   // The longest that fits.
   Pass best_pass(Members all) const {
+    if (const auto pass = spanning(all[0])) return *pass;
+    const auto is_spanned = [this](NodeId id) { return spanning(id).has_value(); };
+    all = {all.begin(), std::find_if(all.begin() + 1, all.end(), is_spanned)};
     std::optional<Pass> whole;
     for (std::size_t count = 1; count <= all.size(); ++count) {
       Pass pass = uncut(all.first(count));
@@ -184,6 +187,23 @@ class Planner {
     return bytes * padded_share(stage.result, stage.result);
   }
 
+  // A CPU's filters and FFTs copy up to 256 whole lines for each thread. That counts where a volume
+  // is thin. The first megabyte goes with the program itself.
+  double line_scratch(const Stage& stage) const {
+    if (nodes_[stage.node].footprint.needs || nodes_[stage.node].footprint.reach == Extent())
+      return 0;
+    const Extent extent = stage.result;
+    const Index width = std::min<Index>(round_up(extent.x, 64), 256);
+    const auto of = [&](Index length, Index lines, Index tasks) {
+      return 4 * real(length) * real(lines) * real(std::min(budget_.threads, tasks));
+    };
+    const Index strips = divide_up(extent.x, width);
+    const double most =
+        std::max({of(extent.z, width, extent.y * strips), of(extent.y, width, extent.z * strips),
+                  of(extent.x, 64, divide_up(extent.rows(), 32))});
+    return std::max(most - real(mebibytes(1).count()), 0.0);
+  }
+
   Pass pass_of(Members members, const Tiles& tiles, Index stride) const {
     Pass pass{stages_for(members, stride > 0 ? Tiles::whole(tiles.volume) : tiles), tiles, stride};
     std::vector<Stage> on_device = pass.stages;
@@ -194,12 +214,14 @@ class Planner {
     // Footprints leave out scratch space, and a plan of tiles that falls short is made again.
     const Index spares = budget_.spare_results + (tiles.count() > 1 ? 1 : 0);
     double total = real(spares) * buffer_size(on_device.back().result);
+    double passing = 0;
     for (const Stage& stage : on_device) {
+      passing = std::max(passing, line_scratch(stage));
       total += runner_size(stage);
       for (const Extent& field : stage.fields) total += buffer_size(field);
       pass.approximate |= stride == 0 && stage.halo && !streams(nodes_[stage.node]);
     }
-    pass.memory = Bytes(static_cast<Index>(std::min(total, 1e18)));
+    pass.memory = Bytes(static_cast<Index>(std::min(total + passing, 1e18)));
     return pass;
   }
 
@@ -231,7 +253,9 @@ class Planner {
     double per_voxel =
         real(pass_of(members, tiles, stride).memory.count()) / voxels_in(loads(tiles));
     bool fitted = false;
-    while (const auto cut = cut_further(tiles, loads, budget_.chunk, fitted)) {
+    // Only the leader of a team knows the output.
+    const Extent chunk = tiles.team ? Extent(1, 1, 1) : budget_.chunk;
+    while (const auto cut = cut_further(tiles, loads, chunk, fitted)) {
       if (overhead(*cut, loads) > (fitted ? 1.2 : most_overhead)) break;
       tiles = *cut;
       const std::vector<Extent> extents = loads(tiles);
@@ -254,28 +278,46 @@ class Planner {
     return cut_to_fit(members, Tiles::whole(volume), 0);
   }
 
+  // In the time for one voxel and iteration.
+  double cost_of(const Pass& pass) const {
+    constexpr double through_the_host = 30;
+    constexpr double to_a_member = 8;
+    constexpr double meeting = 1e5;
+    const Tiles& tiles = pass.tiles;
+    const double window = voxels_in({tiles.window()});
+    const Index each = tiles.team ? divide_up(tiles.count(), tiles.team->all.size) : tiles.count();
+    const double exchange = tiles.team && each == 1
+                                ? to_a_member * (window - voxels_in({tiles.core})) + meeting
+                                : through_the_host * window * real(each);
+    return real(divide_up(nodes_[pass.root()].footprint.steps_alone, pass.stride)) *
+           (real(each) * window * real(pass.stride) + exchange);
+  }
+
   // More iterations between exchanges mean fewer transfers, but wider halos.
-  Pass exchanged(NodeId id) const {
-    constexpr double transfers = 30;  // in iterations
+  Pass exchanged(NodeId id, Team* team = nullptr) const {
     const Footprint& step = nodes_[id].footprint;
     std::optional<Pass> best;
-    double least = INFINITY;
     for (Index stride = std::min<Index>(step.steps_alone, 256);; stride = divide_up(stride, 2)) {
       while (step.record_every % stride != 0) --stride;
       Tiles tiles = Tiles::whole(nodes_[id].extent());
       tiles.wraps = step.wraps;
+      tiles.team = team;
       // A runner may read one voxel further as it sets out.
       for (int axis = 0; axis < 3; ++axis)
         tiles.halo[axis] = step.reach.value_or(Extent())[axis] * stride + 1;
-      const Pass pass = cut_to_fit({&id, 1}, tiles, stride);
-      const double cost = real(divide_up(step.steps_alone, stride)) *
-                          overhead(pass.tiles, own_window) * (real(stride) + transfers);
-      if (fits(pass) && cost < least) {
-        least = cost;
-        best = pass;
-      }
+      if (team) tiles = split_among(tiles, team->all.size);
+      Pass pass = pass_of({&id, 1}, tiles, stride);
+      if (!team || !fits(pass)) pass = cut_to_fit({&id, 1}, tiles, stride);
+      const bool serves = fits(pass) && (!team || pass.tiles.count() > 1);
+      if (serves && (!best || cost_of(pass) < cost_of(*best))) best = pass;
       if (stride == 1) return best.value_or(pass);
     }
+  }
+
+  std::optional<Pass> spanning(NodeId id) const {
+    if (!budget_.team || nodes_[id].access() != Access::exchanges) return std::nullopt;
+    Pass pass = exchanged(id, budget_.team);
+    return fits(pass) && pass.tiles.count() > 1 ? std::optional(std::move(pass)) : std::nullopt;
   }
 
   [[noreturn]] void refuse(NodeId id, const std::optional<Pass>& smallest) const {
@@ -325,6 +367,8 @@ std::string Pass::describe() const {
                                  to_string(stride > 0 ? tiles.window() : stages[0].window()));
   if (approximate) return text + ", each alone, which only approximates the whole-volume result";
   if (stride == 0) return text;
+  if (tiles.team)
+    text += fmt::format(", on {} ranks or devices,", std::min(tiles.count(), tiles.team->all.size));
   return text + " that exchange halos every " +
          (stride == 1 ? "iteration" : fmt::format("{} iterations", stride));
 }

@@ -65,6 +65,10 @@ struct Budget {
   Index spare_results = 0;
   // The host memory that a GPU may spill into.
   Bytes spill_room;
+  // Of a CPU, each of which has scratch memory of its own.
+  Index threads = 0;
+  // Whose members share each iterative step, if they gain by it.
+  Team* team = nullptr;
 };
 
 // It reads no voxels and touches no device. Throws OutOfMemory, with the amount needed, if a step

@@ -157,6 +157,10 @@ void Program::refuse_unknown_ids(StepId step) const {
 
 void Program::check(StepId step, Files& files, Monitor& monitor) {
   refuse_unknown_ids(step);
+  for (const auto& [name, argument] : steps_[step].arguments) {
+    const Parameter* parameter = steps_[step].type->parameter(name);
+    if (parameter != nullptr && parameter->spelt_out) files.note_text(argument.text);
+  }
   bool has_links = false;
   for (const auto& [parameter, link] : uses_of(step)) {
     has_links = has_links || parameter != nullptr;

@@ -22,6 +22,8 @@ struct Settings {
   bool check_finite = true;
   // As Item has it.
   bool is_steered = false;
+  // For a record.
+  bool keeps_choices = false;
   Watcher after_step;
   std::optional<Bytes> memory;
   Tiling tiling = Tiling::exact;

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "backend/field_tools.hpp"
 #include "io/checksum.hpp"
 
 namespace voxmill::internal::exec {
@@ -14,7 +15,11 @@ void ArraySink::put(Device& holder, ConstField result, const Region& region) {
   if (!array_.gpu) {
     clipped += holder.download(result, view);
   } else if (!field) {
-    clipped += holder.scatter(result, view);
+    const Index count = holder.scatter(result, view);
+    clipped += count;
+    // The GPU counts NaN as clipped, and the host's conversion refuses it.
+    if (count > 0 && is_integer(dtype) && count_not_finite(holder, result) > 0)
+      holder.download(result, Volume({Shape::of(result.extent)}, dtype).view());
   } else {
     holder.copy(result, *field);
   }

@@ -43,6 +43,18 @@ class ArraySink final : public Sink {
   Array array_;
 };
 
+// Stands for a file that a plan is to suit, or that someone else writes.
+class Unwritten final : public Sink {
+ public:
+  explicit Unwritten(DType of_type, const Traversal& walk = {}) : Sink(of_type), traversal_(walk) {}
+  void put(Device&, ConstField, const Region&) override {}
+  void put(const ConstBlock&) override {}
+  Traversal traversal() const override { return traversal_; }
+
+ private:
+  Traversal traversal_;
+};
+
 // Writes results on a thread of its own while the next are computed. It finishes its work before it
 // is destroyed.
 class Drain {

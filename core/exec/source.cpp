@@ -97,13 +97,19 @@ std::vector<Statistics> Source::channel_statistics(Bytes memory, Monitor& monito
 
 void Source::read_ahead(const StoreRoom& room, Monitor& monitor) {
   const Shape& shape = geometry_.shape;
-  if (!traversal().sequential && shape.count() > room.most_in_memory / size_of(dtype_)) return;
+  const Bytes chunk = reader_->header().chunk_size();
+  // With so little memory, even one chunk must not be held while the steps run.
+  const bool is_tight = chunk > room.most_in_memory * 2 && chunk > mebibytes(1);
+  if (suits_items(traversal(), shape) && !is_tight &&
+      shape.count() > room.most_in_memory / size_of(dtype_))
+    return;
   store_ = std::make_unique<Store>(size_in_memory(shape, dtype_), room);
   for_each_piece(shape, dtype_, traversal(), "reading", monitor, [&](const Region& piece) {
     read(stored().crop(piece));
     note(stored().crop(piece));
   });
   use(stored());
+  if (is_tight) reader_.reset();
 }
 
 void Source::free_store() {

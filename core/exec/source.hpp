@@ -29,7 +29,8 @@ class Source {
   ConstStridedView view(Index t, Index c) const { return view_(t, c); }
   Traversal traversal() const { return in_memory() ? Traversal() : reader_->header().traversal; }
   Block stored() const;
-  // Null unless it was made from one.
+  // Both are null unless it was made from one. The header may go with `read_ahead`.
+  const FileHeader* header() const { return reader_ ? &reader_->header() : nullptr; }
   const std::shared_ptr<const Volume>& volume() const { return volume_; }
 
   // These are not for memory on a GPU. Any thread may read.
@@ -39,7 +40,8 @@ class Source {
               Index part = 0, Index parts = 1);
   std::uint64_t read_checksum(Bytes memory, Monitor& monitor, Index part = 0, Index parts = 1);
   std::vector<Statistics> channel_statistics(Bytes memory, Monitor& monitor);
-  // Reads the whole file now if it fits the room's memory, or can be read only in order.
+  // Reads the whole file now if it fits the room's memory, or is slow or costly to read part by
+  // part.
   void read_ahead(const StoreRoom& room, Monitor& monitor);
   void free_store();
 

@@ -4,8 +4,8 @@
 
 #include "backend/convolver.hpp"
 #include "backend/cpu/cpu_device.hpp"
+#include "io/descriptor.hpp"
 #include "io/errors.hpp"
-#include "io/output_file.hpp"
 
 namespace voxmill::internal::exec {
 namespace {
@@ -90,10 +90,12 @@ Store::Store(Bytes size, const StoreRoom& room) {
   }
   const auto folder = room.folder.empty() ? std::filesystem::temp_directory_path() : room.folder;
   naming_errors(fmt::format("keep {} of scratch data in", to_string(size)), folder, [&] {
-    const OutputFile file(folder / ".voxmill-scratch", {.overwrite = true});
+    const Descriptor file = scratch_file(folder);
     file.reserve(size.count());
-    void* mapping = mmap(nullptr, size.as_size_t(), PROT_READ | PROT_WRITE, MAP_SHARED,
-                         file.descriptor().number(), 0);
+    void* mapping =
+        mmap(nullptr, size.as_size_t(), PROT_READ | PROT_WRITE, MAP_SHARED, file.number(), 0);
+    if (mapping == MAP_FAILED && errno == ENOMEM)
+      throw OutOfMemory("it has to be mapped, and 'ulimit -v' leaves no room for that. Raise it");
     if (mapping == MAP_FAILED) throw_system_error();
     data_ = static_cast<std::byte*>(mapping);
     mapped_ = size;
@@ -110,7 +112,7 @@ std::unique_ptr<Device> open_host_store(const StoreRoom& room) {
 
 std::unique_ptr<VolumeWriter> in_any_order(std::unique_ptr<VolumeWriter> writer, const Shape& shape,
                                            DType dtype, const StoreRoom& room, Monitor& monitor) {
-  if (!writer->traversal().sequential) return writer;
+  if (suits_items(writer->traversal(), shape)) return writer;
   return std::make_unique<Reordering>(std::move(writer), shape, dtype, room, monitor);
 }
 

@@ -34,7 +34,7 @@ class Store {
 // The CPU, with Stores for buffers. The room must outlive it.
 std::unique_ptr<Device> open_host_store(const StoreRoom& room);
 
-// Lets a writer that takes its voxels only in order take them in any.
+// Lets a writer that takes its voxels only in order, or many channels at once, take them in any.
 std::unique_ptr<VolumeWriter> in_any_order(std::unique_ptr<VolumeWriter> writer, const Shape& shape,
                                            DType dtype, const StoreRoom& room, Monitor& monitor);
 

@@ -135,6 +135,7 @@ bool TileJob::advance(Monitor& monitor) {
     if (Runner* runner = pass.running(action.stage)) step(action, *runner, monitor);
     if (pass.running(action.stage) != nullptr) return true;
     pass.finish(node_of(action), action.stage, settings_);
+    if (settings_.keeps_choices) note_choice(action);
     ++computed_;
     started_ = false;
     worked = true;
@@ -256,6 +257,18 @@ void TileJob::step(const Action& action, Runner& runner, Monitor& monitor) {
                              : within(0, runner.steps_done(), runner.step_limit());
   const double of_task = within(of_item, computed_, computes_);
   monitor.progress("computing", within(of_task, task_.task.number, tasks_.count()));
+}
+
+void TileJob::note_choice(const Action& action) {
+  if (pass_->passes_through(action.stage)) return;
+  Row row = pass_->runner(action.stage).chosen();
+  if (row.empty()) return;
+  const Item& item = pass_->item(action.stage);
+  Row place{{"time_point", item.time_point}, {"channel", item.first_channel}};
+  if (pass_->is_tiled())
+    place.emplace_back("tile", std::vector{item.origin.z, item.origin.y, item.origin.x});
+  row.insert(row.begin(), place.begin(), place.end());
+  choices_.push_back({plan_[action.pass].stages[action.stage].node, std::move(row)});
 }
 
 void TileJob::emit(const Action& action) {

@@ -13,6 +13,12 @@ struct Assignment {
   std::function<void(const Task&)> after_task;
 };
 
+// Something that was settled for the user, and bears on a step's result.
+struct Choice {
+  NodeId node;
+  Row row;
+};
+
 // Carries out a plan. It keeps its runners, with their plans and spectra, from one run to the next.
 class TileJob {
  public:
@@ -35,6 +41,8 @@ class TileJob {
   DevicePass& pass() const { return *pass_; }
   // The goal's tables and transforms so far, by output.
   const std::vector<Value>& values() const { return values_; }
+  // Those since it was last asked, if the settings keep them.
+  std::vector<Choice> take_choices() { return std::exchange(choices_, {}); }
   double seconds_waited() const { return waited_; }
 
  private:
@@ -47,6 +55,7 @@ class TileJob {
   void load(const Action& action, Field target);
   void start(const Action& action, Monitor& monitor);
   void step(const Action& action, Runner& runner, Monitor& monitor);
+  void note_choice(const Action& action);
   void emit(const Action& action);
   void put(ConstField result, const Region& region, int word);
   void conclude(const Action& action);
@@ -75,6 +84,7 @@ class TileJob {
   std::map<NodeId, std::map<std::array<Index, 3>, Buffer>> waiting_;
   Scratch joined_;
   std::vector<Value> values_;
+  std::vector<Choice> choices_;
   double waited_ = 0;
   std::unique_ptr<Feed> feed_;
 };

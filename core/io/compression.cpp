@@ -185,7 +185,7 @@ GzipWriter::GzipWriter(const OutputFile& file) : file_(file) {
 void GzipWriter::append(std::span<const std::byte> bytes) {
   pending_.insert(pending_.end(), bytes.begin(), bytes.end());
   size_ += std::ssize(bytes);
-  if (std::ssize(pending_) >= gzip_part_size * 4 * thread_count()) compress_pending();
+  if (std::ssize(pending_) >= gzip_part_size * (4 * thread_count() - 3)) compress_pending();
 }
 
 void GzipWriter::finish() {

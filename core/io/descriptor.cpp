@@ -52,9 +52,21 @@ void Descriptor::write(Index offset, std::span<const std::byte> bytes) const {
   }
 }
 
+void Descriptor::reserve(Index size) const {
+  if (fallocate(number_, 0, 0, size) == 0) return;
+  if (errno == ENOSPC || errno == EDQUOT || ftruncate(number_, size) != 0) throw_system_error();
+}
+
 void Descriptor::flush() const {
   // Some file systems cannot flush a folder.
   if (fsync(number_) != 0 && errno != EINVAL) throw_system_error();
+}
+
+Descriptor scratch_file(const std::filesystem::path& folder) {
+  std::string name = folder / ".voxmill-scratch-XXXXXX";
+  Descriptor file(mkostemp(name.data(), O_CLOEXEC));
+  if (file.number() < 0 || unlink(name.c_str()) != 0) throw_system_error();
+  return file;
 }
 
 }  // namespace voxmill::internal::io

@@ -30,11 +30,16 @@ class Descriptor {
   // Returns fewer bytes than asked for only at the end of the file.
   Index read_some(Index offset, std::span<std::byte> bytes) const;
   void write(Index offset, std::span<const std::byte> bytes) const;
+  // Sets the size, and finds out now whether the disk has room.
+  void reserve(Index size) const;
   // Returns when the contents are on the disk.
   void flush() const;
 
  private:
   int number_ = -1;
 };
+
+// A file in `folder` that has no name, and so goes when it is closed.
+Descriptor scratch_file(const std::filesystem::path& folder);
 
 }  // namespace voxmill::internal::io

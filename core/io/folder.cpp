@@ -45,22 +45,38 @@ std::vector<fs::path> entries_of(const fs::path& folder, bool folders) {
   return paths;
 }
 
+std::optional<fs::path> find_in(const fs::path& folder, std::string_view name) {
+  std::string portable(name);
+  std::ranges::replace(portable, '\\', '/');
+  if (fs::exists(folder / name)) return folder / name;
+  if (fs::exists(folder / portable)) return folder / portable;
+  for (const fs::path& file : files_in(folder)) {
+    if (to_lower(file.filename().native()) == to_lower(portable)) return file;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::vector<fs::path> files_in(const fs::path& folder) { return entries_of(folder, false); }
 
 std::vector<fs::path> folders_in(const fs::path& folder) { return entries_of(folder, true); }
 
-fs::path file_beside(const fs::path& header, std::string_view name) {
-  std::string portable(name);
-  std::ranges::replace(portable, '\\', '/');
-  const fs::path folder = header.has_parent_path() ? header.parent_path() : ".";
-  if (fs::exists(folder / name)) return folder / name;
-  if (fs::exists(folder / portable)) return folder / portable;
-  for (const fs::path& file : files_in(folder)) {
-    if (to_lower(file.filename().native()) == to_lower(portable)) return file;
+fs::path file_beside(const Input& header, std::string_view name) {
+  std::optional<fs::path> file =
+      find_in(header.path.has_parent_path() ? header.path.parent_path() : ".", name);
+  if (fs::is_symlink(header.path)) {
+    const auto by_target = find_in(fs::canonical(header.path).parent_path(), name);
+    if (file && by_target && !fs::equivalent(*file, *by_target)) {
+      header.monitor.warning(fmt::format("'{}' is a link, and is read with '{}', not with '{}'",
+                                         header.path.native(), file->native(),
+                                         by_target->native()));
+    }
+    if (!file) file = by_target;
   }
-  throw Error("it needs the file '{:.200}', which is missing; keep the two together", name);
+  if (!file)
+    throw Error("it needs the file '{:.200}', which is missing; keep the two together", name);
+  return header.files.emplace_back(*file);
 }
 
 }  // namespace voxmill::internal::io

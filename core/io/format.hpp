@@ -13,6 +13,8 @@ struct Input {
   std::filesystem::path path;
   const ReadOptions& options;
   Monitor& monitor;
+  // A reader adds each further file that it will read.
+  std::vector<std::filesystem::path>& files;
   bool is_folder = false;
   // A file's first bytes, after undoing gzip or bzip2.
   std::string start{};

@@ -7,10 +7,13 @@
 #include <string_view>
 #include <vector>
 
+#include <memory>
 #include "base/monitor.hpp"
 #include "data/volume.hpp"
 
 namespace voxmill::internal::io {
+
+inline constexpr Bytes ample_memory = mebibytes(Index{1} << 20);
 
 // What the user says about a file that is wrong or silent.
 struct ReadOptions {
@@ -31,10 +34,20 @@ struct ReadOptions {
   Index level = 0;
   // Stack slices as they come, though some are missing or they are unevenly spaced.
   bool allow_gaps = false;
+  // For the reader's own buffers, beyond those of one thread.
+  Bytes memory = ample_memory;
 };
+
+class Commit;
+class Spared;
 
 struct WriteOptions {
   bool overwrite = false;
+  std::shared_ptr<const Spared> spared{};
+  // With one, what is written gets its name only when that is published.
+  std::shared_ptr<Commit> commit{};
+  // For the writer's own buffers.
+  Bytes memory = ample_memory;
 };
 
 // The whole volume, in its stored type, or as float32 where the file has a slope or an intercept.

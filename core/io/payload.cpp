@@ -4,7 +4,10 @@
 #include <stdexcept>
 
 #include "base/parallel.hpp"
+#include "base/text.hpp"
 #include "io/calibration.hpp"
+#include "io/commit/commit.hpp"
+#include "io/names.hpp"
 #include "io/output_file.hpp"
 
 namespace voxmill::internal::io {
@@ -120,14 +123,20 @@ std::unique_ptr<VolumeReader> open_payload(FileHeader header, Payload payload, c
 
 // The whole name is kept, so that a.mhd, a.nhdr and a.raw never share a file.
 std::filesystem::path data_file_for(const std::filesystem::path& header) {
-  return header.native() + ".raw";
+  const auto beside = [](std::filesystem::path path) {
+    const std::string name = path.filename();
+    // What a header could not hold, or readers would take for a pattern or a list.
+    const bool is_awkward = name.find_first_of("\r\n%\\") != std::string::npos ||
+                            trim(name) != name || name.starts_with("LIST");
+    return path.replace_filename((is_awkward ? abridged(name, 0) : with_room(name, 4)) + ".raw");
+  };
+  // Readers look beside a link first.
+  return is_taken(beside(header)) || !std::filesystem::is_symlink(header)
+             ? beside(header)
+             : beside(real_place(header));
 }
 
 void check_detached_name(const std::filesystem::path& header, const WriteOptions& options) {
-  const std::string name = header.filename();
-  if (name.find_first_of("\r\n%") != std::string::npos) {
-    throw Error("a header cannot refer to a name with a line break or a % in it; choose another");
-  }
   check_file_name(header, options);
   check_writable(data_file_for(header), options);
 }
@@ -146,7 +155,7 @@ PayloadWriter::PayloadWriter(const Output& output, std::string_view header, std:
     gzip_->append(header_bytes);
     return;
   }
-  file_.reserve(start_ + payload_size(output.geometry.shape, dtype_));
+  file_.descriptor().reserve(start_ + payload_size(output.geometry.shape, dtype_));
   if (placement == Placement::detached) {
     detached_header_ = std::make_unique<OutputFile>(output.path, output.options);
   }
@@ -185,9 +194,8 @@ void PayloadWriter::write(const ConstBlock& source) {
 
 void PayloadWriter::finish() {
   if (gzip_) gzip_->finish();
-  if (detached_header_) detached_header_->descriptor().flush();
-  file_.publish();
-  if (detached_header_) detached_header_->publish();
+  file_.finish();
+  if (detached_header_) detached_header_->finish();
 }
 
 }  // namespace voxmill::internal::io

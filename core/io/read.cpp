@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "base/parallel.hpp"
+#include "base/thread_limit.hpp"
 #include "io/byte_source.hpp"
 #include "io/calibration.hpp"
 #include "io/format.hpp"
@@ -65,7 +66,9 @@ Geometry relabelled(const Geometry& old, const AxisSources& sources) {
   return geometry;
 }
 
-FileHeader corrected(FileHeader header, const AxisSources& sources, const ReadOptions& options) {
+FileHeader corrected(FileHeader header, const AxisSources& sources, const Input& input) {
+  const ReadOptions& options = input.options;
+  header.files = input.files;
   Geometry& geometry = header.geometry;
   geometry = relabelled(geometry, sources);
   if (!options.axes.empty()) header.axes = options.axes;
@@ -86,10 +89,11 @@ class CorrectedReader : public VolumeReader {
  public:
   CorrectedReader(std::unique_ptr<VolumeReader> stored, const AxisSources& sources,
                   const Input& input)
-      : VolumeReader(corrected(stored->header(), sources, input.options)),
+      : VolumeReader(corrected(stored->header(), sources, input)),
         stored_(std::move(stored)),
         sources_(sources),
-        path_(input.path) {}
+        path_(input.path),
+        memory_(input.options.memory) {}
 
   void read(const Block& target) override {
     if (target.dtype != header().dtype() ||
@@ -103,13 +107,15 @@ class CorrectedReader : public VolumeReader {
       as_stored.region.size[sources_[axis]] = target.region.size[axis];
       as_stored.strides[sources_[axis]] = target.strides[axis];
     }
-    naming_errors("read", path_, [&] { stored_->read(as_stored); });
+    with_threads_for(memory_, buffers_for(header().chunk_size()),
+                     [&] { naming_errors("read", path_, [&] { stored_->read(as_stored); }); });
   }
 
  private:
   std::unique_ptr<VolumeReader> stored_;
   AxisSources sources_;
   fs::path path_;
+  Bytes memory_;
 };
 
 const InputFormat& format_of(const Input& input) {
@@ -169,7 +175,8 @@ std::unique_ptr<VolumeReader> open_volume(const fs::path& path, const ReadOption
   }
   std::unique_ptr<VolumeReader> reader;
   naming_errors("read", path, [&] {
-    Input input{path, options, monitor, fs::is_directory(path)};
+    std::vector<fs::path> files{path};
+    Input input{path, options, monitor, files, fs::is_directory(path)};
     if (!input.is_folder && !options.raw_dtype) input.start = first_bytes(path);
     auto stored = format_of(input).open(input);
     const AxisSources sources = axis_sources(stored->header(), options);
@@ -188,7 +195,9 @@ void for_each_piece(const Shape& shape, DType dtype, const Traversal& traversal,
   const Index per_core = 4 * std::clamp(chunk, mebibytes(1).count() / element, Index{1} << 32);
   const Index voxels = std::clamp(per_core * thread_count(), mebibytes(32).count() / element,
                                   mebibytes(512).count() / element);
-  const Grid pieces = pieces_of(Region::whole(shape), traversal, voxels);
+  const bool is_large = shape.count() > mebibytes(4).count() / element;
+  const Index most = is_large ? available_host_memory().count() / 8 / element : voxels;
+  const Grid pieces = pieces_of(Region::whole(shape), traversal, std::min(voxels, most));
   const Index count = pieces.count();
   for (Index piece = 0; piece < count; ++piece) {
     monitor.throw_if_cancelled();
@@ -209,15 +218,18 @@ void stream_volume(VolumeReader& reader, Monitor& monitor,
                  });
 }
 
-Volume read_volume(const fs::path& path, const ReadOptions& options, Monitor& monitor) {
-  const auto reader = open_volume(path, options, monitor);
-  const FileHeader& header = reader->header();
+Volume read_whole(VolumeReader& reader, Monitor& monitor) {
+  const FileHeader& header = reader.header();
   std::unique_ptr<Volume> volume;
-  naming_errors("read", path,
+  naming_errors("read", header.files.at(0),
                 [&] { volume = std::make_unique<Volume>(header.geometry, header.dtype()); });
   for_each_piece(volume->shape(), header.dtype(), header.traversal, "reading", monitor,
-                 [&](const Region& piece) { reader->read(block_of(*volume).crop(piece)); });
+                 [&](const Region& piece) { reader.read(block_of(*volume).crop(piece)); });
   return std::move(*volume);
+}
+
+Volume read_volume(const fs::path& path, const ReadOptions& options, Monitor& monitor) {
+  return read_whole(*open_volume(path, options, monitor), monitor);
 }
 
 }  // namespace voxmill::internal::io

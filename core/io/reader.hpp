@@ -21,9 +21,14 @@ struct FileHeader {
   Traversal traversal{};
   Index levels = 1;
   Index series = 1;
+  // What was opened, and then the other files and folders that it is read from.
+  std::vector<std::filesystem::path> files{};
 
   // The type that reading gives.
   DType dtype() const { return rescaled ? DType::float32 : stored; }
+  Bytes chunk_size() const {
+    return size_of(dtype()) * overlap({{}, traversal.chunk}, Region::whole(geometry.shape)).count();
+  }
 };
 
 // An open file. It serves one call at a time, and uses all cores within it. Beyond the caller's
@@ -52,11 +57,17 @@ class VolumeReader {
 std::unique_ptr<VolumeReader> open_volume(const std::filesystem::path& path,
                                           const ReadOptions& options, Monitor& monitor);
 
+// What a reader or a writer holds for each thread that it uses.
+inline Bytes buffers_for(Bytes chunk) { return std::max(chunk * 2, mebibytes(2)); }
+
 // Calls `work` for pieces of a volume, of some tens of megabytes each, with progress and
 // cancellation between them.
 void for_each_piece(const Shape& shape, DType dtype, const Traversal& traversal,
                     std::string_view stage, Monitor& monitor,
                     const std::function<void(const Region&)>& work);
+
+// All of it, as read_volume gives it.
+Volume read_whole(VolumeReader& reader, Monitor& monitor);
 
 // Hands every voxel to `visit` once, holding one piece in memory at a time.
 void stream_volume(VolumeReader& reader, Monitor& monitor,

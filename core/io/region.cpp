@@ -42,6 +42,21 @@ Region Grid::whole_cell(Index number) const {
   return cell;
 }
 
+bool suits_items(const Traversal& traversal, const Shape& shape) {
+  const Index5 sides = sides_of(shape);
+  Index together = 1;
+  Index run = 1;
+  for (const std::size_t axis : std::views::reverse(traversal.order)) {
+    // Skipping a few voxels costs as much as reading them.
+    const bool is_interleaved = run < 512 && run < shape.extent().count();
+    if (axis < axis_z)
+      together *= is_interleaved ? sides[axis] : std::min(traversal.chunk[axis], sides[axis]);
+    else
+      run *= sides[axis];
+  }
+  return !traversal.sequential && together <= 4;
+}
+
 Grid pieces_of(const Region& region, const Traversal& traversal, Index voxels) {
   Index5 piece{};
   for (const std::size_t axis : memory_order) {

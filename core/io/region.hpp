@@ -78,6 +78,9 @@ struct Traversal {
   bool sequential = false;
 };
 
+// Whether time points and channels can be taken one by one, with little that is handled in vain.
+bool suits_items(const Traversal& traversal, const Shape& shape);
+
 // Cuts a region into pieces of whole chunks: as large as `voxels` allows, and at least one chunk.
 Grid pieces_of(const Region& region, const Traversal& traversal, Index voxels);
 

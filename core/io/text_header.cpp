@@ -178,7 +178,7 @@ bool is_file_list(std::string_view field) {
          field.find('.') == std::string_view::npos;
 }
 
-SourcePointer open_data_files(const std::filesystem::path& header, std::string_view field,
+SourcePointer open_data_files(const Input& header, std::string_view field,
                               std::vector<std::string> listed, Index size, const DataOpener& open) {
   const auto pattern = parse_pattern(field);
   if (!is_file_list(field)) {
@@ -189,8 +189,13 @@ SourcePointer open_data_files(const std::filesystem::path& header, std::string_v
   if (files < 1 || files > most_data_files || size % files != 0) {
     throw Error("its header names {} data files, which does not go with its shape", files);
   }
-  const auto open_part = [=, share = size / files](Index number) {
-    const auto path = file_beside(header, pattern ? pattern->name(number) : listed[number]);
+  std::vector<std::filesystem::path> paths;
+  while (std::ssize(paths) < files) {
+    const Index number = std::ssize(paths);
+    paths.push_back(file_beside(header, pattern ? pattern->name(number) : listed[number]));
+  }
+  const auto open_part = [paths, open, share = size / files](Index number) {
+    const std::filesystem::path& path = paths[number];
     SourcePointer source;
     naming_errors("read", path, [&] {
       source = open(std::make_shared<InputFile>(path), share);

@@ -6,6 +6,7 @@
 
 #include "data/geometry.hpp"
 #include "io/byte_source.hpp"
+#include "io/format.hpp"
 
 // What NRRD and MetaImage share: lines of fields, then voxels in that file or in others.
 
@@ -64,7 +65,7 @@ std::string channel_name_lines(const Geometry& geometry, std::string_view separa
 // open(file, share) finds it there.
 using DataOpener = std::function<SourcePointer(const std::shared_ptr<InputFile>&, Index)>;
 bool is_file_list(std::string_view field);
-SourcePointer open_data_files(const std::filesystem::path& header, std::string_view field,
+SourcePointer open_data_files(const Input& header, std::string_view field,
                               std::vector<std::string> listed, Index size, const DataOpener& open);
 
 }  // namespace voxmill::internal::io

@@ -4,7 +4,10 @@
 #include <stdexcept>
 
 #include "base/text.hpp"
+#include "base/thread_limit.hpp"
 #include "io/calibration.hpp"
+#include "io/commit/commit.hpp"
+#include "io/commit/spared.hpp"
 #include "io/format.hpp"
 #include "io/formats/list.hpp"
 #include "io/output_file.hpp"
@@ -81,8 +84,11 @@ Geometry fit_geometry(const OutputFormat& format, Geometry geometry, const fs::p
 // Converts types for any format's writer, and names the file in its errors.
 class CheckedWriter : public VolumeWriter {
  public:
-  CheckedWriter(std::unique_ptr<VolumeWriter> stored, Output output, DType wanted)
-      : stored_(std::move(stored)), output_(std::move(output)), wanted_(wanted) {}
+  CheckedWriter(std::unique_ptr<VolumeWriter> stored, Output output, DType wanted, bool publishes)
+      : stored_(std::move(stored)),
+        output_(std::move(output)),
+        wanted_(wanted),
+        publishes_(publishes) {}
 
   Traversal traversal() const override { return stored_->traversal(); }
 
@@ -92,18 +98,28 @@ class CheckedWriter : public VolumeWriter {
     }
     if (source.region.count() == 0) return;
     const ConstBlock block = as(output_.dtype, as(wanted_, source, rounded_), widened_);
-    naming_errors("write", output_.path, [&] { stored_->write(block); });
+    call([&] { stored_->write(block); });
     written_ += source.region.count();
   }
 
   void finish() override {
     if (written_ != output_.geometry.shape.count()) throw std::logic_error("voxels left unwritten");
     output_.monitor.throw_if_cancelled();
-    naming_errors("write", output_.path, [&] { stored_->finish(); });
+    call([&] { stored_->finish(); });
+    if (publishes_) output_.options.commit->publish();
     warn_if_clipped(clipped_, wanted_, output_.monitor);
   }
 
  private:
+  void call(const std::function<void()>& work) const {
+    const Traversal walk = traversal();
+    // Gzip gathers several parts for each thread.
+    const Bytes chunk =
+        walk.sequential ? mebibytes(4) : size_of(output_.dtype) * shape_of(walk.chunk).count();
+    with_threads_for(output_.options.memory, buffers_for(chunk),
+                     [&] { naming_errors("write", output_.path, work); });
+  }
+
   ConstBlock as(DType dtype, const ConstBlock& source, Scratch& scratch) {
     if (source.dtype == dtype) return source;
     const Block block = scratch.block(dtype, source.region);
@@ -114,6 +130,7 @@ class CheckedWriter : public VolumeWriter {
   std::unique_ptr<VolumeWriter> stored_;
   Output output_;
   DType wanted_;
+  bool publishes_;
   Scratch rounded_;
   Scratch widened_;
   Index written_ = 0;
@@ -173,19 +190,21 @@ std::unique_ptr<VolumeWriter> create_volume(const fs::path& path, const Geometry
                                             Monitor& monitor) {
   check_output(path, options, geometry, dtype);
   const OutputFormat& format = format_for(path);
-  const Output output{path,
-                      matching_extension(path, format.extensions),
-                      fit_geometry(format, geometry, path, monitor),
-                      stored_type(format, dtype),
-                      options,
-                      monitor};
+  Output output{path,
+                matching_extension(path, format.extensions),
+                fit_geometry(format, geometry, path, monitor),
+                stored_type(format, dtype),
+                options,
+                monitor};
   if (output.dtype != dtype) {
     monitor.notice(fmt::format("{} has no {} type, so '{}' holds the same values as {}",
                                format.name, name_of(dtype), path.native(), name_of(output.dtype)));
   }
+  if (!options.commit) output.options.commit = std::make_shared<Commit>();
+  claim_output(path, output.options);
   std::unique_ptr<VolumeWriter> stored;
   naming_errors("write", path, [&] { stored = format.create(output); });
-  return std::make_unique<CheckedWriter>(std::move(stored), output, dtype);
+  return std::make_unique<CheckedWriter>(std::move(stored), output, dtype, !options.commit);
 }
 
 void write_volume(const fs::path& path, const Volume& volume, const WriteOptions& options,
@@ -205,7 +224,11 @@ void convert_volume(VolumeReader& reader, const fs::path& path, const Conversion
                     const WriteOptions& options, Monitor& monitor) {
   const FileHeader& header = reader.header();
   const DType dtype = conversion.dtype.value_or(header.dtype());
-  const auto writer = create_volume(path, header.geometry, dtype, options, monitor);
+  const auto spared = std::make_shared<Spared>(options.spared);
+  spared->add_input(header, path);
+  WriteOptions sparing = options;
+  sparing.spared = spared;
+  const auto writer = create_volume(path, header.geometry, dtype, sparing, monitor);
   const bool screened =
       !is_integer(header.dtype()) && (conversion.replace_nan || is_integer(dtype));
   Scratch scratch;

@@ -26,7 +26,8 @@ class VolumeWriter {
   virtual Traversal traversal() const = 0;
   // Every voxel is to be written once. A block of another type is rounded and saturated.
   virtual void write(const ConstBlock& source) = 0;
-  // Flushes the file, gives it its name, and warns if voxels were clipped.
+  // Flushes the file, gives it its name or hands it to the options' commit, and warns if voxels
+  // were clipped.
   virtual void finish() = 0;
 };
 

@@ -4,6 +4,23 @@
 #include "batch/outputs.hpp"
 
 namespace voxmill::internal::live {
+namespace {
+
+// The viewer's own Files also remember those of steps that are gone.
+std::shared_ptr<Spared> files_read_by(const Recipe& recipe) {
+  Files files(StoreRoom{});
+  Monitor silent;
+  Program program = program_of(recipe);
+  for (StepId step = 0; step < program.size(); ++step) {
+    try {
+      program.check(step, files, silent);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a file that has gone needs no sparing
+    }
+  }
+  return files.spared();
+}
+
+}  // namespace
 
 void save_result(const Lockstep::Context& context, const Recipe& recipe,
                  std::shared_ptr<Source> input, const SaveRequest& request,
@@ -21,12 +38,18 @@ void save_result(const Lockstep::Context& context, const Recipe& recipe,
   if (lend) lend(executor);
 
   Drain drain(room.most_in_memory);
-  Outputs outputs(*program, destinations_of(steps, request.path), request.dtype, context.monitor);
-  outputs.check_names(request.options);
-  outputs.compute(executor, request.options, room, drain);
+  Outputs outputs(*program, destinations_of(steps, request.path), request.dtype, request.options,
+                  context.monitor);
+  const auto spared = files_read_by(steps);
+  spared->add_input(request.input, request.path);
+  outputs.writing.spared = spared;
+  outputs.claim();
+  outputs.check_names();
+  outputs.compute(executor, room, drain);
   drain.wait();
   outputs.check_written();
-  outputs.publish(request.options);
+  outputs.finish();
+  outputs.writing.commit->publish();
 }
 
 }  // namespace voxmill::internal::live

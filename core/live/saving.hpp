@@ -10,6 +10,8 @@ struct SaveRequest {
   std::filesystem::path path;
   std::optional<DType> dtype;
   WriteOptions options;
+  // Of the file that is open.
+  FileHeader input{};
 };
 
 // Writes what a recipe, which may be empty, makes of `input`. `lend` can first give the executor

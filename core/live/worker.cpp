@@ -29,8 +29,8 @@ Steps steps_of(const Recipe& recipe) {
 }
 
 std::shared_ptr<Document> blank_document() {
-  return std::make_shared<Document>(
-      Document{{}, "", DType::float32, Volume({Shape::of({1, 1, 1})}, std::vector<float>{0})});
+  return std::make_shared<Document>(Document{
+      {}, {.stored = DType::float32}, Volume({Shape::of({1, 1, 1})}, std::vector<float>{0})});
 }
 
 bool same_input(const Request& a, const Request& b) {
@@ -417,10 +417,9 @@ void Worker::show_scene() {
 }
 
 void Worker::load_document(const fs::path& path, const ReadOptions& options) {
-  Monitor silent;
-  const FileHeader header = open_volume(path, options, silent)->header();
-  adopt_document(std::make_shared<Document>(
-      Document{path, header.format, header.stored, read_volume(path, options, *this)}));
+  const auto reader = open_volume(path, options, *this);
+  adopt_document(
+      std::make_shared<Document>(Document{path, reader->header(), read_whole(*reader, *this)}));
 }
 
 void Worker::adopt_document(std::shared_ptr<Document> document) {
@@ -445,8 +444,9 @@ Lockstep::Context Worker::saving_context() {
   return {device_, files_, *this, {.replace_nan = options_.replace_nan}};
 }
 
-void Worker::write_result(const Recipe& recipe, const SaveRequest& request) {
+void Worker::write_result(const Recipe& recipe, SaveRequest request) {
   const Document& document = *state_.document;
+  request.input = document.header;
   const bool shows_all = !input_stale_ && !state_.previewed && !document.reduced();
   const bool is_part = !shows_all || document.volume.shape().t > 1;
   VolumeArgument input(state_.document, &document.volume);

@@ -15,8 +15,7 @@ namespace voxmill::internal::live {
 // An open volume.
 struct Document {
   std::filesystem::path path;
-  std::string format;
-  DType stored;
+  FileHeader header;
   Volume volume;
   Point reduction{1, 1, 1};  // how many voxels of each axis are shown as one
 
@@ -133,7 +132,7 @@ class Worker final : private Monitor {
 
   void load_document(const std::filesystem::path& path, const ReadOptions& options);
   void adopt_document(std::shared_ptr<Document> document);
-  void write_result(const Recipe& recipe, const SaveRequest& request);
+  void write_result(const Recipe& recipe, SaveRequest request);
   Lockstep::Context saving_context();
   Bytes free_memory() const;
 

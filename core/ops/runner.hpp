@@ -71,6 +71,8 @@ class Runner {
   virtual std::optional<double> misfit() const { return std::nullopt; }
   // What the latest step has found, by name, for the runners that plot their own numbers.
   virtual Row plotted() { return {}; }
+  // The parameters that were left to it, as it set them for this item.
+  virtual Row chosen() const { return {}; }
 
   // Whether NaN or infinity in its input or result raises the device's alarm, which saves looking.
   virtual bool raises_alarm() const { return false; }

@@ -5,83 +5,6 @@
 #include "backend/cpu/host_view.hpp"
 
 namespace voxmill::internal::ops {
-namespace {
-
-class Exchanging final : public Runner {
- public:
-  Exchanging(Device& device, Device& host, const Tiles& tiles, Index stride, std::size_t fields,
-             std::unique_ptr<Runner> runner)
-      : Runner(divide_up(runner->step_limit(), stride)),
-        device_(device),
-        host_(host),
-        tiles_(tiles),
-        stride_(stride),
-        owner_(std::move(runner)),
-        runner_(dynamic_cast<ResumableRunner&>(*owner_)) {
-    while (inputs_.size() < fields) inputs_.push_back(device.allocate(tiles.window()));
-  }
-
-  Channels result() override {
-    Channels fields = runner_.result();
-    for (std::size_t i = 0; i < fields.size(); ++i) fields[i] = latest_.at(i);
-    return fields;
-  }
-  std::vector<Value> take_values() override { return runner_.take_values(); }
-
- private:
-  void begin(Monitor& monitor) override {
-    if (!inputs_.empty()) runner_.measure(host_, item().field(), monitor);
-  }
-
-  void advance(Monitor& monitor) override {
-    const bool last = steps_done() + 1 == step_limit();
-    const std::size_t kept = last ? runner_.result().size() : runner_.state().size();
-    while (next_.size() < kept) next_.push_back(host_.allocate(tiles_.volume));
-    for (Index number = 0; number < tiles_.count(); ++number) {
-      const Tile tile = tiles_[number];
-      resume(tile, monitor);
-      for (Index step = 0; step < stride_ && !runner_.finished(); ++step) {
-        monitor.throw_if_cancelled();
-        runner_.step(monitor);
-        device_.keep_pace();
-      }
-      const std::vector<Field> state = runner_.state();
-      for (std::size_t i = 0; i < kept; ++i)
-        download_box(device_, state[i].crop(tile.core_in_window()), next_[i], tile.core.corner);
-    }
-    std::swap(latest_, next_);
-  }
-
-  void resume(const Tile& tile, Monitor& monitor) {
-    const Point corner = tile.window.corner;
-    Item window = item();
-    window.core = tile.core_in_window();
-    window.targets.clear();
-    window.origin = corner;
-    for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      upload_window(device_, item().channels[i], corner, inputs_[i]);
-      window.channels[i] = inputs_[i];
-      window.corners[i] = corner;
-    }
-    runner_.resume(window, steps_done() * stride_, monitor);
-    if (steps_done() == 0) return;
-    const std::vector<Field> state = runner_.state();
-    for (std::size_t i = 0; i < state.size(); ++i)
-      upload_window(device_, latest_.at(i), corner, state[i]);
-  }
-
-  Device& device_;
-  Device& host_;
-  Tiles tiles_;
-  Index stride_;
-  std::unique_ptr<Runner> owner_;
-  ResumableRunner& runner_;
-  std::vector<Buffer> inputs_;
-  std::vector<Buffer> latest_;
-  std::vector<Buffer> next_;
-};
-
-}  // namespace
 
 std::vector<std::string> ResumableRunner::state_names() {
   std::vector<std::string> names(state().size());
@@ -146,11 +69,6 @@ void upload_window(Device& device, ConstField volume, Point corner, Field target
 
 void download_box(Device& device, ConstField source, Field volume, Point corner) {
   device.download(source, host_view<std::byte>(volume.crop({corner, source.extent})));
-}
-
-std::unique_ptr<Runner> exchanging(Device& device, Device& host, const Tiles& tiles, Index stride,
-                                   std::size_t fields, std::unique_ptr<Runner> resumable) {
-  return std::make_unique<Exchanging>(device, host, tiles, stride, fields, std::move(resumable));
 }
 
 }  // namespace voxmill::internal::ops

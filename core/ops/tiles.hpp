@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "backend/device.hpp"
+#include "base/team.hpp"
 #include "ops/runner.hpp"
 
 // Volumes that a device can hold only a part of.
@@ -25,6 +26,8 @@ struct Tiles {
   Extent core;
   Extent halo;
   bool wraps = false;
+  // If it is set, its members each take some of the tiles.
+  Team* team = nullptr;
 
   static Tiles whole(Extent volume) { return {volume, volume, {}}; }
   Extent counts() const;
@@ -62,6 +65,9 @@ class ResumableRunner : public Runner {
   // was not taken.
   virtual bool ready() const { return true; }
   virtual std::string failure() const { return ""; }
+  // What its tiles have added up for its tables, for the runners of a team to pool.
+  virtual std::vector<double> take_tallies() { return {}; }
+  virtual void add_tallies(std::span<const double> /*tallies*/) {}
 
   // After `start`: goes on from what the caller then writes into `state`.
   void skip_to(Index steps_done) { move_to(item(), steps_done); }

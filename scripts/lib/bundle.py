@@ -120,6 +120,9 @@ class Bundle:
                     "Before you pass this on, delete build/env and build again.",
                     file=sys.stderr,
                 )
+            # The runtime exception only adds to this text, which the packages leave out.
+            if "GPL-3" in package["license"]:
+                shutil.copy(Path(__file__).with_name("GPL-3.0.txt"), folder)
         (folder / "THIRD-PARTY.txt").write_text("\n".join(lines) + "\n")
 
 

@@ -64,6 +64,12 @@ ensure_environment() { # SPEC PREFIX
   echo "$wanted" >"$prefix/.installed"
 }
 
+ensure_build_environments() {
+  ensure_environment environment.yml build/env
+  local kind
+  for kind in openmpi mpich; do ensure_environment "core/batch/mpi/$kind.yml" "build/mpi/$kind"; done
+}
+
 # Builds what is stale, and prints nothing if nothing is. The lock lets several commands start at once.
 # It builds the preset that `preset` names.
 preset=release
@@ -71,7 +77,7 @@ build() { # TARGET...
   mkdir -p "$root/build"
   (
     ! command -v flock >/dev/null || flock 9
-    ensure_environment environment.yml build/env
+    ensure_build_environments
     cd "$root" || exit
     # Another environment's compilers and flags must not leak into this build.
     unset CC CXX CUDACXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS NVCC_PREPEND_FLAGS CONDA_PREFIX

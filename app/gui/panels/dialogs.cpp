@@ -271,7 +271,7 @@ std::string result_name(const Viewer& viewer) {
     const std::string_view extension = matching_extension(document.path, format->extensions);
     if (!extension.empty()) return name + std::string(extension);
   }
-  return name + (document.format.find("tiff") != std::string::npos ? ".tif" : ".nrrd");
+  return name + (document.header.format.find("tiff") != std::string::npos ? ".tif" : ".nrrd");
 }
 
 void prepare_file_choice(Viewer& viewer) {

@@ -251,10 +251,10 @@ void draw_info(Viewer& viewer) {
   }
   heading("File");
   wrapped(std::filesystem::absolute(document.path).string(), colour::text);
-  fact("Format", document.format);
+  fact("Format", document.header.format);
   const DType dtype = document.volume.dtype();
-  fact("Type",
-       fmt::format("{}{}", name_of(document.stored), dtype == document.stored ? "" : ", rescaled"));
+  fact("Type", fmt::format("{}{}", name_of(document.header.stored),
+                           dtype == document.header.stored ? "" : ", rescaled"));
   fact("In memory", to_string(document.volume.size()));
   draw_geometry(document.volume.geometry());
   if (!columns.empty()) draw_summary(columns[0]);

@@ -138,6 +138,7 @@ class Operation:
             raise UsageError('an array is on a GPU. Move it to the host, or leave out device="cpu"')
         if gpu is not None and name in ("auto", "cuda"):
             name = f"cuda:{gpu}"
+        _devices.check_usable(name)
         if self._open is None or self._open[0] != name:
             self._release()
             device = _devices.take(name)

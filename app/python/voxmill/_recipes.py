@@ -50,6 +50,18 @@ def run(
         return operation(source, **call)
 
 
+# From the report's way of writing a name that is not UTF-8 to Python's.
+_SURROGATES = {0xF0000 + byte: 0xDC00 + byte for byte in range(128, 256)}
+
+
+def _with_own_names(item: dict[str, Any]) -> dict[str, Any]:
+    for key in item.keys() & {"input", "output"}:
+        item[key] = item[key].translate(_SURROGATES)
+    if "saved" in item:
+        item["saved"] = [name.translate(_SURROGATES) for name in item["saved"]]
+    return item
+
+
 def _run_batch(
     recipe: PathLike, inputs: list[Any], output_dir: PathLike, keywords: dict[str, Any]
 ) -> dict[str, Any] | None:
@@ -61,7 +73,9 @@ def _run_batch(
         path = Path(folder, "report.json")
         flags = {**keywords, "output_dir": output_dir, "report": path}
         errors = run_program("run", flags, [recipe, *inputs])
-        report: dict[str, Any] | None = json.loads(path.read_bytes()) if path.exists() else None
+        report: dict[str, Any] | None = None
+        if path.exists():
+            report = json.loads(path.read_bytes(), object_hook=_with_own_names)
     if not errors:
         return report
     if report is None:

@@ -148,7 +148,7 @@ std::unique_ptr<VolumeReader> open(const Input& input) {
   const Index size = payload_size(geometry.shape, dtype);
   const SourcePointer source = header.data_at
                                    ? open_data(file, size)
-                                   : open_data_files(input.path, fields.required("ElementDataFile"),
+                                   : open_data_files(input, fields.required("ElementDataFile"),
                                                      header.listed_files, size, open_data);
   return open_payload({.format = "metaimage", .geometry = geometry, .stored = dtype},
                       {source, "tzyxc", big && binary ? std::endian::big : std::endian::little},

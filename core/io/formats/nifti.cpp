@@ -171,13 +171,14 @@ Geometry read_geometry(const Header& header, Index samples, const Input& input) 
 }
 
 // The other half of a .hdr and .img pair, either of which may be gzipped.
-fs::path partner(fs::path path, std::string_view extension) {
+fs::path partner(const Input& input, std::string_view extension) {
+  fs::path path = input.path;
   if (to_lower(path.extension().native()) == ".gz") path.replace_extension();
   const std::string name = path.filename().replace_extension(extension);
-  return file_beside(path, fs::exists(path.parent_path() / name) ||
-                                   !fs::exists(path.parent_path() / (name + ".gz"))
-                               ? name
-                               : name + ".gz");
+  return file_beside(input, fs::exists(path.parent_path() / name) ||
+                                    !fs::exists(path.parent_path() / (name + ".gz"))
+                                ? name
+                                : name + ".gz");
 }
 
 bool recognises(const Input& input) {
@@ -188,7 +189,7 @@ bool recognises(const Input& input) {
 std::unique_ptr<VolumeReader> open(const Input& input) {
   const bool is_image =
       !recognises(input) && !matching_extension(input.path, ".img .img.gz").empty();
-  const std::string start = is_image ? first_bytes(partner(input.path, ".hdr")) : input.start;
+  const std::string start = is_image ? first_bytes(partner(input, ".hdr")) : input.start;
   const auto header = Header::detect(start);
   if (!header) throw Error("it does not start as a NIfTI file does");
   header->record.text(0, header->at.size);
@@ -208,8 +209,7 @@ std::unique_ptr<VolumeReader> open(const Input& input) {
   if (attached && offset < header->at.size)
     throw Error("its header puts the data within the header");
   Payload payload{
-      skip_bytes(open_contents(attached || is_image ? input.path : partner(input.path, ".img")),
-                 offset),
+      skip_bytes(open_contents(attached || is_image ? input.path : partner(input, ".img")), offset),
       type->samples > 1 ? "tzyxc" : "ctzyx", header->record.order()};
   const auto scaling = [&](std::size_t i) -> double {
     const std::size_t at = header->at.scl_slope;

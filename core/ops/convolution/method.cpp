@@ -1,7 +1,10 @@
 #include "ops/convolution/method.hpp"
 
+#include <cmath>
 #include "backend/field_tools.hpp"
 #include "backend/marching_filter.hpp"
+#include "data/statistics.hpp"
+#include "ops/convolution/scaling.hpp"
 #include "ops/filters/windows.hpp"
 
 namespace voxmill::internal::ops {
@@ -18,14 +21,27 @@ class ByFft final : public Convolution {
             convolver_.make_kernel_spectrum(job.kernel.extent(), job.kernel.extent().centre().z)) {}
 
   void load(ConstStridedView kernel) override {
+    const Statistics weights = statistics_of(kernel);
+    exponent_ = safe_exponent(std::max(weights.max, -weights.min));
+    std::vector<double> scaled(exponent_ != 0 ? kernel.extent.count() : 0);
+    if (exponent_ != 0) {
+      const auto copy = StridedView::dense(reinterpret_cast<std::byte*>(scaled.data()),
+                                           DType::float64, kernel.extent);
+      copy_converting(kernel, copy);
+      for (double& weight : scaled) weight = std::ldexp(weight, exponent_);
+      kernel = copy;
+    }
     transform_kernel(device_, convolver_, kernel, kernel.extent.centre(), spectrum_);
   }
   void apply(ConstField source, Field target) override {
-    convolver_.convolve(source, spectrum_, Direction::forward, target);
+    const auto convolve = [this](ConstField in, Field out) {
+      convolver_.convolve(in, spectrum_, Direction::forward, out);
+    };
+    filter_at_safe_scale(device_, source, target, convolve, exponent_);
   }
   // An FFT spreads one NaN of its input over all of the result.
   bool raises_alarm() const override { return convolver_.raises_alarm(); }
-  Convolver* convolver() const override { return &convolver_; }
+  Convolver* convolver() const override { return exponent_ == 0 ? &convolver_ : nullptr; }
   void filter() override { convolver_.filter(spectrum_, Direction::forward, extent_); }
 
  private:
@@ -33,6 +49,7 @@ class ByFft final : public Convolution {
   Extent extent_;
   Convolver& convolver_;
   Spectrum spectrum_;
+  int exponent_ = 0;
 };
 
 class ByAxes final : public Convolution {

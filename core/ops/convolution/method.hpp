@@ -27,7 +27,8 @@ class Convolution {
   virtual void apply(ConstField source, Field target) = 0;
   // As Runner has it, once a kernel is loaded.
   virtual bool raises_alarm() const { return false; }
-  // Null unless it goes by FFT. Then `filter` is the middle of that convolver's chain.
+  // Null unless it goes by FFT, with a kernel that needs no scaling. Then `filter` is the middle of
+  // that convolver's chain.
   virtual Convolver* convolver() const { return nullptr; }
   virtual void filter() {}
 };

@@ -64,6 +64,10 @@ struct Observation {
   double sum = 0;
   float mean = 0;
   float peak = 0;
+
+  Row chosen(const Background& asked) const {
+    return asked.automatic ? Row{{"background", double{background}}} : Row();
+  }
 };
 
 // Finds the background if asked to, and says what it found and how much was clipped.

@@ -3,6 +3,7 @@
 
 #include "backend/field_tools.hpp"
 #include "backend/loops.hpp"
+#include "ops/convolution/scaling.hpp"
 #include "ops/deconvolution/stored_estimate.hpp"
 
 namespace voxmill::internal::ops {
@@ -29,22 +30,25 @@ class RichardsonLucy final : public Runner {
     if (problem.needs_rescaling()) spare_ = device.allocate_spillable(extent, row_alignment);
     if (!tiles) return;
     stored_ = std::make_unique<StoredEstimate>(device, *host, *tiles, blur_.layout());
+    own_ = stored_->team_tiles();
     observed_ = device.allocate(problem.image);
     ratio_ = device.allocate(problem.image);
     blur_.use_channel(0, estimate_);
   }
 
   Channels result() override {
+    if (std::exchange(is_scattered_, false)) gather();
     const Box image{blur_.layout().image_corner, tiles_.volume};
     const Field latest = (stored_ ? stored_->latest() : estimate_.field()).crop(image);
-    if (!problem_.needs_rescaling()) return {latest};
-    if (!stored_) seen_ = light_seen({{}, estimate_.extent()});
+    if (!problem_.needs_rescaling() && exponent_ == 0) return {latest};
+    if (!stored_ && problem_.needs_rescaling()) seen_ = light_seen({{}, estimate_.extent()});
     const Field scaled =
         item().targets.empty() || !finished()
             ? (stored_ ? stored_->spare() : spare_.field()).crop({{}, image.extent})
             : item().targets[0];
     generate(holder(), scaled,
              Rescale{latest, static_cast<float>(seen_ > 0 ? observation_.sum / seen_ : 1), 0});
+    if (exponent_ != 0) scale(holder(), scaled, scaled, -exponent_);
     return {scaled};
   }
 
@@ -53,22 +57,47 @@ class RichardsonLucy final : public Runner {
   // The I-divergence per count, of the point that the latest step set out from.
   std::optional<double> misfit() const override { return momentum_.misfit(); }
 
+  Row chosen() const override {
+    Row row = chosen_background_;
+    if (!problem_.iterations) row.emplace_back("iterations", steps_done());
+    return row;
+  }
+
  private:
   Device& holder() const { return stored_ ? stored_->host() : device_; }
+  // Whether tiles take turns on the device. A member of a team may have only one, which stays
+  // there.
+  bool travels() const { return stored_ && !own_.are_resident(); }
   // The point that a step sets out from.
   Buffer& departure() { return ahead_ ? ahead_ : estimate_; }
+
+  ConstField image() const { return exponent_ != 0 ? observed_.field() : item().field(); }
+
+  // The plan has no room for the two buffers that this can take, since it is so rarely needed.
+  void take_to_safe_scale() {
+    exponent_ = safe_exponent(observation_.peak);
+    if (exponent_ == 0) return;
+    observation_.sum = std::ldexp(observation_.sum, exponent_);
+    for (float* value : {&observation_.background, &observation_.mean, &observation_.peak})
+      *value = std::ldexp(*value, exponent_);
+    if (stored_) return;
+    if (!observed_) observed_ = device_.allocate(problem_.image);
+    if (!spare_) spare_ = device_.allocate(estimate_.extent());
+    scale(device_, item().field(), observed_, exponent_);
+  }
 
   void begin(Monitor& monitor) override {
     momentum_ = Momentum(problem_);
     observation_ = observe(holder(), item(), problem_.background, monitor);
+    chosen_background_ = observation_.chosen(problem_.background);
+    take_to_safe_scale();
     blur_.use_channel(item().first_channel, estimate_);
-    if (stored_) {
-      stored_->start(observation_.mean, problem_.is_accelerated());
-      return;
-    }
+    if (stored_) stored_->start(observation_.mean, problem_.is_accelerated() && travels());
+    if (travels()) return;
+    if (stored_ && own_.first() < own_.end()) bring_image(tiles_[own_.first()]);
     if (problem_.has_own_back_projector()) {
       generate(device_, estimate_.field(),
-               Signal{item().field(), blur_.layout().image_corner, observation_.background,
+               Signal{image(), blur_.layout().image_corner, observation_.background,
                       1e-3F * observation_.mean, 0});
     } else {
       fill(device_, estimate_, observation_.mean);
@@ -80,26 +109,53 @@ class RichardsonLucy final : public Runner {
   void advance(Monitor& monitor) override {
     Fit fit;
     seen_ = 0;
-    for (Index number = 0; number < tiles_.count(); ++number) {
+    for (Index number = own_.first(); number < own_.end(); ++number) {
       const Tile tile = tiles_[number];
-      if (stored_) bring(tile, monitor);
+      if (travels()) bring(tile, monitor);
       blur_.apply();
       take_ratio(tile, fit);
       blur_.adjoint();
       if (problem_.tv > 0) smooth(departure(), seam_in(tile));
       // The device has the back projection to work on while this waits.
-      if (number + 1 == tiles_.count()) record_fit(stored_ ? fit.sums : blur_.chain().sums());
+      if (number + 1 == own_.end()) record_fit(stored_ ? fit.sums : blur_.chain().sums());
       blur_.chain().relink(update_link(estimate_, departure(), blur_.coverage()));
-      if (stored_) put_back(tile);
+      if (stored_ && problem_.needs_rescaling()) seen_ += light_seen(stored_->own_part(tile));
+      if (travels()) stored_->keep(tile, estimate_);
     }
-    if (stored_) stored_->replace();
+    if (own_.first() == own_.end()) record_fit({});
+    if (stored_) pass_on_halos();
     if (momentum_.automatic()) announce_the_end(monitor);
+  }
+
+  void pass_on_halos() {
+    if (problem_.needs_rescaling()) own_.add_up({&seen_, 1});
+    is_scattered_ = own_.team() != nullptr;
+    if (travels()) {
+      stored_->replace();
+      own_.exchange_halos(holder(), std::array{stored_->latest()});
+    } else {
+      own_.exchange_halos(device_, std::array{departure().field()});
+      blur_.chain().load(departure());
+    }
+  }
+
+  void gather() {
+    if (!travels()) {
+      if (own_.first() < own_.end()) stored_->keep(tiles_[own_.first()], estimate_);
+      stored_->replace();
+    }
+    own_.gather(holder(), std::array{stored_->latest()});
+  }
+
+  void bring_image(const Tile& tile) {
+    upload_window(device_, item().field(), tile.window.corner, observed_);
+    if (exponent_ != 0) scale(device_, observed_, observed_, exponent_);
   }
 
   // The momentum depends on the fit of all tiles, so it is applied as a tile next comes in.
   void bring(const Tile& tile, const Monitor& monitor) {
     monitor.throw_if_cancelled();
-    upload_window(device_, item().field(), tile.window.corner, observed_);
+    bring_image(tile);
     stored_->recall(0, tile, estimate_);
     if (ahead_) {
       stored_->recall(1, tile, ahead_);
@@ -108,16 +164,11 @@ class RichardsonLucy final : public Runner {
     blur_.chain().load(departure());
   }
 
-  void put_back(const Tile& tile) {
-    if (problem_.needs_rescaling()) seen_ += light_seen(stored_->own_part(tile));
-    stored_->keep(tile, estimate_);
-  }
-
   // Turns the prediction into the image's ratio to it. A halo must not count in the fit, so only
   // a whole volume can have this fused with the transforms.
   void take_ratio(const Tile& tile, Fit& fit) {
     if (!stored_) {
-      blur_.chain().relink(ratio_link(item().field()));
+      blur_.chain().relink(ratio_link(image()));
       return;
     }
     const Box core = tile.core_in_window();
@@ -141,7 +192,8 @@ class RichardsonLucy final : public Runner {
     return seam;
   }
 
-  void record_fit(const LinkSums& sums) {
+  void record_fit(LinkSums sums) {
+    own_.add_up(sums.value);
     momentum_.record(observation_.sum > 0 ? sums.value[0] / observation_.sum : 0, sums.value[1],
                      blur_.noise());
   }
@@ -197,14 +249,21 @@ class RichardsonLucy final : public Runner {
   Momentum momentum_;
   Blur blur_;
   Tiles tiles_;
+  TeamTiles own_{Tiles::whole(tiles_.volume)};
+  // Other members have parts of the latest estimate.
+  bool is_scattered_ = false;
   Buffer estimate_;
   Buffer ahead_;
   Buffer spare_;
   Observation observation_;
+  Row chosen_background_;
+  // The image and the estimates are too large by this power of two.
+  int exponent_ = 0;
   double seen_ = 0;
+  // The image or a window of it, where the item's own will not do.
+  Buffer observed_;
   // Only in tiles.
   std::unique_ptr<StoredEstimate> stored_;
-  Buffer observed_;
   Buffer ratio_;
 };
 

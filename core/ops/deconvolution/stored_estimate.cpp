@@ -7,10 +7,22 @@ namespace voxmill::internal::ops {
 void StoredEstimate::start(float level, bool keeps_previous) {
   level_ = level;
   replacements_ = 0;
-  if (latest_) return;
-  next_ = host_.allocate(extent_);
-  if (keeps_previous) previous_ = host_.allocate(extent_);
-  latest_ = host_.allocate(extent_);
+  keeps_previous_ = keeps_previous;
+}
+
+Field StoredEstimate::spare() {
+  if (!next_) next_ = host_.allocate(extent_);
+  return next_;
+}
+
+TeamTiles StoredEstimate::team_tiles() const {
+  return {tiles_, extent_, [this](const Tile& tile) {
+            const Box own = own_part(tile);
+            Box window = tile.window;
+            for (int axis = 0; axis < 3; ++axis)
+              window.extent[axis] += extent_[axis] - tiles_.volume[axis];
+            return Tile{{window.corner + own.corner, own.extent}, window};
+          }};
 }
 
 void StoredEstimate::recall(Index age, const Tile& tile, Field target) const {
@@ -33,14 +45,15 @@ Box StoredEstimate::own_part(const Tile& tile) const {
   return own;
 }
 
-void StoredEstimate::keep(const Tile& tile, ConstField window) const {
+void StoredEstimate::keep(const Tile& tile, ConstField window) {
   const Box own = own_part(tile);
-  download_box(device_, window.crop(own), next_, tile.window.corner + own.corner);
+  download_box(device_, window.crop(own), spare(), tile.window.corner + own.corner);
 }
 
 void StoredEstimate::replace() {
+  spare();
   std::swap(latest_, next_);
-  if (previous_) std::swap(previous_, next_);
+  if (keeps_previous_) std::swap(previous_, next_);
   ++replacements_;
 }
 

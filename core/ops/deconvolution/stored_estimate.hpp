@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ops/deconvolution/blur.hpp"
-#include "ops/tiles.hpp"
+#include "ops/team_tiles.hpp"
 
 namespace voxmill::internal::ops {
 
@@ -18,7 +18,7 @@ class StoredEstimate {
   Device& host() const { return host_; }
   Field latest() const { return latest_; }
   // Free for any use between iterations.
-  Field spare() const { return next_; }
+  Field spare();
 
   // It is `level` everywhere until it is first replaced.
   void start(float level, bool keeps_previous);
@@ -26,7 +26,8 @@ class StoredEstimate {
   void recall(Index age, const Tile& tile, Field target) const;
   // Within the window's estimate: the core, and what lies beyond it outside the image.
   Box own_part(const Tile& tile) const;
-  void keep(const Tile& tile, ConstField window) const;
+  void keep(const Tile& tile, ConstField window);
+  TeamTiles team_tiles() const;
   // What was kept of all tiles becomes the latest.
   void replace();
 
@@ -38,6 +39,7 @@ class StoredEstimate {
   Extent extent_;
   float level_ = 0;
   Index replacements_ = 0;
+  bool keeps_previous_ = false;
   Buffer previous_;
   Buffer latest_;
   Buffer next_;

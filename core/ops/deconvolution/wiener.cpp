@@ -1,6 +1,7 @@
 #include "backend/field_tools.hpp"
 #include "backend/loops.hpp"
 #include "kernels/deconvolution.hpp"
+#include "ops/convolution/scaling.hpp"
 #include "ops/deconvolution/problem.hpp"
 #include "ops/operation.hpp"
 
@@ -31,6 +32,7 @@ class Wiener final : public Runner {
 
   Channels result() override { return {output_}; }
   bool raises_alarm() const override { return true; }
+  Row chosen() const override { return observation_.chosen(problem_.background); }
 
  private:
   void begin(Monitor& monitor) override {
@@ -49,7 +51,9 @@ class Wiener final : public Runner {
     const float mean = problem_.edges == Edges::zero ? 0 : observation_.mean;
     generate(device_, output_.field(),
              Signal{item().field(), {}, observation_.background, 0, -mean});
-    convolver_->convolve(output_, gain_, Direction::adjoint, output_);
+    filter_at_safe_scale(device_, output_, output_, [this](ConstField in, Field out) {
+      convolver_->convolve(in, gain_, Direction::adjoint, out);
+    });
     generate(device_, output_.field(), Rescale{output_, 1, mean});
   }
 

@@ -81,6 +81,13 @@ class DiffusionRunner final : public ResumableRunner {
     return {buffers_.latest()};
   }
   bool raises_alarm() const override { return true; }
+  Row chosen() const override {
+    Row row;
+    if (!settings_.dt) row.emplace_back("dt", double{dt_});
+    if (settings_.model == Model::perona_malik && !settings_.kappa)
+      row.emplace_back("kappa", kappa_);
+    return row;
+  }
 
   void measure(Device& holder, ConstField whole, Monitor& monitor) override {
     if (settings_.model == Model::perona_malik)

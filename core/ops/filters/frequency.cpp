@@ -4,6 +4,7 @@
 #include "backend/field_tools.hpp"
 #include "backend/loops.hpp"
 #include "kernels/fourier.hpp"
+#include "ops/convolution/scaling.hpp"
 #include "ops/single_step.hpp"
 
 namespace voxmill::internal::ops {
@@ -87,9 +88,11 @@ struct BandPass {
     const Watch watch = convolver->raises_alarm() ? Watch::raises_alarm : Watch::none;
     return single_step(
         device, extent,
-        [convolver = std::move(convolver), response = std::move(response)](ConstField in,
-                                                                           Field out) {
-          convolver->convolve(in, response, Direction::forward, out);
+        [&device, convolver = std::move(convolver), response = std::move(response)](ConstField in,
+                                                                                    Field out) {
+          filter_at_safe_scale(device, in, out, [&](ConstField source, Field target) {
+            convolver->convolve(source, response, Direction::forward, target);
+          });
         },
         watch);
   }

@@ -45,6 +45,8 @@ class TotalVariationRunner final : public ResumableRunner {
     return {estimates_.latest(), dual.x, dual.y, dual.z};
   }
 
+  Row chosen() const override { return given_weight_ ? Row() : Row{{"weight", weight_}}; }
+
   void measure(Device& holder, ConstField whole, Monitor& monitor) override {
     weight_ = given_weight_ ? *given_weight_ : estimate_weight(holder, whole, monitor);
   }

@@ -41,14 +41,33 @@ class PlotLog {
 
   void add(Index step, const std::vector<double>& values) {
     if (plan_.plots.empty()) return;
-    const auto [entry, is_new] = totals_.try_emplace(step, nodes_.size());
-    for (std::size_t i = 0; i < nodes_.size(); ++i) {
-      const Op op = plan_.tree[nodes_[i]].op;
-      const double own = values[nodes_[i]];
-      double& total = entry->second[i];
-      const double extreme = op == Op::least ? min_of(total, own) : max_of(total, own);
-      const double joined = op == Op::sum ? total + own : extreme;
-      total = is_new ? own : joined;
+    std::vector<double> tally{static_cast<double>(step)};
+    for (const NodeId id : nodes_) tally.push_back(values[id]);
+    add_tallies(tally);
+  }
+
+  // Each step's number, followed by its totals.
+  std::vector<double> take_tallies() {
+    std::vector<double> tallies;
+    for (const auto& [step, totals] : std::exchange(totals_, {})) {
+      tallies.push_back(static_cast<double>(step));
+      tallies.insert(tallies.end(), totals.begin(), totals.end());
+    }
+    return tallies;
+  }
+
+  void add_tallies(std::span<const double> tallies) {
+    for (; !tallies.empty(); tallies = tallies.subspan(1 + nodes_.size())) {
+      const auto [entry, is_new] =
+          totals_.try_emplace(static_cast<Index>(tallies[0]), nodes_.size());
+      for (std::size_t i = 0; i < nodes_.size(); ++i) {
+        const Op op = plan_.tree[nodes_[i]].op;
+        const double own = tallies[1 + i];
+        double& total = entry->second[i];
+        const double extreme = op == Op::least ? min_of(total, own) : max_of(total, own);
+        const double joined = op == Op::sum ? total + own : extreme;
+        total = is_new ? own : joined;
+      }
     }
   }
 
@@ -105,6 +124,8 @@ class EvolveRunner final : public ResumableRunner {
   std::string failure() const override { return failure_; }
 
   std::vector<Value> take_values() override { return {log_.take(machine_.setup())}; }
+  std::vector<double> take_tallies() override { return log_.take_tallies(); }
+  void add_tallies(std::span<const double> tallies) override { log_.add_tallies(tallies); }
   Row plotted() override {
     check();
     return log_.row_of(machine_.setup(), machine_.values(step_plan));

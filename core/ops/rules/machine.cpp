@@ -242,12 +242,13 @@ void RuleMachine::convolve(const expression::Stage& stage, bool is_linked) {
   Convolution& method = convolution(stage.index);
   const ConstField source = stored_[stage.reads[0]];
   Convolver* convolver = method.convolver();
-  if (convolver == nullptr) {
+  const auto loaded = std::exchange(loaded_, {});
+  const bool is_loaded = loaded.first == convolver && loaded.second == source.data;
+  if (convolver == nullptr || (!is_loaded && !is_linked)) {
     method.apply(source, written(stage.writes[0]));
     return;
   }
-  const auto loaded = std::exchange(loaded_, {});
-  if (loaded.first != convolver || loaded.second != source.data) convolver->load(source);
+  if (!is_loaded) convolver->load(source);
   method.filter();
   if (!is_linked) convolver->store(written(stage.writes[0]));
 }

@@ -5,6 +5,7 @@
 #include "backend/field_tools.hpp"
 #include "backend/loops.hpp"
 #include "kernels/rule_terms.hpp"
+#include "ops/convolution/scaling.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
@@ -37,7 +38,8 @@ Buffer gains_for(Device& device, Extent period, int spacing) {
 }  // namespace
 
 PoissonSolver::PoissonSolver(Convolvers& convolvers, Extent extent, Boundary boundary, int spacing)
-    : convolver_(convolvers.on(period_of(extent, boundary))),
+    : device_(convolvers.device()),
+      convolver_(convolvers.on(period_of(extent, boundary))),
       spectrum_(convolver_.make_spectrum()) {
   const Buffer gains = gains_for(convolvers.device(), convolver_.grid().size, spacing);
   generate(convolvers.device(), spectrum_.field(), InverseLaplacian{gains});
@@ -48,7 +50,9 @@ Bytes PoissonSolver::memory(Extent extent, Boundary boundary) {
 }
 
 void PoissonSolver::solve(ConstField source, Field target) {
-  convolver_.convolve(source, spectrum_, Direction::forward, target);
+  filter_at_safe_scale(device_, source, target, [this](ConstField in, Field out) {
+    convolver_.convolve(in, spectrum_, Direction::forward, out);
+  });
 }
 
 }  // namespace voxmill::internal::ops

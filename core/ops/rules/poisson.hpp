@@ -15,6 +15,7 @@ class PoissonSolver {
   void solve(ConstField source, Field target);
 
  private:
+  Device& device_;
   Convolver& convolver_;
   Spectrum spectrum_;
 };

@@ -45,6 +45,7 @@ std::vector<DicomFrame> read_frames(const Input& input) {
   const auto files =
       dicom_files(index ? fs::absolute(input.path).parent_path() : input.path, input.monitor);
   if (files.empty()) throw Error("the folder holds no Zarr array, TIFF slices or DICOM images");
+  input.files.insert(input.files.end(), files.begin(), files.end());
   std::vector<std::vector<DicomFrame>> by_file(files.size());
   parallel_for(std::ssize(files), 8, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) {

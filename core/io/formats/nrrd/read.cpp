@@ -159,9 +159,9 @@ std::unique_ptr<VolumeReader> open(const Input& input) {
   const bool ordered = size_of(find.dtype) > Bytes(1) && find.encoding != Encoding::decimal;
   const std::endian byte_order = ordered ? read_byte_order(fields) : std::endian::native;
   const Index size = payload_size(axes.geometry.shape, find.dtype);
-  const SourcePointer source = detached ? open_data_files(input.path, fields.text("data file"),
-                                                          header.listed_files, size, find)
-                                        : find(file, size);
+  const SourcePointer source =
+      detached ? open_data_files(input, fields.text("data file"), header.listed_files, size, find)
+               : find(file, size);
   return open_payload(
       {.format = "nrrd", .geometry = axes.geometry, .stored = find.dtype, .axes = axes.letters},
       {source, axes.letters, byte_order}, input);

@@ -84,7 +84,7 @@ class PageSources {
     }
     std::vector<TiffPage>& pages = others_[name];
     if (pages.empty()) {
-      const auto path = std::make_shared<const fs::path>(file_beside(input_.path, name));
+      const auto path = std::make_shared<const fs::path>(file_beside(input_, name));
       naming_errors("read", *path, [&] {
         TiffFile file(path);
         file.read_tags();
@@ -225,7 +225,7 @@ void apply_ome(const TiffTags& tags, const Input& input, TiffStack& stack) {
   Node root = parse(document, tags.description);
   const std::string own_uuid = text(root, "UUID");
   if (const std::string name = text(child(root, "BinaryOnly"), "MetadataFile"); !name.empty()) {
-    root = parse(document, read_companion(file_beside(input.path, name)));
+    root = parse(document, read_companion(file_beside(input, name)));
   }
   const std::vector<Node> images = children(root, "Image");
   if (images.empty())

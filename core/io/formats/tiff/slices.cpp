@@ -139,11 +139,12 @@ bool recognises(const Input& input) { return input.is_folder && !tiff_files(inpu
 
 std::unique_ptr<VolumeReader> open(const Input& input) {
   const std::vector<fs::path> files = tiff_files(input.path);
+  input.files.insert(input.files.end(), files.begin(), files.end());
   const ReadOptions as_they_are;
   std::vector<TiffStack> stacks;
   for (const fs::path& file : files) {
     naming_errors("read", file, [&] {
-      stacks.push_back(read_tiff_stack({file, as_they_are, input.monitor}));
+      stacks.push_back(read_tiff_stack({file, as_they_are, input.monitor, input.files}));
       stacks.back().check_pages();
     });
     std::set<fs::path> referred;

@@ -13,6 +13,16 @@ namespace voxmill::internal::io {
 // Null if the file is not there. Throws if it is not JSON.
 Json read_json(const std::filesystem::path& path);
 
+// A group or an array, of either version.
+struct ZarrNode {
+  explicit ZarrNode(std::filesystem::path path);
+
+  std::filesystem::path folder;
+  // Null for a group.
+  Json array;
+  Json attributes;
+};
+
 // How an array of either Zarr version lies in its folder.
 struct ZarrLayout {
   // A letter for each of the array's axes.

@@ -149,6 +149,17 @@ Json read_json(const std::filesystem::path& path) {
   return json;
 }
 
+ZarrNode::ZarrNode(std::filesystem::path path) : folder(std::move(path)) {
+  if (const Json metadata = read_json(folder / "zarr.json")) {
+    if (metadata["node_type"].text() == "array") array = metadata;
+    attributes = metadata["attributes"];
+  } else {
+    array = read_json(folder / ".zarray");
+    attributes = read_json(folder / ".zattrs");
+  }
+  if (attributes["ome"]) attributes = attributes["ome"];
+}
+
 ZarrLayout parse_zarr_layout(const Json& metadata, std::string_view axes) {
   ZarrLayout layout{std::string(axes), shape_of(read_sides(metadata, "shape", axes))};
   if (axes.empty()) reject("shape");

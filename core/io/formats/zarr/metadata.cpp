@@ -11,20 +11,6 @@ namespace {
 
 constexpr Index smallest_level_side = 64;
 
-// Near to a cube, and at most 64 slices deep, so that a slice is quick to show.
-Index5 chunk_for(const Shape& shape) {
-  const Index5 sides = sides_of(shape);
-  Index5 chunk{1, 1, 1, 1, 1};
-  for (int round = 0; round < 20; ++round) {
-    for (const std::size_t axis : {axis_x, axis_y, axis_z}) {
-      if (shape_of(chunk).count() * 2 > chunk_voxels || (axis == axis_z && chunk[axis] >= 64))
-        continue;
-      chunk[axis] = std::min(chunk[axis] * 2, sides[axis]);
-    }
-  }
-  return chunk;
-}
-
 template <class Values>
 JsonValue list_for(std::string_view axes, const Values& values) {
   JsonValue list = JsonValue::array();
@@ -130,13 +116,27 @@ std::string attributes_json(const Geometry& geometry, std::string_view axes,
   return json_text(attributes, 1);
 }
 
-std::string array_json(const Shape& shape, std::string_view axes, DType dtype) {
+Index5 chunk_for(const Shape& shape, DType dtype, Bytes memory) {
+  const Index chunk_voxels = std::clamp<Index>(memory / size_of(dtype) / 8, 1 << 14, 1 << 20);
+  const Index5 sides = sides_of(shape);
+  Index5 chunk{1, 1, 1, 1, 1};
+  for (int round = 0; round < 20; ++round) {
+    for (const std::size_t axis : {axis_x, axis_y, axis_z}) {
+      if (shape_of(chunk).count() * 2 > chunk_voxels || (axis == axis_z && chunk[axis] >= 64))
+        continue;
+      chunk[axis] = std::min(chunk[axis] * 2, sides[axis]);
+    }
+  }
+  return chunk;
+}
+
+std::string array_json(const Shape& shape, std::string_view axes, DType dtype, Bytes memory) {
   // As encode_chunk compresses.
   const JsonValue compressor{
       {"id", "blosc"}, {"cname", "zstd"}, {"clevel", 1}, {"shuffle", 1}, {"blocksize", 0}};
   return json_text({{"zarr_format", 2},
                     {"shape", list_for(axes, sides_of(shape))},
-                    {"chunks", list_for(axes, chunk_for(shape))},
+                    {"chunks", list_for(axes, chunk_for(shape, dtype, memory))},
                     {"dtype", numpy_code(dtype)},
                     {"compressor", compressor},
                     {"fill_value", 0},

@@ -14,8 +14,9 @@ std::unique_ptr<ZarrArray> open_parts(const std::filesystem::path& folder, const
                                       DType dtype);
 
 bool names_zarr(const std::filesystem::path& path);
-// Turns the complete parts into the OME-Zarr at `path`, on the same disk, without copying them.
+// Turns the complete parts into the OME-Zarr at `path`, on the same disk, without copying them. The
+// options must have a commit.
 void publish_parts(const std::filesystem::path& folder, const std::filesystem::path& path,
-                   Geometry geometry, DType dtype, const WriteOptions& options, Monitor& monitor);
+                   Geometry geometry, DType dtype, WriteOptions options, Monitor& monitor);
 
 }  // namespace voxmill::internal::io

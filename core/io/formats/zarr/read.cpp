@@ -11,27 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A group or an array, of either version.
-struct Node {
-  fs::path folder;
-  // Null for a group.
-  Json array;
-  Json attributes;
-
-  explicit Node(fs::path path) : folder(std::move(path)) {
-    if (const Json metadata = read_json(folder / "zarr.json")) {
-      if (metadata["node_type"].text() == "array") array = metadata;
-      attributes = metadata["attributes"];
-    } else {
-      array = read_json(folder / ".zarray");
-      attributes = read_json(folder / ".zattrs");
-    }
-    if (attributes["ome"]) attributes = attributes["ome"];
-  }
-};
-
 struct Image {
-  Node node;
+  ZarrNode node;
   // Null for a bare array.
   Json multiscale;
 };
@@ -49,7 +30,7 @@ std::vector<Image> find_images(const fs::path& root, const Monitor& monitor) {
     std::vector<fs::path> below;
     for (const fs::path& folder : level) {
       monitor.throw_if_cancelled();
-      const Node node(folder);
+      const ZarrNode node(folder);
       const auto multiscales = node.attributes["multiscales"].items();
       if (node.array) {
         images.push_back({node, {}});
@@ -181,11 +162,12 @@ std::unique_ptr<VolumeReader> open(const Input& input) {
   // A level that it lacks is reported by the caller.
   const Json& dataset =
       datasets[std::clamp<Index>(input.options.level, 0, std::ssize(datasets) - 1)];
-  const Node node = dataset
-                        ? Node(image.node.folder / fs::path(dataset["path"].text()).relative_path())
-                        : image.node;
+  const ZarrNode node =
+      dataset ? ZarrNode(image.node.folder / fs::path(dataset["path"].text()).relative_path())
+              : image.node;
   if (!node.array)
     throw Error("its array '{}' is missing. Copy or export it again", node.folder.native());
+  input.files.push_back(node.folder);
   Json names = image.multiscale["axes"];
   if (!names) names = node.array["dimension_names"];
   if (!names) names = node.attributes["_ARRAY_DIMENSIONS"];

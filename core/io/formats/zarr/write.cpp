@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include <set>
 #include "base/parallel.hpp"
 #include "data/statistics.hpp"
 #include "data/visit_dtype.hpp"
@@ -18,7 +19,28 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view markers = ".zgroup .zarray zarr.json";
+// Only one array, or one image with its levels, is replaced. Labels, tables and other images are
+// not.
+void check_contents(const fs::path& folder) {
+  std::set<fs::path> own{".zgroup", ".zarray", "zarr.json"};
+  if (std::ranges::none_of(own, [&](const fs::path& name) { return fs::exists(folder / name); }))
+    throw Error("what bears that name is not of this format, so it is kept; choose another name");
+  own.insert({".zattrs", ".zmetadata", ".DS_Store"});
+  const ZarrNode node(folder);
+  const std::vector<Json> images = node.attributes["multiscales"].items();
+  for (const Json& level : images.empty() ? images : images[0]["datasets"].items())
+    own.insert(level["path"].text());
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    const bool is_chunk = node.array && name.find_first_not_of("0123456789.c") == std::string::npos;
+    if (!is_chunk && !own.contains(name)) {
+      throw Error(
+          "it also holds '{}', which replacing it would destroy. Move that away, or choose another "
+          "name",
+          name);
+    }
+  }
+}
 
 Region enlarged(Region region, const Index5& ratio) {
   for (const std::size_t axis : memory_order) {
@@ -51,16 +73,16 @@ void average_row(const ConstBlock& source, const Index5& ratio, const Block& tar
 }
 
 std::unique_ptr<ZarrArray> array_at(const fs::path& folder, const Shape& shape,
-                                    std::string_view axes, DType dtype) {
+                                    std::string_view axes, DType dtype, Bytes memory) {
   return std::make_unique<ZarrArray>(
-      folder, parse_zarr_layout(Json::parse(array_json(shape, axes, dtype)), axes));
+      folder, parse_zarr_layout(Json::parse(array_json(shape, axes, dtype, memory)), axes));
 }
 
 class ZarrWriter : public VolumeWriter {
  public:
   explicit ZarrWriter(const Output& output)
       : output_(output),
-        folder_(output.path, output.options, markers),
+        folder_(output.path, output.options, check_contents),
         axes_(axes_in_use(axis_letters, output.geometry.shape)),
         levels_(pyramid_of(output.geometry)),
         ranges_(output.geometry.channel_names.size()),
@@ -94,7 +116,7 @@ class ZarrWriter : public VolumeWriter {
     for (std::size_t level = 1; level < levels_.size(); ++level) add_level(level);
     save(".zgroup", group_json());
     save(".zattrs", attributes_json(output_.geometry, axes_, levels_, ranges_));
-    folder_.publish();
+    folder_.finish();
   }
 
  private:
@@ -106,8 +128,8 @@ class ZarrWriter : public VolumeWriter {
   std::unique_ptr<ZarrArray> create_level(std::size_t level) const {
     const Shape& shape = levels_[level].shape;
     const fs::path name = fmt::to_string(level);
-    save(name / ".zarray", array_json(shape, axes_, output_.dtype));
-    return array_at(folder_.staging() / name, shape, axes_, output_.dtype);
+    save(name / ".zarray", array_json(shape, axes_, output_.dtype, output_.options.memory));
+    return array_at(folder_.staging() / name, shape, axes_, output_.dtype, output_.options.memory);
   }
 
   void note_range(const ConstBlock& source) {
@@ -126,8 +148,10 @@ class ZarrWriter : public VolumeWriter {
       ratio[axis] = levels_[level].factor[axis] / levels_[level - 1].factor[axis];
     const auto average =
         visit_dtype(output_.dtype, [](auto zero) { return &average_row<decltype(zero)>; });
-    const Grid pieces = pieces_of(Region::whole(levels_[level].shape), traversal(),
-                                  chunk_voxels * std::min(thread_count(), 16));
+    const Index voxels =
+        std::min(shape_of(traversal().chunk).count() * std::min(thread_count(), 16),
+                 output_.options.memory / size_of(output_.dtype) / 9);
+    const Grid pieces = pieces_of(Region::whole(levels_[level].shape), traversal(), voxels);
     Scratch fine;
     Scratch coarse;
     for (Index number = 0, count = pieces.count(); number < count; ++number) {
@@ -161,7 +185,7 @@ std::unique_ptr<VolumeWriter> create(const Output& output) {
 }
 
 void check_name(const fs::path& path, const WriteOptions& options) {
-  check_folder_name(path, options, markers);
+  check_folder_name(path, options, check_contents);
 }
 
 }  // namespace
@@ -180,12 +204,14 @@ bool names_zarr(const fs::path& path) {
 }
 
 std::unique_ptr<ZarrArray> open_parts(const fs::path& folder, const Shape& shape, DType dtype) {
-  return array_at(folder, shape, axes_in_use(axis_letters, shape), dtype);
+  return array_at(folder, shape, axes_in_use(axis_letters, shape), dtype, ample_memory);
 }
 
 void publish_parts(const fs::path& folder, const fs::path& path, Geometry geometry, DType dtype,
-                   const WriteOptions& options, Monitor& monitor) {
+                   WriteOptions options, Monitor& monitor) {
   drop_meaningless(geometry);
+  // Parts have the usual chunks, which every member and every rerun can agree on.
+  options.memory = ample_memory;
   naming_errors("write", path, [&] {
     ZarrWriter writer({path, "", geometry, dtype, options, monitor});
     writer.adopt(folder);
