@@ -145,6 +145,7 @@ bool FileJob::is_finished(const std::function<std::uint64_t()>& input_checksum) 
 bool FileJob::claim_unless_finished(const std::function<std::uint64_t()>& input_checksum) {
   try {
     outputs.claim();
+    if (record) claim_output(record_beside(paths.output()), outputs.writing);
   } catch (const Error&) {
     const std::exception_ptr failure = std::current_exception();
     if (is_finished(input_checksum)) return true;

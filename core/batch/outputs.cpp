@@ -63,7 +63,8 @@ Outputs::Outputs(const Program& program, std::vector<Destination> destinations,
 
 void Outputs::claim() const {
   for (const Destination& one : std::views::reverse(destinations_)) {
-    if (!one.path.empty()) claim_output(one.path, writing);
+    if (one.path.empty()) continue;
+    (kind_of(one) == ValueKind::volume ? claim_volume : claim_output)(one.path, writing);
   }
 }
 

@@ -63,6 +63,8 @@ struct OutputFormat {
   void (*check_shape)(const Shape&) = nullptr;
   // Throws if the name is taken. By default that is a check of one file.
   void (*check_name)(const std::filesystem::path&, const WriteOptions&) = nullptr;
+  // Where the voxels go, if that is another file.
+  std::filesystem::path (*data_file)(const std::filesystem::path&) = nullptr;
 };
 
 // The one of `extensions` that the name ends in, in any case, or "".

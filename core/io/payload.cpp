@@ -136,11 +136,6 @@ std::filesystem::path data_file_for(const std::filesystem::path& header) {
              : beside(real_place(header));
 }
 
-void check_detached_name(const std::filesystem::path& header, const WriteOptions& options) {
-  check_file_name(header, options);
-  check_writable(data_file_for(header), options);
-}
-
 PayloadWriter::PayloadWriter(const Output& output, std::string_view header, std::string_view axes,
                              Placement placement)
     : whole_(Region::whole(output.geometry.shape)),

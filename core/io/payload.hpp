@@ -29,7 +29,6 @@ std::unique_ptr<VolumeReader> open_payload(FileHeader header, Payload payload, c
 
 // The name of the file that holds the voxels of a detached header.
 std::filesystem::path data_file_for(const std::filesystem::path& header);
-void check_detached_name(const std::filesystem::path& header, const WriteOptions& options);
 
 class PayloadWriter : public VolumeWriter {
  public:

@@ -44,6 +44,7 @@ DType stored_type(const OutputFormat& format, DType dtype) {
 const OutputFormat& check_name(const fs::path& path, const WriteOptions& options) {
   const OutputFormat& format = format_for(path);
   (format.check_name ? format.check_name : check_file_name)(path, options);
+  if (format.data_file) check_writable(format.data_file(path), options);
   return format;
 }
 
@@ -177,6 +178,13 @@ void check_output(const fs::path& path, const WriteOptions& options, const Geome
   });
 }
 
+void claim_volume(const fs::path& path, const WriteOptions& options) {
+  const OutputFormat* format = nullptr;
+  naming_errors("write", path, [&] { format = &format_for(path); });
+  claim_output(path, options);
+  if (format->data_file) claim_output(format->data_file(path), options);
+}
+
 bool can_hold(const fs::path& path, DType dtype) {
   bool listed_as_missing = false;
   naming_errors("write", path, [&] {
@@ -201,7 +209,7 @@ std::unique_ptr<VolumeWriter> create_volume(const fs::path& path, const Geometry
                                format.name, name_of(dtype), path.native(), name_of(output.dtype)));
   }
   if (!options.commit) output.options.commit = std::make_shared<Commit>();
-  claim_output(path, output.options);
+  claim_volume(path, output.options);
   std::unique_ptr<VolumeWriter> stored;
   naming_errors("write", path, [&] { stored = format.create(output); });
   return std::make_unique<CheckedWriter>(std::move(stored), output, dtype, !options.commit);

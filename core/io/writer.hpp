@@ -37,6 +37,9 @@ std::unique_ptr<VolumeWriter> create_volume(const std::filesystem::path& path,
                                             const Geometry& geometry, DType dtype,
                                             const WriteOptions& options, Monitor& monitor);
 
+// Locks all of its names for the options' commit, ahead of the work.
+void claim_volume(const std::filesystem::path& path, const WriteOptions& options);
+
 // Like write_volume, from anyone's memory and to any type.
 void write_block(const std::filesystem::path& path, const ConstBlock& voxels,
                  const Geometry& geometry, DType dtype, const WriteOptions& options,

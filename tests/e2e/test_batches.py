@@ -1,13 +1,10 @@
-"""Records, resuming, reports, and teams of devices and ranks."""
+"""Batches: records, resuming and reports."""
 
 import json
-import os
 import random
 import resource
 import shutil
-import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -65,7 +62,7 @@ def test_info_shows_how_an_output_was_made(voxmill, folder, memory):
     assert record["files"][0]["checksum"] == checksum(np.load(folder / "kernel.npy"))
     assert "sigma = 1.5" in voxmill("info", "out/b.tif").stdout
 
-    voxmill("convert", "a.npy", "out/b.tif", "--overwrite")
+    shutil.copy(folder / "out/a.tif", folder / "out/b.tif")
     replaced = voxmill("info", "out/b.tif")
     assert "sigma" not in replaced.stdout
     assert "other voxels" in replaced.stderr
@@ -209,81 +206,3 @@ def test_the_example_recipes_run(voxmill, folder):
     for recipe in recipes:
         voxmill("run", recipe, "a.npy", "--output-dir", recipe.stem, "--spacing", "0.3,0.1,0.1um")
         assert np.isfinite(np.load(folder / recipe.stem / "a.npy")).all()
-
-
-def mpirun(ranks):
-    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    launcher = shutil.which("mpirun", path=path)
-    if not launcher:
-        pytest.skip("needs Open MPI")
-    flags = "--allow-run-as-root --oversubscribe --bind-to none --mca plm_rsh_agent sh"
-    return [launcher, *flags.split(), "--mca", "btl", "self,vader", "-n", str(ranks)]
-
-
-@pytest.fixture(params=["threads", "ranks"])
-def team(request, folder, device):
-    """Runs a call with three members."""
-
-    def run(*call, status=0):
-        if request.param == "threads":
-            words = ["voxmill", *call, "--device", ",".join([device] * 3)]
-        else:
-            words = [*mpirun(3), "voxmill", *call, "--device", device]
-        result = subprocess.run(words, cwd=folder, capture_output=True, text=True, timeout=120)
-        assert result.returncode == status, result.stderr
-
-    return run
-
-
-def test_a_team_shares_files_time_points_and_channels(voxmill, folder, team, device):
-    np.save(folder / "g.npy", np.random.default_rng(2).random((3, 2, 9, 30, 41), np.float32))
-    (folder / "b.npy").write_text("no volume")
-    call = (*RUN[:8], "g.npy", *RUN[8:])
-    team(*call, status=1)
-    assert outcomes(folder) == ["done", "failed", *["done"] * 5]
-    assert {item["rank"] for item in items(folder)} == {0, 1, 2}
-    voxmill("run", "r.toml", "f.npy", "g.npy", "--output-dir", "serial", "--device", device)
-    for path in (folder / "serial").iterdir():
-        assert (folder / "out" / path.name).read_bytes() == path.read_bytes()
-    assert not list(folder.glob("out/.*"))
-    team(*call, status=1)
-    assert outcomes(folder).count("skipped") == 6
-
-
-def test_a_team_splits_one_zarr_by_tiles(voxmill, folder, team, device):
-    np.save(folder / "big.npy", np.random.default_rng(2).integers(0, 99, (70, 270, 140), np.uint8))
-    voxmill("convert", "big.npy", "big.ome.zarr")
-    (folder / "r.toml").write_text(BLUR + 'boundary = "wrap"\n')
-    team("run", "r.toml", "big.ome.zarr", *RUN[8:], "--memory", "12MiB")
-    assert items(folder)[0]["tiles"] >= 6
-    voxmill("run", "r.toml", "big.npy", "--output-dir", "serial", "--device", device)
-    voxmill("convert", "out/big.ome.zarr", "team.npy")
-    np.testing.assert_allclose(
-        np.load(folder / "team.npy"), np.load(folder / "serial/big.npy"), rtol=1e-5
-    )
-    assert "record" in json.loads(voxmill("info", "out/big.ome.zarr", "--json").stdout)
-
-
-def test_a_rerun_takes_up_the_work_of_a_lost_rank(voxmill, folder):
-    np.save(folder / "g.npy", np.random.default_rng(2).random((12, 1, 20, 64, 64), np.float32))
-    (folder / "r.toml").write_text('version = 1\n[[step]]\nop = "tv-denoise"\niterations = 300\n')
-    call = ["run", "r.toml", "g.npy", "--device", "cpu", "--quiet", "--output-dir"]
-    # Each rank leaves its process id, so that the test can end one.
-    (folder / "rank.sh").write_text('echo $$ > rank$OMPI_COMM_WORLD_RANK; exec voxmill "$@"')
-    rank = ["bash", "rank.sh"]
-    notes = folder / "out/.g.npy.parts/notes"
-    with subprocess.Popen([*mpirun(2), *rank, *call, "out"], cwd=folder) as job:
-        while not (notes / "0").exists():
-            assert job.poll() is None
-            time.sleep(0.005)
-        os.kill(int((folder / "rank1").read_text()), signal.SIGKILL)
-    assert job.returncode != 0
-    assert not (folder / "out/g.npy").exists()
-    # With the first time point's chunks gone but its note kept, zeros show that it is not redone.
-    shutil.copytree(folder / "out", folder / "marked")
-    shutil.rmtree(folder / "marked/.g.npy.parts/0")
-    for name in ("out", "marked"):
-        subprocess.run([*mpirun(3), "voxmill", *call, name], cwd=folder, check=True, timeout=120)
-    assert not np.load(folder / "marked/g.npy")[0].any()
-    voxmill(*call, "serial")
-    assert (folder / "out/g.npy").read_bytes() == (folder / "serial/g.npy").read_bytes()

@@ -33,3 +33,8 @@ if(VOXMILL_PYTHON)
   voxmill_python_package(voxmill-python-extended voxmill_python-with-extra ${extended}/python/voxmill)
   add_dependencies(voxmill-extended voxmill-python-extended)
 endif()
+
+add_library(voxmill-faults MODULE faults.cpp)
+target_link_libraries(voxmill-faults PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(voxmill-faults PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_dependencies(voxmill-extended voxmill-faults)

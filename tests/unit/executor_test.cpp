@@ -149,8 +149,9 @@ TEST_P(Execution, WhatTwoOutputsShareIsComputedOnce) {
   Executor executor(device(), all, files, settings);
   executor.set_input(std::make_shared<Source>(volume_of({Grid({4, 5, 6}, 1)})));
   Drain drain(mebibytes(1));
-  Outputs(*all, destinations_of(recipe, folder / "out.npy"), {}, monitor)
-      .compute(executor, {}, {}, drain);
+  Outputs(*all, destinations_of(recipe, folder / "out.npy"), {}, {}, monitor)
+      .compute(executor, {}, drain);
+  drain.wait();
   EXPECT_EQ(steps, 3 + 1 + 1);
 }
 
@@ -188,10 +189,11 @@ TEST_P(Execution, FilesStreamThroughItsThreads) {
   Executor executor(device(), steps, by_parts, settings);
   executor.set_input(std::make_shared<Source>(open_volume(folder / "in.npy", {}, monitor)));
   Drain drain(settings.buffer_allowance());
-  Outputs outputs(*steps, destinations_of(recipe, folder / "out.npy"), {}, monitor);
-  outputs.compute(executor, {}, settings.room_in({}), drain);
+  Outputs outputs(*steps, destinations_of(recipe, folder / "out.npy"), {}, {}, monitor);
+  outputs.compute(executor, settings.room_in({}), drain);
   drain.wait();
-  outputs.publish({});
+  outputs.finish();
+  outputs.writing.commit->publish();
   EXPECT_GT(executor.job()->plan().at(0).tiles.count(), 2);
   EXPECT_LE(reference::relative_l2(grids_of(read_volume(folder / "out.npy", {}, monitor)), whole),
             1e-5);

@@ -206,6 +206,6 @@ constexpr Holds holds{.spacing = true,
 extern constexpr InputFormat metaimage_input{"MetaImage", ".mha .mhd", recognises, open};
 extern constexpr OutputFormat metaimage_output{"MetaImage", ".mha", holds, "float16", create};
 extern constexpr OutputFormat mhd_output{
-    "MetaImage", ".mhd", holds, "float16", create, nullptr, check_detached_name};
+    "MetaImage", ".mhd", holds, "float16", create, nullptr, nullptr, data_file_for};
 
 }  // namespace voxmill::internal::io

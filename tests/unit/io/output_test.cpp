@@ -35,14 +35,23 @@ TEST_P(EveryOutput, IsNotReplacedWithoutOverwrite) {
   EXPECT_TRUE(same_voxels(read(name), other));
 }
 
-TEST_P(EveryOutput, LosesARaceForItsName) {
+TEST_P(EveryOutput, HasOneWriterAtATime) {
   auto writer = create_volume(folder / name, volume.geometry(), volume.dtype(), {}, monitor);
   writer->write(block_of(volume));
   EXPECT_FALSE(std::filesystem::exists(folder / name));
-  const Volume winner = random_volume(volume.geometry(), DType::uint16, 2);
-  write(name, winner);
+  EXPECT_THAT(error_of([&] { write(name, volume); }), HasSubstr("another run is writing"));
+  writer->finish();
+  EXPECT_TRUE(same_voxels(read(name), volume));
+}
+
+TEST_P(EveryOutput, LosesARaceWithAnotherProgram) {
+  auto writer = create_volume(folder / name, volume.geometry(), volume.dtype(), {}, monitor);
+  writer->write(block_of(volume));
+  save(name, "theirs");
   EXPECT_THAT(error_of([&] { writer->finish(); }), HasSubstr("--overwrite"));
-  EXPECT_TRUE(same_voxels(read(name), winner));
+  writer.reset();
+  EXPECT_EQ(contents_of(folder / name), "theirs");
+  EXPECT_THAT(names_in_folder(), ElementsAre(name));
 }
 
 TEST_P(EveryOutput, LeavesNothingWhenCancelled) {

@@ -103,6 +103,6 @@ constexpr Holds holds{
 
 extern constexpr OutputFormat nrrd_output{"NRRD", ".nrrd", holds, "float16", create};
 extern constexpr OutputFormat nhdr_output{
-    "NRRD", ".nhdr", holds, "float16", create, nullptr, check_detached_name};
+    "NRRD", ".nhdr", holds, "float16", create, nullptr, nullptr, data_file_for};
 
 }  // namespace voxmill::internal::io
