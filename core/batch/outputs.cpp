@@ -116,6 +116,7 @@ void Outputs::create(std::size_t index, const Node& node, const StoreRoom& room,
 void Outputs::compute(Executor& executor, const StoreRoom& room, Drain& drain) {
   // A mistake in the last step should show before hours go into the first.
   executor.settle(destinations_.back().step, monitor_);
+  const std::vector<std::vector<StepId>> users = program_.users();
   for (std::size_t i = 0; i < destinations_.size(); ++i) {
     const auto& [step, output, path] = destinations_[i];
     if (kind_of(destinations_[i]) != ValueKind::volume) {
@@ -126,7 +127,7 @@ void Outputs::compute(Executor& executor, const StoreRoom& room, Drain& drain) {
     if (!sinks_[i] && !are_written_elsewhere) create(i, node, room, drain);
     const bool is_needed_later =
         i + 1 < destinations_.size() && (step == destinations_[i + 1].step ||
-                                         std::ranges::count(program_.dependents(step), true) > 0);
+                                         !users[step].empty());
     if (is_needed_later) executor.keep(step, monitor_);
     std::shared_ptr<Sink> sink = sinks_[i];
     if (!sink) sink = std::make_shared<Unwritten>(DType::float32);

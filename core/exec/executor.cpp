@@ -144,22 +144,20 @@ void Executor::keep_ahead_of(StepId step, Monitor& monitor) {
   const NodeId goal = Graph::node_of(step);
   const std::vector<NodeId> order = to_compute(nodes(), goal);
   const std::set<NodeId> own(order.begin(), order.end());
-  std::set<NodeId> wanted;
-  for (StepId user = 0; user < program().size(); ++user) {
-    const Node& node = nodes()[Graph::node_of(user)];
-    const bool is_own = own.contains(Graph::node_of(user));
-    for (const Program::Use& use : program().uses_of(user)) {
-      if (!use.link.step) continue;
-      const NodeId used = Graph::node_of(*use.link.step);
-      const bool meets_labels = is_wide(node.exact) && !nodes()[used].footprint.moves_values;
-      // A runner that records has to stay on the device from one time point to the next.
-      const bool records = node.footprint.records > 1 || nodes()[used].footprint.records > 1;
-      if (is_own ? meets_labels || records : !node.source && !node.results) wanted.insert(used);
-    }
-  }
+  if (users_.empty()) users_ = program().users();
+  std::vector<StepId> wanted;
   for (const NodeId id : order) {
-    if (id != goal && wanted.contains(id)) keep(id - 1, monitor);
+    const Footprint& used = nodes()[id].footprint;
+    const auto needs_it_kept = [&](StepId user) {
+      const Node& node = nodes()[Graph::node_of(user)];
+      if (!own.contains(Graph::node_of(user))) return !node.source && !node.results;
+      const bool meets_labels = is_wide(node.exact) && !used.moves_values;
+      // A runner that records has to stay on the device from one time point to the next.
+      return meets_labels || node.footprint.records > 1 || used.records > 1;
+    };
+    if (id != goal && std::ranges::any_of(users_[id - 1], needs_it_kept)) wanted.push_back(id - 1);
   }
+  for (const StepId ahead : wanted) keep(ahead, monitor);
 }
 
 // Reads the values on which a reach depends. Says whether there were any.

@@ -86,6 +86,7 @@ class Executor {
   std::optional<Bytes> own_limit_ = device_.ledger().limit;
   const Settings& settings_;
   Graph graph_;
+  std::vector<std::vector<StepId>> users_;
   Team* team_ = nullptr;
   StoreRoom room_;
   std::unique_ptr<Device> host_ = open_host_store(room_);

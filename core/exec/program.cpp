@@ -104,6 +104,16 @@ std::vector<StepId> Program::order(StepId goal, const std::function<bool(StepId)
   return sorted;
 }
 
+std::vector<std::vector<StepId>> Program::users() const {
+  std::vector<std::vector<StepId>> all(size());
+  for (StepId user = 0; user < size(); ++user) {
+    for (const Use& use : uses_of(user)) {
+      if (use.link.step) all[*use.link.step].push_back(user);
+    }
+  }
+  return all;
+}
+
 std::vector<bool> Program::dependents(std::optional<StepId> step) const {
   std::multimap<std::optional<StepId>, StepId> users;
   for (StepId user = 0; user < size(); ++user) {

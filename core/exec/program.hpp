@@ -56,6 +56,8 @@ class Program {
   // `goal` and all that it rests on, each after what it uses. The search stops at steps that are
   // `had`. Throws Cycle.
   std::vector<StepId> order(StepId goal, const std::function<bool(StepId)>& had = {}) const;
+  // For each step, those that use it themselves.
+  std::vector<std::vector<StepId>> users() const;
   // For each step, whether it rests on this one or, without one, on the program's input.
   std::vector<bool> dependents(std::optional<StepId> step) const;
   bool reads_input() const;

@@ -18,6 +18,7 @@ void throw_system_error() {
     throw Error("the disk is full ({}). Free some space, or write to another disk", cause);
   }
   if (code == ENOENT || code == ENAMETOOLONG) throw NoSuchFile("{}", cause);
+  if (code == EMFILE) throw Error("{}. Raise 'ulimit -n', or save fewer steps", cause);
   if (code == EFBIG) {
     throw Error("the file is too large for this disk or for this process's file size limit");
   }

@@ -42,11 +42,12 @@ TEST(Conversion, SavingRoundsAndSaturatesWithAWarning) {
   EXPECT_THAT(monitor.warnings, ElementsAre(HasSubstr("2 voxels")));
 }
 
-TEST(Conversion, TiesGoToEvenAndNanToZero) {
+TEST(Conversion, TiesGoToEvenAndNanIsRefused) {
   const auto [values, clipped] = convert<std::int8_t>(
-      std::vector{0.5F, 1.5F, -2.5F, NAN, INFINITY, -128.5F}, DType::float32, DType::int8);
-  EXPECT_THAT(values, ElementsAre(0, 2, -2, 0, 127, -128));
-  EXPECT_EQ(clipped, 2);
+      std::vector{0.5F, 1.5F, -2.5F, INFINITY, -128.5F}, DType::float32, DType::int8);
+  EXPECT_THAT(values, ElementsAre(0, 2, -2, 127, -128));
+  EXPECT_EQ(clipped, 1);
+  EXPECT_THROW(convert<std::int8_t>(std::vector{1.0F, NAN}, DType::float32, DType::int8), Error);
 }
 
 TEST(Conversion, WideIntegersStayExact) {
