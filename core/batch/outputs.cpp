@@ -126,8 +126,7 @@ void Outputs::compute(Executor& executor, const StoreRoom& room, Drain& drain) {
     const Node& node = executor.settle(step, monitor_);
     if (!sinks_[i] && !are_written_elsewhere) create(i, node, room, drain);
     const bool is_needed_later =
-        i + 1 < destinations_.size() && (step == destinations_[i + 1].step ||
-                                         !users[step].empty());
+        i + 1 < destinations_.size() && (step == destinations_[i + 1].step || !users[step].empty());
     if (is_needed_later) executor.keep(step, monitor_);
     std::shared_ptr<Sink> sink = sinks_[i];
     if (!sink) sink = std::make_shared<Unwritten>(DType::float32);

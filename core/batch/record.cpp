@@ -148,7 +148,11 @@ bool Record::same_method(const Record& wanted) const {
   Arguments own = flags;
   const std::string memory = wanted.flag("memory");
   if (!memory.empty() && (device.empty() || memory == memory_for_tiles())) own["memory"] = memory;
-  return to_utf8(recipe) == to_utf8(wanted.recipe) &&
+  // The first release garbled a name that is not UTF-8, so there the file's checksum alone decides.
+  const auto same_line = [&](std::string_view old, std::string_view line) {
+    return old == line || (device.empty() && text_as_bytes(line) != line);
+  };
+  return std::ranges::equal(split(recipe, '\n'), split(wanted.recipe, '\n'), same_line) &&
          json_text(json_of(own, false)) == json_text(json_of(wanted.flags, false)) &&
          std::ranges::equal(files, wanted.files, &Fingerprint::same_volume);
 }

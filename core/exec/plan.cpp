@@ -190,9 +190,11 @@ class Planner {
   // A CPU's filters and FFTs copy up to 256 whole lines for each thread. That counts where a volume
   // is thin. The first megabyte goes with the program itself.
   double line_scratch(const Stage& stage) const {
-    if (nodes_[stage.node].footprint.needs || nodes_[stage.node].footprint.reach == Extent())
-      return 0;
-    const Extent extent = stage.result;
+    const Footprint& step = nodes_[stage.node].footprint;
+    if (step.needs ? !step.copies_lines : step.reach == Extent()) return 0;
+    Extent extent = stage.result;
+    for (int axis = 0; axis < 3; ++axis)
+      extent[axis] = std::max(extent[axis], stage.window()[axis]);
     const Index width = std::min<Index>(round_up(extent.x, 64), 256);
     const auto of = [&](Index length, Index lines, Index tasks) {
       return 4 * real(length) * real(lines) * real(std::min(budget_.threads, tasks));

@@ -80,6 +80,8 @@ struct Footprint {
   // a part. Boxes of one extent need boxes of one extent, which may pass an input's edges.
   std::function<std::vector<Need>(const Part&)> needs;
   std::optional<Survey> survey;
+  // A CPU copies whole lines of it for each thread, as it does for any step with a reach.
+  bool copies_lines = false;
   // Empty, or for each channel whether it passes through untouched.
   std::vector<bool> passes_through;
   // What a runner takes beyond `memory` on each kind of device.

@@ -64,6 +64,9 @@ def check_bundle(prefix):
     licences = prefix / "share/licenses/voxmill"
     listed = re.findall(r"^(\S+) \S+: (.*)$", (licences / "THIRD-PARTY.txt").read_text(), re.M)
     assert {"libtiff", "dcmtk", "tbb", "imgui"} <= {name for name, _ in listed}
+    assert "Version 3, 29 June 2007" in (licences / "GPL-3.0.txt").read_text()
+    for kind in ("openmpi", "mpich"):
+        assert (prefix / f"lib/voxmill/mpi-{kind}.so").exists()
     for name, licence in listed:
         assert any((licences / name).iterdir()), name
         assert not re.search(r"\bA?GPL", licence) or "exception" in licence, name

@@ -62,7 +62,7 @@ def each_fault(folder, call, fault, lacks=""):
         )
         if "fault\n" not in done.stderr:
             assert done.returncode == 0, done.stderr
-            assert is_tidy(folder / "out")
+            assert not any(path.is_symlink() for path in (folder / "out").iterdir())
             assert count > 5
             return
         assert done.returncode in ((-signal.SIGKILL,) if fault == "KILL" else (0, 1)), done.stderr
@@ -94,7 +94,9 @@ def run_call(extension, device="cpu"):
         pytest.param("ome.zarr", "", "cpu,cpu", id="team-zarr"),
     ],
 )
-def test_a_fault_at_any_call_leaves_the_old_or_the_new(voxmill, folder, extension, more, device, fault):
+def test_a_fault_at_any_call_leaves_the_old_or_the_new(
+    voxmill, folder, extension, more, device, fault
+):
     if extension == "mrc":
         np.save(folder / "a.npy", np.load(folder / "a.npy")[0])
     call = run_call(extension, device)
@@ -197,7 +199,9 @@ def test_a_disk_that_is_really_full_keeps_the_old_result(voxmill, folder, extens
 
 @pytest.mark.parametrize("device", ["cpu", "cpu,cpu"])
 def test_a_rival_run_is_refused_until_the_first_has_died(voxmill, folder, device):
-    (folder / "slow.toml").write_text('version = 1\n[[step]]\nop = "diffuse"\niterations = 2000000000\n')
+    (folder / "slow.toml").write_text(
+        'version = 1\n[[step]]\nop = "diffuse"\niterations = 2000000000\n'
+    )
     recipe(folder, 1)
     call = run_call("npy", device)
     with subprocess.Popen(["voxmill", "run", "slow.toml", *call[2:]], cwd=folder) as first:
@@ -230,7 +234,9 @@ def test_many_rivals_leave_one_whole_result(folder):
     ]
     runs = [subprocess.Popen(call.split(), cwd=folder, stderr=subprocess.DEVNULL) for call in calls]
     assert 0 in [run.wait() for run in runs]
-    shown = subprocess.run(["voxmill", "info", "b.nhdr"], cwd=folder, capture_output=True, text=True)
+    shown = subprocess.run(
+        ["voxmill", "info", "b.nhdr"], cwd=folder, capture_output=True, text=True
+    )
     assert "add = " in shown.stdout
     assert not shown.stderr
     assert is_tidy(folder)

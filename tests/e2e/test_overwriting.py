@@ -120,7 +120,16 @@ def test_a_header_is_read_and_written_through_a_link(voxmill, folder, name):
 @pytest.mark.parametrize("extension", [".npy", ".mhd", ".nhdr", ".zarr"])
 @pytest.mark.parametrize(
     "stem",
-    ["n" * 250, "é" * 125, os.fsdecode(b"caf\xe9"), "a\nb %d 1 2 3", " 'q\" \\ ", "LIST", "-x", "@x"],
+    [
+        "n" * 250,
+        "é" * 125,
+        os.fsdecode(b"caf\xe9"),
+        "a\nb %d 1 2 3",
+        " 'q\" \\ ",
+        "LIST",
+        "-x",
+        "@x",
+    ],
     ids=["long", "long-accents", "latin-1", "pattern", "quotes", "list", "dash", "link"],
 )
 def test_any_name_is_made_skipped_and_replayed(voxmill, tmp_path, stem, extension, device):
@@ -147,6 +156,22 @@ def test_a_kernel_whose_name_is_not_utf8_is_replayed(voxmill, folder):
     voxmill("convolve", "in.npy", "sub/out.npy", "--kernel", kernel, "--record")
     voxmill("run", "sub/out.npy", "--output-dir", "again")
     assert (folder / "again/in.npy").read_bytes() == (folder / "sub/out.npy").read_bytes()
+
+
+def test_a_first_release_record_with_such_a_name_is_still_known(voxmill, folder):
+    place = folder / os.fsdecode(b"caf\xe9")
+    place.mkdir()
+    for name in ("k.npy", "r.toml"):
+        shutil.copy(folder / name, place)
+    call = ("run", place / "r.toml", "in.npy", "--output-dir", "out")
+    voxmill(*call)
+    path = folder / "out/in.npy.voxmill.json"
+    record = json.loads(path.read_text())
+    del record["device"], record["chosen"]
+    record["recipe"] = record["recipe"].replace("\U000f00e9/", r"\u00E9\u002F")
+    assert "u00E9" in record["recipe"]
+    path.write_text(json.dumps(record))
+    assert "1 finished already" in voxmill(*call).stderr
 
 
 def test_a_name_that_the_format_makes_too_long_is_foretold(voxmill, folder):

@@ -29,11 +29,16 @@ def record_of(path):
         ("diffuse --model perona-malik", {"dt", "kappa"}),
     ],
 )
-def test_what_was_chosen_gives_the_same_result_when_it_is_pinned(voxmill, folder, call, names, device):
+def test_what_was_chosen_gives_the_same_result_when_it_is_pinned(
+    voxmill, folder, call, names, device
+):
     words = [*call.split(), "--device", device]
     voxmill(*words, "in.npy", "out.npy", "--record")
     chosen = record_of(folder / "out.npy")["chosen"]
-    assert [(one["step"], one["op"], one["channel"]) for one in chosen] == [(1, words[0], 0), (1, words[0], 1)]
+    assert [(one["step"], one["op"], one["channel"]) for one in chosen] == [
+        (1, words[0], 0),
+        (1, words[0], 1),
+    ]
     for one in chosen:
         assert one.keys() - {"step", "op", "time_point", "channel"} == names
         pinned = [word for word in words if word not in ("--background", "auto")]
@@ -41,13 +46,19 @@ def test_what_was_chosen_gives_the_same_result_when_it_is_pinned(voxmill, folder
         voxmill(*pinned, "in.npy", "pinned.npy", "--overwrite", "--record")
         assert record_of(folder / "pinned.npy")["chosen"] == []
         got, want = (np.load(folder / name)[one["channel"]] for name in ("pinned.npy", "out.npy"))
-        np.testing.assert_allclose(got, want, rtol=0, atol=0 if device == "cpu" else 1e-4 * want.max())
+        np.testing.assert_allclose(
+            got, want, rtol=0, atol=0 if device == "cpu" else 1e-4 * want.max()
+        )
     assert all(name in voxmill("info", "out.npy").stdout for name in names)
 
 
-@pytest.mark.parametrize("flags", ["--device cpu,cpu", "--device cpu,cpu,cpu,cpu", "--device cpu --memory 300KiB"])
+@pytest.mark.parametrize(
+    "flags", ["--device cpu,cpu", "--device cpu,cpu,cpu,cpu", "--device cpu --memory 300KiB"]
+)
 def test_teams_and_tiles_record_the_same_choices(voxmill, folder, flags):
-    (folder / "r.toml").write_text('version = 1\n[[step]]\nop = "gaussian"\n[[step]]\nop = "tv-denoise"\n')
+    (folder / "r.toml").write_text(
+        'version = 1\n[[step]]\nop = "gaussian"\n[[step]]\nop = "tv-denoise"\n'
+    )
     voxmill("run", "r.toml", "in.npy", "--output-dir", "one", "--device", "cpu")
     voxmill("run", "r.toml", "in.npy", "--output-dir", "other", *flags.split())
     one, other = (record_of(folder / name / "in.npy")["chosen"] for name in ("one", "other"))
@@ -79,7 +90,17 @@ def test_a_record_needs_a_file_to_stand_beside(voxmill, folder):
 def test_independent_tiles_are_known_by_their_memory(voxmill, folder):
     (folder / "r.toml").write_text('version = 1\n[[step]]\nop = "diffuse"\niterations = 300\n')
     np.save(folder / "in.npy", np.indices((40, 96, 96), "f4").sum(0) ** 2)
-    call = ["run", "r.toml", "in.npy", "--output-dir", "out", "--tiling", "independent", "--device", "cpu"]
+    call = [
+        "run",
+        "r.toml",
+        "in.npy",
+        "--output-dir",
+        "out",
+        "--tiling",
+        "independent",
+        "--device",
+        "cpu",
+    ]
     assert "approximates" in voxmill(*call, "--memory", "4MiB").stderr
     assert record_of(folder / "out/in.npy")["chosen"][0]["memory"] == 4 << 20
     assert "1 finished already" in voxmill(*call, "--memory", "4096KiB").stderr

@@ -173,14 +173,17 @@ def test_a_failure_in_one_members_tile_ends_that_file_for_all(folder, team):
 def test_ranks_that_disagree_do_nothing(folder, kind, other, hint):
     (folder / "other.toml").write_text(BLUR.replace("1.5", "2"))
     calls = f"-n 1 voxmill run r.toml a.npy --output-dir out : -n 1 voxmill {other}"
-    done = subprocess.run([*mpiexec(kind), *calls.split()], cwd=folder, capture_output=True, text=True, timeout=60)
+    done = subprocess.run(
+        [*mpiexec(kind), *calls.split()], cwd=folder, capture_output=True, text=True, timeout=60
+    )
     assert done.returncode == 1
     assert hint in done.stderr
     assert not (folder / "out").exists()
 
 
 @pytest.mark.parametrize(
-    ("mounts", "hint"), [("b.npy a.npy", "the same file as 'a.npy'"), ("elsewhere out", "the same folder")]
+    ("mounts", "hint"),
+    [("b.npy a.npy", "the same file as 'a.npy'"), ("elsewhere out", "the same folder")],
 )
 def test_ranks_that_see_other_files_do_nothing(folder, mounts, hint):
     if subprocess.run(["unshare", "-m", "true"]).returncode != 0:
@@ -190,7 +193,11 @@ def test_ranks_that_see_other_files_do_nothing(folder, mounts, hint):
     call = "voxmill run r.toml a.npy --output-dir out"
     other = ["unshare", "-m", "sh", "-c", f"mount --bind {mounts} && exec {call}"]
     done = subprocess.run(
-        [*mpirun(1), *call.split(), ":", "-n", "1", *other], cwd=folder, capture_output=True, text=True, timeout=60
+        [*mpirun(1), *call.split(), ":", "-n", "1", *other],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        timeout=60,
     )
     assert done.returncode == 1
     assert hint in done.stderr

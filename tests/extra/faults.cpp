@@ -2,7 +2,8 @@
 //
 //   FAULT_KILL_AT=N   kills the process just before the Nth
 //   FAULT_FAIL_AT=N   fails the Nth with an I/O error
-//   FAULT_LACKS=...   of renameat2, symlink, link, tmpfile and locks, those that the disk is to lack
+//   FAULT_LACKS=...   of renameat2, symlink, link, tmpfile and locks, those that the disk is to
+//   lack
 //
 // Where a fault is made, it says so on standard error.
 
@@ -20,7 +21,8 @@ std::atomic<long> calls = 0;
 
 // The C library's own headers would declare these with other types.
 long call_next(const char* name, long a, long b = 0, long c = 0, long d = 0, long e = 0) {
-  return reinterpret_cast<long (*)(long, long, long, long, long)>(dlsym(RTLD_NEXT, name))(a, b, c, d, e);
+  return reinterpret_cast<long (*)(long, long, long, long, long)>(dlsym(RTLD_NEXT, name))(a, b, c,
+                                                                                          d, e);
 }
 
 bool is_at(const char* variable, long count) {
@@ -31,7 +33,8 @@ bool is_at(const char* variable, long count) {
 bool lacks(const char* feature) {
   const char* list = std::getenv("FAULT_LACKS");
   const char* found = list != nullptr ? std::strstr(list, feature) : nullptr;
-  while (found != nullptr && found != list && found[-1] != ' ') found = std::strstr(found + 1, feature);
+  while (found != nullptr && found != list && found[-1] != ' ')
+    found = std::strstr(found + 1, feature);
   if (found != nullptr) errno = EOPNOTSUPP;
   return found != nullptr;
 }
@@ -53,11 +56,11 @@ bool opening_fails(long flags) {
 
 }  // namespace
 
-#define INTERCEPT(name, is_refused)                                                    \
-  extern "C" [[gnu::visibility("default")]] long intercept_##name(long, long, long, long, long) \
-      __asm__(#name);                                                                  \
-  long intercept_##name(long a, long b, long c, long d, long e) {                       \
-    return (is_refused) ? -1 : call_next(#name, a, b, c, d, e);                        \
+#define INTERCEPT(name, is_refused)                                                       \
+  extern "C" [[gnu::visibility("default")]] long intercept_##name(long, long, long, long, \
+                                                                  long) __asm__(#name);   \
+  long intercept_##name(long a, long b, long c, long d, long e) {                         \
+    return (is_refused) ? -1 : call_next(#name, a, b, c, d, e);                           \
   }
 
 INTERCEPT(open, opening_fails(b))

@@ -16,7 +16,9 @@ volume = numpy.random.default_rng(0).random((64, 128, 128), "f4")
 
 
 def run(script):
-    done = subprocess.run([sys.executable, "-c", START + script], capture_output=True, text=True, timeout=60)
+    done = subprocess.run(
+        [sys.executable, "-c", START + script], capture_output=True, text=True, timeout=60
+    )
     assert done.returncode == 0, done.stderr
     assert not done.stderr
     return done.stdout

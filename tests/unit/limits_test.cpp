@@ -31,7 +31,8 @@ TEST_F(Cgroups, OfTheFirstVersionLimitAtAnyLevel) {
   put("sys/fs/cgroup/memory/other/memory.limit_in_bytes", "1\n");
   EXPECT_EQ(left(), 10'000);
   put("sys/fs/cgroup/memory/slurm/job/memory.limit_in_bytes", "5000\n");
-  put("sys/fs/cgroup/memory/slurm/job/memory.stat", "total_cache 3000\ntotal_rss_huge 7\ntotal_rss 900\ntotal_shmem 100\n");
+  put("sys/fs/cgroup/memory/slurm/job/memory.stat",
+      "total_cache 3000\ntotal_rss_huge 7\ntotal_rss 900\ntotal_shmem 100\n");
   EXPECT_EQ(left(), 4000);
 }
 

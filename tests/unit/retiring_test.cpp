@@ -96,8 +96,10 @@ class Retiring : public ::testing::Test {
 
 TEST_F(Retiring, ADeadDeviceLeavesItsFilesToTheOthers) {
   const std::vector<std::string> ends = run(3, 2);
-  EXPECT_THAT(ends, ::testing::ElementsAre(HasSubstr("timed out"), HasSubstr("timed out"), "", "", "", "", ""));
-  EXPECT_THAT(heard.take(), ::testing::Contains(::testing::Pair(HasSubstr("takes no more files"), true)));
+  EXPECT_THAT(ends, ::testing::ElementsAre(HasSubstr("timed out"), HasSubstr("timed out"), "", "",
+                                           "", "", ""));
+  EXPECT_THAT(heard.take(),
+              ::testing::Contains(::testing::Pair(HasSubstr("takes no more files"), true)));
 }
 
 TEST_F(Retiring, TheLastDeviceLeavesThemToARerun) {

@@ -55,14 +55,24 @@ typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule) {
   parallel_for(std::ssize(parts), 1, [&](Index begin, Index end) {
     int flawed = 0;
     run_vectorised([&] {
+      const Rule local = rule;
+      constexpr Index batch = 64;
+      decltype(rule(Point{})) values[batch];
       for (Index chunk = begin; chunk < end; ++chunk) {
         Result part{};
         const Index last_row = std::min((chunk + 1) * rows_per_chunk, extent.rows());
         for (Index row = chunk * rows_per_chunk; row < last_row; ++row) {
-          for (Point p{row / extent.y, row % extent.y, 0}; p.x < extent.x; ++p.x) {
-            const auto value = rule(p);
-            Rule::add(value, part);
-            if constexpr (raises_alarm<Rule>) flawed |= is_finite(value) ? 0 : 1;
+          const Index z = row / extent.y;
+          const Index y = row % extent.y;
+          // The values are worked out apart from adding them up, which cannot be vectorised.
+          for (Index start = 0; start < extent.x; start += batch) {
+            const Index count = std::min(batch, extent.x - start);
+            VOXMILL_INDEPENDENT
+            for (Index i = 0; i < count; ++i) {
+              values[i] = local(Point{z, y, start + i});
+              if constexpr (raises_alarm<Rule>) flawed |= is_finite(values[i]) ? 0 : 1;
+            }
+            for (Index i = 0; i < count; ++i) Rule::add(values[i], part);
           }
         }
         parts[chunk] = part;

@@ -205,7 +205,7 @@ constexpr Holds holds{.spacing = true,
 
 extern constexpr InputFormat metaimage_input{"MetaImage", ".mha .mhd", recognises, open};
 extern constexpr OutputFormat metaimage_output{"MetaImage", ".mha", holds, "float16", create};
-extern constexpr OutputFormat mhd_output{
-    "MetaImage", ".mhd", holds, "float16", create, nullptr, nullptr, data_file_for};
+extern constexpr OutputFormat mhd_output{"MetaImage", ".mhd",  holds,   "float16",
+                                         create,      nullptr, nullptr, data_file_for};
 
 }  // namespace voxmill::internal::io

@@ -189,6 +189,7 @@ Footprint Resampling::footprint(const Geometry& input) const {
             part.box = box_read(map, part.box, reach);
             return std::vector{Need{0, part}};
           },
+      .copies_lines = true,
       .gpu_scratch = float_volumes(input.shape.extent(), prefilter ? 1 : 0)};
 }
 

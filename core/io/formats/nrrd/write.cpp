@@ -102,7 +102,7 @@ constexpr Holds holds{
 }  // namespace
 
 extern constexpr OutputFormat nrrd_output{"NRRD", ".nrrd", holds, "float16", create};
-extern constexpr OutputFormat nhdr_output{
-    "NRRD", ".nhdr", holds, "float16", create, nullptr, nullptr, data_file_for};
+extern constexpr OutputFormat nhdr_output{"NRRD", ".nhdr", holds,   "float16",
+                                          create, nullptr, nullptr, data_file_for};
 
 }  // namespace voxmill::internal::io
