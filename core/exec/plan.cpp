@@ -318,6 +318,10 @@ class Planner {
 
   std::optional<Pass> spanning(NodeId id) const {
     if (!budget_.team || nodes_[id].access() != Access::exchanges) return std::nullopt;
+    // A GPU would lose its fused kernels, and wait for the host in every iteration.
+    if (budget_.device.kind == DeviceKind::cuda && nodes_[id].footprint.steps_alone == 1 &&
+        fits(uncut({&id, 1})))
+      return std::nullopt;
     Pass pass = exchanged(id, budget_.team);
     return fits(pass) && pass.tiles.count() > 1 ? std::optional(std::move(pass)) : std::nullopt;
   }

@@ -125,7 +125,9 @@ STEPS = {
 def assert_spans(voxmill, folder, step, run, device):
     np.save(folder / "g.npy", np.random.default_rng(2).poisson(300, (33, 70, 45)).astype("u2"))
     (folder / "r.toml").write_text(f"version = 1\n[[step]]\n{STEPS[step]}\n")
-    assert "ranks or devices" in run("run", "r.toml", "g.npy", "--output-dir", "out")
+    said = run("run", "r.toml", "g.npy", "--output-dir", "out")
+    # A GPU keeps a deconvolution that fits to itself.
+    assert "ranks or devices" in said or (device == "cuda" and "deconvolve" in STEPS[step])
     voxmill("run", "r.toml", "g.npy", "--output-dir", "whole", "--device", device)
     assert sorted(os.listdir(folder / "out")) == sorted(os.listdir(folder / "whole"))
     readers = {".npy": np.load, ".csv": lambda path: np.loadtxt(path, delimiter=",", skiprows=1)}
