@@ -25,6 +25,12 @@ Bytes left_by_files(Bytes memory, Nodes nodes) {
   return share_of(memory, 0.75) - std::clamp(excess, Bytes(), share_of(memory, 0.375));
 }
 
+bool holds_for_all(Team* team, bool own) {
+  if (team == nullptr) return own;
+  return std::ranges::all_of(team->gather(std::array{own ? 1.0 : 0.0}),
+                             [](const std::vector<double>& theirs) { return theirs[0] > 0; });
+}
+
 Extent chunk_of(const Sink* sink) {
   return sink ? shape_of(sink->traversal().chunk).extent() : Extent(1, 1, 1);
 }
@@ -206,6 +212,7 @@ Budget Executor::budget_for(const Purpose& purpose) {
 }
 
 void Executor::agree_on(const Plan& plan) const {
+  if (team_ == nullptr) return;
   std::string purpose = "how to cut the volume:";
   for (const Pass& pass : plan) {
     if (pass.tiles.team)
@@ -215,7 +222,6 @@ void Executor::agree_on(const Plan& plan) const {
 }
 
 void Executor::make_job(NodeId goal, const Purpose& purpose, bool prove, Monitor& monitor) {
-  if (team_ != nullptr) survey(goal, monitor);
   forget();
   Budget budget = budget_for(purpose);
   const auto made_room = [&] {
@@ -236,7 +242,7 @@ void Executor::make_job(NodeId goal, const Purpose& purpose, bool prove, Monitor
     const Bytes most = std::ranges::max(plan, {}, &Pass::memory).memory;
     const bool is_tight = most * 4 > budget.available;
     if ((is_tight || !is_resident(plan)) && made_room()) continue;
-    if (team_ != nullptr) agree_on(plan);
+    agree_on(plan);
     auto job =
         std::make_unique<TileJob>(device_, *host_, std::move(plan), purpose.words, settings_);
     device_.ledger().reset_peak();
@@ -246,9 +252,7 @@ void Executor::make_job(NodeId goal, const Purpose& purpose, bool prove, Monitor
       if (budget.usable * 20 < budget.available) throw;
       job.reset();
     }
-    const auto succeeded = [](const std::vector<double>& theirs) { return theirs[0] > 0; };
-    if (team_ ? std::ranges::all_of(team_->gather(std::array{job ? 1.0 : 0.0}), succeeded)
-              : job != nullptr) {
+    if (holds_for_all(team_, job != nullptr)) {
       job_ = std::move(job);
       return;
     }
@@ -266,6 +270,7 @@ const Plan& Executor::plan(StepId step, const Sink* sink, Monitor& monitor, bool
   if (!same_job || rebound_) {
     const Purpose purpose = purpose_of(goal, chunk, words);
     if (!same_job || purpose != purpose_) {
+      if (team_ != nullptr) survey(goal, monitor);
       make_job(goal, purpose, prove, monitor);
       purpose_ = purpose_of(goal, chunk, words);
     }
@@ -311,9 +316,9 @@ bool Executor::advance(Monitor& monitor) {
     forget();
     throw;
   }
-  collect_choices();
   Node& node = graph_[*running_];
   running_.reset();
+  collect_choices();
   if (node.reduces) {
     node.results = Results{job_->values()};
     used_values_ = true;

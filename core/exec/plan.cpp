@@ -287,8 +287,9 @@ class Planner {
     constexpr double meeting = 1e5;
     const Tiles& tiles = pass.tiles;
     const double window = voxels_in({tiles.window()});
-    const Index each = tiles.team ? divide_up(tiles.count(), tiles.team->all.size) : tiles.count();
-    const double exchange = tiles.team && each == 1
+    const Index each =
+        tiles.team != nullptr ? divide_up(tiles.count(), tiles.team->all.size) : tiles.count();
+    const double exchange = tiles.team != nullptr && each == 1
                                 ? to_a_member * (window - voxels_in({tiles.core})) + meeting
                                 : through_the_host * window * real(each);
     return real(divide_up(nodes_[pass.root()].footprint.steps_alone, pass.stride)) *
@@ -310,7 +311,7 @@ class Planner {
       if (team) tiles = split_among(tiles, team->all.size);
       Pass pass = pass_of({&id, 1}, tiles, stride);
       if (!team || !fits(pass)) pass = cut_to_fit({&id, 1}, tiles, stride);
-      const bool serves = fits(pass) && (!team || pass.tiles.count() > 1);
+      const bool serves = fits(pass) && (team == nullptr || pass.tiles.count() > 1);
       if (serves && (!best || cost_of(pass) < cost_of(*best))) best = pass;
       if (stride == 1) return best.value_or(pass);
     }

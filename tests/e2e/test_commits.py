@@ -49,7 +49,7 @@ def folder(tmp_path):
 
 
 def each_fault(folder, call, fault, lacks=""):
-    """Runs the call on a copy of `before` with a fault at each call in turn, and yields its status."""
+    """Runs the call on a copy of `before` with a fault at each call in turn. Yields its status."""
     shim = Path(shutil.which("voxmill")).resolve().parents[1] / "lib/voxmill-faults.so"
     if not shim.exists():
         pytest.skip("needs the target voxmill-faults")

@@ -106,7 +106,8 @@ def test_a_rerun_takes_up_the_work_of_a_lost_rank(voxmill, folder):
 STEPS = {
     "deconvolve": 'op = "deconvolve"\npsf = "kernel.npy"\niterations = 8\nbackground = "auto"',
     "wrap": 'op = "deconvolve"\npsf = "kernel.npy"\niterations = 5\nboundary = "wrap"\ntv = 0.002',
-    "zero": 'op = "deconvolve"\npsf = "kernel.npy"\niterations = 5\nboundary = "zero"\nmethod = "rl"',
+    "zero": 'op = "deconvolve"\npsf = "kernel.npy"\niterations = 5\nboundary = "zero"\n'
+    'method = "rl"',
     "automatic": 'op = "deconvolve"\npsf = "kernel.npy"',
     "heat": 'op = "diffuse"\niterations = 41',
     "perona-malik": 'op = "diffuse"\nmodel = "perona-malik"\niterations = 24\nrecord-every = 8',

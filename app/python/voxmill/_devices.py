@@ -16,7 +16,7 @@ class Device(NamedTuple):
 
 
 class _Process:
-    """Opening a GPU takes longer than most operations, so idle devices are kept. They hold no volume."""
+    """Opening a GPU is slow, so idle devices are kept. They hold no volume."""
 
     def __init__(self, parent: "_Process | None" = None) -> None:
         self.idle: dict[str, list[_core.Device]] = {}

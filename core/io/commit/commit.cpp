@@ -67,8 +67,9 @@ void Commit::drop_stale_record(const fs::path& output) {
 }
 
 void Commit::publish() {
-  for (std::size_t i = 0, count = claims_.size(); i < count; ++i) {
-    const Claim& claim = *claims_[i];
+  // Over a copy, since a stale record adds a claim.
+  for (const auto& [place, one] : std::map(by_place_)) {
+    const Claim& claim = *one;
     if (!claim.check) continue;
     naming_errors("write", claim.name, [&] {
       claim.check();
