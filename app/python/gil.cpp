@@ -47,7 +47,10 @@ void between(void (*before)(), const std::function<void()>& work, void (*after)(
 
 void without_gil(const std::function<void()>& work) { between(release, work, acquire); }
 
-void with_gil(const std::function<void()>& work) { between(acquire, work, release); }
+void with_gil(const std::function<void()>& work) {
+  // A callback has it already, and may start a loop that looks for signals.
+  released == nullptr ? work() : between(acquire, work, release);
+}
 
 void calling_python(const std::function<void()>& call) {
   try {

@@ -61,6 +61,16 @@ print("done")
         assert run(script) == "done\n"
 
 
+def test_a_callback_can_use_its_iterate_when_it_is_time_to_look_for_signals():
+    script = """
+def look(step):
+    time.sleep(0.06)
+    print(step.result().shape)
+voxmill.diffuse(volume, iterations=2, device="cpu", callback=look)
+"""
+    assert run(script) == "(64, 128, 128)\n" * 2
+
+
 def test_a_forked_child_computes_while_its_parent_does():
     script = """
 import warnings
