@@ -160,6 +160,7 @@ void Viewer::take_news() {
   presenter.update(*gallery);
   if (std::exchange(painter_error_, gallery->error) != gallery->error && !gallery->error.empty())
     say(Message::Level::error, "cannot draw: " + gallery->error);
+  if (any_step_failed()) look_for_lasting_failure();
   if (document() == nullptr) return;
 
   update_looks();
@@ -391,7 +392,23 @@ void Viewer::auto_contrast() {
   for (ChannelLook& look : looks_of(shown_source())) look.limits.reset();
 }
 
+void Viewer::look_for_lasting_failure() {
+  if (gpu_has_stopped) return;
+  const auto failure = device->lasting_failure();
+  if (!failure) return;
+  gpu_has_stopped = true;
+  const std::string text = fmt::format(
+      "the GPU has stopped ({}), so this window can compute and draw no more. Keep your steps "
+      "with Save recipe, then start Voxmill again. If it recurs, use --device cpu",
+      *failure);
+  toasts = {{{Message::Level::error, text}, INFINITY}};
+  window.redraw_until_settled();
+}
+
 void Viewer::say(Message::Level level, std::string text) {
+  if (level == Message::Level::error) look_for_lasting_failure();
+  // Its further failures would only bury that message.
+  if (gpu_has_stopped && text.find("the GPU failed") != std::string::npos) return;
   std::erase_if(toasts, [&](const Toast& toast) { return toast.message.text == text; });
   if (toasts.size() == 4) toasts.erase(toasts.begin());
   const double expires = level == Message::Level::notice ? ImGui::GetTime() + 5 : INFINITY;
@@ -432,6 +449,10 @@ const StepStatus* Viewer::status_of(int step) const {
 
 bool Viewer::any_step_failed() const {
   return std::ranges::count(snapshot->steps, StepStatus::State::failed, &StepStatus::state) > 0;
+}
+
+bool Viewer::has_recipe() const {
+  return !snapshot->recipe.empty() && (gpu_has_stopped || !any_step_failed());
 }
 
 bool Viewer::has_unsaved_work() const {

@@ -193,6 +193,8 @@ class Viewer {
   Looks& looks_of(Shown source);
   const StepStatus* status_of(int step) const;
   bool any_step_failed() const;
+  // One worth saving: its steps work, or it is no fault of theirs that they do not.
+  bool has_recipe() const;
   bool has_unsaved_work() const;
   std::string length_unit() const;
   std::string length_text(double length) const { return number(length) + " " + length_unit(); }
@@ -230,10 +232,12 @@ class Viewer {
   std::vector<Toast> toasts;
   std::vector<std::filesystem::path> recent_files;
   std::optional<std::filesystem::path> export_path;
+  bool gpu_has_stopped = false;
   bool quit = false;
 
  private:
   void take_news();
+  void look_for_lasting_failure();
   void adopt_document();
   void adopt_steps(const Steps& steps);
   void update_looks();

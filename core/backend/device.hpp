@@ -23,6 +23,8 @@ struct DeviceInfo {
   std::string name;
   std::string details;
   Bytes memory;
+  // A GPU that drives a display kills a launch after a few seconds.
+  bool has_watchdog = false;
 
   // What --device calls it: "cpu" or "cuda:0".
   std::string id() const {
@@ -51,8 +53,11 @@ enum class Patience {
 
 struct DeviceOptions {
   KernelChoice kernels = KernelChoice::automatic;
-  // Lowers the shared memory that a GPU block may use, to stand in for a smaller card.
+  // These stand in for a smaller card: the shared memory that a block may use, the instructions
+  // that a launch may take, and whether there are memory pools.
   std::optional<Bytes> shared_memory_limit;
+  std::optional<double> work_per_launch;
+  bool may_have_pools = true;
   Allocator allocator = Allocator::pitched;
   // Fills new buffers and their padding with NaN, so that reading either shows in the result.
   bool poison = false;
@@ -106,7 +111,10 @@ class Device {
 
   // Waits for all work, and throws if any of it failed.
   virtual void synchronize() = 0;
-  // Waits likewise, and says whether a kernel may have met NaN or infinity since the last call.
+  // After some errors, such as a watchdog's, every later call to a GPU fails. This says which one
+  // has happened, if any has. It does not wait, and any thread may ask.
+  virtual std::optional<std::string> lasting_failure() const { return std::nullopt; }
+  // Waits for all work, and says whether a kernel may have met NaN or infinity since the last call.
   virtual bool take_alarm() { return host_alarm_.exchange(false); }
   // For the CPU's kernels, on any of its threads.
   void raise_alarm_if(bool flawed) {

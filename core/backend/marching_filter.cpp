@@ -110,6 +110,9 @@ class OnGpu final : public MarchingFilter {
     const Extent window = sides_of(job.terms.at(0));
     const bool is_median = job.kind == Gathering::median;
     const bool is_slow = is_median && window.count() > largest_quick_median;
+    const Index taps =
+        job.kind >= Gathering::dense ? window.count() : window.z + window.y + window.x;
+    work_per_voxel_ = (is_median ? 12 : 2) * static_cast<double>(taps * std::ssize(job.terms));
     kernel_ = gpu.faster_kernel(job.kernel_source(), is_slow ? Patience::all : Patience::some);
     if (is_median) {
       is_turned_ = is_turned(window);
@@ -140,10 +143,13 @@ class OnGpu final : public MarchingFilter {
           stretch_for(extent.z, columns, tile_.z, Index{resident} * gpu_.multiprocessors()));
     }
     void* argument = &march_;
-    cuda::check(
-        cudaLaunchKernel(kernel, static_cast<unsigned>(columns * divide_up(extent.z, march_.steps)),
-                         threads_, &argument, 0, gpu_.stream()),
-        "starting a filter");
+    gpu_.launch_in_parts(
+        columns * divide_up(extent.z, march_.steps),
+        work_per_voxel_ * static_cast<double>(extent.count()), [&](unsigned first, unsigned count) {
+          march_.first_block = first;
+          cuda::check(cudaLaunchKernel(kernel, count, threads_, &argument, 0, gpu_.stream()),
+                      "starting a filter");
+        });
   }
 
  private:
@@ -152,6 +158,7 @@ class OnGpu final : public MarchingFilter {
   March march_;
   dim3 threads_;
   Extent tile_;  // of a block, with the depth of the window
+  double work_per_voxel_;
   bool is_turned_ = false;
 };
 #endif

@@ -77,7 +77,10 @@ void run_lines(cuda::CudaDevice& gpu, Gathering kind, int axis, cuda::LinePass p
   const cuda::Tiling tiling(pass.source.extent,
                             axis == 2 ? Extent(1, cuda::lines_per_block, cuda::line_stretch)
                                       : Extent(1, cuda::line_stretch, cuda::lines_per_block));
-  kernel<<<tiling.blocks, cuda::line_threads, 0, gpu.stream()>>>(tiling, pass);
+  const double work = 2.0 * pass.count * tiling.blocks * cuda::lines_per_block * cuda::line_stretch;
+  gpu.launch_in_parts(tiling.blocks, work, [&](unsigned first, unsigned count) {
+    kernel<<<count, cuda::line_threads, 0, gpu.stream()>>>(tiling.from(first), pass);
+  });
 }
 
 }  // namespace

@@ -197,15 +197,12 @@ class Member {
     if (team_.leads()) hand_to_drain(job);
   }
 
-  // After some errors, such as a watchdog's, every later call to that GPU fails.
   void check_device() {
-    try {
-      device_->synchronize();
-    } catch (const Error& error) {
-      is_retired_ = true;
-      monitor_.warning(fmt::format("{} has failed, and takes no more files: {}",
-                                   device_->info().id(), error.what()));
-    }
+    const auto failure = device_->lasting_failure();
+    if (!failure) return;
+    is_retired_ = true;
+    monitor_.warning(
+        fmt::format("{} has failed, and takes no more files: {}", device_->info().id(), *failure));
   }
 
   // Finds out who still works, and which files the others have left.

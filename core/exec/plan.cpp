@@ -241,6 +241,8 @@ class Planner {
     // The rest is for the small buffers that no footprint counts.
     const double room = 0.98 * real(budget_.usable.count()) - real(pass.memory.count()) + spillable;
     if (room < 0 || spillable > real(budget_.spill_room.count())) return std::nullopt;
+    // One launch may take all that has spilled over the bus and back, at as little as 6 GB/s.
+    if (budget_.device.has_watchdog && spillable - room > 4e9) return std::nullopt;
     pass.room_before_spilling = Bytes(static_cast<Index>(room));
     pass.memory = budget_.usable;
     return pass;

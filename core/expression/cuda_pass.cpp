@@ -1,19 +1,27 @@
+#include <cstring>
+
 #include "backend/cuda/cuda_device.hpp"
 #include "expression/cuda_source.hpp"
 
 namespace voxmill::internal::expression {
 namespace {
 
+// Most of a rule's nodes are one instruction, but a power or a random number is dozens.
+double work_of(const Pass& pass, Extent extent) {
+  return 10 * static_cast<double>(pass.code.size()) * static_cast<double>(extent.count());
+}
+
 class GpuPass final : public CompiledPass {
  public:
   struct Launch {
     Index blocks;
     dim3 threads;
+    double work;
     Bytes shared_memory{};
   };
 
   GpuPass(cuda::CudaDevice& device, const std::string& source, const Launch& launch)
-      : stream_(device.stream()), launch_(launch), kernel_(device.kernels().request(source)) {}
+      : device_(device), launch_(launch), kernel_(device.kernels().request(source)) {}
 
   Index parts() const override { return launch_.blocks; }
   bool ready() const override { return kernel_->ready(); }
@@ -25,14 +33,19 @@ class GpuPass final : public CompiledPass {
       pack(calls[i], packed_.at(i));
       arguments.at(i) = packed_[i].data();
     }
-    cuda::check(cudaLaunchKernel(kernel_->loaded(launch_.shared_memory),
-                                 static_cast<unsigned>(launch_.blocks), launch_.threads,
-                                 arguments.data(), launch_.shared_memory.as_size_t(), stream_),
-                "starting a rule");
+    device_.launch_in_parts(launch_.blocks, launch_.work, [&](unsigned first, unsigned count) {
+      // What is packed begins with its frame.
+      for (std::size_t i = 0; i < calls.size(); ++i)
+        std::memcpy(&packed_[i][offsetof(Frame, first_block)], &first, sizeof first);
+      cuda::check(
+          cudaLaunchKernel(kernel_->loaded(launch_.shared_memory), count, launch_.threads,
+                           arguments.data(), launch_.shared_memory.as_size_t(), device_.stream()),
+          "starting a rule");
+    });
   }
 
  private:
-  cudaStream_t stream_;
+  cuda::CudaDevice& device_;
   Launch launch_;
   std::shared_ptr<jit::Kernel> kernel_;
   std::array<std::vector<std::byte>, 2> packed_;
@@ -63,8 +76,9 @@ class LinkPass final : public CompiledPass {
 std::unique_ptr<CompiledPass> compile_for_gpu(Device& device, const Stage& stage, Extent extent) {
   const Walking walking(stage.pass, extent);
   const dim3 threads(walking.threads_across, Walking::threads / walking.threads_across);
-  return std::make_unique<GpuPass>(cuda::CudaDevice::from(device), kernel_source(stage, walking),
-                                   GpuPass::Launch{walking.blocks(extent), threads});
+  return std::make_unique<GpuPass>(
+      cuda::CudaDevice::from(device), kernel_source(stage, walking),
+      GpuPass::Launch{walking.blocks(extent), threads, work_of(stage.pass, extent)});
 }
 
 std::unique_ptr<CompiledPass> compile_double_step(Device& device, const Plan& plan, Extent extent) {
@@ -76,7 +90,7 @@ std::unique_ptr<CompiledPass> compile_double_step(Device& device, const Plan& pl
   return std::make_unique<GpuPass>(
       cuda::CudaDevice::from(device), kernel_source(plan, walking),
       GpuPass::Launch{DoubleWalking::blocks(extent), dim3(32, DoubleWalking::rows + 1),
-                      walking.shared_memory});
+                      2 * work_of(plan.stages[0].pass, extent), walking.shared_memory});
 }
 
 std::unique_ptr<CompiledPass> compile_as_link(const Stage& stage, Extent extent,

@@ -121,10 +121,7 @@ struct Ahead {
   float momentum;
 
   VOXMILL_SHARED float operator()(Point p) const {
-    const float after = latest[p];
-    const float push = momentum * (after - before[p]);
-    return larger(after, after + push) *
-           quick_quotient(after, larger(after, after - push) + 1e-37F);
+    return ahead_of(latest[p], before[p], momentum);
   }
 };
 

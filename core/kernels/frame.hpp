@@ -16,6 +16,8 @@ struct Frame {
   PerAxis<int> core_end;
   // A channel that is not finite lowers `failure` to this plus its number.
   int failure_base;
+  // Of this launch, where it is one of several.
+  unsigned first_block;
   int* failure;
   Index row_stride;
   Index plane_stride;

@@ -116,6 +116,14 @@ struct EdgeUpdateLink {
   }
 };
 
+// The point along the latest step from which the next sets out. A falling voxel is divided, since
+// one that reached zero could never leave it.
+VOXMILL_SHARED float ahead_of(float latest, float before, float momentum) {
+  const float push = momentum * (latest - before);
+  return larger(latest, latest + push) *
+         quick_quotient(latest, larger(latest, latest - push) + 1e-37F);
+}
+
 // EdgeUpdateLink from a point ahead of the estimate, which then moves on along the latest step.
 struct MomentumLink {
   static constexpr const char* name = "MomentumLink";
@@ -138,14 +146,41 @@ struct MomentumLink {
   }
   VOXMILL_SHARED float apply(Point p, Inputs in, float change, LinkSumsOf<float>&) const {
     const float after = in.ahead * coverage.factor(change, in.coverage);
-    const float push = momentum * (after - in.before);
-    // A falling voxel is divided, since one that reached zero could never leave it.
-    const float next =
-        larger(after, after + push) * quick_quotient(after, larger(after, after - push) + 1e-37F);
+    const float next = ahead_of(after, in.before, momentum);
     const Index at = estimate.offset(p);
     estimate.data[at] = after;
     ahead.data[at] = next;
     return next;
+  }
+};
+
+// MomentumLink with one store less, where nothing else needs the point ahead. It works that out
+// from the last two estimates, and the next takes the place of the older.
+struct TrailingLink {
+  static constexpr const char* name = "TrailingLink";
+  static constexpr bool sums = false;
+
+  struct Inputs {
+    float latest;
+    float older;
+    float coverage;
+  };
+
+  Field latest;
+  Field older;  // with the strides of `latest`
+  Coverage coverage;
+  float last_momentum;
+  float momentum;
+
+  VOXMILL_SHARED Inputs fetch(Point p) const {
+    const Index at = latest.offset(p);
+    return {latest.data[at], older.data[at], coverage[p]};
+  }
+  VOXMILL_SHARED float apply(Point p, Inputs in, float change, LinkSumsOf<float>&) const {
+    const float after =
+        ahead_of(in.latest, in.older, last_momentum) * coverage.factor(change, in.coverage);
+    older.data[latest.offset(p)] = after;
+    return ahead_of(after, in.latest, momentum);
   }
 };
 

@@ -29,6 +29,7 @@ struct March {
   Boundary boundary;
   // Of each thread.
   int steps;
+  unsigned first_block;
   int* alarm;
   // A dense filter's with x fastest, or else as PlaneMarch::weights_of says.
   float weights[most_marched];

@@ -63,6 +63,9 @@ VOXMILL_SHARED bool any_below(T low, T high) {
 // The value of rank n / 2. Each round halves a range that holds it and snaps the new end to a value
 // that occurs, so a window of any size needs no storage and about log2(n) rounds.
 struct WindowMedian {
+  // Some twenty rounds of six instructions for each value.
+  static double work(Extent window) { return 120 * static_cast<double>(window.count()); }
+
   template <class T>
   VOXMILL_SHARED T over(const ConstField& window) const {
     const Index half = window.extent.count() / 2;
@@ -101,6 +104,8 @@ struct WindowSum {
   const Tap* taps;
   int count;
 
+  double work(Extent) const { return 6.0 * count; }
+
   template <class T>
   VOXMILL_SHARED T over(const ConstField& window) const {
     T sum{};
@@ -121,6 +126,8 @@ struct Windowed {
   ConstField extended;
   Extent size;
   Rule rule;
+
+  double work() const { return rule.work(size); }
 
   template <class T = float>
   VOXMILL_SHARED T operator()(Point p) const {

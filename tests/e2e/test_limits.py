@@ -218,8 +218,6 @@ def test_an_fft_is_as_accurate_at_1e35_and_at_its_inverse(
     voxmill, tmp_path, call, exponent, device
 ):
     """A power of two changes no digit, so the results must be those at 1."""
-    if device == "cuda" and "convolve(" in call:
-        pytest.skip("a rule's convolutions are not scaled where a GPU fuses them")
     np.save(tmp_path / "k.npy", noise(5, 7, 7, seed=1) / 128)
     results = []
     for power in (0, exponent):

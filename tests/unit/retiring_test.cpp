@@ -32,6 +32,9 @@ class DyingDevice final : public Device {
   void synchronize() override {
     if (is_dead_) throw Error("the launch timed out");
   }
+  std::optional<std::string> lasting_failure() const override {
+    return is_dead_ ? std::optional("the launch timed out") : std::nullopt;
+  }
   void keep_pace() override {}
   void attach_thread() override {}
 

@@ -19,7 +19,7 @@ struct Action {
 
 bool always(const Viewer&) { return true; }
 bool has_result(const Viewer& v) { return v.snapshot->result.has_value(); }
-bool has_recipe(const Viewer& v) { return !v.snapshot->recipe.empty() && !v.any_step_failed(); }
+bool has_recipe(const Viewer& v) { return v.has_recipe(); }
 bool has_document(const Viewer& v) { return v.document() != nullptr; }
 bool can_save(const Viewer& v) { return has_document(v) && !v.any_step_failed(); }
 bool can_paint(const Viewer& v) { return v.brushed_step() != nullptr; }

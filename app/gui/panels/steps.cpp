@@ -207,7 +207,9 @@ void draw_footer(Viewer& viewer) {
   const ImVec2 size((ImGui::GetContentRegionAvail().x - ImGui::GetStyle().ItemSpacing.x) / 2, 0);
   if (button("Save result", "Write the whole volume after these steps (Ctrl+S)", size))
     viewer.show(Dialog::save);
+  ImGui::EndDisabled();
   ImGui::SameLine();
+  ImGui::BeginDisabled(!viewer.has_recipe());
   if (button("Save recipe", "Keep the steps for 'voxmill run' (Ctrl+Shift+S)", size))
     viewer.show(Dialog::save_recipe);
   ImGui::EndDisabled();

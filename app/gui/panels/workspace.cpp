@@ -96,9 +96,9 @@ void draw_status(Viewer& viewer) {
                                ? "CUDA–OpenGL interop"
                                : "Drawn through the host: " + viewer.presenter.why_no_interop();
   const std::string cpu = viewer.why_cpu.empty() ? "using the CPU" : viewer.why_cpu;
-  const std::string engine =
-      fitted(on_cpu ? "Drawn through the host: " + cpu : device.name + "  ·  " + path,
-             0.45F * ImGui::GetContentRegionAvail().x);
+  const std::string gpu = device.name + "  ·  " + (viewer.gpu_has_stopped ? "stopped" : path);
+  const std::string engine = fitted(on_cpu ? "Drawn through the host: " + cpu : gpu,
+                                    0.45F * ImGui::GetContentRegionAvail().x);
 
   const Document* document = viewer.document();
   if (document != nullptr && document->reduced()) {
@@ -113,7 +113,7 @@ void draw_status(Viewer& viewer) {
   const float engine_width = ImGui::CalcTextSize(engine.c_str()).x;
   text(fitted(cursor_text(viewer), ImGui::GetContentRegionAvail().x - engine_width - px(20)));
   align_right(engine_width);
-  text(engine, colour::muted);
+  text(engine, viewer.gpu_has_stopped ? colour::error : colour::muted);
   tooltip(fmt::format("Computing on {} ({})\nOpenGL: {}\nPictures: {}", device.id(), device.name,
                       Window::renderer(), path));
 }

@@ -6,6 +6,7 @@
 #include "backend/cuda/fused/fused_convolver.hpp"
 #include "backend/cuda/jit/compiler.hpp"
 #include "backend/cuda/pitched_memory.hpp"
+#include "base/interruption.hpp"
 
 namespace voxmill::internal::backend::cuda {
 namespace {
@@ -29,11 +30,31 @@ CudaDevice::CudaDevice(const DeviceInfo& info, const DeviceOptions& options)
       options_(options),
       multiprocessors_(attribute(cudaDevAttrMultiProcessorCount, info.ordinal)),
       limits_(limits_of(info.ordinal, options.shared_memory_limit)) {
-  if (options.allocator == Allocator::pool) keep_pool_memory(info.ordinal);
+  if (options.allocator == Allocator::pool) {
+    if (options.may_have_pools && has_memory_pools(info.ordinal)) {
+      keep_pool_memory(info.ordinal);
+    } else {
+      options_.allocator = Allocator::pitched;
+    }
+  }
   alarm() = 0;
 }
 
 CudaDevice::~CudaDevice() { cudaStreamSynchronize(stream()); }
+
+Index CudaDevice::blocks_per_launch(Index blocks, double work) const {
+  // A tenth of a second for the slowest multiprocessor, which has 64 lanes at 1 GHz.
+  const double allowed = options_.work_per_launch.value_or(6.4e9 * multiprocessors_);
+  if (work <= allowed) return blocks;
+  const auto share = static_cast<Index>(static_cast<double>(blocks) * allowed / work);
+  // Fewer blocks than multiprocessors would finish no sooner.
+  return std::max<Index>(share, options_.work_per_launch ? 1 : multiprocessors_);
+}
+
+void CudaDevice::pause_between_parts() {
+  keep_pace();
+  throw_if_interrupted();
+}
 
 Bytes CudaDevice::free_memory() const { return free_gpu_memory(info().ordinal); }
 
@@ -68,6 +89,13 @@ void CudaDevice::copy(ConstField source, Field target) {
 }
 
 void CudaDevice::synchronize() { check(cudaStreamSynchronize(stream()), "computing"); }
+
+std::optional<std::string> CudaDevice::lasting_failure() const {
+  const cudaError_t status = cudaStreamQuery(stream());
+  cudaGetLastError();
+  if (status == cudaSuccess || status == cudaErrorNotReady) return std::nullopt;
+  return cudaGetErrorString(status);
+}
 
 bool CudaDevice::take_alarm() {
   synchronize();

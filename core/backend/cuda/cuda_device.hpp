@@ -33,6 +33,17 @@ class CudaDevice final : public Device {
             patience >= needed || options_.kernels == KernelChoice::compiled};
   }
 
+  // Calls launch(first, count) for runs of `blocks`, which take about `work` instructions together.
+  // No launch then lasts long enough to meet a display's watchdog, or to hold up an interruption.
+  template <class Launch>
+  void launch_in_parts(Index blocks, double work, const Launch& launch) {
+    const Index most = blocks_per_launch(blocks, work);
+    for (Index first = 0; first < blocks; first += most) {
+      if (first > 0) pause_between_parts();
+      launch(static_cast<unsigned>(first), static_cast<unsigned>(std::min(most, blocks - first)));
+    }
+  }
+
   // Pinned memory into which the blocks of a reduction write their results.
   static constexpr Bytes partial_results_size{256 << 10};
   void* partial_results() const { return partial_results_.get(); }
@@ -50,6 +61,7 @@ class CudaDevice final : public Device {
   Index scatter(ConstField source, StridedView target) override;
   void copy(ConstField source, Field target) override;
   void synchronize() override;
+  std::optional<std::string> lasting_failure() const override;
   bool take_alarm() override;
   void keep_pace() override;
   void attach_thread() override;
@@ -57,6 +69,8 @@ class CudaDevice final : public Device {
   void* native_stream() const override { return stream(); }
 
  private:
+  Index blocks_per_launch(Index blocks, double work) const;
+  void pause_between_parts();
   std::unique_ptr<PitchedStorage> allocate_rows(Bytes width, Index height, Index depth,
                                                 std::optional<Bytes> alignment) override;
   std::unique_ptr<PitchedStorage> allocate_host_rows(Bytes width, Index height, Index depth,

@@ -52,7 +52,8 @@ DeviceList list_gpus() {
       list.devices.push_back(
           {DeviceKind::cuda, ordinal, properties.name,
            fmt::format("compute capability {}.{}", properties.major, properties.minor),
-           Bytes(static_cast<Index>(properties.totalGlobalMem))});
+           Bytes(static_cast<Index>(properties.totalGlobalMem)),
+           attribute(cudaDevAttrKernelExecTimeout, ordinal) != 0});
     }
   }
   if (!list.devices.empty()) list.why_no_gpu.clear();

@@ -64,6 +64,16 @@ __device__ __forceinline__ void visit_tile(Point corner, Extent extent, const Ru
   }
 }
 
+// About how many instructions a voxel takes. Only a rule for which that can be many need say.
+template <class Rule>
+double work_of(const Rule& rule) {
+  if constexpr (requires { rule.work(); }) {
+    return rule.work();
+  } else {
+    return 100;
+  }
+}
+
 template <class Rule>
 Tiling tiling_for(Extent extent) {
   return {extent, {batch_of<Rule>(), tile_height, tile_width}};
@@ -111,7 +121,7 @@ __global__ void __launch_bounds__(tile_threads)
 
 template <class Rule>
 void generate(Device& device, const TargetOf<Rule>& target, const Rule& rule) {
-  const CudaDevice& gpu = CudaDevice::from(device);
+  CudaDevice& gpu = CudaDevice::from(device);
   if constexpr (requires { Rule::in_quads; }) {
     const auto quads =
         static_cast<unsigned>(smaller<Index>(divide_up(target.extent.x, 4), tile_threads));
@@ -121,8 +131,11 @@ void generate(Device& device, const TargetOf<Rule>& target, const Rule& rule) {
                                                                    &gpu.alarm());
   } else {
     const Tiling tiling = tiling_for<Rule>(extent_of(target));
-    generate_kernel<<<tiling.blocks, tile_threads, 0, gpu.stream()>>>(tiling, target, rule,
-                                                                      &gpu.alarm());
+    const double work = work_of(rule) * tiling.blocks * batch_of<Rule>() * tile_threads;
+    gpu.launch_in_parts(tiling.blocks, work, [&](unsigned first, unsigned count) {
+      generate_kernel<<<count, tile_threads, 0, gpu.stream()>>>(tiling.from(first), target, rule,
+                                                                &gpu.alarm());
+    });
   }
   check(cudaGetLastError(), "starting a kernel");
 }

@@ -80,12 +80,16 @@ MappedMemory::~MappedMemory() {
   cudaHostUnregister(memory_.data());
 }
 
+bool has_memory_pools(int ordinal) {
+  return attribute(cudaDevAttrMemoryPoolsSupported, ordinal) != 0;
+}
+
 Bytes free_gpu_memory(int ordinal) {
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "reading its free memory");
   Bytes available(static_cast<Index>(free));
-  if (attribute(cudaDevAttrMemoryPoolsSupported, ordinal) != 0) {
+  if (has_memory_pools(ordinal)) {
     available = available + pool_attribute(ordinal, cudaMemPoolAttrReservedMemCurrent) -
                 pool_attribute(ordinal, cudaMemPoolAttrUsedMemCurrent);
   }

@@ -11,6 +11,7 @@ namespace voxmill::internal::backend::cuda {
 
 // What cudaMalloc3D rounds its rows up to, for the allocators that have no pitched form.
 Bytes pitch_alignment(int ordinal);
+bool has_memory_pools(int ordinal);
 
 // Freed in stream order or after a wait, so it may be destroyed while queued work still uses it.
 class PitchedMemory final : public PitchedStorage {

@@ -30,6 +30,8 @@ struct Tiling {
   Divisor across;
   Divisor down;
   unsigned blocks;
+  // Of this launch, where it is one of several.
+  unsigned first_block = 0;
 
   Tiling(Extent extent, Extent tile_size)
       : tile(tile_size),
@@ -38,7 +40,14 @@ struct Tiling {
         blocks(static_cast<unsigned>(divide_up(extent.z, tile.z) * divide_up(extent.y, tile.y) *
                                      divide_up(extent.x, tile.x))) {}
 
+  Tiling from(unsigned block) const {
+    Tiling part = *this;
+    part.first_block = block;
+    return part;
+  }
+
   __device__ Point corner(unsigned block) const {
+    block += first_block;
     const unsigned row = across.quotient(block);
     return {down.quotient(row) * tile.z, down.remainder(row) * tile.y,
             across.remainder(block) * tile.x};

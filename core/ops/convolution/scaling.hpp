@@ -12,6 +12,8 @@ namespace voxmill::internal::ops {
 
 // The power of two that brings this magnitude near 1, or 0 if it is safe as it is.
 int safe_exponent(double magnitude);
+// The same for a volume.
+int safe_exponent(Device& device, ConstField field);
 // target = source * 2^exponent. They may be the same.
 void scale(Device& device, ConstField source, Field target, int exponent);
 

@@ -20,7 +20,9 @@ class RichardsonLucy final : public Runner {
         problem_(problem),
         momentum_(problem),
         blur_(device, problem, std::move(psfs)),
-        tiles_(tiles ? *tiles : Tiles::whole(problem.image)) {
+        tiles_(tiles ? *tiles : Tiles::whole(problem.image)),
+        trails_(problem.is_accelerated() && tiles == nullptr && problem.tv == 0 &&
+                (device.room_before_spilling || getenv("TRAIL"))) {
     const Extent extent = blur_.layout().estimate;
     if (!tiles) blur_.chain().expect(RatioLink{}, problem.image);
     blur_.chain().expect(update_link({}, {}, {}), extent);
@@ -109,6 +111,7 @@ class RichardsonLucy final : public Runner {
   void advance(Monitor& monitor) override {
     Fit fit;
     seen_ = 0;
+    last_momentum_ = momentum_.weight();
     for (Index number = own_.first(); number < own_.end(); ++number) {
       const Tile tile = tiles_[number];
       if (travels()) bring(tile, monitor);
@@ -124,6 +127,7 @@ class RichardsonLucy final : public Runner {
     }
     if (own_.first() == own_.end()) record_fit({});
     if (stored_) pass_on_halos();
+    if (trails_) std::swap(estimate_, ahead_);
     if (momentum_.automatic()) announce_the_end(monitor);
   }
 
@@ -221,6 +225,7 @@ class RichardsonLucy final : public Runner {
   }
 
   Link update_link(Field estimate, Field ahead, const Coverage& seen) const {
+    if (trails_) return TrailingLink{estimate, ahead, seen, last_momentum_, momentum_.weight()};
     if (problem_.is_accelerated()) return MomentumLink{estimate, ahead, seen, momentum_.weight()};
     // Negative lobes could switch a voxel off for good, and would blow up if divided by coverage.
     if (problem_.has_own_back_projector()) return UpdateLink{estimate, 0.01F};
@@ -249,6 +254,9 @@ class RichardsonLucy final : public Runner {
   Momentum momentum_;
   Blur blur_;
   Tiles tiles_;
+  // Whether `ahead_` holds the estimate before the latest instead.
+  bool trails_;
+  float last_momentum_ = 0;
   TeamTiles own_{Tiles::whole(tiles_.volume)};
   // Other members have parts of the latest estimate.
   bool is_scattered_ = false;

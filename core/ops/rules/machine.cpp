@@ -7,6 +7,7 @@
 #include "backend/loops.hpp"
 #include "kernels/advection.hpp"
 #include "kernels/rule_terms.hpp"
+#include "ops/convolution/scaling.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
@@ -224,8 +225,7 @@ Channels RuleMachine::run(std::size_t number, const Channels& fields, const Mome
     const expression::Stage& stage = plan.stages[i];
     place_writes(program, stage, fields, moment);
     if (stage.op == Op::copy) run_pass(program, i, moment);
-    if (stage.op == Op::convolve)
-      convolve(stage, i + 1 < plan.stages.size() && program.links[i + 1]);
+    if (stage.op == Op::convolve) convolve(program, i);
     if (stage.op == Op::advect) advect(stage);
     if (stage.op == Op::poisson) {
       loaded_ = {};
@@ -238,12 +238,25 @@ Channels RuleMachine::run(std::size_t number, const Channels& fields, const Mome
   return end(program);
 }
 
-void RuleMachine::convolve(const expression::Stage& stage, bool is_linked) {
+void RuleMachine::convolve(Program& program, std::size_t number) {
+  const expression::Stage& stage = program.plan.stages[number];
   Convolution& method = convolution(stage.index);
   const ConstField source = stored_[stage.reads[0]];
   Convolver* convolver = method.convolver();
   const auto loaded = std::exchange(loaded_, {});
   const bool is_loaded = loaded.first == convolver && loaded.second == source.data;
+  const std::size_t next = number + 1;
+  bool is_linked = next < program.links.size() && program.links[next];
+#if VOXMILL_CUDA
+  // A link cannot scale its values. Looking at them means waiting, so it is done only at the first
+  // step after a check, which has waited anyway.
+  if (is_linked && (!is_loaded || number == 0) && latest_step_ == first_unchecked_step_ &&
+      safe_exponent(device_, source) != 0) {
+    program.passes[next] = compile_for_gpu(device_, program.plan.stages[next], window_);
+    program.links[next].reset();
+    is_linked = false;
+  }
+#endif
   if (convolver == nullptr || (!is_loaded && !is_linked)) {
     method.apply(source, written(stage.writes[0]));
     return;

@@ -78,7 +78,7 @@ class RuleMachine {
   void place_writes(const Program& program, const expression::Stage& stage, const Channels& held,
                     const Moment& moment);
   Channels end(const Program& program);
-  void convolve(const expression::Stage& stage, bool is_linked);
+  void convolve(Program& program, std::size_t number);
   void advect(const expression::Stage& stage);
   void run_pass(Program& program, std::size_t number, const Moment& moment);
   void fill_call(expression::PassCall& call, const Program& program, const expression::Stage& stage,

@@ -161,6 +161,21 @@ TEST_P(Allocators, ServeFftsAndTextures) {
   EXPECT_EQ(run("advect", image, at_rest).values, image.values);
 }
 
+using WithoutPools = DeviceTest;
+
+TEST_F(WithoutPools, APoolIsNotAskedForMemory) {
+  open("cuda", {.may_have_pools = false, .allocator = Allocator::pool});
+  if (IsSkipped()) return;
+  const Buffer buffer = device().allocate({8, 64, 64});
+  cudaMemPool_t pool = nullptr;
+  std::uint64_t used = 1;
+  ASSERT_EQ(cudaDeviceGetDefaultMemPool(&pool, 0), cudaSuccess);
+  ASSERT_EQ(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &used), cudaSuccess);
+  EXPECT_EQ(used, 0);
+  const Grid image = reference::random_grid({9, 10, 11}, 1);
+  EXPECT_EQ(run("median", image, {{"size", "1"}}).values, image.values);
+}
+
 INSTANTIATE_TEST_SUITE_P(PitchedPoolManaged, Allocators,
                          ::testing::Values(Allocator::pitched, Allocator::pool,
                                            Allocator::managed));

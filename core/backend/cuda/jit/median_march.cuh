@@ -18,9 +18,10 @@ class Column {
     const Extent& extent = march.source.extent;
     const auto across = static_cast<unsigned>(divide_up(extent.x, blockDim.x));
     const auto down = static_cast<unsigned>(divide_up(extent.y, blockDim.y));
-    const int x = static_cast<int>(blockIdx.x % across * blockDim.x + threadIdx.x);
-    const int y = static_cast<int>(blockIdx.x / across % down * blockDim.y + threadIdx.y);
-    first_ = static_cast<int>(blockIdx.x / across / down) * march.steps;
+    const unsigned block = march.first_block + blockIdx.x;
+    const int x = static_cast<int>(block % across * blockDim.x + threadIdx.x);
+    const int y = static_cast<int>(block / across % down * blockDim.y + threadIdx.y);
+    first_ = static_cast<int>(block / across / down) * march.steps;
     count = x < extent.x && y < extent.y ? smaller(march.steps, static_cast<int>(extent.z) - first_)
                                          : 0;
     own_ = y * march.source.row_stride;

@@ -27,9 +27,10 @@ __device__ __forceinline__ void march_planes(const March& march, const char* use
   const Extent& extent = march.source.extent;
   const auto across = static_cast<unsigned>(divide_up(extent.x, width));
   const auto down = static_cast<unsigned>(divide_up(extent.y, plan.tile_height()));
-  const PerAxis<int> corner{static_cast<int>(blockIdx.x / across / down) * march.steps,
-                            static_cast<int>(blockIdx.x / across % down) * plan.tile_height(),
-                            static_cast<int>(blockIdx.x % across) * width};
+  const unsigned block = march.first_block + blockIdx.x;
+  const PerAxis<int> corner{static_cast<int>(block / across / down) * march.steps,
+                            static_cast<int>(block / across % down) * plan.tile_height(),
+                            static_cast<int>(block % across) * width};
   const int count = smaller(march.steps, static_cast<int>(extent.z) - corner.z) + depth - 1;
   constexpr PerAxis<int> halo{plan.first(0), plan.first(1), -plan.margin()};
   PlaneQueue<plan> queue(march.source, march.boundary, cells, corner, count);

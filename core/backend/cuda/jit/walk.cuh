@@ -47,7 +47,7 @@ __device__ __forceinline__ void store_total(const Frame& frame, int row, double 
   if (thread > 0) return;
   for (unsigned warp = 1; warp < blockDim.x * blockDim.y / 32; ++warp)
     value = Join(value, per_warp[warp], 0, 0);
-  frame.partial_totals[{0, row, blockIdx.x}] = value;
+  frame.partial_totals[{0, row, frame.first_block + blockIdx.x}] = value;
 }
 
 // A thread owns Count neighbours in x, and marches along z. Rows are whole multiples of 16 bytes,
@@ -109,9 +109,10 @@ class Walk {
   __device__ __forceinline__ Walk(const Frame& frame, PerAxis<int> tile) : frame_(frame) {
     const unsigned across = (frame.extent.x + tile.x - 1U) / tile.x;
     const unsigned down = (frame.extent.y + tile.y - 1U) / tile.y;
-    x = static_cast<int>(blockIdx.x % across) * tile.x;
-    y = static_cast<int>(blockIdx.x / across % down) * tile.y;
-    z_begin = static_cast<int>(blockIdx.x / across / down) * tile.z;
+    const unsigned block = frame.first_block + blockIdx.x;
+    x = static_cast<int>(block % across) * tile.x;
+    y = static_cast<int>(block / across % down) * tile.y;
+    z_begin = static_cast<int>(block / across / down) * tile.z;
     z_end = smaller(z_begin + tile.z, frame.extent.z);
   }
 
