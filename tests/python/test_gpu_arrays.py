@@ -68,6 +68,10 @@ def test_any_type_and_strides_go_in_and_out(library, dtype, stack):
 @pytest.mark.parametrize("dtype", ["uint8", "int32", "int64", "float16"])
 def test_clipping_is_the_hosts(library, dtype):
     values = np.array([-1e30, -3e9, -2.5, 0.5, 1.5, 255.5, 7e4, 1e30, np.nan, np.inf], np.float32)
+    if dtype != "float16":
+        with pytest.raises(voxmill.Error, match="holds NaN"):
+            voxmill.crop(library.to_gpu(values), dtype=dtype)
+        values = values[~np.isnan(values)]
     with pytest.warns(voxmill.VoxmillWarning) as caught:
         found = voxmill.crop(library.to_gpu(values), dtype=dtype)
         wanted = voxmill.crop(values, dtype=dtype)

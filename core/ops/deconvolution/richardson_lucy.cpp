@@ -21,8 +21,7 @@ class RichardsonLucy final : public Runner {
         momentum_(problem),
         blur_(device, problem, std::move(psfs)),
         tiles_(tiles ? *tiles : Tiles::whole(problem.image)),
-        trails_(problem.is_accelerated() && tiles == nullptr && problem.tv == 0 &&
-                (device.room_before_spilling || getenv("TRAIL"))) {
+        trails_(problem.is_accelerated() && tiles == nullptr && problem.tv == 0) {
     const Extent extent = blur_.layout().estimate;
     if (!tiles) blur_.chain().expect(RatioLink{}, problem.image);
     blur_.chain().expect(update_link({}, {}, {}), extent);
