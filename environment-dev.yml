@@ -24,7 +24,9 @@ dependencies:
   - scipy
   - tifffile
   # Other readers and writers of the file formats
+  - h5py
   - imagecodecs
+  - lxml
   - mrcfile
   - nibabel
   - pydicom
@@ -36,3 +38,5 @@ dependencies:
   - pip
   - scikit-build-core
   - xarray
+  # The microscopes' formats, and OME's schema
+  - pip: [czifile, liffile, mrc, nd2, ome-types, pylibCZIrw]

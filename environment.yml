@@ -27,8 +27,15 @@ dependencies:
   - blosc
   - bzip2
   - dcmtk
+  - hdf5=1.14  # later ones bring in Amazon's libraries
+  - jxrlib
+  - libcurl
+  - liblzf
   - libpng
   - libtiff
+  - libzip
+  - lz4-c
+  - openjpeg
   - pugixml
   - zlib
   - zlib-ng

@@ -8,6 +8,7 @@
 #include "batch/record.hpp"
 #include "cli/commands.hpp"
 #include "data/statistics.hpp"
+#include "io/acquisition_note.hpp"
 #include "io/json_output.hpp"
 #include "io/writer.hpp"
 
@@ -87,6 +88,9 @@ std::string as_json(const FileHeader& header, const Summary& summary) {
       {"min", statistic(statistics.min)},
       {"max", statistic(statistics.max)},
       {"mean", statistic(statistics.mean())}};
+  if (!geometry.channel_names.empty()) json["channel_names"] = geometry.channel_names;
+  json.update(JsonValue::parse(acquisition_json(geometry)));
+  if (header.series > 1) json["series_count"] = header.series;
   if (summary.record) json["record"] = JsonValue::parse(summary.record->json());
   return json_text(json);
 }
@@ -169,7 +173,8 @@ std::string as_text(const FileHeader& header, const Summary& summary) {
   }
   if (header.levels > 1)
     line("levels", fmt::format("{}; --pyramid-level chooses one", header.levels));
-  line("values", values_text(summary.all, header.dtype()));
+  if (geometry.acquisition.has_optics()) line("optics", optics_text(geometry.acquisition));
+  line("values", (geometry.labels ? "labels, " : "") + values_text(summary.all, header.dtype()));
   const auto& names = geometry.channel_names;
   for (std::size_t c = 0; c < summary.channels.size() && (geometry.shape.c > 1 || !names.empty());
        ++c) {
@@ -191,7 +196,8 @@ void run_info(const Call& call) {
 
 void run_convert(const Call& call) {
   const ReadOptions reading = call.flags<ReadFlags>().options();
-  const WriteOptions writing = call.flags<OverwriteFlag>().options();
+  WriteOptions writing = call.flags<OverwriteFlag>().options();
+  writing.storage = call.flags<StorageFlags>();
   const Conversion conversion{call.flags<ConvertFlags>().dtype,
                               call.flags<ReplaceNanFlag>().replace_nan};
   check_output(call.operands[1], writing);
@@ -218,7 +224,8 @@ Command convert_command() {
           .example = "stack.tif stack.ome.zarr --spacing 0.3,0.1,0.1um",
           .operands = {{"IN", "The volume to read"},
                        {"OUT", "The file to write; its extension chooses the format"}},
-          .parameters = flags_of<ConvertFlags, OverwriteFlag, ReplaceNanFlag, ReadFlags>(),
+          .parameters =
+              flags_of<ConvertFlags, StorageFlags, OverwriteFlag, ReplaceNanFlag, ReadFlags>(),
           .run = run_convert};
 }
 

@@ -13,6 +13,7 @@ JobSettings settings_of(const Call& call) {
                        call.flags<ReadFlags>().options(),
                        call.flags<OverwriteFlag>().options(),
                        call.flags<DTypeFlag>().dtype};
+  settings.writing.storage = call.flags<StorageFlags>();
   settings.reading.memory = settings.writing.memory = settings.buffer_allowance();
   if (settings.host_memory() < mebibytes(1024)) {
     // By default each thread keeps tens of megabytes that it has freed.
@@ -24,8 +25,8 @@ JobSettings settings_of(const Call& call) {
 
 Record record_of(const Call& call, const Recipe& recipe, const Files& named,
                  const std::filesystem::path& folder) {
-  Arguments flags =
-      arguments_for(flags_of<DTypeFlag, ReplaceNanFlag, FormatFlag, ReadFlags>(), call.arguments);
+  Arguments flags = arguments_for(
+      flags_of<DTypeFlag, ReplaceNanFlag, FormatFlag, StorageFlags, ReadFlags>(), call.arguments);
   flags["dtype"] = std::string(name_of(call.flags<DTypeFlag>().dtype.value_or(DType::float32)));
   if (const auto memory = call.flags<MemoryFlags>(); memory.tiling == Tiling::independent) {
     flags["tiling"] = "independent";

@@ -188,7 +188,7 @@ std::vector<Parameter> flags_for(const OperationType& type) {
                      .form = "FILE"});
   }
   if (type.plots == Plot::misfit) flags = flags_of<FitFlag>(flags);
-  if (type.gives == ValueKind::volume) flags = flags_of<DTypeFlag>(flags);
+  if (type.gives == ValueKind::volume) flags = flags_of<DTypeFlag, StorageFlags>(flags);
   if (type.gives == ValueKind::table) flags = flags_of<JsonFlag>(flags);
   flags = flags_of<OverwriteFlag, RecordFlag>(flags);
   if (type.takes_input) flags = flags_of<ReplaceNanFlag>(flags);

@@ -138,6 +138,7 @@ Looks looks_for(Device& device, const Layer& layer, const RenderFlags& flags) {
   for (std::size_t c = 0; c < looks.size(); ++c) {
     ChannelLook& look = looks[c];
     if (flags.channel) look.visible = flags.channel == c;
+    if (flags.channel || flags.colormap) look.tint.reset();
     if (flags.channel && !layer.geometry.vector_field) look.map = ColourMap::gray;
     look.map = flags.colormap.value_or(look.map);
     look.gamma = flags.gamma;

@@ -74,26 +74,47 @@ std::string own_name(const fs::path& recipe, const std::optional<std::string>& e
   return extension ? stem + *extension : name;
 }
 
+// A result keeps its input's extension, unless only microscopes and their programs write that.
+std::string result_name(const fs::path& input, std::optional<std::string> extension,
+                        std::optional<Index> series) {
+  const std::string name = without_slash(fs::absolute(input).lexically_normal()).filename();
+  const std::string stem = without_extension(name);
+  if (!extension &&
+      !matching_extension(name, ".czi .nd2 .lif .dv .r3d .lsm .stk .ims .xml .png").empty())
+    extension = ".ome.tif";
+  if (!extension && !matching_extension(name, ".zip .ozx .n5").empty()) extension = ".ome.zarr";
+  return stem + (series ? fmt::format("_s{}", *series) : "") +
+         extension.value_or(name.substr(stem.size()));
+}
+
 // Pairs each input with its outputs, and refuses any that would collide.
-std::vector<FileSet> name_outputs(const Call& call, const RunFlags& flags, const Recipe& recipe) {
+std::vector<FileSet> name_outputs(const Call& call, const RunFlags& flags, const Recipe& recipe,
+                                  bool takes_all_series) {
   const std::optional<std::string> extension = extension_for(call, recipe);
   std::vector<FileSet> files;
-  std::map<fs::path, fs::path> taken;
   std::set<fs::path> inputs;
   for (const fs::path input : std::span(call.operands).subspan(1)) {
     // So that the pattern `results/*` serves as the input of another run.
     if (input.native().ends_with(record_suffix)) continue;
-    const std::string name = without_slash(fs::absolute(input).lexically_normal()).filename();
-    const fs::path output =
-        fs::path(flags.output_dir) / (extension ? without_extension(name) + *extension : name);
-    for (const Destination& one :
-         files.emplace_back(input, destinations_of(recipe, output)).destinations) {
-      if (const auto [other, is_new] = taken.emplace(real_path(one.path), input); !is_new) {
-        throw UsageError("'{}' and '{}' would both be written as '{}'. Run them separately",
-                         other->second.string(), input.string(), one.path.string());
-      }
+    const Index count =
+        takes_all_series ? count_series(input, call.flags<ReadFlags>().options()) : 1;
+    for (Index number = 0; number < count; ++number) {
+      const auto series = count > 1 ? std::optional(number) : std::nullopt;
+      files.emplace_back(input,
+                         destinations_of(recipe, fs::path(flags.output_dir) /
+                                                     result_name(input, extension, series)),
+                         series);
     }
     inputs.insert(real_path(input));
+  }
+  std::map<fs::path, fs::path> taken;
+  for (const FileSet& file : files) {
+    for (const Destination& one : file.destinations) {
+      if (const auto [other, is_new] = taken.emplace(real_path(one.path), file.input); !is_new) {
+        throw UsageError("'{}' and '{}' would both be written as '{}'. Run them separately",
+                         other->second.string(), file.input.string(), one.path.string());
+      }
+    }
   }
   if (files.empty()) {
     if (program_of(recipe).reads_input())
@@ -122,11 +143,13 @@ Recipe replay(const Record& record, const fs::path& path, Call& call, Files& nam
                           &Fingerprint::same_volume))
     call.terminal.warning("a file that the recipe names has changed since the recorded run");
   if (const auto memory = record.memory_for_tiles()) call.arguments.emplace("memory", *memory);
-  call.arguments.merge(
-      arguments_for(flags_of<DTypeFlag, ReplaceNanFlag, MemoryFlags, FormatFlag>(), record.flags));
+  call.arguments.merge(arguments_for(
+      flags_of<DTypeFlag, ReplaceNanFlag, MemoryFlags, FormatFlag, StorageFlags>(), record.flags));
   if (call.operands.size() > 1 || record.input.path.empty()) return recipe;
   call.arguments.merge(arguments_for(flags_of<ReadFlags>(), record.flags));
-  const fs::path input = fs::proximate(fs::absolute(folder / record.input.path));
+  const fs::path input = is_url(record.input.path)
+                             ? fs::path(record.input.path)
+                             : fs::proximate(fs::absolute(folder / record.input.path));
   call.operands.push_back(input);
   Source source(open_volume(input, call.flags<ReadFlags>().options(), call.terminal));
   Fingerprint now(input, folder, source.geometry());
@@ -162,8 +185,9 @@ std::shared_ptr<Spared> files_read(const std::vector<FileSet>& files, const File
   for (const FileSet& set : files) {
     spared->add(set.input);
     try {
-      if (looks_within)
-        spared->add_input(open_volume(set.input, settings.reading, silent)->header(), {});
+      ReadOptions options = settings.reading;
+      if (set.series) options.series = set.series;
+      if (looks_within) spared->add_input(open_volume(set.input, options, silent)->header(), {});
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is reported in its turn
     }
   }
@@ -205,15 +229,23 @@ void print_dry_run(const Batch& batch, DeviceChoice choice, Terminal& terminal) 
   if (failures > 0) throw Error("{} of {} files would fail", failures, batch.files.size());
 }
 
+// Removes --series all from the call, and says whether it was there.
+bool take_all_series(Call& call) {
+  return std::erase_if(call.arguments, [](const auto& flag) {
+           return flag.first == "series" && to_lower(flag.second.text) == "all";
+         }) > 0;
+}
+
 // A run as the command line describes it, checked.
 class Run {
  public:
   explicit Run(Call call)
       : call_(std::move(call)),
+        takes_all_series_(take_all_series(call_)),
         flags_(call_.flags<RunFlags>()),
         named_(std::make_shared<Files>(settings_of(call_).room_in({}))),
         recipe_(recipe_of(call_, *named_, recorded_tiles_)),
-        files_(name_outputs(call_, flags_, recipe_)),
+        files_(name_outputs(call_, flags_, recipe_, takes_all_series_)),
         settings_(settings_of(call_)),
         record_(record_of(call_, recipe_, *named_, flags_.output_dir)) {
     settings_.keeps_choices = true;
@@ -296,6 +328,7 @@ class Run {
   }
 
   Call call_;
+  bool takes_all_series_;
   RunFlags flags_;
   std::shared_ptr<Files> named_;
   std::optional<std::vector<std::string>> recorded_tiles_;
@@ -328,8 +361,8 @@ Command run_command() {
           .example = "recipe.toml stacks/*.tif --output-dir results",
           .operands = {{"RECIPE", "A TOML file of steps, or an earlier result to replay"},
                        {"INPUT", "The volumes to read", Operand::Count::any}},
-          .parameters = flags_of<RunFlags, FormatFlag, DTypeFlag, OverwriteFlag, ReplaceNanFlag,
-                                 MemoryFlags, ReadFlags>(),
+          .parameters = flags_of<RunFlags, FormatFlag, DTypeFlag, StorageFlags, OverwriteFlag,
+                                 ReplaceNanFlag, MemoryFlags, ReadFlags>(),
           .run = run,
           .takes_several_devices = true};
 }

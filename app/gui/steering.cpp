@@ -68,6 +68,7 @@ void Viewer::style_as_rule_says(bool afresh) {
   if (shown == std::ssize(names) || looks.size() != names.size()) return;
   for (ChannelLook& look : looks) look.visible = &look == &looks[shown];
   looks[shown].map = ColourMap::gray;
+  looks[shown].tint.reset();
   appearance.channel = brush.field = static_cast<int>(shown);
   appearance.linear = true;
   const std::vector<std::string> maps = choice_names(ColourMap{});

@@ -18,7 +18,7 @@ target_compile_options(${linked} PUBLIC -idirafter/usr/include)
 # With build/PRESET/python on PYTHONPATH, the package runs without being installed.
 set(package ${PROJECT_BINARY_DIR}/python/voxmill)
 set_target_properties(voxmill_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS voxmill/*.py voxmill/*.pyi voxmill/py.typed)
+file(GLOB sources CONFIGURE_DEPENDS voxmill/*.py voxmill/*.pyi voxmill/py.typed voxmill/napari.yaml)
 set(voxmill_python_sources ${sources} CACHE INTERNAL "")
 
 # Adds a target that completes the package around a module.

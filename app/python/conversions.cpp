@@ -85,6 +85,68 @@ void check(const Geometry& geometry) {
   }
 }
 
+void read_acquisition(nb::handle fields, Geometry& geometry) {
+  Acquisition& taken = geometry.acquisition;
+  const auto sized = [&](const auto& list, std::string_view name) {
+    if (std::ssize(list) != geometry.shape.c)
+      throw UsageError("the volume has {} channels, which does not suit its {}", geometry.shape.c,
+                       name);
+    taken.channels.resize(list.size());
+    return list;
+  };
+  const auto optics = field<nb::dict>(fields, "optics", "a dict");
+  for (const auto& [name, value] : optics) {
+    const std::string key = nb::str(name).c_str();
+    const auto* quantity = std::ranges::find_if(
+        Acquisition::quantities, [&](const auto& entry) { return entry.first == key; });
+    if (key == "na" || key == "immersion_index") {
+      (key == "na" ? taken.na : taken.immersion_index) =
+          field<std::optional<double>>(optics, key.c_str(), "a number");
+    } else if (key == "modality" && parse_modality(nb::str(value).c_str())) {
+      taken.modality = parse_modality(nb::str(value).c_str());
+    } else if (quantity != Acquisition::quantities.end()) {
+      const auto list = sized(field<std::vector<std::optional<double>>>(
+                                  optics, key.c_str(), "a number or None for each channel"),
+                              key);
+      for (std::size_t c = 0; c < list.size(); ++c) taken.channels[c].*quantity->second = list[c];
+    } else {
+      throw UsageError(
+          "a volume's optics cannot have {}={}; help(voxmill.Volume) says what they can", key,
+          nb::repr(value).c_str());
+    }
+  }
+  const auto colours = field<std::vector<std::optional<std::string>>>(fields, "channel_colours",
+                                                                      "a list of strings");
+  if (!colours.empty()) sized(colours, "channel_colours");
+  for (std::size_t c = 0; c < colours.size(); ++c) {
+    taken.channels[c].colour = parse_colour(colours[c].value_or(""));
+    if (colours[c] && !taken.channels[c].colour)
+      throw UsageError("a volume's channel_colours must be such as '#00FF80', or None");
+  }
+  geometry.labels = field<bool>(fields, "labels", "True or False");
+}
+
+void add_acquisition(const Acquisition& taken, nb::dict& fields) {
+  const auto per_channel = [&](const auto& value_of) {
+    nb::list values;
+    for (const Acquisition::Channel& channel : taken.channels) values.append(value_of(channel));
+    return nb::tuple(values);
+  };
+  nb::dict optics;
+  if (taken.na) optics["na"] = taken.na;
+  if (taken.immersion_index) optics["immersion_index"] = taken.immersion_index;
+  if (taken.modality) optics["modality"] = to_python(name_of(*taken.modality));
+  for (const auto& [key, quantity] : Acquisition::quantities) {
+    if (taken.has(quantity))
+      optics[key] = per_channel([&](const Acquisition::Channel& one) { return one.*quantity; });
+  }
+  fields["optics"] = optics;
+  if (!taken.has_colours()) return;
+  fields["channel_colours"] = per_channel([](const Acquisition::Channel& one) {
+    return one.colour ? std::optional(colour_text(*one.colour)) : std::nullopt;
+  });
+}
+
 Argument argument_of(const nb::object& value) {
   if (nb::isinstance<nb::bytes>(value)) return text_of(nb::borrow<nb::bytes>(value));
   if (nb::isinstance<nb::tuple>(value)) {
@@ -117,6 +179,7 @@ Geometry geometry_of(const Shape& shape, nb::handle fields) {
   geometry.vector_field = field<bool>(fields, "vector_field", "True or False");
   geometry.seconds_per_time_point =
       field<std::optional<double>>(fields, "seconds_per_time_point", "a number or None");
+  read_acquisition(fields, geometry);
   check(geometry);
   return geometry;
 }
@@ -136,6 +199,8 @@ nb::dict fields_of(const Geometry& geometry) {
   fields["channel_names"] = nb::tuple(names);
   fields["vector_field"] = geometry.vector_field;
   fields["seconds_per_time_point"] = geometry.seconds_per_time_point;
+  fields["labels"] = geometry.labels;
+  add_acquisition(geometry.acquisition, fields);
   return fields;
 }
 

@@ -23,6 +23,8 @@ struct FileSet {
   // Empty if no step reads it.
   std::filesystem::path input;
   std::vector<Destination> destinations;
+  // In place of the one that the settings choose.
+  std::optional<Index> series{};
 
   const std::filesystem::path& output() const { return destinations.back().path; }
 };

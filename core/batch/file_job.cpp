@@ -19,6 +19,7 @@ FileJob::FileJob(const Batch& of_batch, Index file, Monitor& monitor)
               *this),
       monitor_(monitor) {
   outputs.keeps_checksum = record.has_value();
+  if (record && paths.series) record->flags["series"] = fmt::to_string(*paths.series);
 }
 
 void FileJob::progress(std::string_view stage, double fraction) {
@@ -51,7 +52,9 @@ void FileJob::open() {
     double seconds = 0;
     {
       const Timed timed(seconds);
-      source = std::make_shared<Source>(open_volume(paths.input, batch.settings.reading, *this));
+      ReadOptions options = batch.settings.reading;
+      if (paths.series) options.series = paths.series;
+      source = std::make_shared<Source>(open_volume(paths.input, options, *this));
     }
     source->seconds = seconds;
     graph.set_input(source);

@@ -73,11 +73,17 @@ void Outputs::discard() {
   writing.commit.reset();
 }
 
+WriteOptions Outputs::options_for(const Destination& one) const {
+  WriteOptions options = writing;
+  if (&one != &destinations_.back()) options.storage = {};
+  return options;
+}
+
 void Outputs::check_names() const {
   for (const Destination& one : destinations_) {
     if (one.path.empty()) continue;
     check_value_name(one.path, kind_of(one));
-    kind_of(one) == ValueKind::volume ? check_output(one.path, writing)
+    kind_of(one) == ValueKind::volume ? check_output(one.path, options_for(one))
                                       : check_writable(one.path, writing);
   }
 }
@@ -103,8 +109,9 @@ void Outputs::create(std::size_t index, const Node& node, const StoreRoom& room,
   double seconds = 0;
   {
     const Timed timed(seconds);
-    auto writer = in_any_order(create_volume(path, node.geometry(), dtype, writing, monitor_),
-                               shape, dtype, room, monitor_);
+    auto writer = in_any_order(
+        create_volume(path, node.geometry(), dtype, options_for(destinations_[index]), monitor_),
+        shape, dtype, room, monitor_);
     sinks_[index] = std::make_shared<FileSink>(std::move(writer), shape, dtype, drain);
   }
   sinks_[index]->seconds = seconds;

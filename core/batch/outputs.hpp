@@ -25,7 +25,8 @@ void warn_of_unwritten_saves(const Recipe& recipe, Monitor& monitor);
 // The files that one run of a program writes, in one commit.
 class Outputs {
  public:
-  // The last is the result, which alone takes `dtype`. The monitor must outlive it.
+  // The last is the result, which alone takes `dtype` and the options' storage. The monitor must
+  // outlive it.
   Outputs(const Program& program, std::vector<Destination> destinations, std::optional<DType> dtype,
           WriteOptions options, Monitor& monitor);
 
@@ -57,6 +58,7 @@ class Outputs {
   bool are_written_elsewhere = false;
 
  private:
+  WriteOptions options_for(const Destination& one) const;
   DType dtype_for(std::size_t index, const Node& node) const;
   void create(std::size_t index, const Node& node, const StoreRoom& room, Drain& drain);
   ValueKind kind_of(const Destination& one) const {

@@ -40,9 +40,11 @@ std::string geometry_text(const Geometry& geometry) {
 }
 
 JsonValue json_of(const Fingerprint& volume) {
-  return {{"path", bytes_as_text(volume.path)},
-          {"geometry", volume.geometry},
-          {"checksum", volume.checksum}};
+  JsonValue json{{"path", bytes_as_text(volume.path)},
+                 {"geometry", volume.geometry},
+                 {"checksum", volume.checksum}};
+  if (!volume.optics.empty()) json["optics"] = volume.optics;
+  return json;
 }
 
 Fingerprint fingerprint_in(const Json& json) {
@@ -50,6 +52,7 @@ Fingerprint fingerprint_in(const Json& json) {
   volume.path = text_as_bytes(json["path"].text());
   volume.geometry = json["geometry"].text();
   volume.checksum = json["checksum"].text();
+  volume.optics = json["optics"].text();
   return volume;
 }
 
@@ -64,12 +67,14 @@ JsonValue json_of(const Arguments& flags, bool with_format) {
 }  // namespace
 
 Fingerprint::Fingerprint(const fs::path& file, const fs::path& folder, const Geometry& of_volume)
-    : path(fs::proximate(fs::absolute(file), fs::absolute(folder / "."))),
-      geometry(geometry_text(of_volume)) {}
+    : path(is_url(file) ? file : fs::proximate(fs::absolute(file), fs::absolute(folder / "."))),
+      geometry(geometry_text(of_volume)),
+      optics(optics_text(of_volume.acquisition)) {}
 
 // Text that is not UTF-8 changes on its way into JSON, so texts are compared as they are written.
-bool Fingerprint::same_volume(const Fingerprint& other) const {
-  return checksum == other.checksum && to_utf8(geometry) == to_utf8(other.geometry);
+bool Fingerprint::same_volume(const Fingerprint& recorded) const {
+  return checksum == recorded.checksum && to_utf8(geometry) == to_utf8(recorded.geometry) &&
+         (recorded.optics.empty() || optics == recorded.optics);
 }
 
 std::optional<Record> Record::read(const fs::path& path) {
@@ -144,17 +149,30 @@ std::optional<std::string> Record::memory_for_tiles() const {
   return std::nullopt;
 }
 
+bool Record::same_recipe(const std::string& other) const {
+  // Where no file's optics could count, these say nothing. The first release wrote them out.
+  const auto lines_of = [&](const std::string& text) {
+    auto lines = split(text, '\n');
+    std::erase_if(lines, [&](std::string_view line) {
+      return input.optics.empty() &&
+             (line == "microscope = \"widefield\"" || line == "pinhole = 1");
+    });
+    return lines;
+  };
+  // It also garbled a name that is not UTF-8, so there the file's checksum alone decides.
+  const auto same_line = [&](std::string_view old, std::string_view line) {
+    return old == line || (device.empty() && text_as_bytes(line) != line);
+  };
+  return std::ranges::equal(lines_of(recipe), lines_of(other), same_line);
+}
+
 bool Record::same_method(const Record& wanted) const {
   Arguments own = flags;
   const std::string memory = wanted.flag("memory");
   if (!memory.empty() && (device.empty() || memory == memory_for_tiles())) own["memory"] = memory;
-  // The first release garbled a name that is not UTF-8, so there the file's checksum alone decides.
-  const auto same_line = [&](std::string_view old, std::string_view line) {
-    return old == line || (device.empty() && text_as_bytes(line) != line);
-  };
-  return std::ranges::equal(split(recipe, '\n'), split(wanted.recipe, '\n'), same_line) &&
+  return same_recipe(wanted.recipe) &&
          json_text(json_of(own, false)) == json_text(json_of(wanted.flags, false)) &&
-         std::ranges::equal(files, wanted.files, &Fingerprint::same_volume);
+         std::ranges::equal(wanted.files, files, &Fingerprint::same_volume);
 }
 
 std::string memory_text(Bytes memory) {

@@ -14,11 +14,13 @@ struct Fingerprint {
   std::string path;
   std::string geometry;
   std::string checksum;
+  // Empty if it has none, and in a record of the first release.
+  std::string optics;
 
   Fingerprint() = default;
   Fingerprint(const std::filesystem::path& file, const std::filesystem::path& folder,
               const Geometry& of_volume);
-  bool same_volume(const Fingerprint& other) const;
+  bool same_volume(const Fingerprint& recorded) const;
 };
 
 struct Record {
@@ -45,6 +47,7 @@ struct Record {
   // Where tiles were run alone: how each such step was cut, and the --memory that cuts it so.
   std::vector<std::string> independent_tiles() const;
   std::optional<std::string> memory_for_tiles() const;
+  bool same_recipe(const std::string& other) const;
   // Whether a run with the recipe, files and flags of `wanted` would make the same.
   bool same_method(const Record& wanted) const;
 };

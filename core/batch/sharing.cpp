@@ -96,14 +96,20 @@ class SharedFile {
     // It is made now for its errors and warnings, and to have its room on the disk.
     job_->outputs.create(*job_->result, job_->room(), drain);
     final_ = std::move(job_->outputs.sink()->writer);
-    if (names_zarr(job_->paths.output())) final_.reset();
+    if (names_zarr(job_->paths.output()) && job_->outputs.writing.storage == Storage{})
+      final_.reset();
     Record record = job_->record.value_or(Record{});
     record.input = {job_->paths.input, job_->folder(), job_->source->geometry()};
     record.input.checksum = checksum_text(input_checksum_);
     const JsonValue key{{"version", parts_version},
                         {"core", to_string(tasks_.shares.core)},
                         {"record", JsonValue::parse(record.json())}};
-    if (JsonValue::parse(std::ifstream(note("job")), nullptr, false) == key) return "";
+    JsonValue old = JsonValue::parse(std::ifstream(note("job")), nullptr, false);
+    if (const auto recipe = "/record/recipe"_json_pointer;
+        old.contains(recipe) && old[recipe].is_string() &&
+        record.same_recipe(old[recipe].get<std::string>()))
+      old[recipe] = key[recipe];
+    if (old == key) return "";
     naming_errors("write", folder_, [&] {
       discard_parts(folder_);
       if (is_taken(folder_)) throw Error("it is in the way, and cannot be removed");

@@ -18,13 +18,15 @@ struct LengthUnit {
 };
 
 // Both micro signs and both angstrom signs occur in files.
-constexpr std::array<LengthUnit, 7> length_units{{
+constexpr std::array<LengthUnit, 9> length_units{{
+    {"pm", 1e-12, "picometer,picometre,picometers,picometres"},
     {"angstrom", 1e-10, "a,angstroms,\u00C5,\u212B,\u00E5"},
     {"nm", 1e-9, "nanometer,nanometre,nanometers,nanometres"},
     {"um", 1e-6, "\u00B5m,\u03BCm,micron,microns,micrometer,micrometre,micrometers,micrometres"},
     {"mm", 1e-3, "millimeter,millimetre,millimeters,millimetres"},
     {"cm", 1e-2, "centimeter,centimetre,centimeters,centimetres"},
     {"m", 1, "meter,metre,meters,metres"},
+    {"km", 1e3, "kilometer,kilometre,kilometers,kilometres"},
     {"inch", 0.0254, "in,inches"},
 }};
 
@@ -40,6 +42,11 @@ const LengthUnit* find_unit(std::string_view spelling) {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 }  // namespace
+
+void Geometry::forget_channels() {
+  channel_names.clear();
+  acquisition.channels.clear();
+}
 
 bool Geometry::calibrated() const {
   for (int axis = 0; axis < 3; ++axis) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/monitor.hpp"
+#include "data/acquisition.hpp"
 #include "data/shape.hpp"
 
 namespace voxmill::internal::data {
@@ -31,7 +32,12 @@ struct Geometry {
   // The three channels are the x, y and z components of a vector.
   bool vector_field = false;
   std::optional<double> seconds_per_time_point{};
+  Acquisition acquisition{};
+  // The values number objects, so a mean of them means nothing.
+  bool labels = false;
 
+  // For new channels, of which the old ones' names, colours and wavelengths say nothing.
+  void forget_channels();
   // Whether every axis longer than one voxel has a spacing, and at least one axis does.
   bool calibrated() const;
   // The spacing, where an axis without one takes the smallest that is known, or 1.
@@ -50,8 +56,8 @@ Geometry with_extent(Geometry geometry, Extent extent);
 // For two volumes that are paired voxel by voxel, though their files may place them apart.
 void warn_if_misaligned(const Geometry& first, const Geometry& second, Monitor& monitor);
 
-// "angstrom", "nm", "um", "mm", "cm", "m" or "inch" for any usual spelling of those; "" for pixels
-// and blanks; anything else as it is.
+// "pm", "angstrom", "nm", "um", "mm", "cm", "m" or "inch" for any usual spelling of those; "" for
+// pixels and blanks; anything else as it is.
 std::string canonical_unit(std::string_view spelling);
 // Nothing if the unit is not a known length.
 std::optional<double> metres_per(std::string_view unit);

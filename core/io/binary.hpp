@@ -4,12 +4,17 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "base/error.hpp"
 
 namespace voxmill::internal::io {
+
+inline std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 // Numbers at fixed offsets of a binary header.
 class Record {
@@ -28,7 +33,8 @@ class Record {
   }
 
   std::string_view text(std::size_t offset, std::size_t length) const {
-    if (offset + length > bytes_.size()) throw Error("it is cut off within its header");
+    if (offset > bytes_.size() || length > bytes_.size() - offset)
+      throw Error("it is cut off within its header");
     return bytes_.substr(offset, length);
   }
 

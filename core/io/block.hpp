@@ -59,6 +59,10 @@ struct BasicBlock {
 using Block = BasicBlock<std::byte>;
 using ConstBlock = BasicBlock<const std::byte>;
 
+inline std::span<std::byte> bytes_in(const Block& dense) {
+  return {dense.data, (size_of(dense.dtype) * dense.region.count()).as_size_t()};
+}
+
 Block block_of(Volume& volume);
 ConstBlock block_of(const Volume& volume);
 

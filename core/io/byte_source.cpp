@@ -166,6 +166,18 @@ SourcePointer open_contents(const std::filesystem::path& path) {
   return file;
 }
 
+std::string InputFile::exact_text(Index offset, Index count) {
+  if (offset < 0 || count < 0 || offset > size_ || count > size_ - offset)
+    throw Error("it is cut off: it refers to data past its end. Copy or export it again");
+  return text(offset, count);
+}
+
+std::shared_ptr<InputFile> open_uncompressed(const std::filesystem::path& path) {
+  if (open_contents(path)->sequential())
+    throw Error("it is compressed as a whole; decompress it first");
+  return std::make_shared<InputFile>(path);
+}
+
 std::string first_bytes(const std::filesystem::path& path) {
   std::string start = open_contents(path)->text(0, 4096);
   if (start.empty()) throw Error("it is empty");

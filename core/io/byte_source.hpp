@@ -42,6 +42,15 @@ class InputFile : public ByteSource {
   Index size() const { return size_; }
   Index read_some(Index offset, std::span<std::byte> bytes) override;
   Index expect(Index size) override;
+  // Throws, before it takes any memory, unless the bytes are all there.
+  std::string exact_text(Index offset, Index count);
+  // A little-endian number.
+  template <class T>
+  T get(Index offset) {
+    T value{};
+    exact_text(offset, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
+    return value;
+  }
 
  private:
   Descriptor file_;
@@ -79,6 +88,8 @@ SourcePointer concatenate(Index parts, Index part_size, std::function<SourcePoin
 
 // The file's contents, decompressed if it is a gzip or bzip2 file.
 SourcePointer open_contents(const std::filesystem::path& path);
+// For a format that is read out of order. Throws if it is such a file.
+std::shared_ptr<InputFile> open_uncompressed(const std::filesystem::path& path);
 // Enough of those contents to tell the format by.
 std::string first_bytes(const std::filesystem::path& path);
 

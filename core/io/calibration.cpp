@@ -22,6 +22,19 @@ std::optional<WorldVector> normalised(const WorldVector& vector) {
   return WorldVector{vector[0] / length + 0.0, vector[1] / length + 0.0, vector[2] / length + 0.0};
 }
 
+void drop_meaningless(Acquisition& taken, Index channels) {
+  drop_unless_positive(taken.na);
+  drop_unless_positive(taken.immersion_index);
+  for (Acquisition::Channel& channel : taken.channels) {
+    for (const auto& [name, quantity] : Acquisition::quantities)
+      drop_unless_positive(channel.*quantity);
+    if (channel.colour == 0U) channel.colour.reset();
+  }
+  if (std::ssize(taken.channels) != channels ||
+      std::ranges::count(taken.channels, Acquisition::Channel{}) == channels)
+    taken.channels.clear();
+}
+
 }  // namespace
 
 double as_written(float value) { return parse_real(fmt::format("{}", value)).value_or(value); }
@@ -111,7 +124,38 @@ WorldVector step_along(const Geometry& geometry, int axis) {
   return scaled(geometry.direction(axis), geometry.spacing[axis].value_or(1));
 }
 
+Geometry coarsened(Geometry geometry, Extent extent) {
+  PerAxis<double> first_centre;
+  PerAxis<double> factors;
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto full = static_cast<double>(geometry.shape.extent()[axis]);
+    const auto side = static_cast<double>(extent[axis]);
+    // A side is divided by a whole number, most often a power of two, and then rounded either way.
+    double& factor = factors[axis] = full / side;
+    for (const double whole : {std::round(factor), std::exp2(std::round(std::log2(factor)))}) {
+      if (std::abs(full / whole - side) < 1) factor = whole;
+    }
+    first_centre[axis] = geometry.spacing[axis] ? (factor - 1) / 2 : 0;
+  }
+  geometry.origin = geometry.world_position(first_centre);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (auto& spacing = geometry.spacing[axis]) *spacing *= factors[axis];
+  }
+  return with_extent(geometry, extent);
+}
+
+std::uint32_t from_bgr(std::uint64_t colour) {
+  return __builtin_bswap32(static_cast<std::uint32_t>(colour)) >> 8;
+}
+
+void set_colour_components(Geometry& geometry, const std::array<std::uint32_t, 3>& colours) {
+  geometry.forget_channels();
+  for (Index c = 0; c < geometry.shape.c; ++c)
+    geometry.acquisition.channels.push_back({.colour = colours.at(c % 3)});
+}
+
 void drop_meaningless(Geometry& geometry) {
+  drop_meaningless(geometry.acquisition, geometry.shape.c);
   for (int axis = 0; axis < 3; ++axis) drop_unless_positive(geometry.spacing[axis]);
   drop_unless_positive(geometry.seconds_per_time_point);
   for (double& position : geometry.origin) position = std::isfinite(position) ? position + 0.0 : 0;

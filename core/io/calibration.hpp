@@ -33,6 +33,16 @@ WorldVector scaled(const WorldVector& vector, double factor);
 void set_steps(Geometry& geometry, const PerAxis<std::optional<WorldVector>>& steps);
 WorldVector step_along(const Geometry& geometry, int axis);
 
+inline constexpr PerAxis<WorldVector> with_descending_z{{0, 0, -1}, {0, 1, 0}, {1, 0, 0}};
+
+// For a level of a pyramid that covers the same space with fewer voxels.
+Geometry coarsened(Geometry geometry, Extent extent);
+
+// From 0xBBGGRR, as Windows has colours.
+std::uint32_t from_bgr(std::uint64_t colour);
+// For channels that are the components of colours, in this order again and again.
+void set_colour_components(Geometry& geometry, const std::array<std::uint32_t, 3>& colours);
+
 // Forgets what cannot be right, such as a spacing of 0, and what says nothing, such as the
 // directions of the world's own axes.
 void drop_meaningless(Geometry& geometry);

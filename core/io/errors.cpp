@@ -17,6 +17,8 @@ void naming_errors(std::string_view verb, const std::filesystem::path& path,
     throw OutOfMemory("{}", named(error.what()));
   } catch (const NoSuchFile& error) {
     throw NoSuchFile("{}", named(error.what()));
+  } catch (const SeveralSeries& error) {
+    throw SeveralSeries(named(error.what()), error.count);
   } catch (const UsageError& error) {
     throw UsageError("{}", named(error.what()));
   } catch (const Error& error) {

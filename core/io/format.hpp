@@ -50,6 +50,11 @@ struct Holds {
   std::string_view units{};
   // It has no way to say that an axis's spacing is unknown.
   bool needs_every_spacing = false;
+  bool optics = false;
+  // Of orientations it has only this one: z runs against the world's.
+  bool descending_z = false;
+  bool compression = false;
+  bool pyramid = false;
 };
 
 struct OutputFormat {

@@ -2,12 +2,12 @@
 
 #include <bit>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <memory>
 #include "base/monitor.hpp"
 #include "data/volume.hpp"
 
@@ -34,12 +34,26 @@ struct ReadOptions {
   Index level = 0;
   // Stack slices as they come, though some are missing or they are unevenly spaced.
   bool allow_gaps = false;
+  // The values number objects.
+  bool labels = false;
   // For the reader's own buffers, beyond those of one thread.
   Bytes memory = ample_memory;
 };
 
 class Commit;
 class Spared;
+
+enum class Compressor : std::uint8_t { none, deflate, zstd };
+
+// Choices that only some formats offer. Any other refuses them.
+struct Storage {
+  // Without it, the format's usual one.
+  std::optional<Compressor> compressor{};
+  bool pyramid = false;
+  Index zarr_version = 2;
+
+  friend bool operator==(const Storage&, const Storage&) = default;
+};
 
 struct WriteOptions {
   bool overwrite = false;
@@ -48,10 +62,14 @@ struct WriteOptions {
   std::shared_ptr<Commit> commit{};
   // For the writer's own buffers.
   Bytes memory = ample_memory;
+  Storage storage{};
 };
 
 // The whole volume, in its stored type, or as float32 where the file has a slope or an intercept.
 Volume read_volume(const std::filesystem::path& path, const ReadOptions& options, Monitor& monitor);
+
+// How many images --series can choose among; 1 if that cannot be found out.
+Index count_series(const std::filesystem::path& path, const ReadOptions& options);
 
 // Throws what write_volume would for this name, so that a long job can fail before it starts.
 void check_output(const std::filesystem::path& path, const WriteOptions& options);

@@ -39,7 +39,8 @@ void make_utf8(JsonValue& value) {
 }  // namespace
 
 Json Json::parse(std::string_view text) {
-  auto root = std::make_shared<Node>(Node::parse(quote_non_finite(text), nullptr, false));
+  auto root = std::make_shared<Node>(Node::parse(text, nullptr, false));
+  if (root->is_discarded()) *root = Node::parse(quote_non_finite(text), nullptr, false);
   Json json;
   if (!root->is_discarded() && !root->is_null()) json.node_ = std::move(root);
   return json;
@@ -57,6 +58,13 @@ std::vector<Json> Json::items() const {
   std::vector<Json> all;
   if (!node_ || !as_node(node_)->is_array()) return all;
   for (const Node& item : *as_node(node_)) all.emplace_back().node_ = {node_, &item};
+  return all;
+}
+
+std::vector<std::string> Json::keys() const {
+  std::vector<std::string> all;
+  if (!node_ || !as_node(node_)->is_object()) return all;
+  for (const auto& member : as_node(node_)->items()) all.push_back(member.key());
   return all;
 }
 

@@ -21,6 +21,7 @@ class Json {
   explicit operator bool() const { return node_ != nullptr; }
   Json operator[](std::string_view key) const;
   std::vector<Json> items() const;
+  std::vector<std::string> keys() const;
   bool is_text() const;
   // Text as it is, and a number or a boolean as it is written.
   std::string text() const;

@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "base/text.hpp"
 #include "io/checksum.hpp"
 #include "io/unicode.hpp"
 
@@ -58,6 +59,11 @@ std::string text_as_bytes(std::string_view text) {
     text.remove_prefix(is_byte ? 4 : 1);
   }
   return bytes;
+}
+
+bool is_url(const std::filesystem::path& path) {
+  const std::string start = to_lower(path.native().substr(0, 8));
+  return start.starts_with("http://") || start == "https://";
 }
 
 }  // namespace voxmill::internal::io

@@ -17,6 +17,9 @@ std::string with_room(const std::string& name, std::size_t spare);
 // The start of `name` up to `length`, and a hash of all of it.
 std::string abridged(const std::string& name, std::size_t length);
 
+// Whether it starts with http:// or https://.
+bool is_url(const std::filesystem::path& path);
+
 // Without the slash that a folder's path may end in.
 std::filesystem::path without_slash(const std::filesystem::path& path);
 std::filesystem::path record_beside(const std::filesystem::path& output);

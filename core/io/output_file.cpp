@@ -66,11 +66,12 @@ void check_folder_name(const fs::path& path, const WriteOptions& options,
     check_contents(path);
 }
 
-OutputFile::OutputFile(fs::path path, WriteOptions options)
+OutputFile::OutputFile(fs::path path, WriteOptions options, Naming naming)
     : path_(std::move(path)), options_(std::move(options)) {
   check_file_name(path_, options_);
   staging_ = claimed(path_, options_);
-  file_ = Descriptor(open(staging_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
+  if (naming == Naming::when_finished)
+    file_ = Descriptor(open(staging_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
   if (file_.number() < 0 || access(name_in_proc(file_).c_str(), F_OK) != 0) {
     file_ = Descriptor(staging_, O_CREAT | O_EXCL | O_RDWR);
     nameless_ = false;

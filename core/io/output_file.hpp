@@ -19,8 +19,14 @@ void check_folder_name(const std::filesystem::path& path, const WriteOptions& op
 // does not leave it behind.
 class OutputFile {
  public:
-  OutputFile(std::filesystem::path path, WriteOptions options);
+  // A library that opens the file itself needs a name at once.
+  enum class Naming : std::uint8_t { when_finished, at_once };
 
+  OutputFile(std::filesystem::path path, WriteOptions options,
+             Naming naming = Naming::when_finished);
+
+  const std::filesystem::path& staging() const { return staging_; }
+  std::filesystem::path folder() const { return staging_.parent_path(); }
   void write(Index offset, std::span<const std::byte> bytes) const;
   const Descriptor& descriptor() const { return file_; }
   void finish() const;

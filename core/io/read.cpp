@@ -8,7 +8,9 @@
 #include "io/byte_source.hpp"
 #include "io/calibration.hpp"
 #include "io/format.hpp"
+#include "io/formats/foreign.hpp"
 #include "io/formats/list.hpp"
+#include "io/names.hpp"
 
 namespace voxmill::internal::io {
 namespace {
@@ -60,7 +62,7 @@ Geometry relabelled(const Geometry& old, const AxisSources& sources) {
   if (!old.directions) geometry.directions.reset();
   if (sources[axis_t] != axis_t) geometry.seconds_per_time_point.reset();
   if (sources[axis_c] != axis_c) {
-    geometry.channel_names.clear();
+    geometry.forget_channels();
     geometry.vector_field = false;
   }
   return geometry;
@@ -80,6 +82,7 @@ FileHeader corrected(FileHeader header, const AxisSources& sources, const Input&
   if (options.spacing) {
     geometry = with_spacing(geometry, *options.spacing, options.spacing_unit);
   }
+  geometry.labels = geometry.labels || options.labels;
   drop_meaningless(geometry);
   return header;
 }
@@ -119,9 +122,13 @@ class CorrectedReader : public VolumeReader {
 };
 
 const InputFormat& format_of(const Input& input) {
+  // These are TIFF or HDF5 files that would open, as a preview or with the wrong values.
+  if (!input.options.raw_dtype && !matching_extension(input.path, ".vsi .eer .mnc").empty())
+    refuse_foreign_format(input);
   for (const InputFormat* format : input_formats()) {
     if (format->recognises(input)) return *format;
   }
+  refuse_foreign_format(input);
 
   std::vector<std::string_view> names;
   for (const InputFormat* format : input_formats()) {
@@ -176,14 +183,27 @@ std::unique_ptr<VolumeReader> open_volume(const fs::path& path, const ReadOption
   std::unique_ptr<VolumeReader> reader;
   naming_errors("read", path, [&] {
     std::vector<fs::path> files{path};
-    Input input{path, options, monitor, files, fs::is_directory(path)};
-    if (!input.is_folder && !options.raw_dtype) input.start = first_bytes(path);
+    Input input{path, options, monitor, files, !is_url(path) && fs::is_directory(path)};
+    if (!input.is_folder && !options.raw_dtype && !is_url(path)) input.start = first_bytes(path);
     auto stored = format_of(input).open(input);
     const AxisSources sources = axis_sources(stored->header(), options);
     reader = std::make_unique<CorrectedReader>(std::move(stored), sources, input);
     check_options_applied(reader->header(), options);
   });
   return reader;
+}
+
+Index count_series(const fs::path& path, const ReadOptions& options) {
+  try {
+    Monitor silent;
+    return open_volume(path, options, silent)->header().series;
+  } catch (const SeveralSeries& choice) {
+    return static_cast<Index>(choice.count);
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error&) {
+    return 1;
+  }
 }
 
 void for_each_piece(const Shape& shape, DType dtype, const Traversal& traversal,

@@ -1,6 +1,7 @@
 #include "io/series.hpp"
 
 #include <map>
+#include "io/errors.hpp"
 
 namespace voxmill::internal::io {
 
@@ -16,7 +17,8 @@ std::size_t choose_series(const std::vector<std::string>& descriptions, std::str
   }
   if (count > most_listed) list += fmt::format("\n  and {} more", count - most_listed);
   if (options.series) throw UsageError("it has no series {}; it has:{}", *options.series, list);
-  throw Error("{}; choose one with --series:{}", cause, list);
+  throw SeveralSeries(fmt::format("{}; choose one with --series:{}", cause, list),
+                      descriptions.size());
 }
 
 Selection select_series(const std::vector<std::string>& keys, std::string_view cause,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "io/acquisition_note.hpp"
 #include "io/folder.hpp"
 #include "io/format.hpp"
 #include "io/json.hpp"
@@ -149,14 +150,13 @@ std::vector<Index> Fields::sides(std::string_view name, std::size_t count) const
   return numbers;
 }
 
-std::vector<std::string> Fields::channel_names(Index channels) const {
-  std::vector<std::string> names;
-  for (Index channel = 0; channel < channels && has(channel_key(channel)); ++channel) {
+void Fields::describe_channels(Geometry& geometry) const {
+  for (Index channel = 0; channel < geometry.shape.c && has(channel_key(channel)); ++channel) {
     const std::string_view value = text(channel_key(channel));
     const Json quoted = Json::parse(value);
-    names.push_back(quoted.is_text() ? quoted.text() : to_utf8(value));
+    geometry.channel_names.push_back(quoted.is_text() ? quoted.text() : to_utf8(value));
   }
-  return names;
+  apply_acquisition_note(Json::parse(text("voxmill")), geometry);
 }
 
 void Fields::reject(std::string_view name, std::string_view wanted) const {
@@ -164,11 +164,13 @@ void Fields::reject(std::string_view name, std::string_view wanted) const {
               wanted);
 }
 
-std::string channel_name_lines(const Geometry& geometry, std::string_view separator) {
+std::string channel_lines(const Geometry& geometry, std::string_view separator) {
   std::string lines;
   for (Index channel = 0; const std::string& name : geometry.channel_names) {
     lines += fmt::format("{}{}{}\n", channel_key(channel++), separator, json_text(name));
   }
+  if (const std::string note = acquisition_note(geometry); !note.empty())
+    lines += fmt::format("voxmill{}{}\n", separator, note);
   return lines;
 }
 

@@ -47,8 +47,8 @@ class Fields {
   std::vector<double> reals(std::string_view name, std::size_t count) const;
   // Positive whole numbers, of a field that must be there.
   std::vector<Index> sides(std::string_view name, std::size_t count) const;
-  // From the fields that channel_name_lines wrote.
-  std::vector<std::string> channel_names(Index channels) const;
+  // From the fields that channel_lines wrote.
+  void describe_channels(Geometry& geometry) const;
 
   // Throws an Error that quotes the field and says what it should hold.
   [[noreturn]] void reject(std::string_view name, std::string_view wanted) const;
@@ -57,8 +57,9 @@ class Fields {
   std::map<std::string, std::string> values_;
 };
 
-// One line for each name, which is quoted as JSON so that it stays on that line.
-std::string channel_name_lines(const Geometry& geometry, std::string_view separator);
+// One line for each name, which is quoted as JSON so that it stays on that line, and one for the
+// acquisition.
+std::string channel_lines(const Geometry& geometry, std::string_view separator);
 
 // The voxels in the files that a field names: "NAME", "PATTERN FIRST LAST STEP" with one %d in the
 // pattern, or "LIST", which stands for `listed`. Each file holds an equal share of `size`, and

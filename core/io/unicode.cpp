@@ -1,5 +1,6 @@
 #include "io/unicode.hpp"
 
+#include <cstring>
 #include <locale>
 
 namespace voxmill::internal::io {
@@ -23,6 +24,12 @@ std::string to_utf8(std::u16string_view text) {
   utf16_facet().out(state, text.data(), text.data() + text.size(), read, bytes.data(),
                     bytes.data() + bytes.size(), written);
   return {bytes.data(), written};
+}
+
+std::string from_utf16_bytes(std::string_view bytes) {
+  std::u16string units(bytes.size() / 2, u'\0');
+  std::memcpy(units.data(), bytes.data(), 2 * units.size());
+  return to_utf8(std::u16string_view(units).substr(0, units.find(u'\0')));
 }
 
 std::u16string to_utf16(std::string_view text) {

@@ -41,8 +41,22 @@ DType stored_type(const OutputFormat& format, DType dtype) {
               format.name, name_of(dtype));
 }
 
+void check_storage(const OutputFormat& format, const Storage& storage) {
+  if (storage.compressor.value_or(Compressor::none) != Compressor::none &&
+      !format.holds.compression)
+    throw UsageError("--compression is for .ome.tif, .ome.zarr and .h5, and not for {}",
+                     format.name);
+  if (storage.pyramid && !format.holds.pyramid)
+    throw UsageError("--pyramid is for .ome.tif and .ome.zarr, and not for {}", format.name);
+  if (storage.zarr_version != Storage{}.zarr_version && !listed(".zarr", format.extensions))
+    throw UsageError("--zarr-version is for .ome.zarr, and not for {}", format.name);
+  if (storage.compressor == Compressor::zstd && listed(".h5", format.extensions))
+    throw UsageError("few programs read HDF5 in Zstandard; use --compression deflate");
+}
+
 const OutputFormat& check_name(const fs::path& path, const WriteOptions& options) {
   const OutputFormat& format = format_for(path);
+  check_storage(format, options.storage);
   (format.check_name ? format.check_name : check_file_name)(path, options);
   if (format.data_file) check_writable(format.data_file(path), options);
   return format;
@@ -71,7 +85,10 @@ Geometry fit_geometry(const OutputFormat& format, Geometry geometry, const fs::p
     geometry = in_unit(geometry, nearest);
   }
   if (!holds.origin && geometry.origin != WorldVector{}) lost.emplace_back("origin");
-  if (!holds.orientation && geometry.directions) lost.emplace_back("orientation");
+  if (!holds.orientation && geometry.directions &&
+      (!holds.descending_z || geometry.directions != with_descending_z))
+    lost.emplace_back("orientation");
+  if (!holds.optics && geometry.acquisition.has_optics()) lost.emplace_back("optics");
   if (!holds.channel_names && !geometry.channel_names.empty()) lost.emplace_back("channel names");
   if (!holds.time_step && geometry.seconds_per_time_point && geometry.shape.t > 1) {
     lost.emplace_back("time step");

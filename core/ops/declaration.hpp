@@ -31,7 +31,7 @@ class Declared final : public Operation {
             at_least(1).otherwise("only the last"));
     }
     if (on_host || !traits().keeps_grid) return;
-    visit("only-channels", only_, "Indices, names or ranges; the other channels pass through",
+    visit("only-channels", only(*this), "Indices, names or ranges; the other channels pass through",
           otherwise("all"));
   }
 
@@ -45,7 +45,8 @@ class Declared final : public Operation {
     if constexpr (!on_host) footprint = own_.footprint(input);
     if constexpr (requires { own_.boundary; })
       footprint.wraps = own_.boundary == decltype(own_.boundary)::wrap;
-    if (only_) pass_others_through(footprint, *only_, input);
+    footprint.output.labels = footprint.output.labels && footprint.moves_values;
+    if (const auto& chosen = only(*this)) pass_others_through(footprint, *chosen, input);
     if (record_every_) record_states(footprint, iterations(), *record_every_);
     return footprint;
   }
@@ -91,6 +92,15 @@ class Declared final : public Operation {
   }
 
  private:
+  // A declaration that needs to know has it as a member.
+  static auto& only(auto& self) {
+    if constexpr (requires { self.own_.only_channels; }) {
+      return self.own_.only_channels;
+    } else {
+      return self.only_;
+    }
+  }
+
   Index iterations() const {
     if constexpr (requires { Index{own_.iterations}; }) return own_.iterations;
     return 0;

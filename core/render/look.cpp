@@ -91,14 +91,36 @@ std::vector<std::string> shown_channel_names(const Geometry& geometry) {
   return names;
 }
 
+Rgba ChannelLook::colour(double level, double with_gamma) const {
+  const Rgba plain = colour_at(map, level, with_gamma);
+  if (!tint || map != ColourMap::gray) return plain;
+  const auto part = [&](unsigned shift) {
+    return static_cast<std::uint8_t>(((*tint >> shift & 255U) * plain.r + 127) / 255);
+  };
+  return {part(16), part(8), part(0), 255};
+}
+
 Looks default_looks(const Geometry& geometry, bool is_difference) {
   if (geometry.vector_field) {
     const ChannelLook component{.visible = false, .map = ColourMap::diverging};
     return {component, component, component, {.map = ColourMap::viridis}};
   }
   Looks looks(static_cast<std::size_t>(geometry.shape.c));
+  constexpr std::uint32_t white = 0xFFFFFF;
+  const auto& channels = geometry.acquisition.channels;
+  // One colour for several channels is only some program's default.
+  const bool has_own_colours =
+      !is_difference && !channels.empty() &&
+      (channels.size() == 1 ||
+       std::ranges::count(channels, channels[0].colour, &Acquisition::Channel::colour) <
+           std::ssize(channels));
   for (std::size_t c = 0; c < looks.size(); ++c) {
     looks[c].map = is_difference ? ColourMap::diverging : colour_of_channel(geometry, c);
+    if (const auto own = channels.empty() ? std::nullopt : channels.at(c).colour;
+        own && has_own_colours) {
+      looks[c].map = ColourMap::gray;
+      if (*own != white) looks[c].tint = own;
+    }
     looks[c].visible = c < (is_difference ? 1U : 4U);
   }
   return looks;

@@ -56,7 +56,10 @@ struct ChannelLook {
   std::optional<Limits> limits;  // nothing for automatic contrast
   double gamma = 1;
   TransferFunction opacity{};  // for shading; empty for an automatic one
+  // The file's own colour, 0xRRGGBB, to which a gray map leads in place of white.
+  std::optional<std::uint32_t> tint{};
 
+  Rgba colour(double level, double with_gamma = 1) const;
   friend bool operator==(const ChannelLook&, const ChannelLook&) = default;
 };
 

@@ -21,7 +21,7 @@ Palette palette_of(const ChannelLook& look, bool shaded) {
   // Opacity already hides the low levels of a shaded picture, whose surfaces should not be dark.
   const double floor = shaded && look.map != ColourMap::diverging ? 0.45 : 0;
   for (int i = 0; i < 256; ++i)
-    palette.colours[i] = colour_at(look.map, std::lerp(floor, 1.0, i / 255.0), look.gamma);
+    palette.colours[i] = look.colour(std::lerp(floor, 1.0, i / 255.0), look.gamma);
   return palette;
 }
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-FORMATS = "tif ome.tif npy raw mrc nii nii.gz nrrd nhdr mha mhd ome.zarr"
+FORMATS = "tif ome.tif npy raw mrc nii nii.gz nrrd nhdr mha mhd ome.zarr h5"
 DISKS = {
     "local": "",
     "network": "renameat2 tmpfile",

@@ -77,6 +77,8 @@ fs::path save_input(std::string_view input) {
   if (target == "tiff-description") return save("a.tif", tiff_described_as(input));
   if (target == "zarr2") return save_folder(input, {".zattrs", "0/.zarray", "0/0.0.0"});
   if (target == "zarr3") return save_folder(input, {"zarr.json", "0/zarr.json", "0/c/0/0/0"});
+  if (target == "n5") return save_folder(input, {"attributes.json", "0/0/0"});
+  if (target == "bdv") return save_folder(input, {"a.xml", "a.h5"}) / "a.xml";
   if (target == "dcm") return save_folder(input, {"1.dcm", "2.dcm", "3.dcm"});
   return save("a." + target, input);
 }

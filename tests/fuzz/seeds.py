@@ -1,16 +1,21 @@
 """Writes small valid files for each fuzz target into FOLDER/TARGET, with other programs."""
 
 import gzip
+import json
+import shutil
 import sys
 import tempfile
 from pathlib import Path
 
+import h5py
+import imagecodecs
 import mrcfile
 import nibabel
 import nrrd
 import numpy as np
 import SimpleITK as sitk
 import tifffile
+import vendors
 import zarr
 
 SEPARATOR = b"\n--next file--\n"
@@ -47,6 +52,48 @@ def single_files(work):
             yield "tiff-description", tifffile.tiffcomment(path).encode()
 
 
+def microscopes(work):
+    work.mkdir()
+    movie = VOXELS.reshape(1, 2, 3, 2, 2)
+    for compression in (0, 5, 6):
+        vendors.write_czi(work / f"{compression}.czi", vendors.czi_planes(movie, S=0), compression)
+    for version in (2, 3):
+        vendors.write_nd2(
+            work / f"{version}.nd2", VOXELS.reshape(1, 3, 2, 2, 2), "tz", version=version
+        )
+    vendors.write_nd2(work / "packed.nd2", VOXELS.reshape(1, 3, 2, 2, 2), "pz", compressed=True)
+    vendors.write_lif(work / "a.lif", [(movie, "tczyx")])
+    vendors.write_dv(work / "a.dv", movie)
+    vendors.write_stk(work / "a.stk", VOXELS, 5)
+    for compressed in (False, True):
+        vendors.write_lsm(work / f"{compressed}.lsm", movie[None], compressed)
+    vendors.write_ims(work / "imaris.h5", movie, compression="gzip")
+    with h5py.File(work / "plain.h5", "w") as file:
+        file.create_dataset("a", data=VOXELS, chunks=(2, 2, 2), compression="lzf", shuffle=True)
+        file["a"].attrs["element_size_um"] = [3, 2, 1]
+    (work / "a.png").write_bytes(imagecodecs.png_encode(VOXELS[0]))
+    pages = VOXELS[:4]
+    scanned = (
+        "SI.hChannels.channelSave = [1;3]\nSI.hFastZ.enable = true\nSI.hStackManager.zs = [0 3]"
+    )
+    vendors.write_pages(work / "scanimage.tif", [(page, []) for page in pages], software=scanned)
+    said = [json.dumps({"ChannelIndex": n % 2, "SliceIndex": n // 2}) for n in range(4)]
+    tags = [[(51123, "s", 0, text)] for text in said]
+    vendors.write_pages(work / "manager.tif", zip(pages, tags, strict=True))
+    for path in list(work.iterdir()):
+        yield path.suffix[1:], path.read_bytes()
+    (work / "bdv").mkdir()
+    vendors.write_bdv(work / "bdv/a.xml", movie[None])
+    yield "bdv", joined(work / "bdv", ["a.xml", "a.h5"])
+    for compression in ("raw", "gzip"):
+        vendors.write_n5(work / compression, VOXELS, compression=compression)
+        yield "n5", joined(work / compression, ["attributes.json", "0/0/0"])
+
+
+def joined(folder, names):
+    return SEPARATOR.join((folder / name).read_bytes() for name in names)
+
+
 def folders(work):
     axes = [{"name": name, "type": "space", "unit": "nanometer"} for name in "zyx"]
     scale = {"type": "scale", "scale": [3, 2, 1]}
@@ -61,8 +108,8 @@ def folders(work):
         root = zarr.create_group(work / "zarr", zarr_format=version, overwrite=True)
         root.attrs["multiscales"] = [image]
         root.create_array("0", data=VOXELS, chunks=(3, 2, 2), **options)
-        parts = [(work / "zarr" / name).read_bytes() for name in names[version]]
-        yield f"zarr{version}", SEPARATOR.join(parts)
+        yield f"zarr{version}", joined(work / "zarr", names[version])
+        yield "zip", Path(shutil.make_archive(work / "a", "zip", work / "zarr")).read_bytes()
     slices = []
     for z in range(3):
         plane = sitk.GetImageFromArray(VOXELS[z : z + 1])
@@ -84,8 +131,9 @@ def rules():
 
 
 with tempfile.TemporaryDirectory() as scratch:
+    work = Path(scratch)
     for number, (target, seed) in enumerate(
-        [*single_files(Path(scratch)), *folders(Path(scratch)), *rules()]
+        [*single_files(work), *microscopes(work / "vendors"), *folders(work), *rules()]
     ):
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,7 @@
 """Times loading a 1 GiB volume from the page cache, beside each format's usual Python reader.
 
     ninja -C build/release voxmill voxmill-load
-    build/env-dev/bin/python tests/speed/loading.py [--slices N] [--runs N] [FILE...]
+    PYTHONPATH=tests/e2e/formats build/env-dev/bin/python tests/speed/loading.py [FILE...]
 
 Each time is the best of the runs, and leaves out starting the program and importing.
 """
@@ -13,14 +13,22 @@ import tempfile
 import time
 from pathlib import Path
 
+import czifile
+import h5py
+import imagecodecs
+import liffile
+import mrc
 import mrcfile
+import nd2
 import nibabel
 import nrrd
 import numpy as np
 import pydicom
 import SimpleITK as sitk
 import tifffile
+import vendors
 import zarr
+from PIL import Image
 
 BIN = Path(__file__).resolve().parents[2] / "build/release/bin"
 
@@ -43,6 +51,46 @@ def read_dicom(folder):
     return [pydicom.dcmread(path).pixel_array for path in folder.iterdir()]
 
 
+def read_pngs(folder):
+    return [np.asarray(Image.open(path)) for path in folder.iterdir()]
+
+
+def read_hdf5(name):
+    return lambda path: h5py.File(path)[name][:]
+
+
+def write_pngs(folder, voxels):
+    folder.mkdir()
+    for z, plane in enumerate(voxels):
+        (folder / f"{z}.png").write_bytes(imagecodecs.png_encode(plane, level=1))
+
+
+def write_czi(compression):
+    return lambda path, zyx: vendors.write_czi(
+        path, vendors.czi_planes(zyx[None, None]), compression
+    )
+
+
+# Voxmill writes the others.
+WRITERS = {
+    "dicom": write_dicom,
+    "deflate.tif": lambda path, zyx: tifffile.imwrite(
+        path, zyx, compression="zlib", compressionargs={"level": 1}
+    ),
+    "a.czi": write_czi(0),
+    "zstd.czi": write_czi(6),
+    "jpeg-xr.czi": write_czi(4),
+    "a.nd2": lambda path, zyx: vendors.write_nd2(path, zyx[..., None], "z"),
+    "a.lif": lambda path, zyx: vendors.write_lif(path, [(zyx, "zyx")]),
+    "a.dv": lambda path, zyx: vendors.write_dv(path, zyx[None, None]),
+    "a.lsm": lambda path, zyx: vendors.write_lsm(path, zyx[None, None, :, None]),
+    "a.stk": lambda path, zyx: vendors.write_stk(path, zyx, 5),
+    "a.ims": lambda path, zyx: vendors.write_ims(
+        path, zyx[None, None], (16, 128, 128), compression=2
+    ),
+    "png": write_pngs,
+}
+
 READERS = {
     "a.npy": ("NumPy", np.load),
     "a.tif": ("tifffile", tifffile.imread),
@@ -54,15 +102,23 @@ READERS = {
     "a.mha": ("SimpleITK", sitk.ReadImage),
     "dicom": ("pydicom", read_dicom),
     "a.ome.zarr": ("zarr", lambda path: zarr.open_array(path / "0", mode="r")[:]),
+    "a.czi": ("czifile", czifile.imread),
+    "zstd.czi": ("czifile", czifile.imread),
+    "jpeg-xr.czi": ("czifile", czifile.imread),
+    "a.nd2": ("nd2", nd2.imread),
+    "a.lif": ("liffile", liffile.imread),
+    "a.dv": ("mrc", lambda path: np.array(mrc.imread(str(path)))),
+    "a.lsm": ("tifffile", tifffile.imread),
+    "a.stk": ("tifffile", tifffile.imread),
+    "a.ims": ("h5py", read_hdf5("DataSet/ResolutionLevel 0/TimePoint 0/Channel 0/Data")),
+    "a.h5": ("h5py", read_hdf5("data")),
+    "png": ("Pillow", read_pngs),
 }
 
 
 def write(path, source):
-    voxels = np.load(source, mmap_mode="r")
-    if path.name == "dicom":
-        write_dicom(path, voxels)
-    elif path.name == "deflate.tif":
-        tifffile.imwrite(path, voxels, compression="zlib", compressionargs={"level": 1})
+    if path.name in WRITERS:
+        WRITERS[path.name](path, np.load(source, mmap_mode="r"))
     else:
         subprocess.run([BIN / "voxmill", "convert", source, path], check=True)
 

@@ -87,8 +87,8 @@ void draw_histogram(const Histogram& histogram, ChannelLook& look) {
   const float high = axis.x_of(limits.high);
   list.AddRectFilled({low, whole.min.y}, {high, axis.box.max.y}, colour::faded(colour::accent, 30));
   const float top = whole.max.y - px(10);
-  list.AddRectFilled({axis.box.min.x, top}, {low, whole.max.y}, packed(colour_at(look.map, 0)));
-  list.AddRectFilled({high, top}, {axis.box.max.x, whole.max.y}, packed(colour_at(look.map, 1)));
+  list.AddRectFilled({axis.box.min.x, top}, {low, whole.max.y}, packed(look.colour(0)));
+  list.AddRectFilled({high, top}, {axis.box.max.x, whole.max.y}, packed(look.colour(1)));
   draw_gradient({{low, top}, {high, whole.max.y}}, look);
   for (const float x : {low, high}) {
     list.AddRectFilled({x - px(1), whole.min.y}, {x + px(1), whole.max.y}, colour::accent);
@@ -126,7 +126,14 @@ void edit_colours(ChannelLook& look) {
   int map = static_cast<int>(look.map);
   std::vector<std::string> names = choice_names(look.map);
   std::ranges::transform(names, names.begin(), title_of);
-  if (combo("Colours", map, names)) look.map = static_cast<ColourMap>(map);
+  if (look.tint) {
+    map = static_cast<int>(names.size());
+    names.emplace_back("The file's");
+  }
+  if (combo("Colours", map, names) && (!look.tint || map + 1 < std::ssize(names))) {
+    look.map = static_cast<ColourMap>(map);
+    look.tint.reset();
+  }
   label("Gamma", "Below 1 brightens faint values");
   slider("Gamma", look.gamma, 0.2, 5, "%.2f", ImGuiSliderFlags_Logarithmic);
 }
@@ -293,8 +300,8 @@ void draw_gradient(const Rect& where, const ChannelLook& look) {
   for (int i = 0; i < pieces; ++i) {
     const float from = static_cast<float>(i) / pieces;
     const float to = static_cast<float>(i + 1) / pieces;
-    const ImU32 left = packed(colour_at(look.map, from, look.gamma));
-    const ImU32 right = packed(colour_at(look.map, to, look.gamma));
+    const ImU32 left = packed(look.colour(from, look.gamma));
+    const ImU32 right = packed(look.colour(to, look.gamma));
     ImGui::GetWindowDrawList()->AddRectFilledMultiColor(
         {std::lerp(where.min.x, where.max.x, from), where.min.y},
         {std::lerp(where.min.x, where.max.x, to), where.max.y}, left, right, right, left);

@@ -12,6 +12,8 @@ from ._devices import Device, devices
 from ._errors import BatchError, Error, OutOfMemoryError, UsageError, VoxmillWarning
 from ._files import view, write
 from ._kept import release_memory
+from ._lazy import LazyArray
+from ._lazy import open as open
 from ._operations import *  # noqa: F403
 from ._prepared import Iteration, Operation, prepare
 from ._recipes import run
@@ -23,6 +25,7 @@ __all__ = [
     "Device",
     "Error",
     "Iteration",
+    "LazyArray",
     "Operation",
     "OutOfMemoryError",
     "UsageError",
@@ -38,5 +41,5 @@ __all__ = [
 __all__ += _operations.__all__
 
 # Help, tracebacks and pickles then show the public names.
-for _name in __all__:
+for _name in [*__all__, "open"]:
     globals()[_name].__module__ = __name__

@@ -16,9 +16,18 @@ from ._volume import Volume, adopt, split
 PathLike = str | os.PathLike[str]
 
 
+def is_url(path: PathLike) -> bool:
+    return os.fsdecode(path).lower().startswith(("http://", "https://"))
+
+
+def check_exists(path: PathLike) -> None:
+    if not is_url(path):
+        os.stat(path)
+
+
 def read(keywords: dict[str, Any]) -> Volume:
     path = keywords.pop("path")
-    os.stat(path)
+    check_exists(path)
     return adopt(_kept.with_room(lambda: _core.read(os.fsencode(path), arguments_of(keywords))))
 
 
@@ -30,6 +39,9 @@ def write(
     dtype: Any = None,
     spacing: Any = None,
     overwrite: bool = False,
+    compression: str | None = None,
+    pyramid: bool = False,
+    zarr_version: int = 2,
 ) -> None:
     """Write an array or a Volume. The file appears only when it is complete.
 
@@ -45,11 +57,19 @@ def write(
         The voxel size, such as "0.3,0.1,0.1um" (default: the volume's).
     overwrite
         Replace a file that exists already.
+    compression
+        "none", "deflate" or "zstd", for .ome.tif, .ome.zarr and .h5 (default: Blosc for Zarr, and
+        else none).
+    pyramid
+        Add lower resolutions to an .ome.tif, as an .ome.zarr always has.
+    zarr_version
+        Version 3 gathers its chunks into a few large files.
     """
     if not overwrite and os.path.lexists(path):
         raise FileExistsError(errno.EEXIST, "Use overwrite=True to replace it", os.fspath(path))
     array, geometry = split(volume)
     keywords = {"dtype": dtype, "spacing": spacing, "overwrite": overwrite}
+    keywords |= {"compression": compression, "pyramid": pyramid, "zarr_version": zarr_version}
     _core.write(os.fsencode(path), lend_from_host(array), geometry, arguments_of(keywords))
 
 

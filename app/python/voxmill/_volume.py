@@ -1,6 +1,6 @@
 """Voxels together with where they lie."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,14 @@ class Volume:
         Whether the three channels are the x, y and z components of a vector.
     seconds_per_time_point
         None if it is not known.
+    channel_colours
+        One such as "#00FF80", or None, for each channel; or none.
+    optics
+        What is known of `na`, `immersion_index` and `modality` (widefield, confocal, spinning-disk,
+        two-photon, light-sheet or brightfield) and, with a number or None for each channel,
+        `emission_nm`, `excitation_nm`, `pinhole_airy` and `pinhole_um`.
+    labels
+        Whether the values number objects, so that a pyramid must not average them.
     """
 
     data: Any
@@ -44,6 +52,13 @@ class Volume:
     channel_names: tuple[str, ...] = ()
     vector_field: bool = False
     seconds_per_time_point: float | None = None
+    channel_colours: tuple[str | None, ...] = ()
+    optics: dict[str, Any] = field(default_factory=dict)
+    labels: bool = False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An earlier release's pickle lacks some fields."""
+        vars(self).update(vars(Volume(None)) | state)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -83,8 +98,15 @@ class Volume:
         chosen = every[key] if isinstance(key, slice) else key
         part = replace(self, data=self.data[(slice(None),) * place + (key,)])
         if axis == "c":
-            names = self.channel_names
-            part.channel_names = tuple(names[c] for c in chosen) if names else ()
+
+            def picked(values: Any) -> Any:
+                return (
+                    tuple(values[c] for c in chosen) if np.ndim(values) and len(values) else values
+                )
+
+            part.channel_names = picked(self.channel_names)
+            part.channel_colours = picked(self.channel_colours)
+            part.optics = {key: picked(value) for key, value in self.optics.items()}
             part.vector_field = self.vector_field and list(chosen) == [0, 1, 2]
         elif axis == "t":
             steps = set(np.diff(chosen).tolist()) or {1}
@@ -132,6 +154,8 @@ def _one_per_axis(key: Any, count: int) -> list[Any]:
 
 def split(volume: Any) -> tuple[Any, dict[str, Any] | None]:
     """The array, and the geometry if there is any."""
+    if hasattr(volume, "as_volume"):
+        volume = volume.as_volume()
     if is_labelled(volume):
         labelled = Labelled(volume)
         return labelled.data(), vars(Volume(None, channel_names=labelled.channel_names()))

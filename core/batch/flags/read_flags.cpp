@@ -27,7 +27,8 @@ ReadOptions ReadFlags::options() const {
                       .raw_byte_order = raw_big_endian ? std::endian::big : std::endian::little,
                       .series = series,
                       .level = pyramid_level,
-                      .allow_gaps = allow_gaps};
+                      .allow_gaps = allow_gaps,
+                      .labels = labels};
   if (spacing) {
     options.spacing = spacing->in_one_unit("spacing");
     options.spacing_unit = spacing->unit.x;

@@ -111,7 +111,7 @@ Geometry read_geometry(const Fields& fields) {
   }
   if (spacing.size() == 4)
     geometry.seconds_per_time_point = to_seconds(spacing[3], fields.text("TimeUnits"));
-  geometry.channel_names = fields.channel_names(geometry.shape.c);
+  fields.describe_channels(geometry);
   return geometry;
 }
 
@@ -179,7 +179,7 @@ std::unique_ptr<VolumeWriter> create(const Output& output) {
   }
   if (!geometry.unit.empty()) header += fmt::format("DistanceUnits = {}\n", geometry.unit);
   if (timed) header += "TimeUnits = s\n";
-  header += channel_name_lines(geometry, " = ");
+  header += channel_lines(geometry, " = ");
   header += fmt::format("DimSize = {}\n", fmt::join(std::span(sides).first(rank), " "));
   if (geometry.shape.c > 1)
     header += fmt::format("ElementNumberOfChannels = {}\n", geometry.shape.c);
@@ -199,7 +199,8 @@ constexpr Holds holds{.spacing = true,
                       .channel_names = true,
                       .time_step = true,
                       .units = "um mm cm",
-                      .needs_every_spacing = true};
+                      .needs_every_spacing = true,
+                      .optics = true};
 
 }  // namespace
 

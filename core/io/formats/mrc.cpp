@@ -75,7 +75,7 @@ AxisMap read_axis_map(const Record& header) {
   return map;
 }
 
-Geometry read_geometry(const Record& header, Index channels) {
+Geometry read_geometry(const Record& header, Index channels, const Input& input) {
   const auto word = [&](std::size_t offset, std::size_t i = 0) -> Index {
     return header.get<std::int32_t>(offset, i);
   };
@@ -84,8 +84,17 @@ Geometry read_geometry(const Record& header, Index channels) {
   };
   const Index sections = word(at::sides, 2);
   const Index group = word(at::space_group);
-  const Index depth =
-      group >= volume_stack_group && group <= 630 ? word(at::sampling, 2) : sections;
+  // Many programs write volumes with the group of a stack of images, but then sample all of z.
+  const bool is_images =
+      group == 0 && sections > 1 &&
+      (word(at::sampling, 2) == 1 || !matching_extension(input.path, ".mrcs").empty());
+  Index depth = group >= volume_stack_group && group <= 630 ? word(at::sampling, 2) : sections;
+  if (is_images) depth = 1;
+  if (is_images && input.options.axes.empty())
+    input.monitor.notice(
+        fmt::format("'{}' is a stack of separate images, so they are read as time points; --axes "
+                    "zyx takes them for slices",
+                    input.path.native()));
   if (depth != sections && (depth < 1 || sections % depth != 0)) {
     throw Error("its {} sections do not divide into volumes of {}", sections, depth);
   }
@@ -128,7 +137,7 @@ std::unique_ptr<VolumeReader> open(const Input& input) {
   if (known == modes.end()) throw Error("it is not an MRC file, or has the unknown mode {}", mode);
   const bool imod_unsigned = mode == 0 && header.get<std::int32_t>(at::imod_stamp) == imod_stamp &&
                              (header.get<std::int32_t>(at::imod_flags) & 1) == 0;
-  const Geometry geometry = read_geometry(header, mode == mode_rgb ? 3 : 1);
+  const Geometry geometry = read_geometry(header, mode == mode_rgb ? 3 : 1, input);
   const auto extended = header.get<std::int32_t>(at::extended_size);
   if (extended < 0) throw Error("its extended header has a negative size");
   SourcePointer source = skip_bytes(open_contents(input.path), Index{at::end} + extended);
@@ -188,7 +197,9 @@ std::string encode_header(const Output& output) {
   put<std::int32_t>(
       bytes, at::mode,
       std::ranges::find(modes, output.dtype, &std::pair<std::int32_t, DType>::second)->first);
-  put<std::int32_t>(bytes, at::space_group, geometry.shape.t > 1 ? volume_stack_group : 1);
+  const std::int32_t stack_group =
+      geometry.shape.z > 1 || cell.map[2] != 2 ? volume_stack_group : 0;
+  put<std::int32_t>(bytes, at::space_group, geometry.shape.t > 1 ? stack_group : 1);
   put<std::int32_t>(bytes, at::version, 20141);
   bytes.replace(at::stamp, 4, "MAP ");
   constexpr std::uint32_t little_endian = 0x4444;
@@ -271,7 +282,7 @@ extern constexpr InputFormat mrc_input{"MRC", ".mrc .mrcs .map .ccp4 .rec .st .a
 // Programs disagree on whether mode 0 is signed, so uint8 is widened.
 extern constexpr OutputFormat mrc_output{
     "MRC",
-    ".mrc .map .ccp4 .rec",
+    ".mrc .map .ccp4 .rec .mrcs",
     {.spacing = true, .origin = true, .orientation = true, .units = "angstrom"},
     "uint8 uint32 int32 uint64 int64 float64",
     create,

@@ -6,6 +6,7 @@
 #include "io/calibration.hpp"
 #include "io/folder.hpp"
 #include "io/payload.hpp"
+#include "io/vector_frame.hpp"
 
 namespace voxmill::internal::io {
 namespace {
@@ -44,6 +45,7 @@ constexpr std::array<TypeCode, 12> type_codes{{{2, DType::uint8},
 
 constexpr std::array<std::string_view, 8> length_units{"", "m", "mm", "um"};
 constexpr std::array<std::string_view, 8> time_units{"", "s", "ms", "us"};
+constexpr int intent_label = 1002;
 constexpr int intent_displacement = 1006;
 constexpr int intent_vector = 1007;
 // Other programs need the vector intent for any channels, so this name tells the two apart.
@@ -159,6 +161,7 @@ Geometry read_geometry(const Header& header, Index samples, const Input& input) 
         to_seconds(header.real(header.at.pixdim, 4), time_units.at(header.units() >> 3 & 7));
   }
   const int intent = header.code(header.at.intent_code);
+  geometry.labels = intent == intent_label;
   geometry.vector_field =
       (intent == intent_displacement || intent == intent_vector) &&
       !header.record.text(header.at.intent_name, 16).starts_with(plain_channels);
@@ -218,8 +221,13 @@ std::unique_ptr<VolumeReader> open(const Input& input) {
   if (type->samples == 1 && std::isfinite(scaling(0)) && scaling(0) != 0) {
     payload.rescale = {scaling(0), std::isfinite(scaling(1)) ? scaling(1) : 0};
   }
-  return open_payload({.format = "nifti", .geometry = geometry, .stored = type->dtype},
-                      std::move(payload), input);
+  auto reader = open_payload({.format = "nifti", .geometry = geometry, .stored = type->dtype},
+                             std::move(payload), input);
+  // As in ITK, other vectors are taken to be left, posterior and superior already.
+  if (!header->nifti() || header->code(header->at.intent_code) != intent_displacement)
+    return reader;
+  return with_world_components(std::move(reader),
+                               {flipped({1, 0, 0}), flipped({0, 1, 0}), {0, 0, 1}}, input);
 }
 
 // The b, c and d of the rotation that takes the world's axes to x, y and their cross product.
@@ -252,6 +260,7 @@ std::string encode_header(const Version& at, const Geometry& geometry, DType dty
   put<Real>(bytes, at.scl_slope, 1);
   const auto unit = std::ranges::find(length_units, geometry.unit) - length_units.begin();
   put<std::uint8_t>(bytes, at.xyzt_units, unit + (geometry.seconds_per_time_point ? 8 : 0));
+  if (geometry.labels) put<Code>(bytes, at.intent_code, intent_label);
   if (shape.c > 1) {
     put<Code>(bytes, at.intent_code, intent_vector);
     if (!geometry.vector_field)

@@ -37,10 +37,11 @@ struct Deconvolve {
   double tv = 0;
   double alpha = default_alpha;
   Optics optics;
+  std::optional<Picks> only_channels;
 
   void parameters(auto& visit) {
     visit("psf", psf, "The point spread function, with its centre at index n/2",
-          otherwise("computed from --na, --wavelength and --immersion-index"));
+          otherwise("computed from the optics"));
     visit("iterations", iterations, "How many iterations to run",
           at_least(1).otherwise("until only noise is left to fit").counts_steps());
     visit("method", method, "rl is plain Richardson-Lucy, and accelerated adds momentum to it");
@@ -56,9 +57,9 @@ struct Deconvolve {
   bool is_linear() const { return method == DeconvolutionMethod::wiener; }
 
   void validate(const Geometry& input) const {
-    if (psf && optics != Optics{})
+    if (psf && optics.is_given())
       throw UsageError("give either --psf or the optics (--na and the rest), not both");
-    if (!psf && optics == Optics{}) {
+    if (!psf && !optics.is_given() && !input.acquisition.has_optics()) {
       throw UsageError(
           "a PSF is required: give --psf FILE, or --na, --wavelength and --immersion-index");
     }
@@ -75,6 +76,15 @@ struct Deconvolve {
     }
   }
 
+  CompletedOptics optics_for(const Geometry& input) const {
+    return {optics, input, only_channels.value_or(Picks{"only-channels", ":"}).channels_of(input)};
+  }
+
+  void check(const Geometry& input, Monitor& monitor) const {
+    validate(input);
+    if (!psf) optics_for(input).announce(monitor);
+  }
+
   std::vector<Psf> given_psfs(const Geometry& input, Monitor& monitor) const {
     std::vector<Psf> channels = fit_to_image(*psf, input, monitor);
     const Extent size = channels[0].extent;
@@ -89,7 +99,7 @@ struct Deconvolve {
   }
 
   std::vector<Psf> psfs(const Geometry& input, Monitor& monitor) const {
-    if (!psf) return compute_psfs(optics, input, monitor);
+    if (!psf) return compute_psfs(optics_for(input).optics, input, monitor);
     std::vector<Psf> channels = given_psfs(input, monitor);
     warn_of_flaws(*psf, monitor);
     return channels;
@@ -110,7 +120,8 @@ struct Deconvolve {
   Footprint footprint(const Geometry& input) const {
     validate(input);
     Monitor silent;
-    const Extent size = psf ? given_psfs(input, silent)[0].extent : psf_extent(optics, input);
+    const Extent size =
+        psf ? given_psfs(input, silent)[0].extent : psf_extent(optics_for(input).optics, input);
     const Deconvolution planned = problem(input, size);
     // Wiener's filter is made in the frequency domain, and has no edge.
     const bool bounded = !is_linear() && method != DeconvolutionMethod::wiener_butterworth;

@@ -22,6 +22,29 @@ void stack_planes(Device& device, const std::vector<Index>& starts, const Item& 
   }
 }
 
+// What the two contradict each other on is forgotten.
+void join_acquisitions(Geometry& first, const Geometry& second, Along along) {
+  Acquisition& own = first.acquisition;
+  const Acquisition& other = second.acquisition;
+  const auto join = [](auto& value, const auto& theirs) {
+    if (theirs) value = !value || value == theirs ? theirs : std::nullopt;
+  };
+  join(own.na, other.na);
+  join(own.immersion_index, other.immersion_index);
+  join(own.modality, other.modality);
+  if (own.channels.empty() && other.channels.empty()) return;
+  own.channels.resize(first.shape.c);
+  for (Index c = 0; c < second.shape.c; ++c) {
+    if (along == Along::c) {
+      own.channels.push_back(other.channel(c));
+    } else if (c < first.shape.c) {
+      for (const auto& [name, quantity] : Acquisition::quantities)
+        join(own.channels[c].*quantity, other.channel(c).*quantity);
+      if (!own.channels[c].colour) own.channels[c].colour = other.channel(c).colour;
+    }
+  }
+}
+
 struct Merge {
   static constexpr auto name = "merge";
   static constexpr auto summary = "Join volumes as channels, time points or planes";
@@ -72,6 +95,8 @@ struct Merge {
         next.channel_names.resize(next.shape.c);
         names.insert(names.end(), next.channel_names.begin(), next.channel_names.end());
       }
+      join_acquisitions(output, *other, along);
+      output.labels = output.labels && next.labels;
       output.vector_field = output.vector_field && along != Along::c;
       output.shape.*side() += next.shape.*side();
     }

@@ -37,9 +37,11 @@ struct Select {
     output.shape = Shape::of(input.shape.extent(), std::ssize(cs), std::ssize(ts));
     output.vector_field = input.vector_field && cs == std::vector<Index>{0, 1, 2};
     output.seconds_per_time_point = interval_of(ts, input.seconds_per_time_point);
-    output.channel_names.clear();
-    if (!input.channel_names.empty()) {
-      for (const Index c : cs) output.channel_names.push_back(input.channel_names[c]);
+    output.forget_channels();
+    for (const Index c : cs) {
+      if (!input.channel_names.empty()) output.channel_names.push_back(input.channel_names[c]);
+      if (!input.acquisition.channels.empty())
+        output.acquisition.channels.push_back(input.acquisition.channel(c));
     }
     return copy_footprint(output, [cs, ts](const Part& part) {
       return std::vector{Need{0, {ts[part.time_point], cs[part.channel], part.box}}};

@@ -39,7 +39,9 @@ class Instrument {
     if (optics.microscope != Microscope::confocal) return;
     const std::vector<double>& lasers = optics.excitation.nanometres;
     illumination_.emplace(optics, lasers.at(lasers.size() == 1 ? 0 : channel) / 1000);
-    pinhole_radius_ = optics.pinhole * detection_.airy_radius();
+    pinhole_radius_ =
+        (optics.pinholes.empty() ? optics.pinhole.value_or(1) : optics.pinholes.at(channel)) *
+        detection_.airy_radius();
   }
 
   // How far from the centre the PSF matters.
@@ -47,7 +49,7 @@ class Instrument {
     const double airy = detection_.airy_radius();
     const double slope = std::min(detection_.cone_slope(), optics_.sheet_thickness ? 1.5 : 1.0);
     // Every plane of a widefield PSF holds the same light, so only a deep one can remove haze.
-    double lengths = illumination_ ? std::clamp(4 * optics_.pinhole, 4.0, 16.0) : 16;
+    double lengths = illumination_ ? std::clamp(4 * pinhole_radius_ / airy, 4.0, 16.0) : 16;
     if (optics_.model == PsfModel::gaussian) lengths = 2;
     const double stretch = std::max(focus_.length - detection_.ideal_length(), 0.0);
     double along = lengths * detection_.ideal_length() + 2 * stretch;
@@ -196,6 +198,13 @@ void read(const Given& given, Wavelengths& value) {
   }
 }
 
+bool Optics::is_given() const {
+  Optics plain = *this;
+  if (microscope == Microscope::widefield) plain.microscope.reset();
+  if (pinhole == 1) plain.pinhole.reset();
+  return plain != Optics{};
+}
+
 void Optics::check() const {
   if (!na || channels() == 0 || !immersion_index)
     throw UsageError("computing a PSF needs --na, --wavelength and --immersion-index");
@@ -213,7 +222,7 @@ void Optics::check() const {
     throw about(
         "excitation",
         UsageError("--microscope confocal needs one --excitation, or one for each --wavelength"));
-  if (microscope != Microscope::confocal && (lasers > 0 || pinhole != Optics{}.pinhole))
+  if (microscope != Microscope::confocal && (lasers > 0 || pinhole.value_or(1) != 1))
     throw about("microscope", UsageError("--excitation and --pinhole need --microscope confocal"));
   if ((microscope == Microscope::light_sheet) != sheet_thickness.has_value())
     throw about(sheet_thickness ? "microscope" : "sheet-thickness",

@@ -33,30 +33,35 @@ struct Optics {
   std::optional<double> sample_index;
   double depth = 0;
   PsfModel model = PsfModel::gibson_lanni;
-  Microscope microscope = Microscope::widefield;
+  std::optional<Microscope> microscope;
   Wavelengths excitation;
-  double pinhole = 1;
+  std::optional<double> pinhole;
   std::optional<double> sheet_thickness;
   std::optional<Counts> size;
+  // In place of `pinhole`, where a file has one for each channel.
+  std::vector<double> pinholes;
 
   void parameters(auto& visit) {
-    const Terms light = at_least(100).at_most(3000).unit("nm");
+    const std::string from_file = "the file's";
+    const Terms light = at_least(100).at_most(3000).unit("nm").otherwise(from_file);
     const Terms index = at_least(1).at_most(2);
-    visit("na", na, "The objective's numerical aperture", at_least(0.01).at_most(2).prominent());
+    visit("na", na, "The objective's numerical aperture",
+          at_least(0.01).at_most(2).otherwise(from_file).prominent());
     visit("wavelength", wavelength, "The emission wavelength; a list gives one per channel",
           light.prominent());
     visit("immersion-index", immersion_index,
           "The refractive index at the objective: air 1, water 1.333, oil 1.518",
-          index.prominent());
+          index.otherwise(from_file).prominent());
     visit("sample-index", sample_index, "The refractive index of the specimen",
           index.otherwise("the immersion's"));
     visit("depth", depth, "How far the specimen lies behind the coverslip",
           at_least(0).at_most(300).unit("um"));
     visit("model", model, "How to compute the PSF");
-    visit("microscope", microscope, "The kind of microscope");
+    visit("microscope", microscope, "The kind of microscope",
+          otherwise(from_file + ", or widefield"));
     visit("excitation", excitation, "Confocal: the laser's wavelength, or one per channel", light);
     visit("pinhole", pinhole, "Confocal: the pinhole's diameter",
-          at_least(0).at_most(20).unit("Airy units"));
+          at_least(0).at_most(20).unit("Airy units").otherwise(from_file + ", or 1"));
     visit("sheet-thickness", sheet_thickness, "Light-sheet: the sheet's full width at half maximum",
           at_least(0.1).unit("um"));
     visit("psf-size", size, "The computed PSF's size in voxels",
@@ -65,9 +70,24 @@ struct Optics {
 
   // Throws UsageError if a parameter is missing or they contradict each other.
   void check() const;
+  // Whether any is set to other than what it would be anyway.
+  bool is_given() const;
   Index channels() const { return std::ssize(wavelength.nanometres); }
 
   friend bool operator==(const Optics&, const Optics&) = default;
+};
+
+// Optics whose gaps have been filled from an image's acquisition.
+struct CompletedOptics {
+  Optics optics;
+  // What was filled in, as flags; empty if nothing was.
+  std::string taken;
+  // What had to be assumed.
+  std::vector<std::string> doubts;
+
+  // Only the `used` channels need wavelengths. Throws UsageError that names all that is missing.
+  CompletedOptics(const Optics& given, const Geometry& image, const std::vector<Index>& used);
+  void announce(Monitor& monitor) const;
 };
 
 // The size of what compute_psfs makes, found quickly. `image` gives the voxel size, and an

@@ -48,23 +48,34 @@ struct ComputePsf {
   static Traits traits() { return psf_traits(); }
 
   std::optional<Lengths> spacing;
+  VolumeInput like;
   Optics optics;
 
   void parameters(auto& visit) {
     visit("spacing", spacing, "The voxel size with its unit, such as 0.3,0.1,0.1um",
-          above(0).required());
+          above(0).otherwise("that of --like"));
+    visit("like", like, "A volume whose file has the voxel size and the optics");
     optics.parameters(visit);
   }
 
   Results compute(Monitor& monitor) const {
-    const Lengths voxel = spacing.value_or(Lengths());
-    const auto [z, y, x] = voxel.in_one_unit("spacing");
+    if (!spacing && !like)
+      throw about(
+          "spacing",
+          UsageError("--spacing Z,Y,X is required, such as 0.3,0.1,0.1um, or else --like FILE"));
     // An image too large to limit the PSF's size.
     constexpr Index boundless = 1 << 19;
-    const Geometry image{.shape = Shape::of({boundless, boundless, boundless}),
-                         .spacing = {z, y, x},
-                         .unit = voxel.unit.x};
-    return results_of(compute_psfs(optics, image, monitor), image);
+    Geometry image = with_extent(like ? *like : Geometry(), {boundless, boundless, boundless});
+    if (spacing) {
+      const auto [z, y, x] = spacing->in_one_unit("spacing");
+      image.spacing = {z, y, x};
+      image.unit = spacing->unit.x;
+    } else if (!image.spacing.z && like->shape.z == 1) {
+      image.shape.z = 1;
+    }
+    const CompletedOptics completed(optics, image, Picks{"channels", ":"}.channels_of(image));
+    completed.announce(monitor);
+    return results_of(compute_psfs(completed.optics, image, monitor), image);
   }
 };
 

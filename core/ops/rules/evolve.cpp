@@ -299,6 +299,7 @@ struct Evolve {
     const RuleSetup setup(rule, rule.as_rule(), options, input);
     const std::vector<expression::Plan> both = plans(setup, input, setup.whole);
     Geometry output = input;
+    output.forget_channels();
     output.channel_names = channel_names(setup.rule);
     output.shape.c = std::ssize(output.channel_names);
     output.vector_field = setup.rule.fields.size() == 1 && setup.rule.fields[0].is_vector;

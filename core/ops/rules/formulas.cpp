@@ -64,7 +64,7 @@ Footprint formula_footprint(const RuleSetup& setup, const Geometry& input, Index
   Geometry output = input;
   output.shape.c = input.shape.c / std::max<Index>(channels, 1) * outputs;
   if (outputs != channels) {
-    output.channel_names.clear();
+    output.forget_channels();
     output.vector_field = outputs == 3 && output.shape.c == 3;
   }
   Footprint footprint{.output = output,

@@ -153,7 +153,9 @@ def test_what_is_ambiguous_names_its_flag(files):
 
 def test_what_cannot_be_read_is_refused(files):
     save("j2k.dcm", files.noise((4, 5)), uid.JPEG2000Lossless)
-    files.refuses("j2k.dcm", "JPEG 2000", "decompress")
+    files.refuses("j2k.dcm", "JPEG 2000", "damaged")
+    save("video.dcm", files.noise((4, 5)), uid.MPEG2MPML)
+    files.refuses("video.dcm", "MPEG2", "decompress")
     save("a.dcm", files.noise((4, 5)))
     rows = b"\x28\x00\x10\x00US\x02\x00"
     Path("a.dcm").write_bytes(Path("a.dcm").read_bytes().replace(rows + b"\4\0", rows + b"\0\xff"))

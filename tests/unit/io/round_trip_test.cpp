@@ -41,7 +41,7 @@ class EveryFormat : public FileTest, public ::testing::WithParamInterface<std::s
 
 INSTANTIATE_TEST_SUITE_P(, EveryFormat,
                          ::testing::Values(".tif", ".ome.tif", ".nii", ".nii.gz", ".nrrd", ".nhdr",
-                                           ".mrc", ".mha", ".mhd", ".ome.zarr", ".npy"));
+                                           ".mrc", ".mha", ".mhd", ".ome.zarr", ".h5", ".npy"));
 
 TEST_P(EveryFormat, KeepsEveryValueOfEveryTypeOrRefusesTheType) {
   int kept = 0;

@@ -15,12 +15,16 @@
 
 #include "base/text.hpp"
 #include "io/binary.hpp"
-#include "io/calibration.hpp"
+#include "io/codecs/image_codecs.hpp"
+#include "io/formats/dicom/elements.hpp"
+#include "io/formats/dicom/frames.hpp"
 #include "io/formats/dicom/toolkit.hpp"
 #include "io/unicode.hpp"
 
 namespace voxmill::internal::io {
 namespace {
+
+using namespace dicom;
 
 constexpr Index most_frames = 1'000'000;
 constexpr Bytes largest_frame = mebibytes(2048);
@@ -30,100 +34,6 @@ void check(const OFCondition& result) {
   if (result.bad())
     throw Error("it is cut off or is damaged DICOM ({}). Copy or export it again",
                 to_lower(result.text()));
-}
-
-std::string text(DcmItem* item, const DcmTagKey& tag) {
-  OFString value;
-  if (item) item->findAndGetOFStringArray(tag, value);
-  return value.c_str();  // NOLINT(readability-redundant-string-cstr): OFString may be its own class
-}
-
-// None if the value is absent or empty.
-std::vector<double> numbers(DcmItem* item, const DcmTagKey& tag, std::size_t count) {
-  std::vector<double> values;
-  const std::string all = text(item, tag);
-  if (all.find_first_not_of(" \\") == std::string::npos) return values;
-  for (const std::string_view word : split(all, '\\'))
-    values.push_back(parse_real(word).value_or(NAN));
-  if (values.size() < count ||
-      !std::ranges::all_of(values, [](double value) { return std::abs(value) < 1e30; })) {
-    throw Error("its {} is {:?}, which is not {} number{}", DcmTag(tag).getTagName(),
-                all.substr(0, 80), count, count == 1 ? "" : "s");
-  }
-  return values;
-}
-
-std::optional<double> number(DcmItem* item, const DcmTagKey& tag) {
-  const auto values = numbers(item, tag, 1);
-  return values.empty() ? std::nullopt : std::optional(values.front());
-}
-
-// For what only orders frames, where a malformed value is as good as none.
-double hint(DcmItem* item, const DcmTagKey& tag) {
-  const double value = parse_real(text(item, tag)).value_or(0);
-  return std::isfinite(value) ? value : 0;
-}
-
-Index whole_number(DcmItem* item, const DcmTagKey& tag, Index otherwise) {
-  const auto value = number(item, tag);
-  return value ? static_cast<Index>(std::clamp(*value, 0.0, 4e9)) : otherwise;
-}
-
-// From YYYYMMDD and HHMMSS.FFFFFF. Days are only ordered, not counted.
-double seconds_of(std::string_view date, std::string_view time) {
-  const auto part = [&](std::size_t at, std::size_t length) {
-    const double value = at < time.size() ? parse_real(time.substr(at, length)).value_or(0) : 0;
-    return std::isfinite(value) ? value : 0;
-  };
-  const auto day = static_cast<double>(parse_integer(date).value_or(0) % 100'000);
-  return day * 86400 + part(0, 2) * 3600 + part(2, 2) * 60 + part(4, time.find_first_of("+-") - 4);
-}
-
-DcmItem* first_item(DcmItem* parent, const DcmTagKey& sequence) {
-  DcmItem* item = nullptr;
-  if (parent) parent->findAndGetSequenceItem(sequence, item);
-  return item;
-}
-
-// An enhanced file keeps a frame's facts in groups: its own, or shared ones.
-DicomFrame describe_frame(DcmItem* dataset, DcmItem* own_groups) {
-  const auto group = [&](const DcmTagKey& sequence) {
-    for (DcmItem* groups : {own_groups, first_item(dataset, DCM_SharedFunctionalGroupsSequence)}) {
-      if (DcmItem* item = first_item(groups, sequence)) return item;
-    }
-    return dataset;
-  };
-  DicomFrame frame;
-  if (const auto p = numbers(group(DCM_PlanePositionSequence), DCM_ImagePositionPatient, 3);
-      !p.empty()) {
-    frame.position = {p[0], p[1], p[2]};
-  }
-  if (const auto o = numbers(group(DCM_PlaneOrientationSequence), DCM_ImageOrientationPatient, 6);
-      !o.empty()) {
-    const std::array<WorldVector, 2> axes{{{o[0], o[1], o[2]}, {o[3], o[4], o[5]}}};
-    if (length_of(cross(axes[0], axes[1])) > 0.5) frame.orientation = axes;
-  }
-  DcmItem* measures = group(DCM_PixelMeasuresSequence);
-  auto spacing = numbers(measures, DCM_PixelSpacing, 2);
-  if (spacing.empty()) spacing = numbers(dataset, DCM_ImagerPixelSpacing, 2);
-  if (!spacing.empty()) {
-    frame.spacing = {number(measures, DCM_SpacingBetweenSlices), spacing[0], spacing[1]};
-    if (frame.spacing.z.value_or(0) == 0) frame.spacing.z = number(measures, DCM_SliceThickness);
-  }
-  DcmItem* values = group(DCM_PixelValueTransformationSequence);
-  const double slope =
-      number(values, DCM_RescaleSlope).value_or(number(dataset, DCM_DoseGridScaling).value_or(1));
-  frame.rescale = {slope == 0 ? 1 : slope, number(values, DCM_RescaleIntercept).value_or(0)};
-  DcmItem* content = group(DCM_FrameContentSequence);
-  const std::string stamp = text(content, DCM_FrameAcquisitionDateTime);
-  frame.moment = {hint(content, content == dataset ? DCM_TemporalPositionIdentifier
-                                                   : DCM_TemporalPositionIndex),
-                  hint(dataset, DCM_TriggerTime) / 1000,
-                  stamp.size() > 8 ? seconds_of(stamp.substr(0, 8), stamp.substr(8))
-                                   : seconds_of(text(dataset, DCM_AcquisitionDate),
-                                                text(dataset, DCM_AcquisitionTime)),
-                  hint(dataset, DCM_InstanceNumber)};
-  return frame;
 }
 
 // The bits above those that are stored may hold an overlay.
@@ -143,6 +53,7 @@ struct DicomFile::State {
   DcmElement* pixels = nullptr;
   // Null unless the pixels are compressed.
   DcmPixelSequence* fragments = nullptr;
+  std::vector<std::vector<DcmPixelItem*>> frame_fragments;
   Index next_frame = 0;
   Uint32 next_fragment = 0;
   Index bytes_decoded = 0;
@@ -151,6 +62,12 @@ struct DicomFile::State {
   DcmXfer syntax() { return dataset()->getOriginalXfer(); }
   bool is_rle() { return syntax().getXfer() == EXS_RLELossless; }
   bool is_jpeg() { return syntax().getJPEGProcess8Bit() != 0; }
+  // High-Throughput too, but not Part 2's transforms across components.
+  bool is_jpeg_2000() {
+    const std::string_view id = syntax().getXferID();
+    return std::ranges::count(words_of("90 91 201 202 203"), id.substr(id.rfind('.') + 1)) > 0 &&
+           id.starts_with("1.2.840.10008.1.2.4.");
+  }
 
   std::string find_fault(const DicomImage& image, Index frames) {
     const Index size = image.rows * image.columns * image.samples * size_of(image.dtype).count();
@@ -171,7 +88,7 @@ struct DicomFile::State {
     }
     const bool jpeg_ls =
         syntax().getXfer() == EXS_JPEGLSLossless || syntax().getXfer() == EXS_JPEGLSLossy;
-    if (image.binary || (!is_rle() && !is_jpeg() && !jpeg_ls)) {
+    if (image.binary || (!is_rle() && !is_jpeg() && !jpeg_ls && !is_jpeg_2000())) {
       return fmt::format(
           "its compression ({}) cannot be read; decompress it first, as with gdcmconv --raw",
           syntax().getXferName());
@@ -179,7 +96,7 @@ struct DicomFile::State {
     // The first item is a table of offsets. A run codes 128 bytes in 2, and JPEG takes at least a
     // bit for each block.
     const auto stored = static_cast<Index>(std::filesystem::file_size(path));
-    const Index best_ratio = is_rle() ? 64 : 1 << (jpeg_ls ? 20 : 12);
+    const Index best_ratio = is_rle() ? 64 : 1 << (is_jpeg() ? 12 : 20);
     if (std::cmp_less_equal(fragments->card(), frames) || size * frames / best_ratio > stored)
       return std::string(cut_off);
     return "";
@@ -204,6 +121,29 @@ struct DicomFile::State {
       }
       return;
     }
+  }
+
+  // DCMTK has no decoder for it. A frame's first fragment is the one that starts as a picture does.
+  void decode_jpeg_2000_frame(const DicomImage& image, Index frame, std::span<std::byte> buffer) {
+    const bool is_first = frame_fragments.empty();
+    for (DcmObject* next = fragments->nextInContainer(nullptr);
+         is_first && (next = fragments->nextInContainer(next)) != nullptr;) {
+      auto* item = static_cast<DcmPixelItem*>(next);
+      std::string start(std::min<Uint32>(item->getLength(), 8), '\0');
+      if (!start.empty()) check(item->getPartialValue(start.data(), 0, start.size(), &cache));
+      if (frame_fragments.empty() || start.starts_with("\xFF\x4F\xFF\x51") ||
+          start.ends_with("jP  "))
+        frame_fragments.emplace_back();
+      frame_fragments.back().push_back(item);
+    }
+    if (frame >= std::ssize(frame_fragments)) throw Error("{}", cut_off);
+    std::vector<std::byte> stored;
+    for (DcmPixelItem* item : frame_fragments[frame]) {
+      stored.resize(stored.size() + item->getLength());
+      check(item->getPartialValue(stored.data() + stored.size() - item->getLength(), 0,
+                                  item->getLength(), &cache));
+    }
+    decode_jpeg_2000(stored, {image.rows, image.columns, image.samples, image.dtype}, buffer);
   }
 
   OFCondition decompress_next(std::span<std::byte> buffer) {
@@ -284,8 +224,11 @@ std::vector<DicomFrame> DicomFile::frames() {
   image->columns = side(DCM_Columns, 0);
   image->samples = side(DCM_SamplesPerPixel, 1);
   image->mosaic = text(dataset, DCM_ImageType).find("MOSAIC") != std::string::npos;
-  image->luma_and_chroma =
-      text(dataset, DCM_PhotometricInterpretation).starts_with("YBR") && !state_->is_jpeg();
+  image->photometric = text(dataset, DCM_PhotometricInterpretation);
+  // Both kinds of JPEG decoder turn theirs into RGB.
+  image->luma_and_chroma = image->photometric.starts_with("YBR") && !state_->is_jpeg() &&
+                           !image->photometric.ends_with("CT");
+  image->segmentation = text(dataset, DCM_SegmentationType);
   if (const double milliseconds = hint(dataset, DCM_FrameTime); milliseconds > 0)
     image->frame_time = milliseconds / 1000;
   std::string_view family = side(DCM_PixelRepresentation, 0) == 1 ? "int" : "uint";
@@ -304,27 +247,7 @@ std::vector<DicomFrame> DicomFile::frames() {
       image->fault.empty()) {
     image->fault = fmt::format("it describes {} frames and has {}", per_frame->card(), count);
   }
-  // A dose grid gives each frame's distance from the first.
-  const auto offsets = numbers(dataset, DCM_GridFrameOffsetVector, 1);
-  std::vector<DicomFrame> frames;
-  DcmObject* groups = nullptr;
-  for (Index index = 0; index < (image->fault.empty() ? count : 1); ++index) {
-    if (per_frame) groups = per_frame->nextInContainer(groups);
-    DicomFrame frame = groups || index == 0 ? describe_frame(dataset, static_cast<DcmItem*>(groups))
-                                            : frames.front();
-    frame.image = image;
-    frame.number = index;
-    if (!groups && index > 0 && frame.position && frame.orientation &&
-        index < std::ssize(offsets)) {
-      const WorldVector normal = cross((*frame.orientation)[0], (*frame.orientation)[1]);
-      for (std::size_t i = 0; i < 3; ++i)
-        (*frame.position)[i] += normal[i] * (offsets[index] - offsets[0]);
-    } else if (!groups && index > 0) {
-      frame.position.reset();
-    }
-    frames.push_back(std::move(frame));
-  }
-  return frames;
+  return describe_frames(dataset, image, image->fault.empty() ? count : 1);
 }
 
 Block DicomFile::decode(const DicomImage& image, Index frame, const Region& plane,
@@ -335,7 +258,9 @@ Block DicomFile::decode(const DicomImage& image, Index frame, const Region& plan
   const Index size = plane.count() * bits / 8;
   // DCMTK works in whole 16-bit words.
   const auto buffer = scratch.bytes(round_up(size, 2));
-  if (state_->fragments) {
+  if (state_->fragments != nullptr && state_->is_jpeg_2000()) {
+    state_->decode_jpeg_2000_frame(image, frame, buffer);
+  } else if (state_->fragments) {
     state_->decompress(image, frame, buffer);
   } else if (image.binary) {
     const Index skipped = frame * size % 8;

@@ -23,6 +23,9 @@ struct DicomImage {
   std::optional<double> frame_time{};
   // One bit a pixel, as in a segmentation. Frames need not start on a byte.
   bool binary = false;
+  std::string photometric{};
+  // Its type, if it is one. It may then leave out frames that are empty.
+  std::string segmentation{};
   bool luma_and_chroma = false;
   bool mosaic = false;
   // Why the pixels cannot be read, if they cannot.
@@ -31,6 +34,7 @@ struct DicomImage {
 
 struct DicomFrame {
   std::shared_ptr<const DicomImage> image;
+  // Below 0 for one that was left out, and holds zeros.
   Index number = 0;
   std::optional<WorldVector> position{};
   // The directions of a row and of a column.
@@ -38,11 +42,24 @@ struct DicomFrame {
   // The z is the stated distance between slices, or their thickness.
   PerAxis<std::optional<double>> spacing{};
   Rescale rescale{};
+  // In place of that: the value for each stored one from `first` on.
+  struct Table {
+    Index first = 0;
+    std::vector<float> values{};
+    friend bool operator==(const Table&, const Table&) = default;
+  };
+  std::shared_ptr<const Table> table{};
+
+  // Frames of different segments, energy windows or detectors are different series.
+  std::string segment{};
+  // So are those at one position that differ in echo time, type, inversion time or stack.
+  std::array<std::string, 4> contrast{};
 
   // What orders the frames at one position, the most telling first. Times are in seconds.
   struct Moment {
     double temporal_position = 0;
     double trigger_time = 0;
+    std::vector<double> dimension_indices{};
     double acquisition_time = 0;
     double instance = 0;
     friend auto operator<=>(const Moment&, const Moment&) = default;

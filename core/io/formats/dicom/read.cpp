@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "base/parallel.hpp"
 #include "base/text.hpp"
@@ -44,7 +45,8 @@ std::vector<DicomFrame> read_frames(const Input& input) {
   if (!input.is_folder && !index) return DicomFile(input.path).frames();
   const auto files =
       dicom_files(index ? fs::absolute(input.path).parent_path() : input.path, input.monitor);
-  if (files.empty()) throw Error("the folder holds no Zarr array, TIFF slices or DICOM images");
+  if (files.empty())
+    throw Error("the folder holds no Zarr or N5 array, TIFF or PNG slices, or DICOM images");
   input.files.insert(input.files.end(), files.begin(), files.end());
   std::vector<std::vector<DicomFrame>> by_file(files.size());
   parallel_for(std::ssize(files), 8, [&](Index begin, Index end) {
@@ -73,6 +75,8 @@ class DicomReader : public VolumeReader {
         const DicomFrame& frame =
             frames_[plane.start[axis_t] * header().geometry.shape.z + plane.start[axis_z]];
         const auto read_plane = [&] {
+          constexpr std::array<std::byte, 8> zero{};
+          if (frame.number < 0) return fill_overlap(zero.data(), plane, target);
           copy_overlap(decoder->decode(frame, plane), target, frame.rescale);
         };
         several_files ? naming_errors("read", frame.image->path, read_plane) : read_plane();
@@ -86,13 +90,21 @@ class DicomReader : public VolumeReader {
     const DicomImage* image = nullptr;
     std::unique_ptr<DicomFile> file;
     Scratch scratch;
+    Scratch mapped;
 
     Block decode(const DicomFrame& frame, const Region& plane) {
       if (image != frame.image.get()) {
         file = std::make_unique<DicomFile>(frame.image->path);
         image = frame.image.get();
       }
-      return file->decode(*image, frame.number, plane, scratch);
+      const Block stored = file->decode(*image, frame.number, plane, scratch);
+      if (!frame.table) return stored;
+      const Block values = mapped.block(DType::float32, plane);
+      copy_overlap(stored, values);
+      const auto& [first, table] = *frame.table;
+      for (float& value : std::span(reinterpret_cast<float*>(values.data), plane.count()))
+        value = table[std::clamp<Index>(std::llround(value) - first, 0, std::ssize(table) - 1)];
+      return values;
     }
   };
 
@@ -115,7 +127,8 @@ std::unique_ptr<VolumeReader> open(const Input& input) {
       .geometry = series.geometry,
       .stored = series.frames.front().image->dtype,
       .rescaled = std::ranges::any_of(
-          series.frames, [](const DicomFrame& frame) { return frame.rescale.changes_values(); }),
+          series.frames,
+          [](const DicomFrame& frame) { return frame.rescale.changes_values() || frame.table; }),
       .axes = axes_in_use("tzyxc", shape),
       .traversal = {.chunk = {1, shape.c, 1, shape.y, shape.x}},
       .series = series.series};

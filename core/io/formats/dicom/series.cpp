@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
 
 #include "io/calibration.hpp"
 
@@ -42,6 +44,32 @@ bool same_grid(const DicomFrame& a, const DicomFrame& b) {
          near(a.spacing.x, b.spacing.x);
 }
 
+// For each frame, those of its contrasts in which frames at one position differ. A scanner may also
+// change them from slice to slice, which splits nothing.
+std::vector<std::string> contrasts_of(const Frames& frames, const std::vector<std::string>& keys) {
+  constexpr std::array names{"echo time", "type", "inversion time", "stack"};
+  std::map<std::pair<std::string_view, WorldVector>, const DicomFrame*> firsts;
+  std::set<std::pair<std::string_view, std::size_t>> telling;
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    WorldVector rounded = position_of(frames[i]);
+    for (double& part : rounded) part = std::round(part * 1000);
+    const DicomFrame* first =
+        firsts.emplace(std::pair<std::string_view, WorldVector>(keys[i], rounded), &frames[i])
+            .first->second;
+    for (std::size_t kind = 0; kind < names.size() && frames[i].position; ++kind) {
+      if (first->contrast.at(kind) != frames[i].contrast.at(kind)) telling.emplace(keys[i], kind);
+    }
+  }
+  std::vector<std::string> texts(frames.size());
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    for (std::size_t kind = 0; kind < names.size(); ++kind) {
+      if (telling.contains({keys[i], kind}))
+        texts[i] += fmt::format(" {} {:?}", names.at(kind), frames[i].contrast.at(kind));
+    }
+  }
+  return texts;
+}
+
 // One series by its UID may still hold a localiser, or several echoes.
 Selection select_frames(const Frames& frames, const ReadOptions& options) {
   std::vector<std::string> keys;
@@ -54,21 +82,26 @@ Selection select_frames(const Frames& frames, const ReadOptions& options) {
                              [&](const DicomFrame* other) { return same_grid(*other, frame); }) -
         grids.begin();
     if (grid == std::ssize(grids)) grids.push_back(&frame);
-    keys.push_back(fmt::format("{} {} {} {} {} {} {}", image.series_uid, image.echo, image.rows,
-                               image.columns, image.samples, name_of(image.dtype), grid));
+    keys.push_back(fmt::format("{} {} {} {} {} {} {} {}", frame.segment, image.series_uid,
+                               image.echo, image.rows, image.columns, image.samples,
+                               name_of(image.dtype), grid));
     one_uid = one_uid && image.series_uid == frames.front().image->series_uid;
   }
-  return select_series(keys,
-                       one_uid ? "its slices differ in size, type, orientation or echo"
-                               : "it holds several DICOM series",
-                       options, [&](std::size_t first, std::size_t count) {
-                         const DicomImage& image = *frames[first].image;
-                         return fmt::format(
-                             "{}{}: {} of {} x {} {}, from {} on", image.title,
-                             one_uid && !image.echo.empty() ? " echo " + image.echo : "",
-                             counted(count, "image"), image.rows, image.columns,
-                             name_of(image.dtype), label_of(frames[first]));
-                       });
+  const std::vector<std::string> contrasts = contrasts_of(frames, keys);
+  for (std::size_t i = 0; i < keys.size(); ++i) keys[i] += contrasts[i];
+  return select_series(
+      keys,
+      one_uid ? "its slices differ in size, type, orientation, echo or contrast"
+              : "it holds several DICOM series",
+      options, [&](std::size_t first, std::size_t count) {
+        const DicomImage& image = *frames[first].image;
+        return fmt::format(
+            "{}{}{}{}: {} of {} x {} {}, from {} on", image.title,
+            frames[first].segment.empty() ? "" : fmt::format(" part {:?}", frames[first].segment),
+            contrasts[first], one_uid && !image.echo.empty() ? " echo " + image.echo : "",
+            counted(count, "image"), image.rows, image.columns, name_of(image.dtype),
+            label_of(frames[first]));
+      });
 }
 
 // Frames that are already in the order of time, gathered by their distance along the normal.
@@ -89,6 +122,30 @@ std::vector<Frames> gather_by_position(Frames frames) {
   for (std::size_t i = 0; i < frames.size(); ++i)
     slices[slice_of[i]].push_back(std::move(frames[i]));
   return slices;
+}
+
+// Puts blank frames where a segmentation has left some out.
+std::vector<Frames> with_blanks(const std::vector<Frames>& slices) {
+  constexpr double most_slices = 1e5;
+  const double step = std::abs(slices[0][0].spacing.z.value_or(0));
+  std::vector<Frames> all{slices[0]};
+  for (const Frames& slice : std::span(slices).subspan(1)) {
+    const WorldVector gap = between(position_of(all.back()[0]), position_of(slice[0]));
+    const double steps = length_of(gap) / step;
+    const bool is_whole = std::abs(steps - std::round(steps)) < 0.05 &&
+                          steps + static_cast<double>(all.size()) < most_slices;
+    for (Index i = 1; is_whole && i < std::llround(steps); ++i) {
+      WorldVector position = position_of(all.back()[0]);
+      for (std::size_t axis = 0; axis < 3; ++axis)
+        position.at(axis) += gap.at(axis) / std::round(steps);
+      for (DicomFrame& blank : all.emplace_back(slice)) {
+        blank.number = -1;
+        blank.position = position;
+      }
+    }
+    all.push_back(slice);
+  }
+  return all;
 }
 
 // Throws, unless the user has said to go on.
@@ -160,7 +217,8 @@ std::vector<Frames> slices_of(Frames frames, const Input& input) {
     drop_copies(frames, input);
     std::vector<Frames> slices = gather_by_position(std::move(frames));
     const auto [fewest, most] = std::ranges::minmax_element(slices, {}, &Frames::size);
-    if (fewest->size() == most->size()) return slices;
+    if (fewest->size() == most->size())
+      return slices[0][0].image->segmentation.empty() ? slices : with_blanks(slices);
     report_gap(fmt::format("slices are missing or repeated: there are {} at the position of {}, "
                            "but {} at that of {}",
                            counted(most->size(), "image"), label_of(most->front()), fewest->size(),
@@ -203,6 +261,12 @@ DicomSeries assemble_series(const std::vector<DicomFrame>& frames, const Input& 
   if (image.mosaic)
     input.monitor.warning(
         "the images are mosaics, and are read as stored, with their slices side by side");
+  if (image.photometric == "MONOCHROME1")
+    input.monitor.warning(
+        "the images are MONOCHROME1, to be shown with their lowest value as white. Their values "
+        "are read as stored");
+  if (image.photometric == "PALETTE COLOR")
+    input.monitor.warning("the images have a palette of colours, and are read as its indices");
 
   DicomSeries series{
       {{std::ssize(slices.front()), image.samples, std::ssize(slices), image.rows, image.columns}},
@@ -220,6 +284,7 @@ DicomSeries assemble_series(const std::vector<DicomFrame>& frames, const Input& 
   if (measured) geometry.spacing.z = to_digits(length_of(step), 10);
   if (geometry.spacing.z) geometry.spacing.z = std::abs(*geometry.spacing.z);
   geometry.unit = "mm";
+  geometry.labels = image.segmentation == "BINARY" || image.segmentation == "LABELMAP";
   geometry.origin = position_of(first);
   if (geometry.shape.t > 1)
     geometry.seconds_per_time_point =

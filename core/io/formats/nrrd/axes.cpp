@@ -198,8 +198,12 @@ void place(const Fields& fields, const std::vector<Axis>& axes, Geometry& geomet
 
 }  // namespace
 
-NrrdAxes read_nrrd_axes(const Fields& fields, const Input& input) {
+NrrdAxes read_nrrd_axes(const Fields& fields, const Fields& pairs, const Input& input) {
   std::vector<Axis> axes = read_axes(fields);
+  // 3D Slicer's sequences.
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    if (pairs.has(fmt::format("axis {} index type", i))) axes[i].label = "time";
+  }
   name_domain_axes(axes);
   name_other_axes(axes, input);
   NrrdAxes result;
@@ -210,6 +214,10 @@ NrrdAxes read_nrrd_axes(const Fields& fields, const Input& input) {
   }
   result.geometry.shape = shape_from(sides, result.letters);
   place(fields, axes, result.geometry);
+  const auto frame = std::ranges::count(fields.text("measurement frame"), '(') == 3
+                         ? read_vectors(fields, "measurement frame", 3)
+                         : std::vector<std::vector<double>>{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
+  for (std::size_t i = 0; i < 3; ++i) result.vector_frame.at(i) = in_world(fields, frame[i]);
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include "io/encodings.hpp"
 #include "io/formats/nrrd/axes.hpp"
 #include "io/payload.hpp"
+#include "io/vector_frame.hpp"
 
 namespace voxmill::internal::io {
 namespace {
@@ -149,8 +150,10 @@ std::unique_ptr<VolumeReader> open(const Input& input) {
     throw Error("its header is compressed too; decompress the file first");
   const Header header = read_header(*file);
   const Fields& fields = header.fields;
-  NrrdAxes axes = read_nrrd_axes(fields, input);
-  axes.geometry.channel_names = header.pairs.channel_names(axes.geometry.shape.c);
+  NrrdAxes axes = read_nrrd_axes(fields, header.pairs, input);
+  header.pairs.describe_channels(axes.geometry);
+  // 3D Slicer's segmentations.
+  axes.geometry.labels = axes.geometry.labels || header.pairs.has("Segment0_ID");
   const bool detached = fields.has("data file");
   const DataFinder find{read_encoding(fields), read_type(fields), detached ? 0 : header.data_at,
                         fields.integer("line skip", 0), fields.integer("byte skip", 0)};
@@ -162,9 +165,11 @@ std::unique_ptr<VolumeReader> open(const Input& input) {
   const SourcePointer source =
       detached ? open_data_files(input, fields.text("data file"), header.listed_files, size, find)
                : find(file, size);
-  return open_payload(
-      {.format = "nrrd", .geometry = axes.geometry, .stored = find.dtype, .axes = axes.letters},
-      {source, axes.letters, byte_order}, input);
+  return with_world_components(
+      open_payload(
+          {.format = "nrrd", .geometry = axes.geometry, .stored = find.dtype, .axes = axes.letters},
+          {source, axes.letters, byte_order}, input),
+      axes.vector_frame, input);
 }
 
 }  // namespace

@@ -87,7 +87,7 @@ std::unique_ptr<VolumeWriter> create(const Output& output) {
   add("spacings", &Axis::spacing);
   add("units", &Axis::unit);
   add("labels", &Axis::label);
-  header += "endian: little\nencoding: raw\n" + channel_name_lines(geometry, ":=");
+  header += "endian: little\nencoding: raw\n" + channel_lines(geometry, ":=");
   const bool local = output.extension == ".nrrd";
   header += local
                 ? "\n"
@@ -96,8 +96,12 @@ std::unique_ptr<VolumeWriter> create(const Output& output) {
   return std::make_unique<PayloadWriter>(output, header, "tzyxc", local ? attached : detached);
 }
 
-constexpr Holds holds{
-    .spacing = true, .origin = true, .orientation = true, .channel_names = true, .time_step = true};
+constexpr Holds holds{.spacing = true,
+                      .origin = true,
+                      .orientation = true,
+                      .channel_names = true,
+                      .time_step = true,
+                      .optics = true};
 
 }  // namespace
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "io/binary.hpp"
+#include "io/errors.hpp"
 
 namespace voxmill::internal::io {
 namespace {
@@ -148,6 +149,9 @@ TiffTags TiffFile::read_tags() {
   check(first != 0 && TIFFSetSubDirectory(handle_, first) == 1);
   TiffTags tags;
   tags.description = field<const char*>(handle_, TIFFTAG_IMAGEDESCRIPTION, "");
+  tags.software = field<const char*>(handle_, TIFFTAG_SOFTWARE, "");
+  if (const auto unit = field<std::uint16_t>(handle_, TIFFTAG_RESOLUTIONUNIT); unit > RESUNIT_NONE)
+    tags.resolution_unit = unit == RESUNIT_INCH ? 25400 : 10000;
   if (const auto x = field<float>(handle_, TIFFTAG_XRESOLUTION); x > 0) tags.x_resolution = x;
   if (const auto y = field<float>(handle_, TIFFTAG_YRESOLUTION); y > 0) tags.y_resolution = y;
   const auto lengths = private_field<std::uint32_t>(handle_, imagej_lengths_tag, TIFF_LONG);
@@ -170,6 +174,12 @@ std::vector<TiffPage> TiffFile::read_pages(const Monitor& monitor) {
   }
 }
 
+TiffPage TiffFile::read_page(std::uint64_t directory) {
+  directory_ = 0;
+  check(TIFFSetSubDirectory(handle_, directory) == 1);
+  return describe_page();
+}
+
 TiffPage TiffFile::describe_page() {
   const auto number = [&](std::uint32_t tag, std::uint16_t otherwise) {
     return field(handle_, tag, otherwise);
@@ -183,6 +193,10 @@ TiffPage TiffFile::describe_page() {
   page.tiled = TIFFIsTiled(handle_) != 0;
   page.auxiliary = (field<std::uint32_t>(handle_, TIFFTAG_SUBFILETYPE) &
                     (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
+  std::uint16_t count = 0;
+  if (const std::uint64_t* offsets = nullptr;
+      TIFFGetField(handle_, TIFFTAG_SUBIFD, &count, &offsets) == 1 && offsets != nullptr)
+    page.coarser.assign(offsets, offsets + std::min<std::uint16_t>(count, 64));
   page.chunk_width = page.tiled ? field<std::uint32_t>(handle_, TIFFTAG_TILEWIDTH) : page.width;
   page.chunk_height =
       page.tiled ? field<std::uint32_t>(handle_, TIFFTAG_TILELENGTH)
@@ -289,6 +303,16 @@ void TiffFile::decode(const TiffPage& page, Index sample, Index y, Index x,
     count = TIFFReadEncodedTile(handle_, tile, pixels.data(), count);
   }
   check(count == std::ssize(pixels) && stream_.error.empty());
+}
+
+std::vector<TiffPage> read_tiff_pages(const std::filesystem::path& path, const Monitor& monitor) {
+  std::vector<TiffPage> pages;
+  naming_errors("read", path, [&] {
+    TiffFile file(std::make_shared<const std::filesystem::path>(path));
+    file.read_tags();
+    pages = file.read_pages(monitor);
+  });
+  return pages;
 }
 
 }  // namespace voxmill::internal::io

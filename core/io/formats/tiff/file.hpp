@@ -7,6 +7,7 @@
 
 #include "io/block.hpp"
 #include "io/byte_source.hpp"
+#include "io/codecs/image_codecs.hpp"
 
 struct tiff;
 
@@ -33,6 +34,8 @@ struct TiffPage {
   Index chunk_width = 0;
   // Where the pixels start if they lie uncompressed and back to back, and 0 otherwise.
   Index plain_offset = 0;
+  // The directories of its lower resolutions.
+  std::vector<std::uint64_t> coarser{};
   // Why the pixels cannot be read, if they cannot.
   std::string fault{};
 
@@ -48,7 +51,9 @@ inline constexpr std::uint16_t imagej_block_tag = 50839;
 // What the first directory says about the whole file.
 struct TiffTags {
   std::string description;
-  // Pixels per unit.
+  std::string software;
+  // Pixels per unit, which is that many micrometres if it is known.
+  std::optional<double> resolution_unit;
   std::optional<double> x_resolution;
   std::optional<double> y_resolution;
   // ImageJ's binary block, and the lengths of its parts.
@@ -73,6 +78,8 @@ class TiffFile {
   // For a file that has just been opened, in this order.
   TiffTags read_tags();
   std::vector<TiffPage> read_pages(const Monitor& monitor);
+  // Of one that is not among those.
+  TiffPage read_page(std::uint64_t directory);
 
   // Decodes the strip or tile at row y and column x of one sample's plane, or of all samples.
   void decode(const TiffPage& page, Index sample, Index y, Index x, std::span<std::byte> pixels);
@@ -95,5 +102,11 @@ class TiffFile {
   ::tiff* handle_ = nullptr;
   std::uint64_t directory_ = 0;
 };
+
+// Of a further file, which its errors name.
+std::vector<TiffPage> read_tiff_pages(const std::filesystem::path& path, const Monitor& monitor);
+
+void decode_lzw_strip(std::span<std::byte> stored, const PictureForm& form, Index predictor,
+                      std::span<std::byte> plain);
 
 }  // namespace voxmill::internal::io

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "io/acquisition_note.hpp"
 #include "io/binary.hpp"
 #include "io/calibration.hpp"
 #include "io/unicode.hpp"
@@ -13,6 +14,9 @@ namespace {
 
 constexpr std::uint32_t block_magic = 0x494a494a;  // "IJIJ"
 constexpr std::uint32_t labels_kind = 0x6c61626c;  // "labl"
+constexpr std::uint32_t tables_kind = 0x6c757473;  // "luts"
+// tifffile and Voxmill pass for this version.
+constexpr std::string_view borrowed_version = "1.11a";
 
 // Lines of key=value, in which \uXXXX stands for a UTF-16 unit.
 class Description {
@@ -96,7 +100,11 @@ std::array<Index, 3> page_counts(const Description& description, Index present, 
 
 void calibrate(const Description& description, const TiffTags& tags, Geometry& geometry) {
   geometry.unit = canonical_unit(description.text("unit", ""));
-  const auto depth = description.real("spacing");
+  auto depth = description.real("spacing");
+  // ImageJ leaves out a step of 1, and others one that is unknown.
+  if (!depth && geometry.shape.z > 1 && !geometry.unit.empty() &&
+      description.find("ImageJ") != borrowed_version)
+    depth = 1;
   if (const auto step = description.real("finterval")) {
     geometry.seconds_per_time_point = to_seconds(*step, description.text("tunit", "s"));
   }
@@ -119,7 +127,9 @@ void calibrate(const Description& description, const TiffTags& tags, Geometry& g
   }
 }
 
-std::vector<std::string> page_labels(const TiffTags& tags, std::endian byte_order) {
+// Those of one kind in its binary block.
+std::vector<std::string_view> parts_of(const TiffTags& tags, std::endian byte_order,
+                                       std::uint32_t kind) {
   const Record block(tags.imagej_block, byte_order);
   const auto& lengths = tags.imagej_lengths;
   std::size_t total = 0;
@@ -127,22 +137,18 @@ std::vector<std::string> page_labels(const TiffTags& tags, std::endian byte_orde
   if (total < 4 || total > tags.imagej_block.size() || block.get<std::uint32_t>(0) != block_magic) {
     return {};
   }
-  std::vector<std::string> labels;
+  std::vector<std::string_view> parts;
   std::size_t part = 1;
   std::size_t offset = lengths.front();
   for (std::size_t entry = 4; entry + 8 <= lengths.front(); entry += 8) {
-    const bool wanted = block.get<std::uint32_t>(entry) == labels_kind;
+    const bool wanted = block.get<std::uint32_t>(entry) == kind;
     for (auto left = block.get<std::uint32_t>(entry + 4); left > 0 && part < lengths.size();
          --left) {
-      if (wanted) {
-        std::u16string label(lengths[part] / 2, u' ');
-        for (std::size_t i = 0; i < label.size(); ++i) label[i] = block.get<char16_t>(offset, i);
-        labels.push_back(to_utf8(label));
-      }
+      if (wanted) parts.push_back(block.text(offset, lengths[part]));
       offset += lengths[part++];
     }
   }
-  return labels;
+  return parts;
 }
 
 // Labels name channels if every page of a channel has the same one.
@@ -156,16 +162,30 @@ std::vector<std::string> channel_names(std::vector<std::string> labels, const Ti
   return labels;
 }
 
-void add_labels(const Geometry& geometry, TiffTags& tags) {
-  const Index pages = geometry.shape.t * geometry.shape.z * geometry.shape.c;
-  for (const Index word : {Index{block_magic}, Index{labels_kind}, pages}) {
-    append<std::uint32_t>(tags.imagej_block, word);
+void add_block(const Geometry& geometry, TiffTags& tags) {
+  const Shape& shape = geometry.shape;
+  const Index labels = geometry.channel_names.empty() ? 0 : shape.t * shape.z * shape.c;
+  const Index tables = geometry.acquisition.has_colours() ? shape.c : 0;
+  if (labels + tables == 0) return;
+  std::string& block = tags.imagej_block;
+  append<std::uint32_t>(block, block_magic);
+  for (const auto& [kind, count] :
+       {std::pair(labels_kind, labels), std::pair(tables_kind, tables)}) {
+    if (count == 0) continue;
+    append<std::uint32_t>(block, kind);
+    append<std::uint32_t>(block, count);
   }
-  tags.imagej_lengths.push_back(12);
-  for (Index page = 0; page < pages; ++page) {
-    const std::u16string label = to_utf16(geometry.channel_names[page % geometry.shape.c]);
-    for (const char16_t unit : label) append<char16_t>(tags.imagej_block, unit);
+  tags.imagej_lengths.push_back(static_cast<std::uint32_t>(block.size()));
+  for (Index page = 0; page < labels; ++page) {
+    const std::u16string label = to_utf16(geometry.channel_names[page % shape.c]);
+    for (const char16_t unit : label) append<char16_t>(block, unit);
     tags.imagej_lengths.push_back(static_cast<std::uint32_t>(label.size() * 2));
+  }
+  for (Index c = 0; c < tables; ++c) {
+    const std::uint32_t colour = geometry.acquisition.channel(c).colour.value_or(0xFFFFFF);
+    for (unsigned i = 0; i < 768; ++i)
+      append<std::uint8_t>(block, (colour >> (16 - i / 256 * 8) & 255) * (i % 256) / 255);
+    tags.imagej_lengths.push_back(768);
   }
 }
 
@@ -176,7 +196,8 @@ bool is_imagej(const TiffTags& tags) {
 }
 
 void apply_imagej(const TiffTags& tags, std::endian byte_order, TiffStack& stack,
-                  Monitor& monitor) {
+                  const Input& input) {
+  Monitor& monitor = input.monitor;
   const Description description(tags.description);
   const Index present = std::ssize(stack.pages);
   const auto counts = page_counts(description, present, stack.pages.front().samples, monitor);
@@ -188,7 +209,30 @@ void apply_imagej(const TiffTags& tags, std::endian byte_order, TiffStack& stack
                     "offset of -32768; they are read as stored",
                     stack.pages.front().file->native()));
   }
-  stack.geometry.channel_names = channel_names(page_labels(tags, byte_order), stack);
+  Geometry& geometry = stack.geometry;
+  // ImageJ itself blends at most seven.
+  if (counts[2] > 7 && counts[0] * counts[1] == 1 && input.options.axes.empty() &&
+      input.options.shape.empty()) {
+    monitor.warning(fmt::format(
+        "'{}' says that its {} pages are channels of one plane. If they are slices, add --axes zyx",
+        input.path.native(), counts[2]));
+  }
+  std::vector<std::string> labels;
+  for (const std::string_view bytes : parts_of(tags, byte_order, labels_kind)) {
+    std::u16string label(bytes.size() / 2, u' ');
+    for (std::size_t i = 0; i < label.size(); ++i)
+      label[i] = Record(bytes, byte_order).get<char16_t>(0, i);
+    labels.push_back(to_utf8(label));
+  }
+  geometry.channel_names = channel_names(labels, stack);
+  // A table has all its reds, then its greens and its blues.
+  for (const std::string_view table : parts_of(tags, byte_order, tables_kind)) {
+    const auto last = [&](std::size_t part) {
+      return table.size() == 768 ? static_cast<std::uint8_t>(table[256 * part + 255]) : 0;
+    };
+    geometry.acquisition.channels.push_back({.colour = last(0) << 16 | last(1) << 8 | last(2)});
+  }
+  apply_acquisition_note(Json::parse(description.text("voxmill", "")), geometry);
 }
 
 TiffTags imagej_tags(const Geometry& geometry) {
@@ -197,7 +241,7 @@ TiffTags imagej_tags(const Geometry& geometry) {
   const auto add = [&](std::string_view key, const auto& value) {
     tags.description += fmt::format("{}={}\n", key, value);
   };
-  add("ImageJ", "1.11a");
+  add("ImageJ", borrowed_version);
   add("images", shape.t * shape.z * shape.c);
   if (shape.c > 1) add("channels", shape.c);
   if (shape.z > 1) add("slices", shape.z);
@@ -214,9 +258,10 @@ TiffTags imagej_tags(const Geometry& geometry) {
     add(fmt::format("{}origin", "zyx"[axis]), -position / geometry.spacing[axis].value_or(1));
   }
   add("loop", "false");
+  if (const std::string note = acquisition_note(geometry); !note.empty()) add("voxmill", note);
   if (geometry.spacing.x) tags.x_resolution = 1 / *geometry.spacing.x;
   if (geometry.spacing.y) tags.y_resolution = 1 / *geometry.spacing.y;
-  if (!geometry.channel_names.empty()) add_labels(geometry, tags);
+  add_block(geometry, tags);
   return tags;
 }
 

@@ -2,8 +2,8 @@
 
 #include "base/text.hpp"
 #include "io/calibration.hpp"
+#include "io/formats/tiff/dialects.hpp"
 #include "io/formats/tiff/imagej.hpp"
-#include "io/formats/tiff/ome.hpp"
 #include "io/json.hpp"
 
 namespace voxmill::internal::io {
@@ -66,6 +66,37 @@ bool apply_noted_shape(const Json& note, TiffStack& stack) {
   return pages == std::ssize(stack.pages);
 }
 
+// For those that know all pages of their files. Returns whether it is one.
+bool apply_dialect(const TiffFile& file, const TiffTags& tags, const Input& input,
+                   TiffStack& stack) {
+  InputFile& bytes = *file.bytes();
+  if (is_ome(tags) && is_micro_manager(bytes)) {
+    // Its OME-XML lists the planes that were planned, even if the run was stopped.
+    try {
+      TiffStack attempt = stack;
+      apply_ome(tags, input, attempt);
+      stack = std::move(attempt);
+    } catch (const SeveralSeries&) {
+      throw;
+    } catch (const UsageError&) {
+      throw;
+    } catch (const Error&) {
+      apply_micro_manager(bytes, input, stack);
+    }
+  } else if (is_ome(tags)) {
+    apply_ome(tags, input, stack);
+  } else if (is_micro_manager(bytes)) {
+    apply_micro_manager(bytes, input, stack);
+  } else if (is_scanimage(tags)) {
+    apply_scanimage(tags, input, stack);
+  } else if (!is_imagej(tags) && is_metamorph(bytes)) {
+    apply_metamorph(bytes, input, stack);
+  } else {
+    return false;
+  }
+  return true;
+}
+
 bool recognises(const Input& input) { return is_tiff(input.start); }
 
 std::unique_ptr<VolumeReader> open(const Input& input) {
@@ -74,7 +105,7 @@ std::unique_ptr<VolumeReader> open(const Input& input) {
     throw Error("it is a compressed TIFF file; decompress it first");
   TiffStack stack = read_tiff_stack(input);
   stack.arrange_as_told(input.options);
-  return open_stack(std::move(stack));
+  return open_stack(std::move(stack), input.options.level);
 }
 
 }  // namespace
@@ -87,16 +118,14 @@ TiffStack read_tiff_stack(const Input& input) {
   const std::vector<TiffPage> pages =
       input.options.shape.empty() ? std::vector<TiffPage>{} : stack.pages;
   try {
-    if (is_ome(tags)) {
-      apply_ome(tags, input, stack);
-      return stack;
-    }
+    if (apply_dialect(file, tags, input, stack)) return stack;
     choose_pages(stack, input.options);
     if (is_imagej(tags) && input.options.series.value_or(0) == 0) {
-      apply_imagej(tags, file.byte_order(), stack, input.monitor);
-    } else if (stack.series > 1 || !apply_noted_shape(Json::parse(tags.description), stack)) {
-      as_slices();
+      apply_imagej(tags, file.byte_order(), stack, input);
+      return stack;
     }
+    if (stack.series > 1 || !apply_noted_shape(Json::parse(tags.description), stack)) as_slices();
+    if (input.options.series.value_or(0) == 0) take_resolution(tags, stack.geometry);
   } catch (const Error&) {
     // A shape from the user stands in for a description that is of no use.
     input.monitor.throw_if_cancelled();
@@ -108,6 +137,6 @@ TiffStack read_tiff_stack(const Input& input) {
   return stack;
 }
 
-extern constexpr InputFormat tiff_input{"TIFF", ".tif .tiff .btf .tf8 .lsm", recognises, open};
+extern constexpr InputFormat tiff_input{"TIFF", ".tif .tiff .btf .tf8 .lsm .stk", recognises, open};
 
 }  // namespace voxmill::internal::io

@@ -1,9 +1,8 @@
 // A folder of TIFF files, as one volume.
 
 #include <algorithm>
-#include <map>
-#include <set>
 
+#include "base/messages.hpp"
 #include "base/text.hpp"
 #include "io/calibration.hpp"
 #include "io/folder.hpp"
@@ -14,23 +13,6 @@ namespace voxmill::internal::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-// A file's name, as the words and the numbers in it.
-struct Name {
-  std::string words;
-  std::vector<double> numbers;
-
-  explicit Name(const fs::path& file) {
-    const std::string stem = to_lower(
-        (matching_extension(file, ".tif .tiff").empty() ? file.filename() : file.stem()).native());
-    for (std::string_view rest = stem; !rest.empty();) {
-      const std::string_view digits = rest.substr(0, rest.find_first_not_of("0123456789"));
-      words += digits.empty() ? rest.front() : '#';
-      if (!digits.empty()) numbers.push_back(parse_real(digits).value_or(0));
-      rest.remove_prefix(std::max<std::size_t>(digits.size(), 1));
-    }
-  }
-};
 
 // A damaged slice still counts by its name, so that it is reported and not passed over.
 std::vector<fs::path> tiff_files(const fs::path& folder) {
@@ -49,69 +31,6 @@ std::vector<fs::path> tiff_files(const fs::path& folder) {
   }
   if (dicom_files >= files.size()) files.clear();
   return files;
-}
-
-void check_numbering(const std::vector<fs::path>& files, const Input& input) {
-  const std::vector<Name> names(files.begin(), files.end());
-  std::set<std::size_t> varying;
-  for (const Name& name : names) {
-    if (name.words != names.front().words) return;
-    for (std::size_t i = 0; i < name.numbers.size(); ++i) {
-      if (name.numbers[i] != names.front().numbers.at(i)) varying.insert(i);
-    }
-  }
-  if (varying.size() > 1 && input.options.shape.empty()) {
-    input.monitor.warning(
-        fmt::format("several numbers change from '{}' to '{}', and the files are read as slices in "
-                    "that order; --shape with --axes arranges them otherwise",
-                    files.front().filename().native(), files.back().filename().native()));
-  }
-  if (varying.size() != 1) return;
-  const auto step_to = [&](std::size_t file) {
-    return names[file].numbers[*varying.begin()] - names[file - 1].numbers[*varying.begin()];
-  };
-  std::map<double, std::size_t> steps;
-  for (std::size_t file = 1; file < files.size(); ++file) ++steps[step_to(file)];
-  if (steps.size() == 1) return;
-  const auto [usual, times] =
-      *std::ranges::max_element(steps, {}, [](const auto& step) { return step.second; });
-  std::size_t odd = 1;
-  while (step_to(odd) == usual) ++odd;
-  const std::string cause =
-      fmt::format("slices seem to be missing or repeated between '{}' and '{}'",
-                  files[odd - 1].filename().native(), files[odd].filename().native());
-  // Without a usual step, the numbers may be no more than labels.
-  const bool regular = times * 2 >= files.size();
-  if (regular && !input.options.allow_gaps && !input.options.spacing) {
-    throw Error("{}. Add --allow-gaps to stack the files as they are", cause);
-  }
-  input.monitor.warning(cause + "; the files are stacked as they are, as with --allow-gaps");
-}
-
-// Files that belong together have pages of one kind, and names that differ only in their numbers.
-Selection select_files(const std::vector<fs::path>& files, const std::vector<TiffStack>& stacks,
-                       const ReadOptions& options) {
-  std::vector<std::string> kinds;
-  std::set<std::string> patterns;
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    kinds.push_back(fmt::format("{} {} ({})", to_string(stacks[i].geometry.shape),
-                                name_of(stacks[i].pages.front().dtype),
-                                axes_in_use(stacks[i].axes(), stacks[i].geometry.shape)));
-    patterns.insert(Name(files[i]).words);
-  }
-  const bool one_kind = std::ranges::count(kinds, kinds.front()) == std::ssize(kinds);
-  std::vector<std::string> keys = kinds;
-  if (patterns.size() < files.size() && (!options.allow_gaps || options.series)) {
-    for (std::size_t i = 0; i < files.size(); ++i) keys[i] += Name(files[i]).words;
-  }
-  return select_series(keys,
-                       one_kind
-                           ? "its files are named as several series (--allow-gaps stacks them all)"
-                           : "its slices differ in size or type",
-                       options, [&](std::size_t first, std::size_t count) {
-                         return fmt::format("{} of {}, from '{}' on", counted(count, "file"),
-                                            kinds[first], files[first].filename().native());
-                       });
 }
 
 TiffStack joined(const std::vector<TiffStack>& parts, const Input& input) {
@@ -135,36 +54,82 @@ TiffStack joined(const std::vector<TiffStack>& parts, const Input& input) {
   return stack;
 }
 
+// Each file holds the axes that the names leave out.
+TiffStack joined_by_names(const std::vector<TiffStack>& parts, const std::array<Index, 3>& counts) {
+  TiffStack stack = parts.front();
+  Index5 sides = sides_of(stack.geometry.shape);
+  for (std::size_t axis = counts.size(); axis-- > 0;) {
+    if (counts[axis] == 1) continue;
+    sides[axis] *= counts[axis];
+    std::erase(stack.page_axes, axis_letters[axis]);
+    stack.page_axes.insert(0, 1, axis_letters[axis]);
+  }
+  stack.geometry.shape = shape_from(sides, axis_letters);
+  if (counts[axis_c] > 1) stack.geometry.forget_channels();
+  for (Index c = 0; c < counts[axis_c] && counts[axis_c] > 1; ++c) {
+    const Geometry& own = parts[c * counts[axis_z]].geometry;
+    std::ranges::copy(own.channel_names, std::back_inserter(stack.geometry.channel_names));
+    std::ranges::copy(own.acquisition.channels,
+                      std::back_inserter(stack.geometry.acquisition.channels));
+  }
+  for (const TiffStack& part : std::span(parts).subspan(1))
+    stack.pages.insert(stack.pages.end(), part.pages.begin(), part.pages.end());
+  return stack;
+}
+
+TiffStack read_one(const fs::path& file, const ReadOptions& options, const Input& input,
+                   Monitor& monitor) {
+  TiffStack stack;
+  naming_errors("read", file, [&] {
+    stack = read_tiff_stack({file, options, monitor, input.files});
+    stack.check_pages();
+  });
+  return stack;
+}
+
 bool recognises(const Input& input) { return input.is_folder && !tiff_files(input.path).empty(); }
 
 std::unique_ptr<VolumeReader> open(const Input& input) {
   const std::vector<fs::path> files = tiff_files(input.path);
   input.files.insert(input.files.end(), files.begin(), files.end());
-  const ReadOptions as_they_are;
   std::vector<TiffStack> stacks;
+  std::vector<std::string> kinds;
   for (const fs::path& file : files) {
-    naming_errors("read", file, [&] {
-      stacks.push_back(read_tiff_stack({file, as_they_are, input.monitor, input.files}));
-      stacks.back().check_pages();
-    });
-    std::set<fs::path> referred;
-    for (const TiffPage& page : stacks.back().pages) referred.insert(page.file->filename());
-    if (referred.size() == 1) continue;
-    if (referred.size() < files.size()) {
+    Messages said;
+    const TiffStack& stack = stacks.emplace_back(read_one(file, {.series = 0}, input, said));
+    input.monitor.throw_if_cancelled();
+    if (stack.files > 1 && stack.files < std::ssize(files))
       throw Error(
           "it holds an OME-TIFF set and other files besides; open one file of the set, such as "
           "'{}'",
           file.filename().native());
+    if (stack.files > 1 || files.size() == 1) {
+      TiffStack whole = read_one(file, input.options, input, input.monitor);
+      if (whole.format == "tiff") whole.format = "tiff-slices";
+      whole.arrange_as_told(input.options);
+      return open_stack(std::move(whole), input.options.level);
     }
-    return open_stack(std::move(stacks.back()));
+    if (stack.series > 1)
+      throw Error("'{}' holds several images; open that file by itself", file.filename().native());
+    for (const auto& [text, is_warning] : said.take())
+      is_warning ? input.monitor.warning(text) : input.monitor.notice(text);
+    kinds.push_back(fmt::format("{} {} ({})", to_string(stack.geometry.shape),
+                                name_of(stack.pages.front().dtype),
+                                axes_in_use(stack.axes(), stack.geometry.shape)));
   }
-  const Selection selection = select_files(files, stacks, input.options);
-  check_numbering(selection.of(files), input);
-  TiffStack stack = joined(selection.of(stacks), input);
+  std::string free_axes = "tcz";
+  for (const TiffStack& stack : stacks) {
+    const Shape& shape = stack.geometry.shape;
+    const Index5 counts{shape.t, shape.c / stack.pages.front().samples, shape.z};
+    std::erase_if(free_axes, [&](char axis) { return counts.at(axis_letters.find(axis)) > 1; });
+  }
+  const FileSeries series = arrange_files(files, kinds, free_axes, input);
+  const std::vector<TiffStack> parts = Selection{series.members}.of(stacks);
+  TiffStack stack = series.counts ? joined_by_names(parts, *series.counts) : joined(parts, input);
   stack.format = "tiff-slices";
-  stack.series = selection.series;
+  stack.series = series.series;
   stack.arrange_as_told(input.options);
-  return open_stack(std::move(stack));
+  return open_stack(std::move(stack), input.options.level);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <cmath>
+#include "base/interruption.hpp"
 #include "base/parallel.hpp"
 #include "io/calibration.hpp"
 #include "io/pool.hpp"
@@ -139,6 +141,14 @@ Index TiffStack::arrange(std::span<const Index> counts, std::string_view axes) {
   return shape.count();
 }
 
+std::vector<std::size_t> TiffStack::arrange_by(const std::vector<Place>& places,
+                                               const Input& input) {
+  const Placing placing = place_on_grid(places, input);
+  pages = Selection{placing.order}.of(pages);
+  arrange(placing.counts, "tcz");
+  return placing.order;
+}
+
 std::string TiffStack::axes() const {
   std::string all = page_axes;
   const TiffPage& page = pages.front();
@@ -188,7 +198,39 @@ void TiffStack::check_pages() const {
   }
 }
 
-std::unique_ptr<VolumeReader> open_stack(TiffStack stack) {
+void take_resolution(const TiffTags& tags, Geometry& geometry) {
+  if (!tags.resolution_unit || !tags.x_resolution || !tags.y_resolution) return;
+  const double unit = *tags.resolution_unit;
+  const double per_inch = *tags.x_resolution * 25400 / unit;
+  const auto is_near = [&](double usual) { return std::abs(per_inch - usual) < 0.01 * usual; };
+  if (unit > 10000 ? per_inch < 1250
+                   : std::ranges::any_of(
+                         std::array{2.54, 72., 96., 100., 120., 144., 150., 200., 254., 300., 600.},
+                         is_near))
+    return;
+  // libtiff keeps a resolution as a float.
+  set_spacing(geometry, 2, to_digits(unit / *tags.x_resolution, 7), "um");
+  set_spacing(geometry, 1, to_digits(unit / *tags.y_resolution, 7), "um");
+}
+
+std::unique_ptr<VolumeReader> open_stack(TiffStack stack, Index level) {
+  const auto by_levels = [](const TiffPage& page) { return std::ssize(page.coarser); };
+  const Index levels = 1 + by_levels(std::ranges::min(stack.pages, {}, by_levels));
+  // A level that it lacks is reported by the caller.
+  if (level > 0 && level < levels) {
+    std::unique_ptr<TiffFile> file;
+    for (TiffPage& page : stack.pages) {
+      throw_if_interrupted();
+      if (!file || file->path() != page.file.get()) file = std::make_unique<TiffFile>(page.file);
+      const Index samples = page.samples;
+      page = file->read_page(page.coarser[level - 1]);
+      if (page.fault.empty() && page.samples != samples)
+        page.fault = "its levels differ in their samples";
+    }
+    stack.check_pages();
+    stack.geometry = coarsened(
+        stack.geometry, {stack.geometry.shape.z, stack.pages[0].height, stack.pages[0].width});
+  }
   stack.check_pages();
   const TiffPage& first = stack.pages.front();
   FileHeader header{.format = stack.format,
@@ -196,6 +238,7 @@ std::unique_ptr<VolumeReader> open_stack(TiffStack stack) {
                     .stored = first.dtype,
                     .axes = axes_in_use(stack.axes(), stack.geometry.shape),
                     .traversal = {order_of(stack.page_axes + "yx"), chunk_of(first)},
+                    .levels = levels,
                     .series = stack.series};
   return std::make_unique<StackReader>(std::move(header), std::move(stack.pages));
 }

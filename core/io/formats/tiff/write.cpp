@@ -3,91 +3,15 @@
 
 #include <tiff.h>
 
-#include <cmath>
-
 #include "io/binary.hpp"
+#include "io/formats/tiff/directory.hpp"
 #include "io/formats/tiff/imagej.hpp"
-#include "io/formats/tiff/ome.hpp"
+#include "io/formats/tiff/ome_model.hpp"
+#include "io/formats/tiff/tiled_writer.hpp"
 #include "io/payload.hpp"
 
 namespace voxmill::internal::io {
 namespace {
-
-constexpr Index largest_classic_file = (Index{1} << 32) - 1;
-
-// Builds one image directory. Tags are added in ascending order.
-class Directory {
- public:
-  explicit Directory(bool big) : big_(big) {}
-
-  void add(std::uint16_t tag, TIFFDataType type, std::size_t count, std::string value) {
-    entries_.push_back({tag, type, count, std::move(value)});
-  }
-  void add_number(std::uint16_t tag, TIFFDataType type, Index number) {
-    std::string value;
-    append_word(value, number);
-    add(tag, type, 1, value);
-  }
-  void add_offset(std::uint16_t tag, Index offset) {
-    add_number(tag, big_ ? TIFF_LONG8 : TIFF_LONG, offset);
-  }
-  void add_fraction(std::uint16_t tag, double number) {
-    // The last convergent of the continued fraction whose terms fit.
-    std::array<double, 2> previous{0, 1};
-    std::array<double, 2> best{1, 0};
-    for (double rest = number; std::abs(best[0] - number * best[1]) > 1e-13 * best[0];) {
-      const double whole = std::floor(rest);
-      const std::array next{whole * best[0] + previous[0], whole * best[1] + previous[1]};
-      if (!(std::max(next[0], next[1]) <= INT32_MAX)) break;
-      previous = std::exchange(best, next);
-      rest = 1 / (rest - whole);
-    }
-    if (best[0] == 0 || best[1] == 0) {
-      throw Error("a voxel size of {} is beyond TIFF's range; give it in another unit", 1 / number);
-    }
-    std::string value;
-    for (const double term : best) append<std::uint32_t>(value, term);
-    add(tag, TIFF_RATIONAL, 1, value);
-  }
-
-  // The directory at `offset`, followed by the values that do not fit in it. Its length is even.
-  std::string encode(Index offset, Index next) const {
-    const std::size_t word = big_ ? 8 : 4;
-    std::string table;
-    big_ ? append<std::uint64_t>(table, entries_.size())
-         : append<std::uint16_t>(table, entries_.size());
-    const std::size_t values_at = offset + table.size() + entries_.size() * (4 + 2 * word) + word;
-    std::string values;
-    for (const Entry& entry : entries_) {
-      append<std::uint16_t>(table, entry.tag);
-      append<std::uint16_t>(table, entry.type);
-      append_word(table, entry.count);
-      if (entry.value.size() <= word) {
-        table += entry.value + std::string(word - entry.value.size(), '\0');
-      } else {
-        append_word(table, values_at + values.size());
-        values += entry.value + std::string(entry.value.size() % 2, '\0');
-      }
-    }
-    append_word(table, next);
-    return table + values;
-  }
-
- private:
-  struct Entry {
-    std::uint16_t tag;
-    TIFFDataType type;
-    std::size_t count;
-    std::string value;
-  };
-
-  void append_word(std::string& bytes, std::uint64_t word) const {
-    big_ ? append<std::uint64_t>(bytes, word) : append<std::uint32_t>(bytes, word);
-  }
-
-  bool big_;
-  std::vector<Entry> entries_;
-};
 
 // The file's header and first directory, then all pixels, then the other directories.
 class FileLayout {
@@ -104,12 +28,11 @@ class FileLayout {
     others_at_ = round_up(pixels_at_ + page_size_ * directories_, 2);
   }
 
-  bool fits_classic_tiff() const { return offset_of(directories_) <= largest_classic_file; }
+  bool fits_classic_tiff() const { return offset_of(directories_) <= largest_classic_tiff; }
   void keep_first_directory_only() { directories_ = 1; }
 
   std::string start() const {
-    std::string bytes = big_ ? std::string("II+\0\x08\0\0\0\x10\0\0\0\0\0\0\0", 16)
-                             : std::string("II*\0\x08\0\0\0", 8);
+    std::string bytes = Directory::file_header(big_, big_ ? 16 : 8);
     bytes += directory(0).encode(std::ssize(bytes), next_after(0));
     bytes.resize(std::max(std::ssize(bytes), pixels_at_));
     return bytes;
@@ -138,16 +61,14 @@ class FileLayout {
       tags.add(TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, tags_.description.size() + 1,
                tags_.description + '\0');
     }
-    tags.add_offset(TIFFTAG_STRIPOFFSETS, pixels_at_ + page * page_size_);
+    tags.add_offsets(TIFFTAG_STRIPOFFSETS, std::array{pixels_at_ + page * page_size_});
     tags.add_number(TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, 1);
     tags.add_number(TIFFTAG_ROWSPERSTRIP, TIFF_LONG, shape_.y);
-    tags.add_offset(TIFFTAG_STRIPBYTECOUNTS, page_size_);
+    tags.add_offsets(TIFFTAG_STRIPBYTECOUNTS, std::array{page_size_});
     if (tags_.x_resolution) tags.add_fraction(TIFFTAG_XRESOLUTION, *tags_.x_resolution);
     if (tags_.y_resolution) tags.add_fraction(TIFFTAG_YRESOLUTION, *tags_.y_resolution);
     tags.add_number(TIFFTAG_RESOLUTIONUNIT, TIFF_SHORT, RESUNIT_NONE);
-    const int integer_format = is_signed(dtype_) ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT;
-    tags.add_number(TIFFTAG_SAMPLEFORMAT, TIFF_SHORT,
-                    is_integer(dtype_) ? integer_format : SAMPLEFORMAT_IEEEFP);
+    tags.add_number(TIFFTAG_SAMPLEFORMAT, TIFF_SHORT, tiff_sample_format(dtype_));
     if (page == 0 && !tags_.imagej_block.empty()) {
       std::string lengths;
       for (const std::uint32_t length : tags_.imagej_lengths)
@@ -190,6 +111,9 @@ std::unique_ptr<VolumeWriter> create_imagej(const Output& output) {
 }
 
 std::unique_ptr<VolumeWriter> create_ome(const Output& output) {
+  const Storage& storage = output.options.storage;
+  if (storage.pyramid || storage.compressor.value_or(Compressor::none) != Compressor::none)
+    return create_tiled_ome_tiff(output);
   const TiffTags tags{ome_xml(output.geometry, output.dtype)};
   const FileLayout classic(output, tags, false);
   return create(output, classic.fits_classic_tiff() ? classic : FileLayout(output, tags, true));
@@ -204,11 +128,26 @@ void check_shape(const Shape& shape) {
 
 }  // namespace
 
-constexpr Holds tiff_holds{
-    .spacing = true, .origin = true, .channel_names = true, .time_step = true};
-extern constexpr OutputFormat imagej_output{"ImageJ TIFF", ".tif .tiff", tiff_holds, "",
-                                            create_imagej, check_shape};
-extern constexpr OutputFormat ome_tiff_output{
-    "OME-TIFF", ".ome.tif .ome.tiff", tiff_holds, "float16 int64 uint64", create_ome, check_shape};
+extern constexpr OutputFormat imagej_output{
+    "ImageJ TIFF",
+    ".tif .tiff",
+    {.spacing = true, .origin = true, .channel_names = true, .time_step = true, .optics = true},
+    "",
+    create_imagej,
+    check_shape};
+extern constexpr OutputFormat ome_tiff_output{"OME-TIFF",
+                                              ".ome.tif .ome.tiff",
+                                              {.spacing = true,
+                                               .origin = true,
+                                               .channel_names = true,
+                                               .time_step = true,
+                                               .units = "pm angstrom nm um mm cm inch m km",
+                                               .optics = true,
+                                               .descending_z = true,
+                                               .compression = true,
+                                               .pyramid = true},
+                                              "float16 int64 uint64",
+                                              create_ome,
+                                              check_shape};
 
 }  // namespace voxmill::internal::io

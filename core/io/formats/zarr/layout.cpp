@@ -4,8 +4,10 @@
 #include "io/binary.hpp"
 #include "io/calibration.hpp"
 #include "io/encodings.hpp"
+#include "io/errors.hpp"
 #include "io/formats/npy.hpp"
 #include "io/formats/zarr/array.hpp"
+#include "io/names.hpp"
 
 namespace voxmill::internal::io {
 namespace {
@@ -39,7 +41,19 @@ std::string read_fill(const Json& metadata, DType dtype) {
   return bytes;
 }
 
-char read_separator(const Json& value, char otherwise) {
+Codec parse_zarr_codec(std::string_view name) {
+  static const std::map<std::string_view, Codec> known{
+      {"blosc", Codec::blosc},       {"zstd", Codec::zstd},    {"gzip", Codec::gzip},
+      {"zlib", Codec::deflate},      {"bz2", Codec::bzip2},    {"bzip2", Codec::bzip2},
+      {"lz4", Codec::lz4_numcodecs}, {"crc32c", Codec::crc32c}};
+  if (name.starts_with("numcodecs.")) name.remove_prefix(name.find('.') + 1);
+  if (!known.contains(name))
+    throw Error("its Zarr codec {:?} cannot be read; save it with blosc, zstd or gzip",
+                name.substr(0, 40));
+  return known.at(name);
+}
+
+std::optional<char> read_separator(const Json& value, std::optional<char> otherwise) {
   if (!value) return otherwise;
   if (value.text() != "/" && value.text() != ".") reject("separator");
   return value.text().front();
@@ -57,7 +71,7 @@ void read_version_2(const Json& metadata, ZarrLayout& layout) {
   std::vector<Json> codecs = metadata["filters"].items();
   if (metadata["compressor"]) codecs.push_back(metadata["compressor"]);
   for (const Json& codec : codecs) layout.codecs.push_back(parse_zarr_codec(codec["id"].text()));
-  layout.key_separator = read_separator(metadata["dimension_separator"], '.');
+  layout.key_separator = read_separator(metadata["dimension_separator"], std::nullopt);
 }
 
 std::string extension_name(const Json& extension) {
@@ -113,7 +127,8 @@ void read_version_3(const Json& metadata, ZarrLayout& layout) {
     reject("chunk_key_encoding");
   layout.key_separator =
       read_separator(keys["configuration"]["separator"], extension_name(keys) == "v2" ? '.' : '/');
-  if (extension_name(keys) == "default") layout.key_prefix = {'c', layout.key_separator};
+  if (extension_name(keys) == "default")
+    layout.key_prefix = {'c', layout.key_separator.value_or('/')};
 
   std::vector<Json> codecs = metadata["codecs"].items();
   if (codecs.size() == 1 && extension_name(codecs.front()) == "sharding_indexed") {
@@ -137,35 +152,102 @@ void read_version_3(const Json& metadata, ZarrLayout& layout) {
   layout.order_in_chunk = order_of(order);
 }
 
-}  // namespace
+void read_n5(const Json& metadata, ZarrLayout& layout) {
+  const std::string reversed(layout.axes.rbegin(), layout.axes.rend());
+  layout.is_n5 = true;
+  layout.shape = shape_of(read_sides(metadata, "dimensions", reversed));
+  layout.chunk = read_sides(metadata, "blockSize", reversed);
+  const auto dtype = parse_dtype(metadata["dataType"].text());
+  if (!dtype) reject("dataType");
+  layout.dtype = *dtype;
+  layout.byte_order = std::endian::big;
+  layout.order_in_chunk = order_of(layout.axes);
+  layout.key_separator = '/';
+  const std::string codec =
+      metadata["compression"]["type"].text() + metadata["compressionType"].text();
+  if (codec == "lz4" || codec == "xz")
+    throw Error("it is N5 in {}, which Voxmill does not read. Save it with gzip, blosc or zstd",
+                codec);
+  if (codec != "raw") layout.codecs.push_back(parse_zarr_codec(codec));
+}
 
-Json read_json(const std::filesystem::path& path) {
-  if (!std::filesystem::exists(path)) return {};
-  InputFile file(path);
-  if (Bytes(file.size()) > mebibytes(64))
-    throw Error("its {} is longer than the limit of 64 MiB", path.filename().native());
-  Json json = Json::parse(file.text(0, file.size()));
-  if (!json) throw Error("'{}' is cut off or is not JSON", path.native());
+// Null if it is not there. Throws if it is not JSON.
+Json read_json(const ZarrNode& node, const std::string& name) {
+  Json json;
+  naming_errors("read", node.store->path_of(node.key_of(name)), [&] {
+    Scratch scratch;
+    const auto bytes =
+        node.store->fetch({node.key_of(name), std::nullopt, mebibytes(64).count()}, scratch);
+    if (bytes) json = Json::parse(as_text(*bytes));
+    if (bytes && !json) throw Error("it is cut off or is not JSON");
+  });
   return json;
 }
 
-ZarrNode::ZarrNode(std::filesystem::path path) : folder(std::move(path)) {
-  if (const Json metadata = read_json(folder / "zarr.json")) {
+}  // namespace
+
+ZarrNode::ZarrNode(StorePointer in_store, std::string at)
+    : store(std::move(in_store)), key(std::move(at)) {
+  if (const Json metadata = read_json(*this, "zarr.json")) {
     if (metadata["node_type"].text() == "array") array = metadata;
     attributes = metadata["attributes"];
+    exists = true;
   } else {
-    array = read_json(folder / ".zarray");
-    attributes = read_json(folder / ".zattrs");
+    array = read_json(*this, ".zarray");
+    attributes = read_json(*this, ".zattrs");
+    exists = array || attributes || read_json(*this, ".zgroup");
   }
+  if (!exists) {
+    attributes = read_json(*this, "attributes.json");
+    exists = is_n5 = static_cast<bool>(attributes);
+    if (attributes["blockSize"]) array = attributes;
+  }
+  note = attributes["voxmill"];
   if (attributes["ome"]) attributes = attributes["ome"];
 }
 
+ZarrNode ZarrNode::child(const std::string& name) const {
+  return {store,
+          without_slash(std::filesystem::path(key_of(name)).relative_path().lexically_normal())};
+}
+
+std::string ZarrLayout::key_of(const Index5& position, char separator_otherwise) const {
+  const Index5& cell = sharding ? sharding->shard : chunk;
+  std::string key = key_prefix;
+  for (const char letter : is_n5 ? std::string(axes.rbegin(), axes.rend()) : axes) {
+    const std::size_t axis = axis_letters.find(letter);
+    key += fmt::format("{}{}", position[axis] / cell[axis],
+                       key_separator.value_or(separator_otherwise));
+  }
+  key.pop_back();
+  return key;
+}
+
+Index ZarrLayout::chunks_in_shard() const {
+  return sharding ? shape_of(sharding->shard).count() / shape_of(chunk).count() : 1;
+}
+
+Index ZarrLayout::number_in_shard(const Index5& position) const {
+  Index number = 0;
+  for (const char letter : axes) {
+    const std::size_t axis = axis_letters.find(letter);
+    const Index across = sharding ? sharding->shard[axis] / chunk[axis] : 1;
+    number = number * across + position[axis] / chunk[axis] % across;
+  }
+  return number;
+}
+
 ZarrLayout parse_zarr_layout(const Json& metadata, std::string_view axes) {
-  ZarrLayout layout{std::string(axes), shape_of(read_sides(metadata, "shape", axes))};
+  ZarrLayout layout{std::string(axes)};
   if (axes.empty()) reject("shape");
   const std::string version = metadata["zarr_format"].text();
-  if (version != "2" && version != "3") reject("zarr_format");
-  version == "2" ? read_version_2(metadata, layout) : read_version_3(metadata, layout);
+  if (version.empty() && metadata["blockSize"]) {
+    read_n5(metadata, layout);
+  } else {
+    if (version != "2" && version != "3") reject("zarr_format");
+    layout.shape = shape_of(read_sides(metadata, "shape", axes));
+    version == "2" ? read_version_2(metadata, layout) : read_version_3(metadata, layout);
+  }
   if (layout.codecs.size() > 4) reject("codecs");
   if (size_of(layout.dtype) * shape_of(layout.chunk).count() > largest_chunk) {
     throw Error("its chunks are larger than the limit of {}", to_string(largest_chunk));

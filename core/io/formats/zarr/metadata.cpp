@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/acquisition_note.hpp"
+#include "io/calibration.hpp"
 #include "io/formats/npy.hpp"
 #include "io/json_output.hpp"
 
@@ -19,8 +21,10 @@ JsonValue list_for(std::string_view axes, const Values& values) {
 }
 
 JsonValue axes_of(const Geometry& geometry, std::string_view axes) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> long_names{
-      {{"nm", "nanometer"},
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> long_names{
+      {{"pm", "picometer"},
+       {"km", "kilometer"},
+       {"nm", "nanometer"},
        {"um", "micrometer"},
        {"mm", "millimeter"},
        {"cm", "centimeter"},
@@ -61,26 +65,72 @@ JsonValue datasets_of(const Geometry& geometry, std::string_view axes,
   return list;
 }
 
-JsonValue channels_of(const std::vector<std::string>& names,
-                      const std::vector<Statistics>& ranges) {
-  constexpr std::array colours{"00FF00", "FF00FF", "00FFFF", "FFFF00", "FF0000", "0000FF"};
+// The format asks for a colour for each.
+JsonValue channels_of(const Geometry& geometry, const std::vector<Statistics>& ranges) {
+  constexpr std::array<std::uint32_t, 6> colours{0x00FF00, 0xFF00FF, 0x00FFFF,
+                                                 0xFFFF00, 0xFF0000, 0x0000FF};
   JsonValue list;
-  for (std::size_t c = 0; c < names.size(); ++c) {
+  for (Index c = 0; c < std::ssize(ranges); ++c) {
+    const std::uint32_t colour = geometry.acquisition.channel(c).colour.value_or(
+        ranges.size() == 1 ? 0xFFFFFF : colours.at(c % colours.size()));
     const double low = ranges[c].finite > 0 ? ranges[c].min : 0;
     const double high = ranges[c].finite > 0 ? ranges[c].max : 1;
-    list.push_back({{"label", names[c]},
-                    {"color", names.size() == 1 ? "FFFFFF" : colours[c % colours.size()]},
+    list.push_back({{"label", geometry.channel_names.empty() ? "" : geometry.channel_names[c]},
+                    {"color", colour_text(colour).substr(1)},
                     {"active", true},
                     {"window", {{"min", low}, {"max", high}, {"start", low}, {"end", high}}}});
   }
   return list;
 }
 
+JsonValue named(std::string_view name, const JsonValue& configuration) {
+  return {{"name", name}, {"configuration", configuration}};
+}
+
+JsonValue sharded_array(const Level& level, std::string_view axes, DType dtype,
+                        std::optional<Compressor> compressor) {
+  const JsonValue bytes = named("bytes", {{"endian", "little"}});
+  JsonValue codecs = JsonValue::array({bytes});
+  if (!compressor) {
+    codecs.push_back(named("blosc", {{"cname", "zstd"},
+                                     {"clevel", 1},
+                                     {"shuffle", "shuffle"},
+                                     {"typesize", size_of(dtype).count()},
+                                     {"blocksize", 0}}));
+  }
+  if (compressor == Compressor::zstd)
+    codecs.push_back(named("zstd", {{"level", 1}, {"checksum", false}}));
+  if (compressor == Compressor::deflate) codecs.push_back(named("gzip", {{"level", 1}}));
+  // At most 256 chunks, which is a gigabyte of float32.
+  constexpr Index5 most_across{1, 1, 4, 8, 8};
+  Index5 shard{};
+  for (const std::size_t axis : memory_order)
+    shard[axis] =
+        level.chunk[axis] *
+        std::min(most_across[axis], divide_up(sides_of(level.shape)[axis], level.chunk[axis]));
+  JsonValue names;
+  for (const char axis : axes) names.push_back(std::string(1, axis));
+  const JsonValue sharding{{"chunk_shape", list_for(axes, level.chunk)},
+                           {"codecs", codecs},
+                           {"index_codecs", JsonValue::array({bytes, {{"name", "crc32c"}}})},
+                           {"index_location", "end"}};
+  return {{"zarr_format", 3},
+          {"node_type", "array"},
+          {"shape", list_for(axes, sides_of(level.shape))},
+          {"data_type", name_of(dtype)},
+          {"chunk_grid", named("regular", {{"chunk_shape", list_for(axes, shard)}})},
+          {"chunk_key_encoding", named("default", {{"separator", "/"}})},
+          {"fill_value", 0},
+          {"codecs", JsonValue::array({named("sharding_indexed", sharding)})},
+          {"dimension_names", names}};
+}
+
 }  // namespace
 
-std::vector<Level> pyramid_of(const Geometry& geometry) {
+std::vector<Level> pyramid_of(const Geometry& geometry, DType dtype, Bytes memory) {
   std::vector<Level> levels{{geometry.shape}};
   while (true) {
+    levels.back().chunk = chunk_for(levels.back().shape, dtype, memory);
     Index5 sides = sides_of(levels.back().shape);
     Index5 factor = levels.back().factor;
     if (std::max({sides[axis_z], sides[axis_y], sides[axis_x]}) <= smallest_level_side)
@@ -100,20 +150,28 @@ std::vector<Level> pyramid_of(const Geometry& geometry) {
   }
 }
 
-std::string group_json() { return json_text({{"zarr_format", 2}}); }
-
-std::string attributes_json(const Geometry& geometry, std::string_view axes,
-                            const std::vector<Level>& levels,
-                            const std::vector<Statistics>& ranges) {
-  JsonValue attributes;
-  attributes["multiscales"].push_back({{"version", "0.4"},
-                                       {"name", "image"},
-                                       {"type", "mean"},
-                                       {"axes", axes_of(geometry, axes)},
-                                       {"datasets", datasets_of(geometry, axes, levels)}});
-  if (!geometry.channel_names.empty())
-    attributes["omero"]["channels"] = channels_of(geometry.channel_names, ranges);
-  return json_text(attributes, 1);
+std::map<std::string, std::string> group_files(const Geometry& geometry,
+                                               const std::vector<Level>& levels,
+                                               const std::vector<Statistics>& ranges,
+                                               Index version) {
+  const std::string axes = axes_in_use(axis_letters, geometry.shape);
+  JsonValue image{{"name", "image"},
+                  {"type", geometry.labels ? "mode" : "mean"},
+                  {"axes", axes_of(geometry, axes)},
+                  {"datasets", datasets_of(geometry, axes, levels)}};
+  if (version == 2) image["version"] = "0.4";
+  JsonValue ome{{"multiscales", JsonValue::array({image})}};
+  if (!ranges.empty()) ome["omero"]["channels"] = channels_of(geometry, ranges);
+  if (geometry.labels)
+    ome["image-label"] = version == 2 ? JsonValue{{"version", "0.4"}} : JsonValue::object();
+  if (version == 3) ome["version"] = "0.5";
+  JsonValue attributes = version == 2 ? ome : JsonValue{{"ome", ome}};
+  attributes["voxmill"] = JsonValue::parse(acquisition_json(geometry));
+  attributes["voxmill"]["version"] = 1;
+  if (version == 2)
+    return {{".zgroup", json_text({{"zarr_format", 2}})}, {".zattrs", json_text(attributes, 1)}};
+  return {{"zarr.json",
+           json_text({{"zarr_format", 3}, {"node_type", "group"}, {"attributes", attributes}}, 1)}};
 }
 
 Index5 chunk_for(const Shape& shape, DType dtype, Bytes memory) {
@@ -130,13 +188,19 @@ Index5 chunk_for(const Shape& shape, DType dtype, Bytes memory) {
   return chunk;
 }
 
-std::string array_json(const Shape& shape, std::string_view axes, DType dtype, Bytes memory) {
+std::string array_json(const Level& level, DType dtype, const Storage& storage) {
+  const std::string axes = axes_in_use(axis_letters, level.shape);
+  if (storage.zarr_version == 3)
+    return json_text(sharded_array(level, axes, dtype, storage.compressor));
   // As encode_chunk compresses.
-  const JsonValue compressor{
+  JsonValue compressor{
       {"id", "blosc"}, {"cname", "zstd"}, {"clevel", 1}, {"shuffle", 1}, {"blocksize", 0}};
+  if (storage.compressor)
+    compressor = {{"id", storage.compressor == Compressor::zstd ? "zstd" : "gzip"}, {"level", 1}};
+  if (storage.compressor == Compressor::none) compressor = nullptr;
   return json_text({{"zarr_format", 2},
-                    {"shape", list_for(axes, sides_of(shape))},
-                    {"chunks", list_for(axes, chunk_for(shape, dtype, memory))},
+                    {"shape", list_for(axes, sides_of(level.shape))},
+                    {"chunks", list_for(axes, level.chunk)},
                     {"dtype", numpy_code(dtype)},
                     {"compressor", compressor},
                     {"fill_value", 0},

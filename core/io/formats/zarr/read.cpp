@@ -1,15 +1,21 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "io/acquisition_note.hpp"
+#include "io/binary.hpp"
 #include "io/calibration.hpp"
-#include "io/folder.hpp"
 #include "io/format.hpp"
+#include "io/formats/tiff/ome_model.hpp"
 #include "io/formats/zarr/array.hpp"
+#include "io/formats/zarr/n5.hpp"
+#include "io/names.hpp"
 
 namespace voxmill::internal::io {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::size_t most_groups = 1'000'000;
 
 struct Image {
   ZarrNode node;
@@ -17,27 +23,41 @@ struct Image {
   Json multiscale;
 };
 
-bool is_node(const fs::path& folder) {
-  return std::ranges::any_of(std::array{"zarr.json", ".zarray", ".zgroup", ".zattrs"},
-                             [&](const char* name) { return fs::exists(folder / name); });
+// A server lists nothing, so there the metadata has to: that of a plate, a well or a set of images.
+std::vector<std::string> members_of(const ZarrNode& group) {
+  if (const auto listed = group.store->list(group.key, true)) return *listed;
+  std::vector<std::string> names;
+  for (const Json& list :
+       {group.attributes["plate"]["wells"], group.attributes["well"]["images"]}) {
+    for (const Json& member : list.items()) names.push_back(member["path"].text());
+  }
+  while (group.attributes["bioformats2raw.layout"] && !group.attributes["plate"] &&
+         names.size() < most_groups && group.child(fmt::to_string(names.size())).exists)
+    names.push_back(fmt::to_string(names.size()));
+  return names;
 }
 
-// A plate has its images three groups down.
-std::vector<Image> find_images(const fs::path& root, const Monitor& monitor) {
+// A plate has its images three groups down. N5's groups need no file of their own.
+std::vector<Image> find_images(const ZarrNode& root, const Monitor& monitor) {
   std::vector<Image> images;
-  std::vector<fs::path> level{root};
+  std::vector<ZarrNode> level{root};
   for (int depth = 0; depth <= 3; ++depth) {
-    std::vector<fs::path> below;
-    for (const fs::path& folder : level) {
-      monitor.throw_if_cancelled();
-      const ZarrNode node(folder);
-      const auto multiscales = node.attributes["multiscales"].items();
-      if (node.array) {
+    std::vector<ZarrNode> below;
+    for (const ZarrNode& node : level) {
+      const auto multiscales =
+          root.is_n5 ? std::vector<Json>() : node.attributes["multiscales"].items();
+      for (const Json& multiscale : multiscales) images.push_back({node, multiscale});
+      if (!multiscales.empty()) continue;
+      if (node.array || (root.is_n5 && node.child("s0").array)) {
         images.push_back({node, {}});
-      } else if (multiscales.empty()) {
-        std::ranges::copy_if(folders_in(folder), std::back_inserter(below), is_node);
-      } else {
-        for (const Json& multiscale : multiscales) images.push_back({node, multiscale});
+        continue;
+      }
+      for (const std::string& name : depth < 3 ? members_of(node) : std::vector<std::string>()) {
+        monitor.throw_if_cancelled();
+        if (below.size() == most_groups)
+          throw Error("it has more than the limit of {} groups", most_groups);
+        if (ZarrNode member = node.child(name); member.exists || root.is_n5)
+          below.push_back(std::move(member));
       }
     }
     level = std::move(below);
@@ -120,41 +140,75 @@ Geometry read_geometry(const Image& image, const Json& dataset, const ZarrLayout
   }
   for (const Json& channel : image.node.attributes["omero"]["channels"].items()) {
     geometry.channel_names.push_back(channel["label"].text());
+    // Voxmill's note says which colours are the image's own.
+    if (!image.node.note)
+      geometry.acquisition.channels.push_back({.colour = parse_colour(channel["color"].text())});
   }
+  geometry.labels = static_cast<bool>(image.node.attributes["image-label"]);
+  apply_acquisition_note(image.node.note, geometry);
   return geometry;
 }
 
-class ZarrReader : public VolumeReader {
- public:
-  ZarrReader(FileHeader header, const fs::path& folder, const ZarrLayout& layout)
-      : VolumeReader(std::move(header)), array_(folder, layout) {}
+// bioformats2raw keeps the optics as OME-XML beside its images.
+void add_ome_optics(const ZarrNode& root, const Image& image, Geometry& geometry) {
+  const auto number = parse_integer(image.node.key);
+  if (!root.attributes["bioformats2raw.layout"] || !number) return;
+  Scratch scratch;
+  const auto bytes =
+      root.store->fetch({"OME/METADATA.ome.xml", std::nullopt, largest_xml.count()}, scratch);
+  if (!bytes) return;
+  const Xml ome = Xml::parse(as_text(*bytes), "OME-XML");
+  const std::vector<Xml> images = ome.all("Image");
+  if (*number < 0 || *number >= std::ssize(images)) return;
+  Geometry described{geometry.shape};
+  describe_ome_optics(ome, images[*number], described);
+  for (std::size_t c = 0; c < described.acquisition.channels.size(); ++c) {
+    if (const auto own = geometry.acquisition.channel(static_cast<Index>(c)).colour)
+      described.acquisition.channels[c].colour = own;
+  }
+  geometry.acquisition = described.acquisition;
+}
 
-  void read(const Block& target) override { array_.read(target); }
-
- private:
-  ZarrArray array_;
-};
+void warn_if_empty(const ZarrNode& array, Monitor& monitor) {
+  const auto names = array.store->list(array.key, false);
+  if (names && std::ranges::all_of(*names, is_zarr_metadata))
+    monitor.warning(
+        fmt::format("'{}' holds no chunk, so all of it is read as its fill value. If that is "
+                    "wrong, copy or export it again",
+                    array.store->path_of(array.key).native()));
+}
 
 // File choosers cannot always pick a folder, so its metadata file stands for it.
 bool recognises(const Input& input) {
-  if (input.is_folder) return is_node(input.path);
-  const std::string name = input.path.filename();
-  return name == "zarr.json" || name == ".zattrs" || name == ".zgroup" || name == ".zarray";
+  if (is_url(input.path)) return true;
+  if (!input.is_folder) {
+    return is_zarr_metadata(input.path.filename().native()) ||
+           (input.start.starts_with("PK\3\4") && matching_extension(input.path, ".npz").empty());
+  }
+  return std::ranges::any_of(
+      std::array{"zarr.json", ".zarray", ".zgroup", ".zattrs", "attributes.json"},
+      [&](const char* name) { return fs::exists(input.path / name); });
 }
 
 std::unique_ptr<VolumeReader> open(const Input& input) {
-  if (!recognises(input))
-    throw Error("it is not a folder, as a Zarr is; if it is an archive, unpack it");
-  const fs::path root = input.is_folder ? input.path : fs::absolute(input.path).parent_path();
+  if (!recognises(input)) throw Error("it is neither a folder nor a zip file, as a Zarr is");
+  const bool is_part = !is_url(input.path) && is_zarr_metadata(input.path.filename().native());
+  const ZarrNode root(open_store(is_part ? fs::absolute(input.path).parent_path() : input.path),
+                      "");
+  if (!root.exists)
+    throw Error(
+        "the server has no Zarr there, or does not allow reading it. Download a file of any other "
+        "format first");
   const std::vector<Image> images = find_images(root, input.monitor);
   std::vector<std::string> descriptions;
   descriptions.reserve(images.size());
-  for (const Image& image : images) {
-    descriptions.push_back(fmt::format("{} {}", image.node.folder.lexically_relative(root).native(),
+  for (const Image& image : images)
+    descriptions.push_back(fmt::format("{} {}", image.node.key.empty() ? "." : image.node.key,
                                        image.multiscale["name"].text()));
-  }
   const Image& image =
       images[choose_series(descriptions, "it holds several images", input.options)];
+  input.files.push_back(root.store->path_of(image.node.key));
+  if (root.is_n5) return open_n5(image.node, {.series = std::ssize(images)}, input);
 
   const std::vector<Json> datasets =
       image.multiscale ? image.multiscale["datasets"].items() : std::vector<Json>(1);
@@ -162,12 +216,12 @@ std::unique_ptr<VolumeReader> open(const Input& input) {
   // A level that it lacks is reported by the caller.
   const Json& dataset =
       datasets[std::clamp<Index>(input.options.level, 0, std::ssize(datasets) - 1)];
-  const ZarrNode node =
-      dataset ? ZarrNode(image.node.folder / fs::path(dataset["path"].text()).relative_path())
-              : image.node;
+  const ZarrNode node = dataset ? image.node.child(dataset["path"].text()) : image.node;
   if (!node.array)
-    throw Error("its array '{}' is missing. Copy or export it again", node.folder.native());
-  input.files.push_back(node.folder);
+    throw Error("its array '{}' is missing. Copy or export it again",
+                root.store->path_of(node.key).native());
+  input.files.push_back(root.store->path_of(node.key));
+  warn_if_empty(node, input.monitor);
   Json names = image.multiscale["axes"];
   if (!names) names = node.array["dimension_names"];
   if (!names) names = node.attributes["_ARRAY_DIMENSIONS"];
@@ -178,16 +232,15 @@ std::unique_ptr<VolumeReader> open(const Input& input) {
   const ZarrLayout layout = parse_zarr_layout(node.array, axis_names(names.items(), rank));
   FileHeader header{.format = image.multiscale ? "ome-zarr" : "zarr",
                     .geometry = read_geometry(image, dataset, layout),
-                    .stored = layout.dtype,
-                    .axes = layout.axes,
-                    .traversal = {.chunk = layout.chunk},
                     .levels = std::ssize(datasets),
                     .series = std::ssize(images)};
-  return std::make_unique<ZarrReader>(std::move(header), node.folder, layout);
+  add_ome_optics(root, image, header.geometry);
+  return open_zarr_array(node, layout.axes, std::move(header));
 }
 
 }  // namespace
 
-extern constexpr InputFormat zarr_input{"OME-Zarr", ".zarr .zarr.zip", recognises, open};
+extern constexpr InputFormat zarr_input{
+    "OME-Zarr, N5", ".zarr .zarr.zip .ome.zarr.zip .zip .ozx .n5", recognises, open};
 
 }  // namespace voxmill::internal::io

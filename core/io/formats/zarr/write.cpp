@@ -1,13 +1,12 @@
-// OME-NGFF 0.4 on Zarr 2, which the most programs open.
+// OME-NGFF 0.4 on Zarr 2, which the most programs open, or 0.5 on Zarr 3 with shards.
+
+#include <fcntl.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
-
 #include <set>
-#include "base/parallel.hpp"
+
 #include "data/statistics.hpp"
-#include "data/visit_dtype.hpp"
+#include "io/binary.hpp"
 #include "io/calibration.hpp"
 #include "io/format.hpp"
 #include "io/formats/zarr/metadata.hpp"
@@ -26,113 +25,75 @@ void check_contents(const fs::path& folder) {
   if (std::ranges::none_of(own, [&](const fs::path& name) { return fs::exists(folder / name); }))
     throw Error("what bears that name is not of this format, so it is kept; choose another name");
   own.insert({".zattrs", ".zmetadata", ".DS_Store"});
-  const ZarrNode node(folder);
+  const ZarrNode node(open_store(folder), "");
   const std::vector<Json> images = node.attributes["multiscales"].items();
   for (const Json& level : images.empty() ? images : images[0]["datasets"].items())
     own.insert(level["path"].text());
   for (const auto& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename();
     const bool is_chunk = node.array && name.find_first_not_of("0123456789.c") == std::string::npos;
-    if (!is_chunk && !own.contains(name)) {
+    if (!is_chunk && !own.contains(name))
       throw Error(
           "it also holds '{}', which replacing it would destroy. Move that away, or choose another "
           "name",
           name);
+  }
+}
+
+// Files to which chunks are added in any order, and which end in an index.
+class Shards {
+ public:
+  void add(const fs::path& path, const ZarrLayout& layout, const Index5& position,
+           std::span<const std::byte> chunk) {
+    std::unique_lock lock(mutex_);
+    Shard& shard = shards_[path];
+    if (shard.index.empty()) {
+      fs::create_directories(path.parent_path());
+      shard.index.resize(16 * layout.chunks_in_shard(), '\xFF');
+    }
+    const Index offset = std::exchange(shard.size, shard.size + std::ssize(chunk));
+    put<std::uint64_t>(shard.index, 16 * layout.number_in_shard(position), offset);
+    put<std::uint64_t>(shard.index, 16 * layout.number_in_shard(position), chunk.size(), 1);
+    lock.unlock();
+    Descriptor(path, O_CREAT | O_WRONLY).write(offset, chunk);
+  }
+
+  void finish() {
+    for (auto& [path, shard] : shards_) {
+      append<std::uint32_t>(shard.index, crc32c(std::as_bytes(std::span(shard.index))));
+      Descriptor(path, O_WRONLY).write(shard.size, std::as_bytes(std::span(shard.index)));
     }
   }
-}
 
-Region enlarged(Region region, const Index5& ratio) {
-  for (const std::size_t axis : memory_order) {
-    region.start[axis] *= ratio[axis];
-    region.size[axis] *= ratio[axis];
-  }
-  return region;
-}
+ private:
+  struct Shard {
+    std::string index;
+    Index size = 0;
+  };
 
-// One row of `target`, each voxel the mean of those of `source` that it covers.
-template <class T>
-void average_row(const ConstBlock& source, const Index5& ratio, const Block& target,
-                 const Region& row) {
-  using Sum = std::conditional_t<sizeof(T) == 8, long double, double>;
-  const ConstBlock part = source.crop(overlap(enlarged(row, ratio), source.region));
-  const Shape shape = shape_of(part.region.size);
-  std::vector<Sum> sums(shape.x);
-  for (Index line = 0; line < shape.z * shape.y; ++line) {
-    const auto* values = reinterpret_cast<const T*>(
-        part.data + line / shape.y * part.strides[axis_z] + line % shape.y * part.strides[axis_y]);
-    for (Index x = 0; x < shape.x; ++x) sums[x] += static_cast<Sum>(values[x]);
-  }
-  auto* means = reinterpret_cast<T*>(target.at(row.start));
-  for (Index x = 0; x < row.size[axis_x]; ++x) {
-    const Index left = x * ratio[axis_x];
-    const Index right = std::min(left + ratio[axis_x], shape.x) - 1;
-    const Sum mean = (sums[left] + sums[right]) / static_cast<Sum>(2 * shape.z * shape.y);
-    means[x] = static_cast<T>(std::is_integral_v<T> ? std::rint(mean) : mean);
-  }
-}
-
-std::unique_ptr<ZarrArray> array_at(const fs::path& folder, const Shape& shape,
-                                    std::string_view axes, DType dtype, Bytes memory) {
-  return std::make_unique<ZarrArray>(
-      folder, parse_zarr_layout(Json::parse(array_json(shape, axes, dtype, memory)), axes));
-}
+  std::mutex mutex_;
+  std::map<fs::path, Shard> shards_;
+};
 
 class ZarrWriter : public VolumeWriter {
  public:
   explicit ZarrWriter(const Output& output)
       : output_(output),
         folder_(output.path, output.options, check_contents),
-        axes_(axes_in_use(axis_letters, output.geometry.shape)),
-        levels_(pyramid_of(output.geometry)),
-        ranges_(output.geometry.channel_names.size()),
-        array_(create_level(0)) {}
+        ranges_(output.geometry.channel_names.empty() ? output.geometry.acquisition.channels.size()
+                                                      : output.geometry.channel_names.size()),
+        pyramid_(pyramid_of(output.geometry, output.dtype, output.options.memory), output.dtype,
+                 output.geometry.labels, folder_.staging(),
+                 std::bind_front(&ZarrWriter::store, this)) {
+    for (const Level& level : pyramid_.levels())
+      layouts_.push_back(
+          parse_zarr_layout(Json::parse(array_of(level)), axes_in_use(axis_letters, level.shape)));
+  }
 
-  Traversal traversal() const override { return {.chunk = array_->layout().chunk}; }
+  Traversal traversal() const override { return {.chunk = layouts_[0].chunk}; }
 
   void write(const ConstBlock& source) override {
-    array_->write(source);
-    note_range(source);
-  }
-
-  // Stands for writing every voxel.
-  void adopt(const fs::path& parts) {
-    const fs::path level = folder_.staging() / "0";
-    fs::remove_all(level);
-    fs::rename(parts, level);
-    fs::remove_all(level / parts_notes);
-    array_ = create_level(0);
-    if (ranges_.empty()) return;
-    Scratch scratch;
-    for_each_piece(levels_[0].shape, output_.dtype, traversal(), "reading", output_.monitor,
-                   [&](const Region& piece) {
-                     const Block block = scratch.block(output_.dtype, piece);
-                     array_->read(block);
-                     note_range(block);
-                   });
-  }
-
-  void finish() override {
-    for (std::size_t level = 1; level < levels_.size(); ++level) add_level(level);
-    save(".zgroup", group_json());
-    save(".zattrs", attributes_json(output_.geometry, axes_, levels_, ranges_));
-    folder_.finish();
-  }
-
- private:
-  void save(const fs::path& name, std::string text) const {
-    text += '\n';
-    write_staged_file(folder_.staging() / name, std::as_bytes(std::span(text)));
-  }
-
-  std::unique_ptr<ZarrArray> create_level(std::size_t level) const {
-    const Shape& shape = levels_[level].shape;
-    const fs::path name = fmt::to_string(level);
-    save(name / ".zarray", array_json(shape, axes_, output_.dtype, output_.options.memory));
-    return array_at(folder_.staging() / name, shape, axes_, output_.dtype, output_.options.memory);
-  }
-
-  void note_range(const ConstBlock& source) {
+    pyramid_.write(source);
     const Region& region = source.region;
     for (Index t = region.start[axis_t]; t < region.end(axis_t) && !ranges_.empty(); ++t) {
       for (Index c = region.start[axis_c]; c < region.end(axis_c); ++c)
@@ -140,44 +101,64 @@ class ZarrWriter : public VolumeWriter {
     }
   }
 
-  // Reads the level before it back, a few chunks at a time.
-  void add_level(std::size_t level) {
-    const std::unique_ptr<ZarrArray> finer = std::exchange(array_, create_level(level));
-    Index5 ratio{};
-    for (const std::size_t axis : memory_order)
-      ratio[axis] = levels_[level].factor[axis] / levels_[level - 1].factor[axis];
-    const auto average =
-        visit_dtype(output_.dtype, [](auto zero) { return &average_row<decltype(zero)>; });
-    const Index voxels =
-        std::min(shape_of(traversal().chunk).count() * std::min(thread_count(), 16),
-                 output_.options.memory / size_of(output_.dtype) / 9);
-    const Grid pieces = pieces_of(Region::whole(levels_[level].shape), traversal(), voxels);
-    Scratch fine;
-    Scratch coarse;
-    for (Index number = 0, count = pieces.count(); number < count; ++number) {
-      output_.monitor.throw_if_cancelled();
-      const Block target = coarse.block(output_.dtype, pieces[number]);
-      const Block source = fine.block(output_.dtype, overlap(enlarged(target.region, ratio),
-                                                             Region::whole(finer->layout().shape)));
-      finer->read(source);
-      const Index width = target.region.size[axis_x];
-      const Grid rows(target.region, {1, 1, 1, 1, width}, memory_order, target.region.start);
-      parallel_for(rows.count(), grain_for(width), [&](Index begin, Index end) {
-        for (Index row = begin; row < end; ++row) average(source, ratio, target, rows[row]);
-      });
-      array_->write(target);
-      output_.monitor.progress(fmt::format("level {}", level),
-                               static_cast<double>(number + 1) / static_cast<double>(count));
-    }
+  // Stands for writing every voxel.
+  void adopt(const fs::path& parts) {
+    const fs::path level = folder_.staging() / "0";
+    fs::rename(parts, level);
+    fs::remove_all(level / parts_notes);
+    has_first_level_ = true;
+    ZarrArray array(open_store(level), "", layouts_[0]);
+    Scratch scratch;
+    for_each_piece(layouts_[0].shape, output_.dtype, traversal(), "reducing", output_.monitor,
+                   [&](const Region& piece) {
+                     const Block block = scratch.block(output_.dtype, piece);
+                     array.read(block);
+                     write(block);
+                   });
+  }
+
+  void finish() override {
+    shards_.finish();
+    const Index version = output_.options.storage.zarr_version;
+    for (std::size_t level = 0; level < layouts_.size(); ++level)
+      save(fs::path(fmt::to_string(level)) / (version == 2 ? ".zarray" : "zarr.json"),
+           array_of(pyramid_.levels()[level]));
+    for (const auto& [name, text] :
+         group_files(output_.geometry, pyramid_.levels(), ranges_, version))
+      save(name, text);
+    folder_.finish();
+  }
+
+ private:
+  std::string array_of(const Level& level) const {
+    return array_json(level, output_.dtype, output_.options.storage);
+  }
+
+  void save(const fs::path& name, std::string text) const {
+    text += '\n';
+    write_staged_file(folder_.staging() / name, std::as_bytes(std::span(text)));
+  }
+
+  void store(std::size_t level, const Block& chunk, Scratch& spare) {
+    if (level == 0 && has_first_level_) return;
+    const ZarrLayout& layout = layouts_[level];
+    std::span<const std::byte> bytes = bytes_in(chunk);
+    for (const Codec codec : layout.codecs)
+      bytes = encode_chunk(codec, bytes, size_of(chunk.dtype), spare);
+    const fs::path path =
+        folder_.staging() / fmt::to_string(level) / layout.key_of(chunk.region.start);
+    layout.sharding ? shards_.add(path, layout, chunk.region.start, bytes)
+                    : write_staged_file(path, bytes);
   }
 
   Output output_;
   OutputFolder folder_;
-  std::string axes_;
-  std::vector<Level> levels_;
+  // Of the channels, if anything is said of them.
   std::vector<Statistics> ranges_;
-  // The level that is being written.
-  std::unique_ptr<ZarrArray> array_;
+  ChunkedPyramid pyramid_;
+  std::vector<ZarrLayout> layouts_;
+  Shards shards_;
+  bool has_first_level_ = false;
 };
 
 std::unique_ptr<VolumeWriter> create(const Output& output) {
@@ -190,21 +171,29 @@ void check_name(const fs::path& path, const WriteOptions& options) {
 
 }  // namespace
 
-extern constexpr OutputFormat zarr_output{
-    "OME-Zarr",
-    ".ome.zarr .zarr",
-    {.spacing = true, .origin = true, .channel_names = true, .time_step = true},
-    "",
-    create,
-    nullptr,
-    check_name};
+extern constexpr OutputFormat zarr_output{"OME-Zarr",
+                                          ".ome.zarr .zarr",
+                                          {.spacing = true,
+                                           .origin = true,
+                                           .channel_names = true,
+                                           .time_step = true,
+                                           .optics = true,
+                                           .compression = true,
+                                           .pyramid = true},
+                                          "",
+                                          create,
+                                          nullptr,
+                                          check_name};
 
 bool names_zarr(const fs::path& path) {
   return !matching_extension(path, zarr_output.extensions).empty();
 }
 
 std::unique_ptr<ZarrArray> open_parts(const fs::path& folder, const Shape& shape, DType dtype) {
-  return array_at(folder, shape, axes_in_use(axis_letters, shape), dtype, ample_memory);
+  const Level level{.shape = shape, .chunk = chunk_for(shape, dtype, ample_memory)};
+  return std::make_unique<ZarrArray>(open_store(folder), "",
+                                     parse_zarr_layout(Json::parse(array_json(level, dtype, {})),
+                                                       axes_in_use(axis_letters, shape)));
 }
 
 void publish_parts(const fs::path& folder, const fs::path& path, Geometry geometry, DType dtype,
