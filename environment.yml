@@ -6,7 +6,6 @@ channels:
 dependencies:
   # Toolchain
   - gxx=14
-  - ccache
   - cmake>=3.26
   - ninja
   - pkg-config

@@ -1,9 +1,11 @@
 # The settings that every target of the project shares.
 add_library(voxmill_settings INTERFACE)
-target_include_directories(voxmill_settings INTERFACE ${PROJECT_SOURCE_DIR}/core)
-target_compile_definitions(voxmill_settings INTERFACE VOXMILL_CUDA=$<BOOL:${VOXMILL_CUDA}>)
+# In a header, so that a change rebuilds only what depends on it. -Wundef tells if it is left out.
+file(CONFIGURE OUTPUT options/build_options.hpp CONTENT "#pragma once\n#cmakedefine01 VOXMILL_CUDA\n")
+target_include_directories(voxmill_settings INTERFACE
+  ${PROJECT_SOURCE_DIR}/core ${PROJECT_BINARY_DIR}/options)
 target_compile_options(voxmill_settings INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-Wno-psabi>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wundef;-Wno-missing-field-initializers;-Wno-psabi>"
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-trapping-math>"
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fvect-cost-model=dynamic>"
   # 554: a view of const elements has a conversion to itself that is never called.
@@ -33,7 +35,7 @@ function(voxmill_layer name)
   endif()
   if(VOXMILL_CUDA AND layer_CUDA_SOURCES)
     target_sources(voxmill_${name} PRIVATE ${layer_CUDA_SOURCES})
-    target_link_libraries(voxmill_${name} PRIVATE CUDA::cudart_static)
+    target_link_libraries(voxmill_${name} PRIVATE $<LINK_ONLY:CUDA::cudart_static>)
   endif()
   target_link_libraries(voxmill_${name}
     PUBLIC voxmill_settings ${layer_PUBLIC}

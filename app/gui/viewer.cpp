@@ -10,6 +10,7 @@
 #include "batch/recipe_file.hpp"
 #include "batch/shell.hpp"
 #include "gui/panels/panels.hpp"
+#include "io/names.hpp"
 #include "io/output_file.hpp"
 #include "ops/operations.hpp"
 
@@ -177,6 +178,7 @@ void Viewer::take_news() {
 void Viewer::adopt_document() {
   const Geometry& geometry = document()->volume.geometry();
   read_flags_ = opening_flags_;
+  if (const auto series = document()->series) read_flags_["series"] = std::to_string(*series);
   camera = Camera(geometry);
   appearance = {.linear = is_anatomical(geometry)};
   appearance.looks[Shown::input] = default_looks(geometry);
@@ -286,8 +288,8 @@ void Viewer::export_panes() {
 void Viewer::remember(const fs::path& path) {
   if (!options_.remember_files || path.string().find('\n') != std::string::npos) return;
   recent_files = read_recent_files();
-  std::erase(recent_files, fs::absolute(path));
-  recent_files.insert(recent_files.begin(), fs::absolute(path));
+  std::erase(recent_files, from_anywhere(path));
+  recent_files.insert(recent_files.begin(), from_anywhere(path));
   recent_files.resize(std::min<std::size_t>(recent_files.size(), 10));
   std::string list = std::string(recent_heading) + '\n';
   for (const fs::path& file : recent_files) list += file.string() + '\n';
@@ -328,6 +330,13 @@ void Viewer::set_voxel_size(const std::string& spacing) {
   }
 }
 
+void Viewer::step_series(Index count) {
+  Arguments flags = read_flags_;
+  flags["series"] =
+      std::to_string(modulo(document()->series.value_or(0) + count, document()->header.series));
+  open(document()->path, flags);
+}
+
 void Viewer::open_demo() {
   opening_flags_.clear();
   paced = true;
@@ -356,7 +365,7 @@ void Viewer::copy_command() {
     flags["replace-nan"] = fmt::format("{}", *options_.worker.replace_nan);
   // The command should work from any folder.
   const auto make_absolute = [](const Parameter& parameter, Argument& argument) {
-    if (names_file(parameter, argument)) argument.text = fs::absolute(argument.text);
+    if (names_file(parameter, argument)) argument.text = from_anywhere(argument.text);
   };
   Recipe recipe = snapshot->recipe;
   for (RecipeStep& step : recipe) {
@@ -368,7 +377,7 @@ void Viewer::copy_command() {
     make_absolute(input_parameter(), step.input);
   }
   const std::string command =
-      shell_command(recipe, document()->is_blank() ? "IN" : fs::absolute(document()->path),
+      shell_command(recipe, document()->is_blank() ? "IN" : from_anywhere(document()->path),
                     result_name(*this), flags);
   ImGui::SetClipboardText(command.c_str());
   say(Message::Level::notice, "Copied: " + command);

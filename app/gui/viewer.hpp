@@ -157,6 +157,7 @@ class Viewer {
   void open(const std::filesystem::path& path, const Arguments& read_flags = {});
   // Opens the file again, as --spacing would.
   void set_voxel_size(const std::string& spacing);
+  void step_series(Index count);
   void open_demo();
   // Runs a rule, as --rule takes it, on the open volume or else `alone` on a grid of its own.
   void open_rule(const std::string& rule, bool alone, const std::optional<std::string>& size = {});

@@ -12,7 +12,7 @@ voxmill_layer(backend
     cuda/fused/fused_convolver.cpp cuda/fused/general_kernels.cu cuda/fused/plan.cpp
   PUBLIC voxmill_kernels)
 if(VOXMILL_CUDA)
-  target_link_libraries(voxmill_backend PRIVATE ${CMAKE_DL_LIBS})
+  target_link_libraries(voxmill_backend PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 
   # The kernels of the fused FFT, of rules and of window filters are compiled at run time, from these headers.
   set(headers

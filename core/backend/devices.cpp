@@ -4,6 +4,7 @@
 #include "backend/cuda/discovery.hpp"
 #include "backend/cuda/jit/background.hpp"
 #include "base/text.hpp"
+#include "build_options.hpp"
 
 namespace voxmill::internal::backend {
 namespace {

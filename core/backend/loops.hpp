@@ -4,6 +4,7 @@
 #include "backend/cuda/launch.hpp"
 #include "backend/device.hpp"
 #include "base/error.hpp"
+#include "build_options.hpp"
 
 // The loops that operations are made of. Each runs a rule from core/kernels on either back end.
 // For the GPU, a .cu file must name the rule once, with the macros of backend/cuda/loops.cuh.

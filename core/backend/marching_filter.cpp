@@ -7,6 +7,7 @@
 #include <span>
 
 #include "backend/median_networks.hpp"
+#include "build_options.hpp"
 #include "kernels/stencil.hpp"
 #if VOXMILL_CUDA
 #include "backend/cuda/cuda_device.hpp"

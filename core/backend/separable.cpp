@@ -6,6 +6,7 @@
 #include "backend/cpu/loops.hpp"
 #include "backend/cpu/simd.hpp"
 #include "base/parallel.hpp"
+#include "build_options.hpp"
 #include "kernels/selection.hpp"
 
 namespace voxmill::internal::backend {

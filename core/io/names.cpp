@@ -66,4 +66,8 @@ bool is_url(const std::filesystem::path& path) {
   return start.starts_with("http://") || start == "https://";
 }
 
+std::filesystem::path from_anywhere(const std::filesystem::path& path) {
+  return is_url(path) ? path : std::filesystem::absolute(path);
+}
+
 }  // namespace voxmill::internal::io

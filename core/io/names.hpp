@@ -19,6 +19,8 @@ std::string abridged(const std::string& name, std::size_t length);
 
 // Whether it starts with http:// or https://.
 bool is_url(const std::filesystem::path& path);
+// The absolute path, or the URL as it is.
+std::filesystem::path from_anywhere(const std::filesystem::path& path);
 
 // Without the slash that a folder's path may end in.
 std::filesystem::path without_slash(const std::filesystem::path& path);

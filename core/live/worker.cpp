@@ -4,6 +4,7 @@
 
 #include "backend/field_tools.hpp"
 #include "batch/recipe_file.hpp"
+#include "io/errors.hpp"
 #include "io/reader.hpp"
 #include "live/specimen.hpp"
 
@@ -416,10 +417,17 @@ void Worker::show_scene() {
   last_scene_ = Clock::now();
 }
 
-void Worker::load_document(const fs::path& path, const ReadOptions& options) {
-  const auto reader = open_volume(path, options, *this);
-  adopt_document(
-      std::make_shared<Document>(Document{path, reader->header(), read_whole(*reader, *this)}));
+void Worker::load_document(const fs::path& path, ReadOptions options) {
+  std::unique_ptr<VolumeReader> reader;
+  try {
+    reader = open_volume(path, options, *this);
+  } catch (const SeveralSeries& choice) {
+    options.series = 0;
+    reader = open_volume(path, options, *this);
+    notice(fmt::format("This is the first of {} series. Page Down shows the next.", choice.count));
+  }
+  adopt_document(std::make_shared<Document>(
+      Document{path, reader->header(), read_whole(*reader, *this), {1, 1, 1}, options.series}));
 }
 
 void Worker::adopt_document(std::shared_ptr<Document> document) {

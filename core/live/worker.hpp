@@ -18,6 +18,7 @@ struct Document {
   FileHeader header;
   Volume volume;
   Point reduction{1, 1, 1};  // how many voxels of each axis are shown as one
+  std::optional<Index> series{};
 
   // It stands in for a file where the steps make their own volume.
   bool is_blank() const { return path.empty(); }
@@ -130,7 +131,7 @@ class Worker final : private Monitor {
   bool waits_for_frame() const;
   void show_result();
 
-  void load_document(const std::filesystem::path& path, const ReadOptions& options);
+  void load_document(const std::filesystem::path& path, ReadOptions options);
   void adopt_document(std::shared_ptr<Document> document);
   void write_result(const Recipe& recipe, SaveRequest request);
   Lockstep::Context saving_context();

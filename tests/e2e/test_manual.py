@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import vendors
 
 PROJECT = Path(__file__).resolve().parents[2]
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
@@ -42,6 +43,8 @@ def files(tmp_path_factory):
         "cells.tif": np.stack([stack, stack]),
         "dicom-folder/0.tif": stack[0],
     }
+    scenes = [one for s in range(2) for one in vendors.czi_planes(others["cells.tif"][None], S=s)]
+    vendors.write_czi(folder / "cells.czi", scenes)
     copies = ["beads.tif", "flat-field.tif", "result.tif", "truth.tif"]
     for name, voxels in (dict.fromkeys(NAMES.split() + copies, stack) | others).items():
         np.save(folder / "source.npy", voxels)

@@ -13,6 +13,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 import tifffile
+import vendors
 from desktop import OWN_DISPLAY, User, set_dpi, virtual_display
 from PIL import Image
 from scipy import ndimage
@@ -274,6 +275,17 @@ def test_opening(start, tmp_path, noise):
     user.close()
 
     assert start().click(path.name)["file"] == str(path)
+
+
+def test_scenes_come_one_at_a_time_in_their_own_colours(start, tmp_path):
+    scenes = np.zeros((2, 1, 2, 3, 20, 30), "uint8")
+    scenes[0, :, 0, :, :10] = scenes[1, :, 1, :, :10] = 200
+    planes = [one for s in range(2) for one in vendors.czi_planes(scenes[s], S=s)]
+    vendors.write_czi(tmp_path / "a.czi", planes)
+    user = start(tmp_path / "a.czi")
+    assert user.colour(user.at("XY", 0.4, 0.37)) == (0, 128, 255)
+    user.key("Next")
+    assert user.colour(user.at("XY", 0.4, 0.37)) == (0, 255, 0)
 
 
 def test_hidpi(tmp_path, noise):

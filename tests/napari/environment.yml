@@ -9,3 +9,4 @@ dependencies:
   - pyside6
   - pytest
   - pytest-qt
+  - pytest-timeout

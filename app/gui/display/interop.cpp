@@ -1,4 +1,5 @@
 #include "gui/display/interop.hpp"
+#include "build_options.hpp"
 
 #if VOXMILL_CUDA
 #include <glad/glad.h>

@@ -11,6 +11,7 @@
 #include "gui/panels/panels.hpp"
 #include "io/format.hpp"
 #include "io/formats/list.hpp"
+#include "io/names.hpp"
 #include "io/output_file.hpp"
 #include "ops/operations.hpp"
 
@@ -85,13 +86,14 @@ void enter(FileChoice& choice, const fs::path& folder, std::string_view extensio
 }
 
 fs::path typed_path(const FileChoice& choice) {
+  if (is_url(choice.name)) return choice.name;
   const char* home = std::getenv("HOME");
   if (choice.name.starts_with("~/") && home != nullptr)
     return fs::path(home) / choice.name.substr(2);
   return choice.folder / choice.name;
 }
 
-bool is_zarr(const fs::path& path) { return to_lower(path.extension().string()) == ".zarr"; }
+bool is_zarr(const fs::path& path) { return !matching_extension(path, ".zarr .n5").empty(); }
 
 void act_on(Viewer& viewer, const fs::path& path, bool replace) {
   FileChoice& choice = viewer.choice;
@@ -133,7 +135,7 @@ void accept(Viewer& viewer, const Purpose& purpose, bool by_button) {
   if (purpose.writes && !to_lower(path.string()).ends_with(purpose.extension))
     path += purpose.extension;
   const bool exists = fs::exists(path, unknown);
-  if (!purpose.writes && !exists) {
+  if (!purpose.writes && !exists && !is_url(path)) {
     choice.problem = fmt::format("There is no '{}'.", path.string());
     return;
   }
@@ -271,6 +273,7 @@ std::string result_name(const Viewer& viewer) {
     const std::string_view extension = matching_extension(document.path, format->extensions);
     if (!extension.empty()) return name + std::string(extension);
   }
+  if (document.header.geometry.acquisition != Acquisition{}) return name + ".ome.tif";
   return name + (document.header.format.find("tiff") != std::string::npos ? ".tif" : ".nrrd");
 }
 
@@ -283,7 +286,8 @@ void prepare_file_choice(Viewer& viewer) {
   const Document* document = viewer.document();
   std::error_code unknown;
   if (choice.folder.empty()) {
-    const bool beside = document != nullptr && !viewer.showing_demo() && !document->is_blank();
+    const bool beside = document != nullptr && !viewer.showing_demo() && !document->is_blank() &&
+                        !is_url(document->path);
     choice.folder = beside ? fs::absolute(document->path).parent_path() : fs::current_path(unknown);
   }
   choice.name.clear();

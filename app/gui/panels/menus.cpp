@@ -35,6 +35,8 @@ void maximise(Viewer& v) {
   v.toggle_maximised(Pane);
 }
 
+bool has_series(const Viewer& v) { return has_document(v) && v.document()->header.series > 1; }
+
 template <int Count>
 void step_slices(Viewer& v) {
   v.camera.step_slices(v.layout.active_pane == pane_3d ? 0 : v.layout.active_pane, Count);
@@ -58,6 +60,10 @@ const std::vector<Action>& actions() {
       {"File", "Open…", ctrl | ImGuiKey_O, "Ctrl+O", show<Dialog::open>, always},
       {"File", "Open the demo", 0, "", [](Viewer& v) { v.open_demo(); }, always},
       {"File", "New simulation…", ctrl | ImGuiKey_N, "Ctrl+N", show<Dialog::gallery>, always},
+      {"File", "Next series", ImGuiKey_PageDown, "Page Down", [](Viewer& v) { v.step_series(1); },
+       has_series, nullptr, true},
+      {"File", "Previous series", ImGuiKey_PageUp, "Page Up", [](Viewer& v) { v.step_series(-1); },
+       has_series},
       {"File", "Save the result…", ctrl | ImGuiKey_S, "Ctrl+S", show<Dialog::save>, can_save,
        nullptr, true},
       {"File", "Export a picture…", ctrl | ImGuiKey_E, "Ctrl+E", show<Dialog::export_png>},

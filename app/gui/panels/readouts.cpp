@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "gui/panels/panels.hpp"
+#include "io/names.hpp"
 
 namespace voxmill::internal::gui {
 namespace {
@@ -171,6 +172,7 @@ void draw_geometry(const Geometry& geometry) {
   if (geometry.shape.t > 1) fact("Time points", std::to_string(geometry.shape.t));
   if (geometry.seconds_per_time_point)
     fact("Time step", number(*geometry.seconds_per_time_point) + " s");
+  if (geometry.acquisition.has_optics()) wrapped(optics_text(geometry.acquisition));
 }
 
 void draw_summary(const Column& column) {
@@ -250,8 +252,11 @@ void draw_info(Viewer& viewer) {
     return;
   }
   heading("File");
-  wrapped(std::filesystem::absolute(document.path).string(), colour::text);
+  wrapped(from_anywhere(document.path).string(), colour::text);
   fact("Format", document.header.format);
+  if (document.header.series > 1)
+    fact("Series",
+         fmt::format("{} of 0 to {}", document.series.value_or(0), document.header.series - 1));
   const DType dtype = document.volume.dtype();
   fact("Type", fmt::format("{}{}", name_of(document.header.stored),
                            dtype == document.header.stored ? "" : ", rescaled"));

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "backend/loops.hpp"
+#include "build_options.hpp"
 #include "kernels/diffusion.hpp"
 #include "ops/declaration.hpp"
 #include "ops/tiles.hpp"

@@ -1,3 +1,4 @@
+#include "build_options.hpp"
 #include "ops/filters/cpu_median.hpp"
 #include "ops/filters/median_of_27.hpp"
 #include "ops/filters/separable_step.hpp"

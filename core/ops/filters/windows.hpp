@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/loops.hpp"
+#include "build_options.hpp"
 #include "kernels/window.hpp"
 
 namespace voxmill::internal::ops {

@@ -1,5 +1,6 @@
 #include <bit>
 #include "backend/cpu/loops.hpp"
+#include "build_options.hpp"
 #include "ops/grid/flatten.hpp"
 #include "ops/single_step.hpp"
 

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "backend/loops.hpp"
+#include "build_options.hpp"
 #include "ops/filters/gaussian_kernel.hpp"
 #include "ops/grid/interpolate_rows.hpp"
 #include "ops/single_step.hpp"

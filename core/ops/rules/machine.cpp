@@ -5,6 +5,7 @@
 
 #include "backend/field_tools.hpp"
 #include "backend/loops.hpp"
+#include "build_options.hpp"
 #include "kernels/advection.hpp"
 #include "kernels/rule_terms.hpp"
 #include "ops/convolution/scaling.hpp"
