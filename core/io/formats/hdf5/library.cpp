@@ -51,9 +51,11 @@ std::int64_t check_hdf5(std::int64_t status) {
 Hdf5Id::Hdf5Id(std::int64_t id)
     : id_(new std::int64_t(check_hdf5(id)), [](const std::int64_t* own) {
         const auto lock = lock_hdf5();
-        H5Idec_ref(*own);
+        if (*own >= 0) H5Idec_ref(*own);
         delete own;
       }) {}
+
+std::int64_t Hdf5Id::close() { return H5Idec_ref(std::exchange(*id_, -1)); }
 
 Hdf5Id hdf5_type(DType dtype) {
   const Hdf5Id type(H5Tcopy(dtype == DType::float64 ? H5T_IEEE_F64LE : H5T_IEEE_F32LE));

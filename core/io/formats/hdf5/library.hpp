@@ -22,9 +22,11 @@ class Hdf5Id {
   explicit Hdf5Id(std::int64_t id);
 
   operator std::int64_t() const { return id_ ? *id_ : -1; }
+  // Gives the status, which the destructor could not.
+  std::int64_t close();
 
  private:
-  std::shared_ptr<const std::int64_t> id_;
+  std::shared_ptr<std::int64_t> id_;
 };
 
 // Throws if the status stands for an error.

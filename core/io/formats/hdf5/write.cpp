@@ -84,7 +84,8 @@ class Hdf5Writer final : public VolumeWriter {
       const auto lock = lock_hdf5();
       errno = 0;
       check_writing(H5Fflush(file_, H5F_SCOPE_LOCAL));
-      dataset_ = file_ = {};
+      check_writing(dataset_.close());
+      check_writing(file_.close());
     }
     output_.finish();
   }
