@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/fit_page.hpp"
 #include "cli/job_flags.hpp"
 #include "io/output_file.hpp"
 #include "io/value_files.hpp"
@@ -13,11 +14,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct FitFlag {
-  std::optional<std::string> path;
+struct FitFlags {
+  std::optional<std::string> table;
+  std::optional<std::string> page;
 
   void parameters(auto& visit) {
-    visit("fit-csv", path, "A file in which to write the misfit of every iteration");
+    visit("fit-csv", table, "A file in which to write the misfit of every iteration");
+    visit("fit-html", page,
+          "A web page to write, with before and after, the PSF, the fit and every warning");
   }
 };
 
@@ -42,19 +46,51 @@ void require_own_file(const Call& call, std::string_view flag, const fs::path& p
   }
 }
 
-// Adds the misfit of every step to the table.
-void watch_fit(Settings& settings, Table& fit) {
-  if (settings.tiling == Tiling::independent)
-    throw UsageError("--fit-csv follows the whole volume, so it needs --tiling exact");
-  settings.after_step = [&fit](const Iterate& step) {
-    const std::optional<double> misfit = step.runner.misfit();
-    if (!misfit) throw UsageError("--fit-csv needs a method that iterates");
-    fit.rows.push_back({{"time_point", step.item.time_point},
-                        {"channel", step.item.first_channel},
-                        {"iteration", step.runner.steps_done()},
-                        {"misfit", to_digits(*misfit, 7)}});
-  };
-}
+// What is told of the fit, in the files that were asked for.
+class FitFiles {
+ public:
+  explicit FitFiles(const Call& call) : paths_(call.flags<FitFlags>()) {
+    if (paths_.table) require_own_file(call, "fit-csv", *paths_.table);
+    if (paths_.page) require_own_file(call, "fit-html", *paths_.page);
+    if (paths_.table && paths_.table == paths_.page)
+      throw UsageError("--fit-csv and --fit-html must each name a file of its own");
+  }
+
+  void follow(Batch& batch) {
+    if (!paths_.table && !paths_.page) return;
+    const std::string_view flag = paths_.table ? "fit-csv" : "fit-html";
+    if (batch.settings.tiling == Tiling::independent)
+      throw UsageError("--{} follows the whole volume, so it needs --tiling exact", flag);
+    batch.settings.after_step = [this, flag](const Iterate& step) {
+      const std::optional<double> misfit = step.runner.misfit();
+      if (!misfit) throw UsageError("--{} needs a method that iterates", flag);
+      table_.rows.push_back({{"time_point", step.item.time_point},
+                             {"channel", step.item.first_channel},
+                             {"iteration", step.runner.steps_done()},
+                             {"misfit", to_digits(*misfit, 7)}});
+      if (paths_.page) page_.watch(step);
+    };
+    batch.attach = [this,
+                    title = batch.files[0].input.filename().string()](const WriteOptions& options) {
+      if (paths_.table) write_text(*paths_.table, csv_text(table_), options);
+      if (paths_.page) write_text(*paths_.page, page_.html(title, messages_.take()), options);
+    };
+  }
+
+  void check(const WriteOptions& writing) const {
+    for (const auto& path : {paths_.table, paths_.page}) {
+      if (path) check_writable(*path, writing);
+    }
+  }
+
+  Messages* listener() { return paths_.page ? &messages_ : nullptr; }
+
+ private:
+  FitFlags paths_;
+  Table table_;
+  FitPage page_;
+  Messages messages_;
+};
 
 // Shares out the operands: the input, those of the operation's own, and the output.
 FileSet take_operands(const OperationType& type, const Call& call, Arguments& arguments,
@@ -136,24 +172,18 @@ void run_operation(const OperationType& type, const Call& call) {
   const FileSet& files =
       batch.files.emplace_back(take_operands(type, common, arguments, *batch.named));
 
-  const std::optional<std::string> fit_path = call.flags<FitFlag>().path;
-  Table fit;
-  if (fit_path) {
-    require_own_file(call, "fit-csv", *fit_path);
-    watch_fit(batch.settings, fit);
-    batch.attach = [&](const WriteOptions& options) {
-      write_text(*fit_path, csv_text(fit), options);
-    };
-  }
-  batch.program = Program::of(type, arguments, *batch.named, call.terminal);
+  FitFiles fit(call);
+  fit.follow(batch);
+  Tee monitor(call.terminal, fit.listener());
+  batch.program = Program::of(type, arguments, *batch.named, monitor);
   writing.spared = batch.named->spared();
-  if (fit_path) check_writable(*fit_path, writing);
+  fit.check(writing);
   Outputs(*batch.program, files.destinations, {}, writing, call.terminal).check_names();
   if (call.flags<RecordFlag>().record) keep_record(batch, {type.name, arguments}, common);
 
   Outcome outcome;
   batch.on_outcome = [&](Index, const Outcome& last) { outcome = last; };
-  run_batch(batch, std::move(opening), *solo(), call.terminal);
+  run_batch(batch, std::move(opening), *solo(), monitor);
   call.terminal.throw_if_cancelled();
   if (outcome.failure) std::rethrow_exception(outcome.failure);
   print_results(type, call, outcome.results, !files.output().empty());
@@ -187,7 +217,7 @@ std::vector<Parameter> flags_for(const OperationType& type) {
                      .help = "A file in which to write " + type.further_outputs[output - 1].help,
                      .form = "FILE"});
   }
-  if (type.plots == Plot::misfit) flags = flags_of<FitFlag>(flags);
+  if (type.plots == Plot::misfit) flags = flags_of<FitFlags>(flags);
   if (type.gives == ValueKind::volume) flags = flags_of<DTypeFlag, StorageFlags>(flags);
   if (type.gives == ValueKind::table) flags = flags_of<JsonFlag>(flags);
   flags = flags_of<OverwriteFlag, RecordFlag>(flags);

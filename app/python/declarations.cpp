@@ -22,6 +22,7 @@ nb::list described(const std::vector<Parameter>& parameters) {
     one["placeholder"] = parameter.placeholder();
     one["required"] = parameter.terms.is_required;
     one["operand"] = parameter.terms.operand_name;
+    one["per_channel"] = parameter.is_per_channel;
     one["list"] = parameter.is_list;
     all.append(one);
   }

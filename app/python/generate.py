@@ -106,6 +106,8 @@ def literal(parameter: Declared) -> str:
 
 def keyword_of(parameter: Declared) -> Keyword:
     annotation = ANNOTATIONS.get(parameter["kind"]) or f"Literal{parameter['choices']}"
+    if parameter["per_channel"]:
+        annotation += f" | Sequence[{annotation}]"
     default = None if parameter["required"] else literal(parameter)
     if default == "None" and annotation != "Any":
         annotation += " | None"

@@ -51,7 +51,8 @@ enum class Direction {
   adjoint,  // with the kernel flipped on every axis
 };
 
-using Link = std::variant<RatioLink, UpdateLink, EdgeUpdateLink, MomentumLink, TrailingLink>;
+using Link = std::variant<RatioLink, HeldOutLink, UpdateLink, EdgeUpdateLink, MomentumLink,
+                          TrailingLink, SmoothingLink>;
 // Any other link, as CUDA source that defines a struct like those. It is heavy if it reads more
 // than one value for a voxel.
 struct SourceLink {

@@ -150,10 +150,11 @@ std::optional<std::string> Record::memory_for_tiles() const {
 }
 
 bool Record::same_recipe(const std::string& other) const {
-  // Where no file's optics could count, these say nothing. The first release wrote them out.
+  // The first release wrote out defaults that have since been left to the file or to the data.
   const auto lines_of = [&](const std::string& text) {
     auto lines = split(text, '\n');
     std::erase_if(lines, [&](std::string_view line) {
+      if (device.empty() && line == "method = \"accelerated\"") return true;
       return input.optics.empty() &&
              (line == "microscope = \"widefield\"" || line == "pinhole = 1");
     });

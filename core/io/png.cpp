@@ -1,5 +1,6 @@
 #include "io/png.hpp"
 
+#include <dcmtk/ofstd/ofstd.h>
 #include <png.h>
 
 #include <stdexcept>
@@ -19,8 +20,9 @@ Picture decode_png(std::string_view bytes) {
   throw Error("cannot decode a PNG picture: {}", image.message);
 }
 
-void write_png(const std::filesystem::path& path, const Picture& picture,
-               const WriteOptions& options) {
+namespace {
+
+std::string encode_png(const Picture& picture) {
   if (std::ssize(picture.rgb) != checked_product({picture.width, picture.height, 3})) {
     throw std::logic_error("pixels do not fit the picture's size");
   }
@@ -33,10 +35,25 @@ void write_png(const std::filesystem::path& path, const Picture& picture,
   std::string encoded(size, '\0');
   if (png_image_write_to_memory(&image, encoded.data(), &size, 0, picture.rgb.data(), 0, nullptr) ==
       0) {
-    throw Error("cannot write '{}': {}", path.native(), image.message);
+    throw Error("cannot encode a PNG picture: {}", image.message);
   }
   encoded.resize(size);
-  write_text(path, encoded, options);
+  return encoded;
+}
+
+}  // namespace
+
+std::string data_url_of(const Picture& picture) {
+  const std::string bytes = encode_png(picture);
+  OFString text;
+  OFStandard::encodeBase64(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
+                           text);
+  return fmt::format("data:image/png;base64,{}", text.c_str());
+}
+
+void write_png(const std::filesystem::path& path, const Picture& picture,
+               const WriteOptions& options) {
+  write_text(path, encode_png(picture), options);
 }
 
 }  // namespace voxmill::internal::io

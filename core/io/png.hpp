@@ -16,6 +16,8 @@ struct Picture {
 };
 
 Picture decode_png(std::string_view bytes);
+// For a web page that holds its own pictures.
+std::string data_url_of(const Picture& picture);
 void write_png(const std::filesystem::path& path, const Picture& picture,
                const WriteOptions& options);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/complex.hpp"
+#include "kernels/flaws.hpp"
 #include "kernels/links.hpp"
 #include "kernels/stencil.hpp"
 
@@ -35,34 +36,6 @@ struct Rescale {
   VOXMILL_SHARED float operator()(Point p) const { return gain * field[p] + offset; }
 };
 
-struct Tally {
-  double sum = 0;
-  Index negative = 0;
-  float max = 0;
-
-  VOXMILL_SHARED void merge(const Tally& other) {
-    sum += other.sum;
-    negative += other.negative;
-    max = larger(max, other.max);
-  }
-  VOXMILL_SHARED void add(float value) {
-    sum += larger(value, 0.0F);
-    negative += value < 0 ? 1 : 0;
-    max = larger(max, value);
-  }
-};
-
-struct TallySignal {
-  using Result = Tally;
-  static constexpr bool raises_alarm = true;
-
-  ConstField observed;
-  float background;
-
-  VOXMILL_SHARED float operator()(Point p) const { return observed[p] - background; }
-  static VOXMILL_SHARED void add(float value, Tally& tally) { tally.add(value); }
-};
-
 // The light that an estimate sends into the image.
 struct TallySeen {
   using Result = Tally;
@@ -78,14 +51,17 @@ struct TallySeen {
   static VOXMILL_SHARED void add(float value, Tally& tally) { tally.add(value); }
 };
 
-// A tile counts the fit of its core only, so it takes RatioLink as two passes.
-struct Ratio {
-  RatioLink link;
-  ConstField predicted;
+// A link as a pass of its own, where it cannot be fused with the transforms.
+template <class AnyLink>
+struct Linked {
+  static constexpr bool raises_alarm = true;
+
+  AnyLink link;
+  ConstField convolved;
 
   VOXMILL_SHARED float operator()(Point p) const {
     LinkSumsOf<float> unused;
-    return link.apply(p, link.fetch(p), predicted[p], unused);
+    return link.apply(p, link.fetch(p), convolved[p], unused);
   }
 };
 
@@ -98,10 +74,12 @@ struct Fit {
   }
 };
 
+// The sums of such a link.
+template <class AnyLink>
 struct TallyFit {
   using Result = Fit;
 
-  RatioLink link;
+  AnyLink link;
   ConstField predicted;
 
   VOXMILL_SHARED LinkSumsOf<float> operator()(Point p) const {
@@ -112,6 +90,30 @@ struct TallyFit {
   static VOXMILL_SHARED void add(LinkSumsOf<float> own, Fit& fit) {
     fit.merge({{{own.value[0], own.value[1]}}});
   }
+};
+
+// One stratum's part of a field, added to `sum` if there is one. Each stratum has all of the plane
+// at its own depth, and none of those at the next one's.
+struct StratumShare {
+  ConstField field;
+  ConstField sum;
+  float stratum;
+  // The place among the strata of the first plane, how it grows, and that of the last stratum.
+  float first;
+  float per_plane;
+  float last;
+
+  VOXMILL_SHARED float operator()(Point p) const {
+    const float place = clamped(first + per_plane * static_cast<float>(p.z), 0.0F, last);
+    return larger(1 - fabsf(place - stratum), 0.0F) * field[p] + (sum.data != nullptr ? sum[p] : 0);
+  }
+};
+
+struct Larger {
+  ConstField first;
+  ConstField second;
+
+  VOXMILL_SHARED float operator()(Point p) const { return larger(first[p], second[p]); }
 };
 
 // The point that MomentumLink moves on to, from the last two estimates.

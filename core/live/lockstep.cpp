@@ -78,6 +78,11 @@ std::shared_ptr<const Results> Lockstep::results(Monitor& monitor) {
   return all;
 }
 
+Row Lockstep::chosen() const {
+  const bool runs = !type().on_host && !executors_.empty() && executors_[0]->job() != nullptr;
+  return runs ? executors_[0]->job()->pass().runner(0).chosen() : Row();
+}
+
 Row Lockstep::plotted() {
   if (type().on_host || step_limit_ == 1) return {};
   if (type().plots == Plot::own) return executors_[0]->job()->pass().runner(0).plotted();

@@ -55,6 +55,8 @@ class Lockstep {
   std::shared_ptr<const Results> results(Monitor& monitor);
   // What its operation plots. Measuring a change costs about as much as a step.
   Row plotted();
+  // For the first channel.
+  Row chosen() const;
   std::shared_ptr<const KernelReport> report_on_kernel() const;
 
   // Those of a step that carries on, without the channels that only pass through.

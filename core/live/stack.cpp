@@ -325,6 +325,10 @@ RecipeStep Stack::as_it_stands(const StepRun& run) {
     return step;
   }
   if (!run.hold || run.finished()) return step;
+  // A count alone would bring another method.
+  for (const auto& [name, value] : run.has_result() ? run.executors().chosen() : Row()) {
+    if (name == "method") step.arguments[name] = to_string(value);
+  }
   std::string& count = step.arguments[run.type().step_count()->name].text;
   count = std::to_string(std::min(*run.hold, parse_integer(count).value_or(*run.hold)));
   return step;

@@ -39,6 +39,13 @@ struct Item {
   }
 };
 
+// Two cuts through a volume that help to judge a result: one plane, and one row of every plane.
+struct Exhibit {
+  std::string name;
+  std::shared_ptr<const Volume> plane;
+  std::shared_ptr<const Volume> side;
+};
+
 // An operation with its buffers and plans on a device, advanced step by step. It can be started
 // any number of times, and nothing carries over from one item to the next.
 class Runner {
@@ -73,6 +80,8 @@ class Runner {
   virtual Row plotted() { return {}; }
   // The parameters that were left to it, as it set them for this item.
   virtual Row chosen() const { return {}; }
+  // Once it has finished. After this it can only be started again, or asked for its result.
+  virtual std::vector<Exhibit> exhibits() { return {}; }
 
   // Whether NaN or infinity in its input or result raises the device's alarm, which saves looking.
   virtual bool raises_alarm() const { return false; }

@@ -28,6 +28,11 @@ Extent Tiles::window() const {
   return sides;
 }
 
+Index Tiles::number_at(Point voxel) const {
+  const Extent all = counts();
+  return (voxel.z / core.z * all.y + voxel.y / core.y) * all.x + voxel.x / core.x;
+}
+
 Tile Tiles::operator[](Index number) const {
   Tile tile{{}, {{}, window()}};
   for (int axis = 2; axis >= 0; --axis) {

@@ -34,6 +34,8 @@ struct Tiles {
   Index count() const { return counts().count(); }
   Extent window() const;
   Tile operator[](Index number) const;
+  // Of the one whose core holds this voxel.
+  Index number_at(Point voxel) const;
 };
 
 // The part of a periodic volume that lies at `offset` in a window.

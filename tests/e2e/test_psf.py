@@ -125,6 +125,74 @@ def test_a_pinhole_rejects_light_from_out_of_focus(psf):
     assert planes[0].sum() < 0.01 * planes[len(planes) // 2].sum()
 
 
+def test_the_vectorial_model_matches_richards_and_wolf(psf):
+    """Sums plane waves over the pupil, each with its own polarisation."""
+    rim = np.arcsin(NA / INDEX)
+    tilt, turn = np.meshgrid((np.arange(300) + 0.5) / 300 * rim, np.arange(64) * np.pi / 32)
+    radial = np.stack([np.cos(tilt) * np.cos(turn), np.cos(tilt) * np.sin(turn), -np.sin(tilt)])
+    tangent = np.stack([-np.sin(turn), np.cos(turn), 0 * turn])
+    circular = np.exp(1j * turn) * (radial + 1j * tangent) * np.sqrt(np.cos(tilt)) * np.sin(tilt)
+
+    def intensity(x, z):
+        phase = K * INDEX * (x * np.sin(tilt) * np.cos(turn) + z * np.cos(tilt))
+        return (abs((circular * np.exp(1j * phase)).sum((1, 2))) ** 2).sum()
+
+    across = psf((POINT, POINT, 0.002), (1, 1, 401), "--model", "vectorial")[::10]
+    assert_proportional(across, np.array([intensity(x, 0) for x in np.arange(-20, 21) * 0.02]))
+    along = psf((0.005, POINT, POINT), (401, 1, 1), "--model", "vectorial")[::10]
+    assert_proportional(along, np.array([intensity(0, z) for z in np.arange(-20, 21) * 0.05]))
+
+
+def test_two_photons_square_the_lasers_spot(psf):
+    flags = ("--microscope", "two-photon", "--excitation", 900)
+    expected = averaged(lambda x: airy(x, 0.9) ** 2, 0.03, 41)
+    assert_proportional(psf((POINT, POINT, 0.03), (1, 1, 41), *flags), expected)
+    # The widths that Zipfel, Williams and Webb (2003) fitted to the vectorial spot.
+    psf((0.03, 0.01, 0.01), (81, 81, 81), *flags, "--model", "vectorial")
+    radii = np.array([0.532 / (INDEX - np.sqrt(INDEX**2 - NA**2)), 0.325 / NA**0.91]) * 0.9 / 2**0.5
+    assert widths_in(psf.printed)[:2] * (0.03, 0.01) == pytest.approx(
+        2 * np.log(2) ** 0.5 * radii, rel=0.03
+    )
+
+
+@pytest.mark.parametrize("spacing", [3, 5])
+def test_far_from_focus_a_spinning_disk_lights_a_plane_evenly(psf, spacing):
+    """On the axis, it is the confocal PSF with each pinhole's light spread over its own cell."""
+    flags = ("--excitation", 1000 * WAVELENGTH, "--microscope")
+    grid = (0.05, POINT, POINT), (801, 1, 1)
+    disk = psf(*grid, *flags, "spinning-disk", "--pinhole-spacing", spacing)
+    confocal, lone_spot = psf(*grid, *flags, "confocal"), psf(*grid)
+    passed = confocal[:50] / confocal.max() / (lone_spot[:50] / lone_spot.max())
+    cell = 3**0.5 / 2 * (spacing * 1.22 * WAVELENGTH / NA) ** 2
+    power_over_peak = WAVELENGTH**2 / (np.pi * NA**2)
+    assert (disk[:50] / disk.max()).mean() == pytest.approx(
+        passed.mean() * power_over_peak / cell, rel=0.06
+    )
+    assert_proportional(disk[390:411], confocal[390:411], 0.01)
+
+
+def test_sted_narrows_the_spot_by_the_root_of_its_saturation(psf):
+    flags = ("--microscope", "sted", "--excitation", 450, "--depletion", 600, "--pinhole", 20)
+    radius = np.linspace(0, 0.6, 601)
+    rings = (np.arange(400) + 0.5) / 400
+    doughnut = (special.j1(np.outer(2 * np.pi / 0.6 * NA * radius, rings)) @ rings) ** 2
+    widths = []
+    for factor in (0, 10, 40):
+        spot = airy(radius, 0.45) * 2 ** (-factor * doughnut / doughnut.max())
+        found = psf((POINT, POINT, 0.004), (1, 1, 101), *flags, "--sted-factor", factor)
+        expected = averaged(lambda x, spot=spot: np.interp(abs(x), radius, spot), 0.004, 101)
+        assert_proportional(found, expected, 4e-3)
+        widths.append(widths_in(psf.printed)[2])
+    gains = (widths[0] / np.array(widths[1:])) ** 2 - 1
+    assert gains[1] == pytest.approx(4 * gains[0], rel=0.08)
+
+
+def test_an_aberration_dims_the_peak_as_marechal_says(psf):
+    grid = (0.02, 0.04, 0.04), (21, 201, 201)
+    ideal, aberrated = (psf(*grid, "--aberration", waves).max() for waves in (0, 0.05))
+    assert aberrated / ideal == pytest.approx(np.exp(-((2 * np.pi * 0.05) ** 2)), abs=0.01)
+
+
 def test_a_light_sheet_lights_each_plane_by_its_profile(psf):
     flags = ("--microscope", "light-sheet", "--sheet-thickness", 1)
     planes = psf((0.2, 0.1, 0.1), None, *flags).sum((1, 2))
@@ -219,6 +287,42 @@ def test_a_widefield_psf_keeps_its_cones(psf, prepare):
     found = prepare(photographed(clean * 5e4 / clean.max()), "--psf-size", "21,101,101")
     assert "1 used of 1 found" in prepare.printed
     assert np.abs(found - clean).sum() < 0.2
+
+
+def test_faint_widefield_beads_keep_their_light_out_of_focus(psf, prepare):
+    clean = psf((0.25, 0.1, 0.1), (21, 95, 95))
+    light = np.tile(1500 * clean / clean[10].sum(), (1, 2, 2))
+    stack = np.random.default_rng(1).normal(np.random.default_rng(2).poisson(light) + 100, 4)
+    found = prepare(np.rint(stack).astype("u2"), "--psf-size", "21,81,81")
+    kept = clean[:, 7:-7, 7:-7]
+    assert found[9:12].sum() == pytest.approx(kept[9:12].sum() / kept.sum(), rel=0.15)
+
+
+def test_a_beads_diameter_is_removed(prepare):
+    fine = np.linalg.norm((np.indices((41, 41, 41)) - 20).T, axis=-1) <= 20.5
+    inside = (np.argwhere(fine)[::97] - 20) / 41 * 4
+    stack = beads((25, 25, 25), inside + 12) / len(inside) + 100
+    prepare(stack.astype("f4"), "--spacing", "0.05um")
+    assert np.all(widths_in(prepare.printed) > 1.08 * 2.355 * SIGMA)
+    prepare(stack.astype("f4"), "--spacing", "0.05um", "--bead-diameter", "200nm", "--overwrite")
+    assert widths_in(prepare.printed) == pytest.approx(2.355 * SIGMA, rel=0.03)
+    prepare(
+        stack.astype("f4"),
+        "--spacing",
+        "0.05um",
+        "--bead-diameter",
+        "200um",
+        "--overwrite",
+        status=1,
+    )
+    assert "Check its unit" in prepare.printed
+
+
+def test_a_narrow_widefield_psf_is_not_taken_for_one_on_a_background(psf, voxmill, tmp_path):
+    np.save(tmp_path / "in.npy", psf((0.3, 0.08, 0.08), (41, 21, 21)).astype("f4"))
+    assert not voxmill(
+        "deconvolve", "in.npy", "out.npy", "--psf", "psf.npy", "--iterations", 1
+    ).stderr
 
 
 def test_channels_are_prepared_alone(voxmill, tmp_path):

@@ -87,6 +87,7 @@ std::string Parameter::full_help() const {
   std::vector<std::string> notes;
   if (!terms.unit_name.empty()) notes.push_back("in " + terms.unit_name);
   if (terms.min || terms.max) notes.push_back(range_of(terms));
+  if (is_per_channel) notes.emplace_back("one, or one per channel");
   if (terms.is_required) {
     notes.emplace_back("required");
   } else if (!default_text.empty() || !terms.when_absent.empty()) {

@@ -82,6 +82,8 @@ struct Parameter {
   bool by_parts = false;
   bool is_list = false;
   bool is_kernel = false;
+  // A number that can also be a list, with one for each channel.
+  bool is_per_channel = false;
   // For a text that can declare parameters, which --set changes. Throws expression::Mistake.
   std::vector<expression::Slider> (*sliders)(const std::string& text) = nullptr;
   // For a text that can be a file's name, or name files: the text itself, with the paths that

@@ -45,6 +45,16 @@ PerAxis<double> Lengths::in_one_unit(std::string_view flag) const {
   return values;
 }
 
+void describe(const PerChannel<Index>&, Parameter& parameter) {
+  set(parameter, ParameterKind::integer, "");
+  parameter.is_per_channel = true;
+}
+
+void describe(const PerChannel<double>&, Parameter& parameter) {
+  set(parameter, ParameterKind::real, "");
+  parameter.is_per_channel = true;
+}
+
 void describe(bool, Parameter& parameter) { set(parameter, ParameterKind::flag, ""); }
 
 void describe(Index value, Parameter& parameter) {
@@ -85,6 +95,16 @@ void describe(const VolumeInputs&, Parameter& parameter) {
 
 void describe(const Transform&, Parameter& parameter) {
   set(parameter, ParameterKind::transform, "");
+}
+
+void read(const Given& given, PerChannel<Index>& value) {
+  for (const std::string_view piece : split(given.argument.text, ','))
+    value.values.push_back(given.integer(piece));
+}
+
+void read(const Given& given, PerChannel<double>& value) {
+  for (const std::string_view piece : split(given.argument.text, ','))
+    value.values.push_back(given.real(piece));
 }
 
 void read(const Given& given, bool& value) {

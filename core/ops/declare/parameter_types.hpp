@@ -30,6 +30,26 @@ struct Lengths {
   PerAxis<double> in_one_unit(std::string_view flag) const;
 };
 
+// One number for all channels, or a list with one for each; empty if it is not given.
+template <class T>
+struct PerChannel {
+  std::vector<T> values;
+
+  explicit operator bool() const { return !values.empty(); }
+  std::optional<T> of(Index channel) const {
+    if (values.empty()) return std::nullopt;
+    return values.at(values.size() == 1 ? 0 : channel);
+  }
+  void check(std::string_view flag, Index channels) const {
+    if (values.size() < 2 || std::ssize(values) == channels) return;
+    throw UsageError("--{} lists {} values; give one, or one for each of the {} channels", flag,
+                     values.size(), channels);
+  }
+  friend bool operator==(const PerChannel&, const PerChannel&) = default;
+};
+
+void describe(const PerChannel<Index>& value, Parameter& parameter);
+void describe(const PerChannel<double>& value, Parameter& parameter);
 void describe(bool value, Parameter& parameter);
 void describe(Index value, Parameter& parameter);
 void describe(double value, Parameter& parameter);
@@ -41,6 +61,8 @@ void describe(const VolumeInput& value, Parameter& parameter);
 void describe(const VolumeInputs& value, Parameter& parameter);
 void describe(const Transform& value, Parameter& parameter);
 
+void read(const Given& given, PerChannel<Index>& value);
+void read(const Given& given, PerChannel<double>& value);
 void read(const Given& given, bool& value);
 void read(const Given& given, Index& value);
 void read(const Given& given, double& value);

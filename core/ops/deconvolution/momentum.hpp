@@ -45,8 +45,7 @@ class NoiseFitting {
 // Decides, from the fit of each step, how much momentum the next one has and when to stop.
 class Momentum {
  public:
-  explicit Momentum(const Deconvolution& problem)
-      : accelerated_(problem.method == DeconvolutionMethod::accelerated) {
+  explicit Momentum(const Deconvolution& problem) : accelerated_(problem.is_accelerated()) {
     if (problem.method == DeconvolutionMethod::wiener_butterworth) {
       limit_ = problem.iterations.value_or(2);
     } else {

@@ -1,14 +1,35 @@
 #include "backend/cuda/loops.cuh"
 #include "kernels/deconvolution.hpp"
+#include "kernels/roughness.hpp"
 
 VOXMILL_GPU_GENERATE(Signal);
 VOXMILL_GPU_GENERATE(Rescale);
 VOXMILL_GPU_GENERATE(PatchMeans);
-VOXMILL_GPU_STENCIL(TotalVariationFactor);
 VOXMILL_GPU_GENERATE(PowerSample);
 VOXMILL_GPU_GENERATE(WienerGain);
-VOXMILL_GPU_REDUCE(TallySignal);
-VOXMILL_GPU_REDUCE(TallySeen);
-VOXMILL_GPU_GENERATE(Ratio);
 VOXMILL_GPU_GENERATE(Ahead);
-VOXMILL_GPU_REDUCE(TallyFit);
+VOXMILL_GPU_GENERATE(StratumShare);
+VOXMILL_GPU_GENERATE(Larger);
+VOXMILL_GPU_GENERATE(Marked);
+VOXMILL_GPU_GENERATE(HotShare);
+VOXMILL_GPU_GENERATE(WithoutHotPixels);
+VOXMILL_GPU_GENERATE(Filled);
+VOXMILL_GPU_GENERATE(Padded);
+VOXMILL_GPU_GENERATE(Root);
+VOXMILL_GPU_GENERATE(SlopeProduct);
+VOXMILL_GPU_GENERATE(SteeringTensor);
+VOXMILL_GPU_GENERATE(Linked<RatioLink>);
+VOXMILL_GPU_GENERATE(Linked<HeldOutLink>);
+VOXMILL_GPU_GENERATE(Linked<UpdateLink>);
+VOXMILL_GPU_GENERATE(Linked<EdgeUpdateLink>);
+VOXMILL_GPU_GENERATE(Linked<MomentumLink>);
+VOXMILL_GPU_GENERATE(Linked<TrailingLink>);
+VOXMILL_GPU_GENERATE(Linked<SmoothingLink>);
+VOXMILL_GPU_STENCIL(TotalVariationFactor);
+VOXMILL_GPU_STENCIL(RoughnessPull);
+VOXMILL_GPU_REDUCE(TallyAbove);
+VOXMILL_GPU_REDUCE(TallyInput);
+VOXMILL_GPU_REDUCE(TallyGrain);
+VOXMILL_GPU_REDUCE(TallySeen);
+VOXMILL_GPU_REDUCE(TallyFit<RatioLink>);
+VOXMILL_GPU_REDUCE(TallyFit<HeldOutLink>);

@@ -1,6 +1,7 @@
 #include "ops/deconvolution/stored_estimate.hpp"
 
 #include "backend/field_tools.hpp"
+#include "backend/loops.hpp"
 
 namespace voxmill::internal::ops {
 
@@ -31,6 +32,16 @@ void StoredEstimate::recall(Index age, const Tile& tile, Field target) const {
   } else {
     fill(device_, target, level_);
   }
+}
+
+void StoredEstimate::keep_as_guide(float momentum) {
+  if (!guide_) guide_ = host_.allocate(extent_);
+  generate(host_, guide_.field(),
+           Ahead{latest_, replacements_ > 1 ? previous_ : latest_, momentum});
+}
+
+void StoredEstimate::recall_guide(const Tile& tile, Field target) const {
+  upload_window(device_, guide_, tile.window.corner, target);
 }
 
 Box StoredEstimate::own_part(const Tile& tile) const {

@@ -24,6 +24,9 @@ class StoredEstimate {
   void start(float level, bool keeps_previous);
   // A window of the latest estimate, or of the one an iteration older.
   void recall(Index age, const Tile& tile, Field target) const;
+  // Keeps the point that the next step sets out from, for the steps after it too.
+  void keep_as_guide(float momentum);
+  void recall_guide(const Tile& tile, Field target) const;
   // Within the window's estimate: the core, and what lies beyond it outside the image.
   Box own_part(const Tile& tile) const;
   void keep(const Tile& tile, ConstField window);
@@ -43,6 +46,7 @@ class StoredEstimate {
   Buffer previous_;
   Buffer latest_;
   Buffer next_;
+  Buffer guide_;
 };
 
 }  // namespace voxmill::internal::ops

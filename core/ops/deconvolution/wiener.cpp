@@ -2,7 +2,7 @@
 #include "backend/loops.hpp"
 #include "kernels/deconvolution.hpp"
 #include "ops/convolution/scaling.hpp"
-#include "ops/deconvolution/problem.hpp"
+#include "ops/deconvolution/observation.hpp"
 #include "ops/operation.hpp"
 
 namespace voxmill::internal::ops {
@@ -28,16 +28,17 @@ class Wiener final : public Runner {
         psfs_(std::move(psfs)),
         convolver_(device.make_convolver(grid_for(problem))),
         gain_(convolver_->make_spectrum()),
-        output_(device.allocate(problem.image)) {}
+        output_(device.allocate(problem.image)),
+        observation_(device, problem) {}
 
   Channels result() override { return {output_}; }
   bool raises_alarm() const override { return true; }
-  Row chosen() const override { return observation_.chosen(problem_.background); }
+  Row chosen() const override { return observation_.chosen(); }
 
  private:
   void begin(Monitor& monitor) override {
-    observation_ = observe(device_, item(), problem_.background, monitor);
     const Psf* psf = &psfs_.at(psfs_.size() == 1 ? 0 : item().first_channel);
+    observation_.take(item(), *psf, monitor);
     if (psf == transformed_) return;
     transformed_ = nullptr;
     transform_kernel(device_, *convolver_, psf->view(), problem_.psf.centre(), gain_);
@@ -49,12 +50,14 @@ class Wiener final : public Runner {
   void advance(Monitor&) override {
     // Without its mean, the image makes a smaller step where the padding ends.
     const float mean = problem_.edges == Edges::zero ? 0 : observation_.mean;
-    generate(device_, output_.field(),
-             Signal{item().field(), {}, observation_.background, 0, -mean});
+    if (observation_.is_padded()) observation_.fill_padding(output_);
+    const ConstField image = observation_.is_padded() ? ConstField(output_) : item().field();
+    generate(device_, output_.field(), Signal{image, {}, observation_.dark_level, 0, -mean});
     filter_at_safe_scale(device_, output_, output_, [this](ConstField in, Field out) {
       convolver_->convolve(in, gain_, Direction::adjoint, out);
     });
     generate(device_, output_.field(), Rescale{output_, 1, mean});
+    observation_.clear_padding(output_);
   }
 
   Device& device_;

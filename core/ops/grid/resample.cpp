@@ -3,6 +3,7 @@
 
 #include "base/text.hpp"
 #include "ops/grid/resampler.hpp"
+#include "ops/psf/skew.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
@@ -152,9 +153,6 @@ struct Resample : Interpolated {
   }
 };
 
-enum class PlaneAxis { y, x };
-std::vector<std::string> choice_names(PlaneAxis) { return {"y", "x"}; }
-
 struct Deskew : Interpolated {
   static constexpr auto name = "deskew";
   static constexpr auto summary = "Undo the shear of a stage-scanned light-sheet stack";
@@ -163,6 +161,7 @@ struct Deskew : Interpolated {
 
   double angle = 30;
   PlaneAxis along = PlaneAxis::x;
+  bool to_coverslip = false;
 
   void parameters(auto& visit) {
     visit("angle", angle,
@@ -170,16 +169,41 @@ struct Deskew : Interpolated {
           "planes the other way",
           at_least(-90).at_most(90).unit("degrees").required().starting_at("31.8"));
     visit("along", along, "The axis along which the planes are shifted");
+    visit("to-coverslip", to_coverslip,
+          "Also turn the volume so that its planes lie along the coverslip, as far apart as its "
+          "pixels");
     Interpolated::parameters(visit);
   }
 
   double radians() const { return angle * std::numbers::pi / 180; }
+
+  // A pixel of the camera that lies u along its axis, in the plane k, is u cos + k step along the
+  // scan, and -u sin above the coverslip.
+  Resampling turned(Extent sides, int axis, double pixels_per_step) const {
+    const double sine = std::sin(radians());
+    const double cosine = std::cos(radians());
+    const double step = std::copysign(pixels_per_step, angle);
+    const auto last_pixel = static_cast<double>(sides[axis] - 1);
+    const double travel = step * static_cast<double>(sides.z - 1);
+    Resampling job{{}, sides, interpolation, false, fill};
+    job.extent.z = rounded_side(std::floor(last_pixel * std::abs(sine) + 1e-6) + 1);
+    job.extent[axis] = rounded_side(std::floor(last_pixel * cosine + std::abs(travel) + 1e-6) + 1);
+    auto& [matrix, offset] = job.map;
+    matrix[axis].z = -1 / sine;
+    matrix[axis][axis] = 0;
+    offset[axis] = sine > 0 ? last_pixel : 0;
+    matrix.z.z = -cosine * matrix[axis].z / step;
+    matrix.z[axis] = 1 / step;
+    offset.z = (std::min(travel, 0.0) - cosine * offset[axis]) / step;
+    return job;
+  }
 
   Resampling resampling(const Geometry& input) const {
     if (angle == 0) throw UsageError("--angle must not be 0, at which the scan has no depth");
     require_voxel_size(input, "deskew");
     const int axis = along == PlaneAxis::x ? 2 : 1;
     const PerAxis<double> voxel = input.voxel_size();
+    if (to_coverslip) return turned(input.shape.extent(), axis, voxel.z / voxel[axis]);
     const double shift = std::copysign(std::cos(radians()), angle) * voxel.z / voxel[axis];
     Resampling job{{}, input.shape.extent(), interpolation, false, fill};
     const double travel = shift * static_cast<double>(job.extent.z - 1);
@@ -194,9 +218,10 @@ struct Deskew : Interpolated {
   // The input's geometry ignores the shear, so the output's is made afresh around the first plane.
   Footprint footprint(const Geometry& input) const {
     Footprint result = resampling(input).footprint(input);
-    result.output.directions = input.directions;
+    result.output.directions = skew_stated_by(input) ? std::nullopt : input.directions;
     result.output.spacing = input.spacing;
-    result.output.spacing.z = input.voxel_size().z * std::abs(std::sin(radians()));
+    result.output.spacing.z = to_coverslip ? input.voxel_size()[along == PlaneAxis::x ? 2 : 1]
+                                           : input.voxel_size().z * std::abs(std::sin(radians()));
     return result;
   }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <limits>
 
+#include <map>
 #include "base/parallel.hpp"
 
 namespace voxmill::internal::ops {
@@ -220,17 +221,16 @@ class BeadField {
     return median_of(std::move(values));
   }
 
-  // The background may change with depth. But far from the focus, a widefield bead's own light
-  // fills a small plane, so there the last plane with room to spare stands in.
+  // The background may drift with depth. But a rise on both sides of the focus is the beads' own
+  // light, which a widefield microscope spreads there too thinly to tell it apart.
   void subtract_background(const std::vector<double>& levels) {
     const auto focus = static_cast<Index>(
         typical([](const Bead& bead) { return static_cast<double>(bead.peak.z); }));
-    const double widths_to_the_edge = std::min(static_cast<double>(extent_.y) / width_.y,
-                                               static_cast<double>(extent_.x) / width_.x) /
-                                      2;
-    const auto reach = static_cast<Index>(width_.z * std::max(widths_to_the_edge - 3, 0.0) / 3);
+    const Index room = std::min(focus, extent_.z - 1 - focus);
     for_each_point(extent_, [&](Point p) {
-      stack_[p] -= static_cast<float>(levels[std::clamp(p.z, focus - reach, focus + reach)]);
+      const Index away = std::clamp(p.z - focus, -room, room);
+      const double drift = (levels[focus + away] - levels[focus - away]) / 2;
+      stack_[p] -= static_cast<float>(std::min(levels[p.z], levels[focus] + drift));
     });
     background_ = levels[focus];
   }
@@ -304,6 +304,38 @@ class BeadField {
   double background_ = 0;
 };
 
+// Light that is too faint to see in single voxels shows in the mean of a ring round the axis. Each
+// ring is made just wide enough for that.
+void spread_faint_light(const Psf& psf, const std::vector<bool>& is_clear, double noise, Index z,
+                        Psf& kept) {
+  const Point centre = psf.extent.centre();
+  std::map<Index, std::vector<Index>> rings;
+  for_each_point({1, psf.extent.y, psf.extent.x}, [&](Point p) {
+    const Index at = psf.offset({z, p.y, p.x});
+    if (!is_clear[at]) rings[std::lround(std::hypot(p.y - centre.y, p.x - centre.x))].push_back(at);
+  });
+  std::vector<Index> pending;
+  double sum = 0;
+  const auto exceeds = [&](double errors) {
+    return sum > errors * noise * std::sqrt(static_cast<double>(pending.size()));
+  };
+  const auto spread = [&] {
+    for (const Index at : pending)
+      kept.values[at] = static_cast<float>(sum / static_cast<double>(pending.size()));
+    pending.clear();
+    sum = 0;
+  };
+  bool has_haze = false;
+  for (const auto& [radius, voxels] : rings) {
+    for (const Index at : voxels) sum += psf.values[at];
+    pending.insert(pending.end(), voxels.begin(), voxels.end());
+    if (!exceeds(3.5)) continue;
+    spread();
+    has_haze = true;
+  }
+  if (has_haze && exceeds(0)) spread();
+}
+
 // Clipping the noise at zero would leave its upper half as a new background.
 void clear_noise(Psf& psf) {
   const Psf smooth = smoothed(psf);
@@ -332,6 +364,10 @@ void clear_noise(Psf& psf) {
       for (const Index side : {-1, 1}) front.push_back(moved(p, axis, side, psf.extent));
     }
   }
+  // Smoothing leaves this share of the noise, on each axis.
+  double share = 1;
+  for (int axis = 0; axis < 3; ++axis) share *= psf.extent[axis] > 1 ? std::sqrt(0.375) : 1;
+  for (Index z = 0; z < psf.extent.z; ++z) spread_faint_light(psf, reached, noise / share, z, kept);
   psf = std::move(kept);
 }
 

@@ -66,8 +66,9 @@ class Completion {
 std::optional<Microscope> model_of(Modality modality) {
   if (modality == Modality::widefield) return Microscope::widefield;
   if (modality == Modality::light_sheet) return Microscope::light_sheet;
-  if (modality == Modality::confocal || modality == Modality::spinning_disk)
-    return Microscope::confocal;
+  if (modality == Modality::confocal) return Microscope::confocal;
+  if (modality == Modality::spinning_disk) return Microscope::spinning_disk;
+  if (modality == Modality::two_photon) return Microscope::two_photon;
   return std::nullopt;
 }
 
@@ -77,25 +78,19 @@ void complete_microscope(Optics& optics, const Geometry& image, const std::vecto
   if (!optics.microscope && stated) {
     optics.microscope = model_of(*stated);
     if (optics.microscope) {
-      completion.taken.push_back(
-          "--microscope " +
-          choice_names(Microscope{}).at(static_cast<std::size_t>(*optics.microscope)));
+      completion.taken.push_back("--microscope " + microscope_name(*optics.microscope));
     } else {
       completion.missing.push_back(
           fmt::format("--microscope (there is no model of a {} one, so a measured PSF is better)",
                       name_of(*stated)));
     }
-    if (stated == Modality::spinning_disk)
-      doubts.emplace_back(
-          "a spinning disk is modelled as a confocal microscope, without the light that crosses "
-          "between its pinholes");
   }
   if (optics.microscope == Microscope::light_sheet && !optics.sheet_thickness)
     completion.missing.emplace_back("--sheet-thickness");
-  if (optics.microscope != Microscope::confocal) return;
+  if (!optics.has_laser()) return;
   completion.fill("excitation", optics.excitation.nanometres, &Acquisition::Channel::excitation_nm,
                   100, 3000);
-  if (optics.pinhole) return;
+  if (optics.pinhole || !optics.has_pinhole()) return;
   Completion optional(image, used);
   optional.fill("pinhole", optics.pinholes, &Acquisition::Channel::pinhole_airy, 0, widest_pinhole);
   completion.taken.insert(completion.taken.end(), optional.taken.begin(), optional.taken.end());
@@ -106,7 +101,8 @@ void complete_microscope(Optics& optics, const Geometry& image, const std::vecto
 
 // Each channel needs a PSF of its own as soon as anything differs between them.
 void spread_over_channels(Optics& optics) {
-  const std::size_t count = std::max(optics.pinholes.size(), optics.excitation.nanometres.size());
+  const std::size_t count = std::max({optics.pinholes.size(), optics.excitation.nanometres.size(),
+                                      optics.aberration.values.size()});
   std::vector<double>& wavelengths = optics.wavelength.nanometres;
   if (wavelengths.size() == 1 && count > 1) wavelengths.resize(count, wavelengths[0]);
   if (optics.pinholes.size() == 1) optics.pinholes.resize(wavelengths.size(), optics.pinholes[0]);
@@ -118,11 +114,23 @@ CompletedOptics::CompletedOptics(const Optics& given, const Geometry& image,
                                  const std::vector<Index>& used)
     : optics(given) {
   const Acquisition& stated = image.acquisition;
-  if (!stated.has_optics()) return;
+  // With two photons, the emission has no part in the PSF.
+  const bool needs_emission = given.microscope ? given.microscope != Microscope::two_photon
+                                               : stated.modality != Modality::two_photon;
+  const auto settle = [&] {
+    if (!needs_emission && optics.channels() == 0) optics.wavelength = optics.excitation;
+    spread_over_channels(optics);
+  };
+  if (!stated.has_optics()) {
+    if (!needs_emission || optics.aberration) settle();
+    return;
+  }
   Completion completion(image, used);
   completion.fill("na", optics.na, stated.na, 0.01, 2);
-  completion.fill("wavelength", optics.wavelength.nanometres, &Acquisition::Channel::emission_nm,
-                  100, 3000);
+  if (needs_emission) {
+    completion.fill("wavelength", optics.wavelength.nanometres, &Acquisition::Channel::emission_nm,
+                    100, 3000);
+  }
   completion.fill("immersion-index", optics.immersion_index, stated.immersion_index, 1, 2);
   const bool flags_suffice =
       completion.taken.empty() && completion.missing.empty() && !given.microscope;
@@ -134,7 +142,7 @@ CompletedOptics::CompletedOptics(const Optics& given, const Geometry& image,
       doubts.emplace_back(
           "the file does not name the kind of microscope, so widefield is assumed; --microscope "
           "sets it");
-    spread_over_channels(optics);
+    settle();
     return;
   }
   if (!flags_suffice) {

@@ -13,6 +13,36 @@ namespace {
 constexpr double two_pi = 2 * std::numbers::pi;
 constexpr double sigmas_per_width = 2.354820045;
 
+// The path that a layer of the wrong thickness adds to a ray: 1 / cos, less what refocusing mends,
+// with a root mean square of 1 over the pupil. At a high NA, Zernike's polynomial fits it worse.
+class SphericalMode {
+ public:
+  explicit SphericalMode(double rim_sine) {
+    // Over the square of the radius, where every ring has the same area.
+    const auto mean = [&](const auto& of) {
+      double sum = 0;
+      for (const auto& [area, weight] : quadrature(0, 1, 1.0 / 64))
+        sum += weight * of(std::sqrt(1 - area * rim_sine * rim_sine));
+      return sum;
+    };
+    centre_ = mean([](double cosine) { return cosine; });
+    piston_ = mean([](double cosine) { return 1 / cosine; });
+    defocus_ = mean([&](double cosine) { return (1 / cosine - piston_) * (cosine - centre_); }) /
+               mean([&](double cosine) { return std::pow(cosine - centre_, 2); });
+    scale_ = 1 / std::sqrt(mean([&](double cosine) { return std::pow(at(cosine), 2); }));
+  }
+
+  double at(double cosine) const {
+    return scale_ * (1 / cosine - piston_ - defocus_ * (cosine - centre_));
+  }
+
+ private:
+  double centre_ = 0;
+  double piston_ = 0;
+  double defocus_ = 0;
+  double scale_ = 1;
+};
+
 }  // namespace
 
 std::vector<QuadratureNode> quadrature(double low, double high, double panel) {
@@ -30,13 +60,15 @@ std::vector<QuadratureNode> quadrature(double low, double high, double panel) {
   return nodes;
 }
 
-Lens::Lens(const Optics& optics, double wavelength)
+Lens::Lens(const Optics& optics, double wavelength, double aberration, Beam beam)
     : model_(optics.model),
       wavelength_(wavelength),
       na_(optics.na.value_or(0)),
       immersion_(optics.immersion_index.value_or(0)),
       sample_(optics.sample_index.value_or(immersion_)),
-      depth_(optics.depth) {}
+      depth_(optics.depth),
+      aberration_(aberration),
+      beam_(beam) {}
 
 double Lens::ideal_length() const {
   const double path_per_depth = model_ == PsfModel::born_wolf
@@ -54,7 +86,7 @@ double Lens::cost_per_radius(double radius, double farthest) const {
   if (model_ == PsfModel::gaussian) return 1;
   // A bound on how far the integrand's phase turns across the pupil.
   const double radians = two_pi / wavelength_ * na_ * (radius + na_ * (farthest + depth_));
-  return 64 + 1.5 * radians;
+  return 64 + 1.5 * radians + 400 * std::abs(aberration_) / wavelength_;
 }
 
 std::vector<Lens::Zone> Lens::zones(double radius, double farthest) const {
@@ -70,30 +102,45 @@ std::vector<Lens::Zone> Lens::zones(double radius, double farthest) const {
       if (end == critical) continue;
       for (const auto& [t, weight] : quadrature(0, 1, panel))
         rays.push_back(
-            {critical + (end - critical) * t * t, weight * t * std::abs(end - critical)});
+            {critical + (end - critical) * t * t, 2 * weight * t * std::abs(end - critical)});
     }
   } else {
-    rays = quadrature(0, rim, panel * rim);
+    for (const auto& [angle, weight] : quadrature(0, rim, panel * rim))
+      rays.push_back({angle, weight * rim});
   }
+  const SphericalMode spherical(na_ / immersion_);
   std::vector<Zone> zones;
   for (const auto& [angle, weight] : rays) {
     const double aperture = immersion_ * std::sin(angle);
-    const double area = weight * std::sin(angle) * std::cos(angle);
+    const double cosine = std::cos(angle);
     const double axial = model_ == PsfModel::born_wolf ? -aperture * aperture / (2 * immersion_)
-                                                       : immersion_ * std::cos(angle);
+                                                       : immersion_ * cosine;
     // Past the critical angle the root is imaginary, and the wave dies away with depth.
     const auto in_sample = std::sqrt(std::complex(sample_ * sample_ - aperture * aperture));
-    zones.push_back(
-        {k * aperture, k * axial, area * std::exp(std::complex(0.0, k * depth_) * in_sample)});
+    const auto path = depth_ * in_sample + aberration_ * spherical.at(cosine);
+    const auto wave = weight * std::sin(angle) * cosine * std::exp(std::complex(0.0, k) * path);
+    Zone zone{k * aperture, k * axial, k * immersion_ * cosine * weight, {wave}};
+    if (model_ == PsfModel::vectorial) {
+      // Richards and Wolf's integrals, with Fresnel's transmission into the specimen.
+      const auto bent_cosine = in_sample / sample_;
+      const auto across = 2 * axial / (axial + in_sample);
+      const auto within = 2 * axial / (sample_ * cosine + immersion_ * bent_cosine);
+      const auto ray = wave / std::sqrt(cosine);
+      zone.amplitude = {ray * (across + within * bent_cosine),
+                        ray * within * std::numbers::sqrt2 * aperture / sample_,
+                        ray * (across - within * bent_cosine)};
+    }
+    zones.push_back(zone);
   }
   return zones;
 }
 
 Lens::Focus Lens::find_focus() const {
-  if (depth_ == 0 || sample_ == immersion_) return {depth_, ideal_length()};
+  if ((depth_ == 0 || sample_ == immersion_) && aberration_ == 0) return {depth_, ideal_length()};
   const double step = ideal_length() / 16;
   const double paraxial = depth_ * immersion_ / sample_;
-  const double spread = 2 * std::abs(paraxial - depth_) + 4 * ideal_length();
+  const double spread = 2 * std::abs(paraxial - depth_) +
+                        (4 + 8 * std::abs(aberration_) / wavelength_) * ideal_length();
   const std::vector<Zone> pupil = zones(0, paraxial + spread);
   const auto z_of = [&](double index) { return paraxial - spread + index * step; };
   std::vector<double> axis(static_cast<std::size_t>(2 * spread / step));
@@ -103,7 +150,7 @@ Lens::Focus Lens::find_focus() const {
       std::array<std::complex<double>, run> field{};
       for (const Zone& zone : pupil) {
         auto wave =
-            zone.amplitude * std::polar(1.0, -zone.axial * z_of(static_cast<double>(first)));
+            zone.amplitude[0] * std::polar(1.0, -zone.axial * z_of(static_cast<double>(first)));
         const auto turn = std::polar(1.0, -zone.axial * step);
         for (auto& sum : field) {
           sum += wave;
@@ -126,13 +173,25 @@ void Lens::tabulate(Index radii, double step, double farthest) {
   step_ = step;
   if (model_ == PsfModel::gaussian) return;
   zones_ = zones(static_cast<double>(radii) * step, farthest);
-  bessel_.resize(zones_.size() * static_cast<std::size_t>(radii));
-  parallel_for(std::ssize(zones_), 8, [&](Index begin, Index end) {
-    for (Index zone = begin; zone < end; ++zone) {
+  const Index count = std::ssize(zones_);
+  bessel_.resize(static_cast<std::size_t>(parts() * count * radii));
+  parallel_for(parts() * count, 8, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      const int order = static_cast<int>(row / count) + (beam_ == Beam::doughnut ? 1 : 0);
       for (Index i = 0; i < radii; ++i)
-        bessel_[zone * radii + i] = ::j0(zones_[zone].lateral * static_cast<double>(i) * step);
+        bessel_[row * radii + i] =
+            ::jn(order, zones_[row % count].lateral * static_cast<double>(i) * step);
     }
   });
+}
+
+double Lens::power() const {
+  double sum = 0;
+  for (const Zone& zone : zones_) {
+    for (const auto& amplitude : zone.amplitude)
+      sum += std::norm(amplitude) / (zone.lateral * zone.width);
+  }
+  return two_pi * sum;
 }
 
 std::vector<double> Lens::profile(double z) const {
@@ -145,18 +204,21 @@ std::vector<double> Lens::profile(double z) const {
       intensity[i] = std::exp(-(std::pow(static_cast<double>(i) * across, 2) + along * along) / 2);
     return intensity;
   }
-  std::vector<double> real(intensity.size());
-  std::vector<double> imaginary(intensity.size());
   const double* bessel = bessel_.data();
-  for (const Zone& zone : zones_) {
-    const std::complex<double> wave = zone.amplitude * std::polar(1.0, -zone.axial * z);
-    for (Index i = 0; i < radii_; ++i) {
-      real[i] += wave.real() * bessel[i];
-      imaginary[i] += wave.imag() * bessel[i];
+  for (Index part = 0; part < parts(); ++part) {
+    std::vector<double> real(intensity.size());
+    std::vector<double> imaginary(intensity.size());
+    for (const Zone& zone : zones_) {
+      const auto wave = zone.amplitude.at(part) * std::polar(1.0, -zone.axial * z);
+      for (Index i = 0; i < radii_; ++i) {
+        real[i] += wave.real() * bessel[i];
+        imaginary[i] += wave.imag() * bessel[i];
+      }
+      bessel += radii_;
     }
-    bessel += radii_;
+    for (Index i = 0; i < radii_; ++i)
+      intensity[i] += real[i] * real[i] + imaginary[i] * imaginary[i];
   }
-  for (Index i = 0; i < radii_; ++i) intensity[i] = real[i] * real[i] + imaginary[i] * imaginary[i];
   return intensity;
 }
 

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/parallel.hpp"
+#include "ops/psf/skew.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
@@ -138,20 +139,22 @@ void check_signs(const Psf& psf, Monitor& monitor) {
   }
 }
 
-// The share of the sum that a constant level accounts for. The level is the lowest decile, since
-// the cones of a widefield PSF can fill most of its box.
-double pedestal_share(Psf psf) {
+// The share of the sum that a constant level accounts for. The level is the lowest decile of the
+// brightest plane, since the cones of a widefield PSF can fill all of the others.
+double pedestal_share(const Psf& psf) {
   const double sum = std::accumulate(psf.values.begin(), psf.values.end(), 0.0);
-  const auto decile = psf.values.begin() + psf.extent.count() / 10;
-  std::ranges::nth_element(psf.values, decile);
+  Psf plane(psf.view().crop({{brightest(psf).z, 0, 0}, {1, psf.extent.y, psf.extent.x}}));
+  const auto decile = plane.values.begin() + plane.extent.count() / 10;
+  std::ranges::nth_element(plane.values, decile);
   return *decile * static_cast<double>(psf.extent.count()) / sum;
 }
 
 }  // namespace
 
-Psf::Psf(ConstStridedView source) : Psf(source.extent) {
-  copy_converting(source, StridedView::dense(reinterpret_cast<std::byte*>(values.data()),
-                                             DType::float32, extent));
+Psf::Psf(ConstStridedView source) : Psf(source.extent) { copy_converting(source, view()); }
+
+StridedView Psf::view() {
+  return StridedView::dense(reinterpret_cast<std::byte*>(values.data()), DType::float32, extent);
 }
 
 ConstStridedView Psf::view() const {
@@ -236,7 +239,8 @@ Psf resampled(const Psf& psf, const PerAxis<Sampling>& sampling) {
 Volume psf_volume(const std::vector<Psf>& channels, const Geometry& geometry) {
   Volume volume({.shape = Shape::of(channels.at(0).extent, std::ssize(channels)),
                  .spacing = geometry.spacing,
-                 .unit = geometry.unit},
+                 .unit = geometry.unit,
+                 .directions = skew_stated_by(geometry) ? geometry.directions : std::nullopt},
                 DType::float32);
   for (Index c = 0; c < volume.shape().c; ++c)
     copy_converting(channels[c].view(), volume.view(0, c));

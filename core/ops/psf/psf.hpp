@@ -19,6 +19,7 @@ struct Psf {
   float& operator[](Point p) { return values[offset(p)]; }
   float operator[](Point p) const { return values[offset(p)]; }
   ConstStridedView view() const;
+  StridedView view();
 };
 
 template <class Body>

@@ -2,8 +2,10 @@
 #include <cmath>
 
 #include "ops/declaration.hpp"
+#include "ops/deconvolution/bead_size.hpp"
 #include "ops/psf/beads.hpp"
 #include "ops/psf/optics.hpp"
+#include "ops/psf/skew.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
@@ -50,12 +52,14 @@ struct ComputePsf {
   std::optional<Lengths> spacing;
   VolumeInput like;
   Optics optics;
+  Skew skew;
 
   void parameters(auto& visit) {
     visit("spacing", spacing, "The voxel size with its unit, such as 0.3,0.1,0.1um",
           above(0).otherwise("that of --like"));
     visit("like", like, "A volume whose file has the voxel size and the optics");
     optics.parameters(visit);
+    skew.parameters(visit);
   }
 
   Results compute(Monitor& monitor) const {
@@ -75,7 +79,14 @@ struct ComputePsf {
     }
     const CompletedOptics completed(optics, image, Picks{"channels", ":"}.channels_of(image));
     completed.announce(monitor);
-    return results_of(compute_psfs(completed.optics, image, monitor), image);
+    skew.check(image);
+    warn_of_mismatch(completed.optics, skew.upright(image), monitor);
+    std::vector<Psf> channels = compute_psfs(completed.optics, skew.upright(image), monitor);
+    for (Psf& channel : channels) {
+      if (skew) normalise(channel = skew.sheared(channel, image));
+    }
+    image.directions.reset();
+    return results_of(channels, skew.stated_in(image));
   }
 };
 
@@ -87,10 +98,16 @@ struct PreparePsf {
   static Traits traits() { return psf_traits("A stack of beads, or a raw PSF"); }
 
   std::optional<Counts> sides;
+  std::optional<Lengths> bead_diameter;
+  Skew skew;
 
   void parameters(auto& visit) {
     visit("psf-size", sides, "The result's size in voxels",
           at_least(1).at_most(1024).otherwise("enough for the beads"));
+    visit("bead-diameter", bead_diameter,
+          "The beads' own size, such as 100nm, which is then removed",
+          above(0).otherwise("a point"));
+    skew.parameters(visit);
   }
 
   Results compute(const Volume& stack, Monitor& monitor) const {
@@ -106,6 +123,7 @@ struct PreparePsf {
           "convert --replace-nan VALUE'",
           count);
     }
+    skew.check(stack.geometry());
     std::vector<Psf> channels;
     std::vector<std::string> notes;
     Extent largest;
@@ -115,6 +133,8 @@ struct PreparePsf {
                                   average.used, average.found, average.background));
       for (int axis = 0; axis < 3; ++axis)
         largest[axis] = std::max(largest[axis], average.psf.extent[axis]);
+      if (bead_diameter)
+        remove_bead_size(average.psf, *bead_diameter, skew, stack.geometry(), monitor);
       channels.push_back(std::move(average.psf));
     }
     for (Psf& channel : channels) {
@@ -124,7 +144,7 @@ struct PreparePsf {
       channel = resampled(channel, padded);
     }
     if (!size) trim_margins(channels);
-    return results_of(channels, stack.geometry(), notes);
+    return results_of(channels, skew.stated_in(stack.geometry()), notes);
   }
 };
 
