@@ -188,8 +188,15 @@ struct HotVoxels {
     if (far_below < 5 || here <= second) return false;
     const float bound = second - (here - second) / (sharpest - 1);
     int above = 0;
-    for (int i = 0; i < 25; ++i) above += near(p, i / 5 - 2, i % 5 - 2) > bound ? 1 : 0;
-    return above >= 13;
+    float around = dark_level - here;
+    for (int i = 0; i < 25; ++i) {
+      const float value = near(p, i / 5 - 2, i % 5 - 2);
+      above += value > bound ? 1 : 0;
+      around += value - dark_level;
+    }
+    // Where photons are rare, a median of few is often none, so the mean must agree.
+    const float photons = larger(around / (24 * gain), 0.0F);
+    return above >= 13 && (here - dark_level) / gain > photons + 6 * sqrtf(photons + 0.25F) + 3;
   }
 };
 

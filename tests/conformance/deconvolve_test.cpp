@@ -204,7 +204,8 @@ TEST_P(Deconvolve, LightThatThePsfCannotExplainSpoilsNothing) {
 
 TEST_P(Deconvolve, BackgroundIsClippedAtZeroAndCounted) {
   const Volume counts = converted(*volume_of({line(2, {95, 100, 105})}), DType::uint16, monitor);
-  const Arguments arguments{{"psf", volume_of({line(2, {1})})}, {"background", "100"}};
+  const Arguments arguments{
+      {"psf", volume_of({line(2, {1})})}, {"background", "100"}, {"method", "accelerated"}};
   EXPECT_THAT(grids_of(run("deconvolve", counts, arguments))[0].values,
               Pointwise(DoubleNear(1e-4), {0, 0, 5}));
   EXPECT_THAT(monitor.warnings, ElementsAre(HasSubstr("1 voxels (33.3%) lie below")));
@@ -213,7 +214,8 @@ TEST_P(Deconvolve, BackgroundIsClippedAtZeroAndCounted) {
 TEST_P(Deconvolve, FindsTheBackground) {
   const Grid image = reference::tabulate({9, 40, 50}, [](Int3 p) { return p[2] > 20 ? 130 : 100; });
   const Grid result =
-      run("deconvolve", image, {{"psf", volume_of({line(2, {1})})}, {"background", "auto"}});
+      run("deconvolve", image,
+          {{"psf", volume_of({line(2, {1})})}, {"background", "auto"}, {"method", "accelerated"}});
   EXPECT_NEAR((result[{4, 4, 4}]), 0, 1e-3);
   EXPECT_NEAR((result[{4, 4, 40}]), 30, 1e-3);
   EXPECT_THAT(monitor.notices, Contains(HasSubstr("the background is 100;")));

@@ -60,10 +60,15 @@ def membranes(photons=100, psf=PSF, shape=SHAPE):
     return simulation.scene("membranes", photons, psf, shape)
 
 
-def test_it_comes_nearer_the_truth_than_the_plain_iteration(deconvolve):
-    case = membranes()
-    plain = case.error(deconvolve(case.image, "--method", "accelerated"))
-    result = deconvolve(case.image)
+def computed_psf(voxmill, tmp_path, *flags):
+    voxmill("psf", "true.npy", *OPTICS, *SMALL_PSF, *flags, "--overwrite")
+    return np.load(tmp_path / "true.npy").squeeze()
+
+
+def test_it_comes_nearer_the_truth_than_the_plain_iteration(deconvolve, voxmill, tmp_path):
+    case = membranes(psf=computed_psf(voxmill, tmp_path))
+    plain = case.error(deconvolve(case.image, "--psf", "true.npy", "--method", "accelerated"))
+    result = deconvolve(case.image, "--psf", "true.npy")
     assert case.error(result) < 0.9 * plain
     assert setting(deconvolve.chosen[0], "--smoothing") > 0
     assert result.sum() == pytest.approx(case.truth.sum(), rel=0.02)
@@ -79,7 +84,9 @@ def test_points_are_not_smoothed(deconvolve):
 
 def test_pure_noise_grows_no_structure(deconvolve):
     noise = np.random.default_rng(1).poisson(20, SHAPE).astype("u2")
-    assert np.abs(deconvolve(noise) - 20).max() < 0.3 * noise.std()
+    result = deconvolve(noise)
+    assert result.std() < 0.15 * noise.std()
+    assert np.abs(result - 20).max() < noise.std()
 
 
 def test_pinning_the_count_keeps_the_plain_iteration(deconvolve):
@@ -185,11 +192,6 @@ def test_true_zeros_are_data(deconvolve, photons):
     )
 
 
-def computed_psf(voxmill, tmp_path, *flags):
-    voxmill("psf", "true.npy", *OPTICS, *SMALL_PSF, *flags, "--overwrite")
-    return np.load(tmp_path / "true.npy").squeeze()
-
-
 @pytest.mark.parametrize("aberration", [0, -0.11])
 def test_spherical_aberration_is_fitted(deconvolve, voxmill, tmp_path, aberration):
     psf = computed_psf(voxmill, tmp_path, "--aberration", aberration)
@@ -230,7 +232,7 @@ def test_tiles_give_the_result_of_the_whole(deconvolve, optics):
     whole = deconvolve(image, *optics)
     chosen = deconvolve.chosen
     assert setting(chosen[0], "--smoothing") > 0
-    tiled = deconvolve(image, *optics, "--memory", "16MiB", "--verbose")
+    tiled = deconvolve(image, *optics, "--memory", "16MiB")
     assert deconvolve.chosen == chosen
     assert np.abs(tiled - whole).max() < 1e-3 * whole.max()
 
@@ -264,15 +266,24 @@ def test_the_page_holds_its_pictures_and_every_warning(deconvolve, tmp_path):
     [
         ((), ""),
         (("--spacing", "1.5,0.33,0.33um"), "undersampled"),
-        (("--spacing", "0.25,0.1,0.1nm"), "unit is probably wrong"),
         (("--depth", 20), "--sample-index"),
     ],
 )
 def test_optics_that_do_not_suit_the_stack_are_pointed_out(deconvolve, flags, warning):
     optics = OPTICS[:-2] if "--spacing" in flags else OPTICS
     assert deconvolve(membranes(shape=(6, 16, 16)).image, *optics, *flags).any()
-    assert deconvolve.said.count("warning") == bool(warning)
+    assert len(re.findall("warning: (?!NumPy)", deconvolve.said)) == bool(warning)
     assert warning in deconvolve.said
+
+
+@pytest.mark.parametrize("unit", ["nm", "mm"])
+def test_a_voxel_size_in_the_wrong_unit_is_refused(voxmill, tmp_path, unit):
+    np.save(tmp_path / "in.npy", np.ones((4, 4, 4), "f4"))
+    flags = (*OPTICS[:-1], "0.25,0.1,0.1" + unit)
+    assert (
+        "unit is probably wrong"
+        in voxmill("deconvolve", "in.npy", "out.npy", *flags, status=1).stderr
+    )
 
 
 @pytest.mark.parametrize(

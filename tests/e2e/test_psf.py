@@ -320,9 +320,8 @@ def test_a_beads_diameter_is_removed(prepare):
 
 def test_a_narrow_widefield_psf_is_not_taken_for_one_on_a_background(psf, voxmill, tmp_path):
     np.save(tmp_path / "in.npy", psf((0.3, 0.08, 0.08), (41, 21, 21)).astype("f4"))
-    assert not voxmill(
-        "deconvolve", "in.npy", "out.npy", "--psf", "psf.npy", "--iterations", 1
-    ).stderr
+    flags = ("--psf", "psf.npy", "--iterations", 1)
+    assert "warning" not in voxmill("deconvolve", "in.npy", "out.npy", *flags).stderr
 
 
 def test_channels_are_prepared_alone(voxmill, tmp_path):

@@ -35,6 +35,22 @@ def test_a_computed_psf_leans_as_the_scan_does(voxmill, tmp_path, angle):
     assert np.abs(psf - skewed_psf(psf.shape, angle)).sum() < 0.04
 
 
+@pytest.mark.parametrize(("angle", "along"), [(32, "x"), (-45, "y")])
+def test_leaning_beads_are_found_and_averaged(voxmill, tmp_path, angle, along):
+    centres = [(12.3, 12, 40.6), (20, 36.4, 70), (27.6, 12.2, 100), (20, 36, 3)]
+    widths = np.hypot(SIGMAS, np.array([STEP * np.sin(np.radians(angle)), PIXEL, PIXEL]) / 12**0.5)
+    stack = 100 + sum(
+        2000 * np.exp(-((np.stack(places((40, 48, 140), angle, at), -1) / widths) ** 2).sum(-1) / 2)
+        for at in centres
+    )
+    swap = (lambda volume: volume.swapaxes(1, 2)) if along == "y" else np.asarray
+    np.save(tmp_path / "raw.npy", swap(np.random.default_rng(1).poisson(stack)).astype("u2"))
+    flags = (*SPACING, "--skew-angle", angle, "--skew-along", along)
+    assert "3 used" in voxmill("prepare-psf", "raw.npy", "psf.npy", *flags).stdout
+    psf = swap(np.load(tmp_path / "psf.npy").squeeze())
+    assert np.abs(psf - skewed_psf(psf.shape, angle)).max() < 0.05 * psf.max()
+
+
 def test_the_psfs_geometry_decides_whether_it_is_sheared(voxmill, device, tmp_path):
     truth = np.ones((24, 20, 64))
     truth[12, 10, 32] = 1e5
@@ -42,16 +58,7 @@ def test_the_psfs_geometry_decides_whether_it_is_sheared(voxmill, device, tmp_pa
     np.save(tmp_path / "raw.npy", image.astype("f4"))
     voxmill("psf", "upright.tif", *OPTICS, "--spacing", f"{STEP / 2},{PIXEL},{PIXEL}um")
     voxmill("psf", "skewed.ome.tif", *OPTICS, *SPACING, "--skew-angle", 30)
-    voxmill(
-        "prepare-psf",
-        "raw.npy",
-        "beads.nrrd",
-        *SPACING,
-        "--skew-angle",
-        30,
-        "--psf-size",
-        "21,11,61",
-    )
+    voxmill("prepare-psf", "raw.npy", "beads.nrrd", *SPACING, "--skew-angle", 30)
 
     def peak(*flags, status=0):
         flags += (*SPACING, "--iterations", 30, "--overwrite", "--device", device)

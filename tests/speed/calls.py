@@ -105,11 +105,18 @@ def cases_with(xp: Any, scipy: str, side: int) -> dict[str, Case]:
             3,
         ),
         "deskew": Case("deskew", {"angle": 31.8, "spacing": "0.4,0.104,0.104um"}, None, 3),
+        "deskew-to-coverslip": Case(
+            "deskew", {"angle": 31.8, "spacing": "0.4,0.104,0.104um", "to_coverslip": True}
+        ),
         "heat-x10": Case("diffuse", ten, None, 9),
         "tv-denoise-x10": Case("tv_denoise", {**ten, "weight": 0.1}, None, 65),
         "gvf-x10": Case("gvf", ten, None, 55),
         "deconvolve-x10": Case("deconvolve", {**ten, "psf": psf}),
         "deconvolve-tv-x10": Case("deconvolve", {**ten, "psf": psf, "tv": 0.002}, None, 250),
+        "deconvolve-adaptive-x10": Case(
+            "deconvolve",
+            {**ten, "psf": psf, "smoothing": 1, "gain": 1, "offset": 0, "dark_level": 0},
+        ),
     }
     if xp is np:
         restoration, filters = (

@@ -1,7 +1,7 @@
 """Times whole `voxmill deconvolve` processes on a GPU, in seconds, and holds them to their targets.
 
-Each is 30 iterations from a uint16 TIFF in the page cache to a float32 one. `--memory` stands in
-for a smaller card. It takes about 6 GB in the temporary folder.
+Each goes from a uint16 TIFF in the page cache to a float32 one, with no settings or in 30
+iterations. `--memory` stands in for a smaller card. It takes about 6 GB in the temporary folder.
 """
 
 import os
@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
+from scipy import ndimage
 
 STACK, CAMERA = (150, 1000, 1000), (60, 2048, 2048)
 MEASURED = "--psf psf.tif"
@@ -29,6 +30,9 @@ JOBS = [
     (CAMERA, f"{OPTICS} --memory 7GiB", 4.0),
 ]
 FIRST_RUN_TARGET = 2
+# With no settings. The more photons there are, the more iterations are worth taking.
+PHOTONS = (20, 2000)
+SECONDS_TARGET = 4
 
 
 def seconds_of(command: list[str]) -> float:
@@ -55,6 +59,22 @@ def stack_of(shape: tuple[int, ...]) -> str:
     return name
 
 
+def specimen_with(photons: int) -> str:
+    """Membranes as the optics show them, on a camera's offset."""
+    random = np.random.default_rng(1)
+    field = ndimage.gaussian_filter(random.normal(size=(150, 250, 250)), (4, 10, 10), mode="wrap")
+    np.save("truth.npy", np.exp(-(((field / field.std() - 1.5) / 0.25) ** 2), dtype=np.float32))
+    for call in (
+        f"psf true.npy {OPTICS} --psf-size 101,201,201",
+        "convolve truth.npy light.npy --kernel true.npy --boundary wrap",
+    ):
+        subprocess.run(["voxmill", *call.split(), "--overwrite"], check=True, capture_output=True)
+    light = np.load("light.npy").squeeze()
+    counts = 100 + random.poisson(light * (photons / light.mean()))
+    tifffile.imwrite("specimen.tif", np.tile(counts.astype(np.uint16), (1, 4, 4)))
+    return "specimen.tif"
+
+
 def main() -> int:
     peers = str(Path(__file__).resolve().parents[2] / "scripts/peers.py")
     with tempfile.TemporaryDirectory() as folder:
@@ -66,6 +86,14 @@ def main() -> int:
         print("| Job | First run | Later runs | Misses |")
         unlimited: dict[tuple[int, ...], float] = {}
         any_missed = False
+        for photons in PHOTONS:
+            call = f"deconvolve {specimen_with(photons)} out.tif --device cuda {OPTICS}"
+            first, later = first_and_later(["voxmill", *call.split()])
+            missed = later > SECONDS_TARGET
+            any_missed = any_missed or missed
+            print(
+                f"| {photons} photons | {first:.2f} | {later:.2f} | {'yes' * missed} |", flush=True
+            )
         for shape, flags, target in JOBS:
             call = f"deconvolve {stack_of(shape)} out.tif --iterations 30 --device cuda {flags}"
             first, later = first_and_later(["voxmill", *call.split(), "--quiet"])

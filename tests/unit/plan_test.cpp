@@ -61,7 +61,7 @@ TEST_F(Planning, AStepThatIteratesExchangesHalosInAPassOfItsOwn) {
 TEST_F(Planning, DeconvolutionKeepsItsEstimatesOnTheHostSoonerThanTile) {
   const auto psf =
       std::make_shared<const Volume>(Geometry{Shape::of({3, 3, 3})}, std::vector<float>(27, 1));
-  const Recipe recipe{{"deconvolve", {{"psf", VolumeArgument(psf)}}}};
+  const Recipe recipe{{"deconvolve", {{"psf", VolumeArgument(psf)}, {"iterations", "10"}}}};
   budget.spill_room = mebibytes(64'000);
   EXPECT_FALSE(plan(recipe, 40'000).at(0).room_before_spilling);
   const Plan spilled = plan(recipe, 10'000);

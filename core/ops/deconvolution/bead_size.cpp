@@ -38,9 +38,8 @@ Psf sphere(PerAxis<double> diameter) {
 
 }  // namespace
 
-void remove_bead_size(Psf& image, const Lengths& diameter, const Skew& skew, const Geometry& grid,
-                      Monitor& monitor) {
-  PerAxis<double> voxels = diameter.in_voxels(skew.upright(grid), "bead-diameter");
+void remove_bead_size(Psf& image, const Lengths& diameter, const Geometry& grid, Monitor& monitor) {
+  PerAxis<double> voxels = diameter.in_voxels(grid, "bead-diameter");
   const PerAxis<double> width = half_maximum_widths(image);
   if (voxels.y > 1.15 * width.y && voxels.x > 1.15 * width.x) {
     throw Error(
@@ -50,7 +49,7 @@ void remove_bead_size(Psf& image, const Lengths& diameter, const Skew& skew, con
   }
   for (int axis = 0; axis < 3; ++axis)
     voxels[axis] = std::min(voxels[axis], static_cast<double>(image.extent[axis] - 1));
-  Psf bead = skew.sheared(sphere(voxels), grid);
+  Psf bead = sphere(voxels);
   normalise(bead);
 
   const auto cpu = open_device({DeviceKind::cpu}, monitor);

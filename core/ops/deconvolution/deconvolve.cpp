@@ -128,7 +128,7 @@ struct Deconvolve {
     if (psf) return;
     const CompletedOptics completed = optics_for(input);
     completed.announce(monitor);
-    warn_of_mismatch(completed.optics, skew.upright(input), monitor);
+    warn_of_mismatch(completed.optics, skew.upright(input), true, monitor);
   }
 
   PsfSource psf_source(const Geometry& input, Monitor& monitor) const {

@@ -54,8 +54,10 @@ class RichardsonLucy final : public Runner {
         item().targets.empty() || !finished()
             ? (stored_ ? stored_->spare() : spare_.field()).crop({{}, image.extent})
             : item().targets[0];
+    // Light in the padding was never measured, so the two sums cannot be compared.
+    const bool rescales = seen_ > 0 && !observation_.is_padded();
     generate(holder(), scaled,
-             Rescale{latest, static_cast<float>(seen_ > 0 ? observation_.sum / seen_ : 1),
+             Rescale{latest, static_cast<float>(rescales ? observation_.sum / seen_ : 1),
                      kept_offset()});
     if (exponent_ != 0) scale(holder(), scaled, scaled, -exponent_);
     observation_.clear_padding(scaled);

@@ -14,7 +14,6 @@ namespace {
 
 constexpr Index most_plain_iterations = 100;
 constexpr Index iterations_to_compare_psfs = 60;
-constexpr double least_gain_of_smoothing = 0.005;
 // With fewer voxels, a tenth of them says nothing.
 constexpr Index least_sample = 500;
 constexpr Index iterations_by_default = 10;
@@ -22,6 +21,8 @@ constexpr Index iterations_by_default = 10;
 struct Score {
   Index iterations = 1;
   double misfit = INFINITY;
+  // The last estimate's sum of squares, which sharp points dominate.
+  double energy = 0;
 };
 
 // Solves the sample again and again, without the voxels by which each solution is judged.
@@ -49,6 +50,9 @@ class Trials {
       const double misfit = solver->misfit().value_or(0);
       if (misfit < best.misfit || smoothing > 0) best = {solver->steps_done(), misfit};
     }
+    const Psf estimate = downloaded(device_, solver->result()[0]);
+    for (const float value : estimate.values)
+      best.energy += std::pow(value - problem.camera.offset, 2);
     return best;
   }
 
@@ -144,14 +148,21 @@ Tuning choose_tuning(Device& device, const Stack& stack, Deconvolution problem,
   }
   const std::vector<Psf> whole = psfs.whole(tuning.aberration);
   const Score plain = trials.run(whole, most_plain_iterations);
-  tuning.iterations = iterations.value_or(plain.iterations);
+  // The best prediction comes a little before the best estimate, and from fewer voxels.
+  tuning.iterations =
+      iterations.value_or(std::min(plain.iterations * 5 / 4, most_plain_iterations));
   if (smoothing) return tuning;
-  const double weight = to_digits(Roughness::weight_for(plain.iterations), 3);
-  const Index count = Roughness::iterations_for(weight);
-  // A small gain is no proof: beads, which smoothing harms, show one too.
-  if (trials.run(whole, count, weight).misfit < (1 - least_gain_of_smoothing) * plain.misfit) {
-    tuning.smoothing = weight;
-    tuning.iterations = iterations.value_or(count);
+  for (const double strength : {1, 3}) {
+    const double weight = to_digits(strength * Roughness::weight_for(plain.iterations), 3);
+    const Index count = Roughness::iterations_for(weight);
+    const Score smooth = trials.run(whole, count, weight);
+    // Beads, which smoothing spreads out, can show a small gain in the background between them.
+    const bool spreads_points = smooth.energy < 0.75 * plain.energy;
+    if (smooth.misfit < (spreads_points ? 0.995 : 1) * plain.misfit) {
+      tuning.smoothing = weight;
+      tuning.iterations = iterations.value_or(count);
+    }
+    if (spreads_points || tuning.smoothing > 0) break;
   }
   return tuning;
 }

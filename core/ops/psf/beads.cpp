@@ -4,8 +4,8 @@
 #include <cmath>
 #include <functional>
 #include <limits>
-
 #include <map>
+
 #include "base/parallel.hpp"
 
 namespace voxmill::internal::ops {
@@ -102,8 +102,12 @@ Box box_around(Point centre, Position half, Extent extent) {
 
 class BeadField {
  public:
-  explicit BeadField(ConstStridedView source)
-      : source_(source), extent_(source.extent), stack_(source), smooth_(smoothed(stack_)) {
+  BeadField(ConstStridedView source, Shear shear)
+      : source_(source),
+        shear_(shear),
+        extent_(source.extent),
+        stack_(shear.straightened(source)),
+        smooth_(smoothed(stack_)) {
     const Index plane = extent_.y * extent_.x;
     std::vector<double> means(static_cast<std::size_t>(extent_.z));
     std::vector<double> deviations(means.size());
@@ -236,15 +240,20 @@ class BeadField {
   }
 
   bool is_cut(const Bead& bead) const {
+    const auto is_near_edge = [&](Point p, int axis, double width) {
+      const Index room = std::min(p[axis], extent_[axis] - 1 - p[axis]);
+      return extent_[axis] > 1 && static_cast<double>(room) < 0.9 * width;
+    };
     for (int axis = 0; axis < 3; ++axis) {
-      const Index room = std::min(bead.peak[axis], extent_[axis] - 1 - bead.peak[axis]);
-      if (extent_[axis] > 1 && static_cast<double>(room) < 0.9 * width_[axis]) return true;
+      if (is_near_edge(bead.peak, axis, width_[axis])) return true;
     }
-    return false;
+    return is_near_edge(shear_.source_of(bead.peak, extent_), shear_.axis,
+                        width_[shear_.axis] + std::abs(shear_.per_plane) * width_.z);
   }
 
   bool is_saturated(const Bead& bead) const {
-    const Psf core(source_.crop(box_around(bead.peak, {1, 1, 1}, extent_)));
+    const Psf core(
+        source_.crop(box_around(shear_.source_of(bead.peak, extent_), {1, 1, 1}, extent_)));
     // One voxel at the limit is only a file that was scaled to fill its type.
     return std::ranges::count(core.values, saturation_of(source_.dtype)) > 1;
   }
@@ -296,6 +305,7 @@ class BeadField {
   static constexpr Index most_beads = 2000;
 
   ConstStridedView source_;
+  Shear shear_;
   Extent extent_;
   Psf stack_;
   Psf smooth_;
@@ -373,8 +383,9 @@ void clear_noise(Psf& psf) {
 
 }  // namespace
 
-BeadAverage average_beads(ConstStridedView stack, std::optional<Extent> size, Monitor& monitor) {
-  const BeadField field(stack);
+BeadAverage average_beads(ConstStridedView stack, Shear shear, std::optional<Extent> size,
+                          Monitor& monitor) {
+  const BeadField field(stack, shear);
   const std::vector<Bead> usable = field.usable_beads();
   Psf psf = field.average(usable, size.value_or(field.automatic_size(usable)), monitor);
   clear_noise(psf);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/psf/psf.hpp"
+#include "ops/psf/skew.hpp"
 
 namespace voxmill::internal::ops {
 
@@ -11,8 +11,9 @@ struct BeadAverage {
   double background = 0;  // at the beads' depth
 };
 
-// A centred PSF with no background and a sum of 1, from a stack of beads or a single one.
+// An upright, centred PSF with no background and a sum of 1, from a stack of beads or a single one.
 // Throws if no bead is whole, unsaturated and clear of the others.
-BeadAverage average_beads(ConstStridedView stack, std::optional<Extent> size, Monitor& monitor);
+BeadAverage average_beads(ConstStridedView stack, Shear shear, std::optional<Extent> size,
+                          Monitor& monitor);
 
 }  // namespace voxmill::internal::ops

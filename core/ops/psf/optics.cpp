@@ -129,7 +129,8 @@ Psf unnormalised_psf(const Optics& optics, Index channel, Extent extent, const G
   return Instrument(optics, channel).render(extent, voxel_in_micrometres(image), monitor);
 }
 
-void warn_of_mismatch(const Optics& optics, const Geometry& image, Monitor& monitor) {
+void warn_of_mismatch(const Optics& optics, const Geometry& image, bool deconvolves,
+                      Monitor& monitor) {
   optics.check();
   if (optics.depth > 0 && !optics.sample_index) {
     monitor.warning(
@@ -145,11 +146,15 @@ void warn_of_mismatch(const Optics& optics, const Geometry& image, Monitor& moni
   };
   const double across = std::max(voxel.y, voxel.x) / needed.x;
   const double along = image.shape.z > 1 ? voxel.z / needed.z : 0;
-  if (across > 0 && (across < 1.0 / 50 || across > 100)) {
-    monitor.warning(fmt::format(
+  const bool is_too_fine = across > 0 && across < 1.0 / 50;
+  if (is_too_fine || across > 100) {
+    const std::string problem = fmt::format(
         "the voxel size is {}, and these optics suit one of about {}. Its unit is probably wrong; "
         "--spacing sets it",
-        text(voxel), text(needed)));
+        text(voxel), text(needed));
+    // The PSF would be flat, and all light would be put outside the image.
+    if (is_too_fine && deconvolves) throw Error("{}", problem);
+    monitor.warning(problem);
   } else if (std::max(across, along) > 1.6) {
     monitor.warning(fmt::format(
         "the stack is undersampled: its voxel is {}, and these optics need {} or less. Detail "

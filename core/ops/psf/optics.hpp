@@ -130,7 +130,8 @@ Extent core_extent(const Optics& optics, const Geometry& image);
 Psf unnormalised_psf(const Optics& optics, Index channel, Extent extent, const Geometry& image,
                      Monitor& monitor);
 // Warns of a voxel size that does not suit the optics, and of flags that change nothing.
-void warn_of_mismatch(const Optics& optics, const Geometry& image, Monitor& monitor);
+void warn_of_mismatch(const Optics& optics, const Geometry& image, bool deconvolves,
+                      Monitor& monitor);
 // One PSF per wavelength, integrated over each voxel, with a sum of 1.
 std::vector<Psf> compute_psfs(const Optics& optics, const Geometry& image, Monitor& monitor);
 

@@ -80,7 +80,7 @@ struct ComputePsf {
     const CompletedOptics completed(optics, image, Picks{"channels", ":"}.channels_of(image));
     completed.announce(monitor);
     skew.check(image);
-    warn_of_mismatch(completed.optics, skew.upright(image), monitor);
+    warn_of_mismatch(completed.optics, skew.upright(image), false, monitor);
     std::vector<Psf> channels = compute_psfs(completed.optics, skew.upright(image), monitor);
     for (Psf& channel : channels) {
       if (skew) normalise(channel = skew.sheared(channel, image));
@@ -128,13 +128,15 @@ struct PreparePsf {
     std::vector<std::string> notes;
     Extent largest;
     for (Index c = 0; c < stack.shape().c; ++c) {
-      BeadAverage average = average_beads(stack.view(0, c), size, monitor);
+      BeadAverage average =
+          average_beads(stack.view(0, c), skew.shear(stack.geometry()), size, monitor);
       notes.push_back(fmt::format("Beads:      {} used of {} found, on a background of {:.4g}",
                                   average.used, average.found, average.background));
+      if (bead_diameter)
+        remove_bead_size(average.psf, *bead_diameter, skew.upright(stack.geometry()), monitor);
+      if (skew) normalise(average.psf = skew.sheared(average.psf, stack.geometry()));
       for (int axis = 0; axis < 3; ++axis)
         largest[axis] = std::max(largest[axis], average.psf.extent[axis]);
-      if (bead_diameter)
-        remove_bead_size(average.psf, *bead_diameter, skew, stack.geometry(), monitor);
       channels.push_back(std::move(average.psf));
     }
     for (Psf& channel : channels) {

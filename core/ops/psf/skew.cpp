@@ -18,6 +18,36 @@ std::pair<double, double> scan_of(double degrees) {
 
 }  // namespace
 
+Point Shear::source_of(Point p, Extent extent) const {
+  const double shift = per_plane * static_cast<double>(p.z - extent.centre().z);
+  p[axis] = modulo(p[axis] - std::lround(shift), extent[axis]);
+  return p;
+}
+
+Psf Shear::straightened(ConstStridedView stack) const {
+  Psf result(stack);
+  if (per_plane == 0) return result;
+  constexpr Index margin = 4;
+  const Extent extent = stack.extent;
+  Extent padded(1, extent.y, extent.x);
+  padded[axis] += 2 * margin;
+  for (Index z = 0; z < extent.z; ++z) {
+    Psf plane(padded);
+    for_each_point(padded, [&](Point p) {
+      Point at{z, p.y, p.x};
+      at[axis] -= margin;
+      plane[p] = result[source_of(at, extent)];
+    });
+    const double shift = per_plane * static_cast<double>(z - extent.centre().z);
+    PerAxis<Sampling> sampling{{},
+                               {extent.y, static_cast<double>(padded.centre().y)},
+                               {extent.x, static_cast<double>(padded.centre().x)}};
+    sampling[axis].centre -= shift - std::round(shift);
+    std::ranges::copy(resampled(plane, sampling).values, &result[{z, 0, 0}]);
+  }
+  return result;
+}
+
 void Skew::check(const Geometry& grid) const {
   if (along && !angle) throw UsageError("--skew-along needs --skew-angle");
   if (!angle) return;
@@ -28,8 +58,9 @@ void Skew::check(const Geometry& grid) const {
         "--skew-angle needs the voxel size, with the scan's step as z. Give it with --spacing");
 }
 
-double Skew::shift_per_plane(const Geometry& grid) const {
-  return angle ? scan_of(*angle).first * grid.voxel_size().z / grid.voxel_size()[axis()] : 0;
+Shear Skew::shear(const Geometry& grid) const {
+  if (!angle) return {};
+  return {axis(), scan_of(*angle).first * grid.voxel_size().z / grid.voxel_size()[axis()]};
 }
 
 Geometry Skew::upright(Geometry grid) const {
@@ -46,7 +77,7 @@ Geometry Skew::stated_in(Geometry grid) const {
 }
 
 Extent Skew::sheared(Extent upright, const Geometry& grid) const {
-  const double travel = std::abs(shift_per_plane(grid)) * static_cast<double>(upright.centre().z);
+  const double travel = std::abs(shear(grid).per_plane) * static_cast<double>(upright.centre().z);
   if (travel > 1e4)
     throw Error(
         "the skewed PSF would be too large. Check the voxel size, whose z is the scan's step");
@@ -63,7 +94,7 @@ Psf Skew::sheared(const Psf& upright, const Geometry& grid) const {
     PerAxis<Sampling> sampling{{},
                                {result.extent.y, static_cast<double>(centre.y)},
                                {result.extent.x, static_cast<double>(centre.x)}};
-    sampling[axis()].centre += shift_per_plane(grid) * static_cast<double>(z - centre.z);
+    sampling[axis()].centre += shear(grid).per_plane * static_cast<double>(z - centre.z);
     const Psf plane =
         resampled(Psf(upright.view().crop({{z, 0, 0}, {1, extent.y, extent.x}})), sampling);
     std::ranges::transform(plane.values, &result[{z, 0, 0}],

@@ -8,6 +8,17 @@ namespace voxmill::internal::ops {
 enum class PlaneAxis { y, x };
 inline std::vector<std::string> choice_names(PlaneAxis) { return {"y", "x"}; }
 
+// By how many voxels each plane lies further along an axis than the one before.
+struct Shear {
+  int axis = 2;
+  double per_plane = 0;
+
+  // The planes in line with the middle one. What leaves at one side comes in at the other.
+  Psf straightened(ConstStridedView stack) const;
+  // Where a voxel of that came from.
+  Point source_of(Point p, Extent extent) const;
+};
+
 // The grid of a stage-scanned light sheet, whose planes are shifted against each other. Its z
 // spacing is the scan's step.
 struct Skew {
@@ -29,10 +40,10 @@ struct Skew {
   // What a PSF on the upright grid looks like on the skewed one.
   Extent sheared(Extent upright, const Geometry& grid) const;
   Psf sheared(const Psf& upright, const Geometry& grid) const;
+  Shear shear(const Geometry& grid) const;
 
  private:
   int axis() const { return along == PlaneAxis::y ? 1 : 2; }
-  double shift_per_plane(const Geometry& grid) const;
 };
 
 // The angle that its axes give it, if z is not at right angles to the others.
