@@ -235,7 +235,8 @@ void Executor::make_job(NodeId goal, const Purpose& purpose, bool prove, Monitor
       plan = make_plan(graph_.nodes(), goal, budget);
     } catch (const OutOfMemory&) {
       if (made_room()) continue;
-      if (!settings_.may_tile || !survey(goal, monitor)) throw;
+      if (!(settings_.may_tile && survey(goal, monitor)) && !graph_.make_leaner(goal, monitor))
+        throw;
       forget();
       continue;
     }

@@ -142,6 +142,19 @@ void Graph::choose_types(Node& node, const OperationType& type) const {
     node.usual = is_integer(node.exact) && is_wide(node.exact) ? node.exact : DType::float32;
 }
 
+bool Graph::make_leaner(NodeId goal, Monitor& monitor) {
+  bool any = false;
+  for (const NodeId id : to_compute(nodes_, goal)) {
+    Node& node = nodes_[id];
+    const auto leaner = node.operation->leaner(monitor);
+    if (!leaner) continue;
+    node.operation = leaner;
+    node.footprint = leaner->footprint(nodes_[node.inputs.at(0).node].geometry());
+    any = true;
+  }
+  return any;
+}
+
 const Node* Graph::bind_without_computing(StepId goal, Monitor& monitor) {
   if (program_->settles_late(goal)) return nullptr;
   for (const StepId step : program_->order(goal, [&](StepId one) { return is_bound(one); }))

@@ -29,6 +29,8 @@ class Graph {
   bool is_bound(StepId step) const;
   // Once the steps that it uses are bound. Throws if it does not suit them.
   void bind(StepId step, const ValueOf& value_of, Monitor& monitor);
+  // Gives the steps that the goal needs their leaner operations. Says whether any has one.
+  bool make_leaner(NodeId goal, Monitor& monitor);
 
   // The goal's node, unless the program settles late.
   const Node* bind_without_computing(StepId goal, Monitor& monitor);

@@ -51,6 +51,14 @@ class Declared final : public Operation {
     return footprint;
   }
 
+  std::shared_ptr<const Operation> leaner(Monitor& monitor) const override {
+    if constexpr (requires { &Declaration::make_leaner; }) {
+      const auto copy = std::make_shared<Declared>(*this);
+      if (copy->own_.make_leaner(monitor)) return copy;
+    }
+    return nullptr;
+  }
+
   void check(const Geometry& input, Monitor& monitor) const override {
     if constexpr (requires { own_.check(input, monitor); }) own_.check(input, monitor);
     if (record_every_ && iterations() > *record_every_ && iterations() % *record_every_ != 0) {

@@ -31,6 +31,8 @@ class Operation {
   virtual std::optional<Geometry> own_grid() const = 0;
   // Throws if the parameters do not suit each other or this input, which may be only a window.
   virtual Footprint footprint(const Geometry& input) const = 0;
+  // What may stand in for it where memory is too short; null if nothing may.
+  virtual std::shared_ptr<const Operation> leaner(Monitor& monitor) const = 0;
   // Refuses, or warns of, what shows only beside the whole input.
   virtual void check(const Geometry& input, Monitor& monitor) const = 0;
   // The runner may outlive the operation, but not the device.

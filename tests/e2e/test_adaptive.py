@@ -232,7 +232,8 @@ def test_tiles_give_the_result_of_the_whole(deconvolve, optics):
     whole = deconvolve(image, *optics)
     chosen = deconvolve.chosen
     assert setting(chosen[0], "--smoothing") > 0
-    tiled = deconvolve(image, *optics, "--memory", "16MiB")
+    tiled = deconvolve(image, *optics, "--memory", "30MiB")
+    assert "does not fit" in deconvolve.said
     assert deconvolve.chosen == chosen
     assert np.abs(tiled - whole).max() < 1e-3 * whole.max()
 

@@ -23,7 +23,11 @@ def record_of(path):
 @pytest.mark.parametrize(
     ("call", "names"),
     [
-        ("deconvolve --psf psf.npy --background auto", {"background", "iterations"}),
+        (
+            "deconvolve --psf psf.npy --background auto",
+            {"background", "method", "iterations", "smoothing", "gain", "dark-level"},
+        ),
+        ("deconvolve --psf psf.npy --background auto --method rl", {"background", "iterations"}),
         ("deconvolve --psf psf.npy --background auto --method wiener", {"background"}),
         ("tv-denoise --iterations 5", {"weight"}),
         ("diffuse --model perona-malik", {"dt", "kappa"}),

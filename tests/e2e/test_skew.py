@@ -73,7 +73,7 @@ def test_the_psfs_geometry_decides_whether_it_is_sheared(voxmill, device, tmp_pa
     for marked in ("skewed.ome.tif", "beads.nrrd"):
         assert peak("--psf", marked, "--skew-angle", 30) > 0.8 * computed
         assert "sheared" not in peak.said
-    peak("--psf", "skewed.ome.tif", "--skew-angle", 45, status=1)
+    peak("--psf", "beads.nrrd", "--skew-angle", 45, status=1)
     assert "skewed by 30 degrees" in peak.said
 
 

@@ -108,7 +108,8 @@ STEPS = {
     "wrap": 'op = "deconvolve"\npsf = "kernel.npy"\niterations = 5\nboundary = "wrap"\ntv = 0.002',
     "zero": 'op = "deconvolve"\npsf = "kernel.npy"\niterations = 5\nboundary = "zero"\n'
     'method = "rl"',
-    "automatic": 'op = "deconvolve"\npsf = "kernel.npy"',
+    "automatic": 'op = "deconvolve"\npsf = "kernel.npy"\nmethod = "accelerated"',
+    "adaptive": 'op = "deconvolve"\npsf = "kernel.npy"',
     "heat": 'op = "diffuse"\niterations = 41',
     "perona-malik": 'op = "diffuse"\nmodel = "perona-malik"\niterations = 24\nrecord-every = 8',
     "tv-denoise": 'op = "tv-denoise"\niterations = 31',
@@ -143,6 +144,8 @@ def assert_spans(voxmill, folder, step, run, device):
 def test_devices_span_one_iterative_job(voxmill, folder, step, members, flags, device):
     if flags and device == "cuda":
         flags = "--memory 3MiB"
+    if flags and step == "adaptive":
+        flags = "--memory 6MiB"
 
     def run(*call):
         return voxmill(*call, "--device", ",".join([device] * members), *flags.split()).stderr

@@ -96,9 +96,15 @@ def test_deconvolution_leaves_no_seams(both, boundary, flags):
 
 
 def test_tiles_stop_where_the_whole_does(both):
-    apart, said = both("deconvolve --psf psf.npy", "5MiB")
+    apart, said = both("deconvolve --psf psf.npy --method accelerated", "5MiB")
     assert "stopped" in said
     assert apart < 1e-4
+
+
+def test_the_plain_method_stands_in_where_the_adaptive_one_cannot_fit(both):
+    _, said = both("deconvolve --psf psf.npy", "3MiB")
+    assert "--method accelerated stands in" in said
+    assert "stopped" in said
 
 
 def test_independent_tiles_say_that_they_approximate(both):

@@ -114,6 +114,8 @@ class TunedSolver final : public Runner {
   }
 
   void announce(const Tuning& tuning, bool fits_aberration, Monitor& monitor) {
+    settings_.clear();
+    if (!fits_aberration && open_.pinned.is_complete(open_.problem.background)) return;
     settings_ = {{"method", "adaptive"},
                  {"iterations", tuning.iterations},
                  {"smoothing", tuning.smoothing},
@@ -125,8 +127,6 @@ class TunedSolver final : public Runner {
     std::vector<std::string> flags;
     for (const auto& [name, value] : settings_)
       flags.push_back(fmt::format("--{} {}", name, to_string(value)));
-    const Pinned& pinned = open_.pinned;
-    if (pinned.iterations && pinned.smoothing && pinned.gain && !fits_aberration) return;
     monitor.notice(fmt::format("chose{}: {}", place_of(item()), fmt::join(flags, " ")));
   }
 

@@ -73,8 +73,22 @@ struct Deconvolve {
     return given_method.value_or(is_plain ? DeconvolutionMethod::accelerated
                                           : DeconvolutionMethod::adaptive);
   }
+  bool make_leaner(Monitor& monitor) {
+    if (given_method || !is_adaptive() || pinned.is_only_for_adaptive() || choose_on ||
+        (optics.is_mismatched() && optics.depth == 0))
+      return false;
+    given_method = DeconvolutionMethod::accelerated;
+    monitor.warning(
+        "there is too little memory for the adaptive method, so --method accelerated stands in. "
+        "Give it more, or a smaller PSF");
+    return true;
+  }
   bool is_linear() const { return method() == DeconvolutionMethod::wiener; }
   bool is_adaptive() const { return method() == DeconvolutionMethod::adaptive; }
+  bool may_smooth() const {
+    return is_adaptive() && boundary != Edges::wrap &&
+           (!pinned.smoothing || std::ranges::max(pinned.smoothing.values) > 0);
+  }
   bool needs_tuned_solver() const {
     return is_adaptive() || (pinned.iterations.values.size() > 1 && !is_linear());
   }
@@ -151,7 +165,7 @@ struct Deconvolve {
             .zeros = zeros,
             .tv = tv,
             .alpha = alpha,
-            .smoothing = is_adaptive() && boundary != Edges::wrap ? 1.0 : 0,
+            .smoothing = may_smooth() ? 1.0 : 0,
             .strata = psfs.strata(input.shape.z)};
   }
 

@@ -7,8 +7,24 @@
 namespace voxmill::internal::ops {
 namespace {
 
+// By how many voxels its bright core moves along an axis from one plane to the next.
+double lean_of(const Psf& psf, int axis) {
+  const Point peak = brightest(psf);
+  double along = 0;
+  double depth = 0;
+  for_each_point(psf.extent, [&](Point p) {
+    const double weight =
+        std::max(psf[p] - 0.3 * psf[peak], 0.0) * static_cast<double>(p.z - peak.z);
+    along += weight * static_cast<double>(p[axis] - peak[axis]);
+    depth += weight * static_cast<double>(p.z - peak.z);
+  });
+  return depth > 0 ? along / depth : 0;
+}
+
 // Whether the file's PSF lies on the image's skewed grid already.
-bool is_skewed_already(const Geometry& psf, const Skew& image, Monitor& monitor) {
+bool is_skewed_already(const Volume& file, const Skew& image, const Geometry& grid,
+                       Monitor& monitor) {
+  const Geometry& psf = file.geometry();
   const Skew stated = skew_stated_by(psf);
   if (stated.angle) {
     const bool agrees = std::abs(*stated.angle - image.angle.value_or(0)) < 0.5 &&
@@ -18,15 +34,14 @@ bool is_skewed_already(const Geometry& psf, const Skew& image, Monitor& monitor)
         "the PSF is skewed by {:.4g} degrees along {}, which is not the image's --skew-angle",
         *stated.angle, stated.along == PlaneAxis::x ? "x" : "y");
   }
-  if (!psf.calibrated()) {
-    monitor.notice(
-        "the PSF states no voxel size, so it is taken to lie on the image's skewed grid");
-    return true;
-  }
+  // TIFF and others cannot state a skew.
+  const Shear shear = image.shear(psf.calibrated() ? psf : grid);
+  const bool leans = !psf.directions && std::abs(lean_of(Psf(file.view(0, 0)), shear.axis) +
+                                                 shear.per_plane) < std::abs(shear.per_plane) / 2;
   monitor.notice(
-      "the PSF's axes are at right angles, so it is sheared onto the image's grid. If it was taken "
-      "by the same scan, 'voxmill prepare-psf --skew-angle' marks it so");
-  return false;
+      leans ? "the PSF leans as the scan does, so it is taken to lie on the image's skewed grid"
+            : "the PSF is upright, so it is sheared onto the image's grid");
+  return leans;
 }
 
 }  // namespace
@@ -34,7 +49,7 @@ bool is_skewed_already(const Geometry& psf, const Skew& image, Monitor& monitor)
 PsfSource::PsfSource(const Volume& file, const Geometry& image, const Skew& skew, Edges edges,
                      Monitor& monitor)
     : image_(image), skew_(skew), edges_(edges) {
-  const bool shears = skew && !is_skewed_already(file.geometry(), skew, monitor);
+  const bool shears = skew && !is_skewed_already(file, skew, image, monitor);
   from_file_ = fit_to_image(file, shears ? skew.upright(image) : image, monitor);
   if (shears) {
     for (Psf& channel : from_file_) normalise(channel = skew.sheared(channel, image));

@@ -116,9 +116,7 @@ Tuning choose_tuning(Device& device, const Stack& stack, Deconvolution problem,
   };
   Tuning tuning{iterations.value_or(iterations_by_default), smoothing.value_or(0), psfs.aberration,
                 with_pins({})};
-  const bool knows_camera =
-      pinned.gain && pinned.dark_level && (pinned.offset || problem.background.is_given());
-  if (iterations && smoothing && knows_camera && !psfs.core) return tuning;
+  if (pinned.is_complete(problem.background) && !psfs.core) return tuning;
 
   const Box box = informative_part(stack);
   std::vector parts{stack[box]};

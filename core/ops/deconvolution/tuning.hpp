@@ -41,6 +41,9 @@ struct Pinned {
     offset.check("offset", channels);
     dark_level.check("dark-level", channels);
   }
+  bool is_complete(const Background& background) const {
+    return iterations && smoothing && gain && dark_level && (offset || background.is_given());
+  }
   bool is_only_for_adaptive() const { return smoothing || gain || offset || dark_level; }
 };
 
