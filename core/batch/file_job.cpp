@@ -19,7 +19,8 @@ FileJob::FileJob(const Batch& of_batch, Index file, Monitor& monitor)
               *this),
       monitor_(monitor) {
   outputs.keeps_checksum = record.has_value();
-  if (record && paths.series) record->flags["series"] = fmt::to_string(*paths.series);
+  if (const auto series = paths.series; record && series)
+    record->flags["series"] = fmt::to_string(*series);
 }
 
 void FileJob::progress(std::string_view stage, double fraction) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ranges>
 
 #include "base/interruption.hpp"
 #include "base/parallel.hpp"
@@ -79,15 +80,15 @@ void hide_covered_parts(std::vector<Task>& tasks) {
       cell[axis] = std::max(cell[axis], task.parts[0].size[axis]);
   }
   std::map<Index5, std::vector<Region>> covers;
-  for (auto task = tasks.rbegin(); task != tasks.rend(); ++task) {
+  for (auto& task : std::views::reverse(tasks)) {
     throw_if_interrupted();
-    const Region whole = task->parts[0];
+    const Region whole = task.parts[0];
     const Grid cells(whole, cell);
     for (Index number = 0; number < cells.count(); ++number) {
       std::vector<Region>& here = covers[cells.whole_cell(number).start];
-      for (std::size_t i = 0; i < here.size() && !task->parts.empty(); ++i)
-        cut_away(task->parts, here[i]);
-      if (!task->parts.empty()) here.push_back(whole);
+      for (std::size_t i = 0; i < here.size() && !task.parts.empty(); ++i)
+        cut_away(task.parts, here[i]);
+      if (!task.parts.empty()) here.push_back(whole);
     }
   }
   std::erase_if(tasks, [](const Task& task) { return task.parts.empty(); });

@@ -234,7 +234,7 @@ struct Triple {
   // They become a mantissa, since a GPU converts integers slowly.
   VOXMILL_SHARED float operator[](int index) const {
     const auto all = __builtin_bit_cast(unsigned, bits);
-    const unsigned moved = index == 0 ? all << 13 : (index == 1 ? all << 3 : all >> 7);
+    const unsigned moved = index < 2 ? all << (13 - 10 * index) : all >> 7;
     return 3 * __builtin_bit_cast(float, (moved & 0x7FE000U) | 0x3F800000U) - 3;
   }
 };

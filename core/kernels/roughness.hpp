@@ -13,7 +13,14 @@ VOXMILL_SHARED int component_of(int first, int second) {
   return first == second ? first : 6 - first - second;
 }
 
-VOXMILL_SHARED float quick_root(float value) { return value * quick_inverse_root(value + 1e-30F); }
+VOXMILL_SHARED float quick_root(float value) {
+#ifdef __CUDA_ARCH__
+  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+#else
+  return sqrtf(value);
+#endif
+}
 
 struct Root {
   ConstField estimate;
@@ -69,8 +76,8 @@ struct SteeringTensor {
     const Index x = p.x + parity.x;
     const Index near_y = y / 2;
     const Index near_x = x / 2;
-    const Index far_y = larger<Index>(near_y + 2 * (y & 1) - 1, 0);
-    const Index far_x = larger<Index>(near_x + 2 * (x & 1) - 1, 0);
+    const auto far_y = larger<Index>(near_y + 2 * (y & 1) - 1, 0);
+    const auto far_x = larger<Index>(near_x + 2 * (x & 1) - 1, 0);
     float j[6];
     VOXMILL_UNROLLED
     for (int i = 0; i < 6; ++i) {

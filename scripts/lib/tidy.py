@@ -12,6 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 ENV = ROOT / "build/env"
 TIDY = ROOT / "build/env-dev/bin/clang-tidy"
+CLANG = ROOT / "build/env-dev/bin/clang++-22"
 # Clang has to find the standard library that the build uses.
 TOOLCHAIN = [
     "-std=c++20",
@@ -30,6 +31,11 @@ TOOLCHAIN = [
     "-Wno-missing-designated-field-initializers",
     "-Wno-psabi",
 ]
+# Parsing these once saves about a fifth of the time.
+PRECOMPILED = (
+    "algorithm chrono cmath filesystem functional map memory optional span variant vector "
+    "fmt/format.h"
+)
 CUDA = [
     "-xcuda",
     "--cuda-host-only",
@@ -46,12 +52,26 @@ def preprocessor_flags(command: str) -> list[str]:
     return [word for word in words if word.startswith(("-D", "-I", "-isystem"))]
 
 
+def precompile(name: str, headers: str) -> list[str]:
+    source = ROOT / f"build/release/tidy-{name}.hpp"
+    source.write_text("".join(f"#include <{header}>\n" for header in headers.split()))
+    result = source.with_suffix(".pch")
+    flags = ["--no-default-config", *TOOLCHAIN, "-fpch-instantiate-templates", "-xc++-header"]
+    subprocess.run([CLANG, *flags, source, "-o", result], check=True)
+    return ["-include-pch", str(result)]
+
+
 def main() -> int:
     database = json.loads((ROOT / "build/release/compile_commands.json").read_text())
     flags = {Path(entry["file"]): preprocessor_flags(entry["command"]) for entry in database}
 
+    plain = precompile("plain", PRECOMPILED)
+    for_tests = precompile("tests", f"{PRECOMPILED} gmock/gmock.h")
+
     def is_clean(source: Path) -> bool:
-        language = CUDA if source.suffix == ".cu" else []
+        language = for_tests if source.is_relative_to(ROOT / "tests") else plain
+        if source.suffix == ".cu":
+            language = CUDA
         arguments = [*TOOLCHAIN, *language, *flags.get(source, [])]
         result = subprocess.run(
             [TIDY, "--quiet", source, "--", *arguments], capture_output=True, text=True

@@ -1,12 +1,12 @@
 """The reader and the widget, in a real napari. scripts/check-napari runs this."""
 
-import tomllib
 from importlib import resources
 from pathlib import Path
 
 import npe2
 import numpy as np
 import pytest
+import tomllib
 import voxmill
 from numpy.testing import assert_allclose, assert_array_equal
 

@@ -24,7 +24,7 @@ def volume_of(layer: Any) -> Volume:
         )
     z, y, x = (None, None, *map(float, layer.scale))[-3:]
     unit = str(layer.units[-1])
-    known = layer.metadata.get("voxmill", Volume(None))
+    known: Volume = layer.metadata.get("voxmill", Volume(None))
     return replace(
         known,
         data=data[:, None] if layer.ndim == 4 else data,

@@ -29,6 +29,7 @@ Stored without_checksum(Stored stored) {
 }
 
 std::size_t decode_lz4(std::string_view block, Plain plain) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): its size follows
   const int size =
       LZ4_decompress_safe(block.data(), reinterpret_cast<char*>(plain.data()),
                           static_cast<int>(std::min<std::size_t>(block.size(), INT32_MAX)),

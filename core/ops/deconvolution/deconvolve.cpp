@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "backend/convolver.hpp"
 #include "base/text.hpp"
 #include "ops/companion.hpp"

@@ -132,10 +132,9 @@ void Observation::take(const Item& item, const Psf& psf, Monitor& monitor) {
   is_padded_ = flaws.is_padded;
   leave_out(static_cast<float>(problem_.camera.gain), psf);
   const Background& background = problem_.background;
+  const double stated = background.is_given() ? background.level : problem_.camera.offset;
   const float no_light =
-      background.automatic
-          ? darkest_level(device_, image())
-          : static_cast<float>(background.is_given() ? background.level : problem_.camera.offset);
+      background.automatic ? darkest_level(device_, image()) : static_cast<float>(stated);
   dark_level = problem_.is_adaptive()
                    ? std::min(static_cast<float>(problem_.camera.dark_level), no_light)
                    : no_light;

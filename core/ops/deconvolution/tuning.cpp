@@ -147,8 +147,7 @@ Tuning choose_tuning(Device& device, const Stack& stack, Deconvolution problem,
   const std::vector<Psf> whole = psfs.whole(tuning.aberration);
   const Score plain = trials.run(whole, most_plain_iterations);
   // The best prediction comes a little before the best estimate, and from fewer voxels.
-  tuning.iterations =
-      iterations.value_or(std::min(plain.iterations * 5 / 4, most_plain_iterations));
+  tuning.iterations = iterations.value_or(plain.iterations * 5 / 4);
   if (smoothing) return tuning;
   for (const double strength : {1, 3}) {
     const double weight = to_digits(strength * Roughness::weight_for(plain.iterations), 3);
@@ -159,6 +158,9 @@ Tuning choose_tuning(Device& device, const Stack& stack, Deconvolution problem,
     if (smooth.misfit < (spreads_points ? 0.995 : 1) * plain.misfit) {
       tuning.smoothing = weight;
       tuning.iterations = iterations.value_or(count);
+    } else if (spreads_points) {
+      // Points go on sharpening long after the prediction can tell.
+      tuning.iterations = iterations.value_or(std::min(2 * plain.iterations, most_iterations()));
     }
     if (spreads_points || tuning.smoothing > 0) break;
   }

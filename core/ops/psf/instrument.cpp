@@ -174,15 +174,15 @@ void Instrument::tabulate(Extent extent, PerAxis<double> voxel, PerAxis<double> 
   crest_ = std::ranges::max(depletion_->profile(focus_.z));
 }
 
-std::vector<double> Instrument::excitation(double z) const {
-  std::vector<double> excited = illumination_.value().profile(focus_.z + z);
+std::vector<double> Instrument::excitation(const Lens& laser, double z) const {
+  std::vector<double> excited = laser.profile(focus_.z + z);
   if (cell_radius_ > 0) {
     // As much light comes in from the other pinholes as this one's cone sends out of its cell.
     const Radial cone{excited, step_};
     double within = 0;
     for (const auto& [r, weight] : quadrature(0, cell_radius_, 4 * step_))
       within += 2 * pi * r * cone.at(r) * weight * cell_radius_;
-    const double stray = std::max(illumination_->power() - within, 0.0);
+    const double stray = std::max(laser.power() - within, 0.0);
     for (double& value : excited) value += stray / (pi * cell_radius_ * cell_radius_);
   }
   excited.resize(radii_);
@@ -205,7 +205,7 @@ std::vector<double> Instrument::profile(double z) const {
   }
   if (!illumination_) return detected;
   const Radial spot{std::move(detected), step_};
-  std::vector<double> excited = excitation(z);
+  std::vector<double> excited = excitation(*illumination_, z);
   const auto rings = quadrature(0, pinhole_radius_, 10 * step_);
   const int spokes = 4 + static_cast<int>(pinhole_radius_ / step_ / 2);
   std::vector<double> cosines(spokes);

@@ -22,7 +22,7 @@ class Instrument {
   double narrowing() const;
   void tabulate(Extent extent, PerAxis<double> voxel, PerAxis<double> panel);
   std::vector<double> profile(double z) const;
-  std::vector<double> excitation(double z) const;
+  std::vector<double> excitation(const Lens& laser, double z) const;
 
   const Optics& optics_;
   // The lens that limits the resolution: that of the laser for two photons, else the camera's.

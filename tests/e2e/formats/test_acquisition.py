@@ -22,7 +22,10 @@ OPTICS = {
     "emission_nm": [461, 520],
     "excitation_nm": [405, 488],
 }
-FLAGS = "--na 1.4 --wavelength 461,520 --immersion-index 1.518 --microscope confocal --excitation 405,488 --pinhole 1.5"
+FLAGS = (
+    "--na 1.4 --wavelength 461,520 --immersion-index 1.518 --microscope confocal "
+    "--excitation 405,488 --pinhole 1.5"
+)
 
 
 @pytest.fixture

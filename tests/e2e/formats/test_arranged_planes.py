@@ -28,8 +28,10 @@ def test_metamorph_planes_at_one_depth_are_time_points(files, distance, axes):
 def test_scanimage_volumes_lose_their_flyback_frames(files, voxmill):
     frames = files.noise((3, 5, 2, 6, 8), "int16")
     settings = (
-        "SI.hChannels.channelSave = [1;3]\nSI.hFastZ.enable = true\nSI.hFastZ.numDiscardFlybackFrames = 1\n"
-        "SI.hStackManager.framesPerSlice = 1\nSI.hStackManager.numSlices = 4\nSI.hStackManager.zs = [0 3 6 9]\n"
+        "SI.hChannels.channelSave = [1;3]\nSI.hFastZ.enable = true\n"
+        "SI.hFastZ.numDiscardFlybackFrames = 1\n"
+        "SI.hStackManager.framesPerSlice = 1\nSI.hStackManager.numSlices = 4\n"
+        "SI.hStackManager.zs = [0 3 6 9]\n"
     )
     pages = [(plane, []) for plane in frames.reshape(-1, 6, 8)[:-5]]
     write_pages(

@@ -18,7 +18,8 @@ CZI_TYPES = {
     ("uint16", 3): 4,
 }
 CZI_XML = """<ImageDocument><Metadata><Information><Image>
-<ObjectiveSettings><ObjectiveRef Id="O:2"/><RefractiveIndex>1.518</RefractiveIndex></ObjectiveSettings>
+<ObjectiveSettings><ObjectiveRef Id="O:2"/>
+<RefractiveIndex>1.518</RefractiveIndex></ObjectiveSettings>
 <Dimensions><Channels>
 <Channel Name="DAPI"><AcquisitionMode>LaserScanningConfocalMicroscopy</AcquisitionMode>
 <Color>#FF0080FF</Color><PinholeSizeAiry>1.5</PinholeSizeAiry>
@@ -27,7 +28,8 @@ CZI_XML = """<ImageDocument><Metadata><Information><Image>
 <EmissionWavelength>520</EmissionWavelength><ExcitationWavelength>488</ExcitationWavelength></Channel>
 <Channel Name="T PMT"/>
 </Channels></Dimensions></Image><Instrument><Objectives>
-<Objective Id="O:1"><LensNA>0.3</LensNA></Objective><Objective Id="O:2"><LensNA>1.4</LensNA></Objective>
+<Objective Id="O:1"><LensNA>0.3</LensNA></Objective>
+<Objective Id="O:2"><LensNA>1.4</LensNA></Objective>
 </Objectives></Instrument></Information><Scaling><Items>
 <Distance Id="X"><Value>8e-8</Value></Distance><Distance Id="Y"><Value>8e-8</Value></Distance>
 <Distance Id="Z"><Value>2.5e-7</Value></Distance></Items></Scaling></Metadata></ImageDocument>"""
@@ -138,7 +140,7 @@ def nd2_loop(axis, count):
 
 
 def write_nd2(path, frames, loops, *, compressed=False, version=3, padding=0, taken=None):
-    """`loops` names the axes before y, x, c, each with t, z or p. Only `taken` frames are stored."""
+    """`loops` names the axes before y, x, c, each t, z or p. Only `taken` frames are stored."""
     *counts, height, width, channels = frames.shape
     experiment = None
     for axis, count in reversed(list(zip(loops, counts, strict=True))):
@@ -195,7 +197,8 @@ def write_nd2(path, frames, loops, *, compressed=False, version=3, padding=0, ta
             )
         for (name, suffix, root), tree in settings.items():
             if version == 2:
-                text = f'<?xml version="1.0"?><variant version="1.0">{nd2_xml("no_name", tree)}</variant>'
+                inside = nd2_xml("no_name", tree)
+                text = f'<?xml version="1.0"?><variant version="1.0">{inside}</variant>'
                 entries.append(chunk(f"{name}{suffix}!", text.encode()))
             else:
                 data = nd2_binary(root, tree)
@@ -210,7 +213,7 @@ def write_nd2(path, frames, loops, *, compressed=False, version=3, padding=0, ta
 
 
 def write_lif(path, images, version=2):
-    """Each image is an array and its axes: letters of xyzt, c, w (a sweep), m (tiles) and s (BGR)."""
+    """Each image is an array and its axes: x, y, z, t, c, w (a sweep), m (tiles) and s (BGR)."""
 
     def block(contents):
         return struct.pack("<2I", 0x70, len(contents)) + contents
@@ -229,20 +232,27 @@ def write_lif(path, images, version=2):
                 continue
             step, unit = (2.0, "s") if axis == "t" else (-5e-7 if axis == "z" else 2e-7, "m")
             dimensions += (
-                f'<DimensionDescription DimID="{" xyztw    m".index(axis)}" NumberOfElements="{size}" Origin="0" '
+                f'<DimensionDescription DimID="{" xyztw    m".index(axis)}" '
+                f'NumberOfElements="{size}" Origin="0" '
                 f'Length="{step * (size - 1)}" Unit="{unit}" BitInc="0" BytesInc="{stride}"/>'
             )
         described = "".join(
-            f'<ChannelDescription DataType="{int(voxels.dtype.kind == "f")}" ChannelTag="{tag}" Resolution="{min(8 * voxels.itemsize, 12 if voxels.itemsize == 2 else 32)}" '
-            f'NameOfMeasuredQuantity="" Min="0" Max="1" Unit="" LUTName="Cyan" IsLUTInverted="0" BytesInc="{offset}" BitInc="0"/>'
+            f'<ChannelDescription DataType="{int(voxels.dtype.kind == "f")}" ChannelTag="{tag}" '
+            f'Resolution="{min(8 * voxels.itemsize, 12 if voxels.itemsize == 2 else 32)}" '
+            f'NameOfMeasuredQuantity="" Min="0" Max="1" Unit="" LUTName="Cyan" '
+            f'IsLUTInverted="0" BytesInc="{offset}" BitInc="0"/>'
             for tag, offset in channels
         )
         elements += (
-            f'<Element Name="image {number}"><Data><Image><ImageDescription><Channels>{described}</Channels>'
+            f'<Element Name="image {number}"><Data><Image><ImageDescription>'
+            f"<Channels>{described}</Channels>"
             f"<Dimensions>{dimensions}</Dimensions></ImageDescription></Image></Data>"
             f'<Memory Size="{voxels.nbytes}" MemoryBlockID="MemBlock_{number}"/></Element>'
         )
-    xml = f'<LMSDataContainerHeader Version="{version}"><Element Name="all"><Data/><Children>{elements}</Children></Element></LMSDataContainerHeader>'
+    xml = (
+        f'<LMSDataContainerHeader Version="{version}"><Element Name="all"><Data/>'
+        f"<Children>{elements}</Children></Element></LMSDataContainerHeader>"
+    )
     with open(path, "wb") as file:
         file.write(block(text(xml)))
         for number, (voxels, _) in reversed(list(enumerate(images))):
@@ -478,7 +488,9 @@ def write_bdv(path, views, kind="hdf5", chunks=(2, 4, 5)):
                     compression="gzip",
                 )
     path.write_text(
-        f'<SpimData><BasePath>.</BasePath><SequenceDescription><ImageLoader format="bdv.{kind}"><{kind}>{data.name}</{kind}></ImageLoader>'
-        f'<ViewSetups>{setups}</ViewSetups><Timepoints type="pattern"><integerpattern>0-{2 * views.shape[1] - 2}:2</integerpattern>'
+        f'<SpimData><BasePath>.</BasePath><SequenceDescription><ImageLoader format="bdv.{kind}">'
+        f"<{kind}>{data.name}</{kind}></ImageLoader>"
+        f'<ViewSetups>{setups}</ViewSetups><Timepoints type="pattern">'
+        f"<integerpattern>0-{2 * views.shape[1] - 2}:2</integerpattern>"
         "</Timepoints></SequenceDescription></SpimData>"
     )

@@ -21,7 +21,6 @@ constexpr Index most_subblocks = 4'000'000;
 
 constexpr std::int32_t uncompressed = 0;
 constexpr std::int32_t jpeg_xr = 4;
-constexpr std::int32_t bare_zstd = 5;
 constexpr std::int32_t zstd_with_header = 6;
 
 constexpr std::array<CziPixelType, 9> pixel_types{{{0, DType::uint8},
@@ -100,7 +99,7 @@ void decode(std::int32_t compression, std::span<std::byte> stored, const Picture
 }  // namespace
 
 std::vector<CziSubblock> read_czi_directory(InputFile& file) {
-  const Index position = file.get<std::int64_t>(directory_position_at);
+  const auto position = file.get<std::int64_t>(directory_position_at);
   if (position == 0)
     throw Error(
         "it is a CZI without a directory, as when an acquisition broke off. Open it in ZEN and "
@@ -133,7 +132,7 @@ std::vector<CziSubblock> read_czi_directory(InputFile& file) {
 }
 
 std::string read_czi_xml(InputFile& file) {
-  const Index position = file.get<std::int64_t>(metadata_position_at);
+  const auto position = file.get<std::int64_t>(metadata_position_at);
   if (position == 0) return "";
   const Index size = Record(segment_start(file, position, "ZISRAWMETADATA", 4), std::endian::little)
                          .get<std::uint32_t>(0);
@@ -155,7 +154,7 @@ Brick czi_brick(const std::shared_ptr<InputFile>& file, const CziSubblock& subbl
   const Index entry = entry_size + dimension_size * header.get<std::uint32_t>(16 + 28);
   const Index data = subblock.position + segment_header + std::max<Index>(16 + entry, 256) +
                      header.get<std::uint32_t>(0);
-  const Index length = header.get<std::int64_t>(8);
+  const auto length = header.get<std::int64_t>(8);
   if (length < 0 || length > file->size() - data) throw_damaged("a subblock past its end");
 
   const auto [code, dtype, samples] = subblock.type;

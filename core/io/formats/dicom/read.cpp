@@ -76,8 +76,11 @@ class DicomReader : public VolumeReader {
             frames_[plane.start[axis_t] * header().geometry.shape.z + plane.start[axis_z]];
         const auto read_plane = [&] {
           constexpr std::array<std::byte, 8> zero{};
-          if (frame.number < 0) return fill_overlap(zero.data(), plane, target);
-          copy_overlap(decoder->decode(frame, plane), target, frame.rescale);
+          if (frame.number < 0) {
+            fill_overlap(zero.data(), plane, target);
+          } else {
+            copy_overlap(decoder->decode(frame, plane), target, frame.rescale);
+          }
         };
         several_files ? naming_errors("read", frame.image->path, read_plane) : read_plane();
       }

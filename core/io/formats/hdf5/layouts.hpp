@@ -10,7 +10,7 @@ namespace voxmill::internal::io {
 std::unique_ptr<VolumeReader> open_imaris(const Hdf5Node& root, const Input& input);
 // `xml` describes the data, which is HDF5 or N5.
 std::unique_ptr<VolumeReader> open_big_data_viewer(const std::filesystem::path& xml,
-                                                   const Input& input);
+                                                   const Input& given);
 
 // The attribute in which Voxmill keeps a dataset's geometry, as JSON.
 inline constexpr const char* geometry_attribute = "voxmill";

@@ -58,9 +58,9 @@ Hdf5Id::Hdf5Id(std::int64_t id)
 std::int64_t Hdf5Id::close() { return H5Idec_ref(std::exchange(*id_, -1)); }
 
 Hdf5Id hdf5_type(DType dtype) {
-  const Hdf5Id type(H5Tcopy(dtype == DType::float64 ? H5T_IEEE_F64LE : H5T_IEEE_F32LE));
   if (dtype == DType::float16) return Hdf5Id(H5Tcopy(H5T_IEEE_F16LE));
-  if (!is_integer(dtype)) return type;
+  if (!is_integer(dtype))
+    return Hdf5Id(H5Tcopy(dtype == DType::float64 ? H5T_IEEE_F64LE : H5T_IEEE_F32LE));
   const std::array widths{H5T_STD_U8LE, H5T_STD_U16LE, H5T_STD_U32LE, H5T_STD_U64LE};
   const Hdf5Id integer(H5Tcopy(widths.at(std::countr_zero(size_of(dtype).as_size_t()))));
   if (is_signed(dtype)) H5Tset_sign(integer, H5T_SGN_2);

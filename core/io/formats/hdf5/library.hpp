@@ -54,8 +54,8 @@ class Hdf5Node {
   std::optional<DType> dtype() const;
 
   // Of an attribute. Several texts are joined, since Imaris has one for each letter.
-  std::string text(const std::string& attribute) const;
-  std::vector<double> numbers(const std::string& attribute) const;
+  std::string text(const std::string& name) const;
+  std::vector<double> numbers(const std::string& name) const;
 
   const Hdf5Id& id() const { return id_; }
 
@@ -65,7 +65,7 @@ class Hdf5Node {
 
 // The header needs its format, its geometry and a letter for each of the dataset's axes. Where it
 // has a `stored` type of the dataset's width, the bits are taken for that.
-std::unique_ptr<VolumeReader> open_dataset(const Hdf5Node& dataset, FileHeader header,
+std::unique_ptr<VolumeReader> open_dataset(const Hdf5Node& node, FileHeader header,
                                            std::optional<DType> stored = std::nullopt);
 
 }  // namespace voxmill::internal::io

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "io/binary.hpp"
 #include "io/bricks.hpp"
@@ -109,11 +110,11 @@ Index count_along(const std::vector<Nd2Loop>& loops, char axis) {
 void for_each_loop(const std::vector<Nd2Loop>& loops, Index series, Index t, Index z,
                    const auto& visit) {
   Index stride = 1;
-  for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
-    Index& rest = loop->axis == 's' ? series : *(loop->axis == 't' ? &t : &z);
-    visit(*loop, rest % loop->count, stride);
-    rest /= loop->count;
-    stride *= loop->count;
+  for (const auto& loop : std::views::reverse(loops)) {
+    Index& rest = loop.axis == 's' ? series : *(loop.axis == 't' ? &t : &z);
+    visit(loop, rest % loop.count, stride);
+    rest /= loop.count;
+    stride *= loop.count;
   }
 }
 

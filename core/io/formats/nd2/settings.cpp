@@ -18,14 +18,14 @@ constexpr Bytes largest_inflated = mebibytes(64);
 
 enum class Type : std::uint8_t {
   flag = 1,
-  int32,
-  uint32,
-  int64,
-  uint64,
-  real,
-  pointer,
-  text,
-  bytes,
+  int32 = 2,
+  uint32 = 3,
+  int64 = 4,
+  uint64 = 5,
+  real = 6,
+  pointer = 7,
+  text = 8,
+  bytes = 9,
   level = 11,
   compressed = 76
 };

@@ -24,9 +24,9 @@ constexpr Index most_channels = 1024;
 
 // Within the block of that tag.
 namespace at {
-constexpr std::size_t size = 4, x = 8, y = 12, z = 16, channels = 20, times = 24, voxel_size = 40,
-                      scan_type = 88, colours = 108, interval = 112, scan_settings = 124,
-                      positions = 264, tiles = 268, end = 272;
+constexpr std::size_t size = 4, y = 12, z = 16, times = 24, voxel_size = 40, scan_type = 88,
+                      colours = 108, interval = 112, scan_settings = 124, positions = 264,
+                      tiles = 268, end = 272;
 }  // namespace at
 
 // What a page's rows run along, and then the pages, fastest first.
@@ -189,7 +189,7 @@ std::unique_ptr<VolumeReader> open(const Input& input) {
   const Index info_at =
       StoredDirectory(*file, 0).find(info_tag).value_or(StoredDirectory::Entry{}).offset;
   std::string bytes = file->exact_text(
-      info_at, std::min<Index>(file->get<std::uint32_t>(info_at + at::size), at::end));
+      info_at, std::min<Index>(file->get<std::uint32_t>(info_at + Index{at::size}), at::end));
   bytes.resize(at::end);
   const Record info(bytes, std::endian::little);
   const auto count = [&](std::size_t offset) {

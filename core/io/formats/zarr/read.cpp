@@ -37,7 +37,19 @@ std::vector<std::string> members_of(const ZarrNode& group) {
   return names;
 }
 
-// A plate has its images three groups down. N5's groups need no file of their own.
+// N5's groups need no file of their own.
+void add_members(const ZarrNode& group, bool is_n5, std::vector<ZarrNode>& nodes,
+                 const Monitor& monitor) {
+  for (const std::string& name : members_of(group)) {
+    monitor.throw_if_cancelled();
+    if (nodes.size() == most_groups)
+      throw Error("it has more than the limit of {} groups", most_groups);
+    if (ZarrNode member = group.child(name); member.exists || is_n5)
+      nodes.push_back(std::move(member));
+  }
+}
+
+// A plate has its images three groups down.
 std::vector<Image> find_images(const ZarrNode& root, const Monitor& monitor) {
   std::vector<Image> images;
   std::vector<ZarrNode> level{root};
@@ -52,13 +64,7 @@ std::vector<Image> find_images(const ZarrNode& root, const Monitor& monitor) {
         images.push_back({node, {}});
         continue;
       }
-      for (const std::string& name : depth < 3 ? members_of(node) : std::vector<std::string>()) {
-        monitor.throw_if_cancelled();
-        if (below.size() == most_groups)
-          throw Error("it has more than the limit of {} groups", most_groups);
-        if (ZarrNode member = node.child(name); member.exists || root.is_n5)
-          below.push_back(std::move(member));
-      }
+      if (depth < 3) add_members(node, root.is_n5, below, monitor);
     }
     level = std::move(below);
   }

@@ -1,5 +1,6 @@
 #include <zip.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
