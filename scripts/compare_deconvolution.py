@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage, signal, special
+from scipy import ndimage, signal
 from skimage.restoration import richardson_lucy
 
 Array = NDArray[np.float32]
@@ -69,20 +69,6 @@ def scene(kind: str, photons: float, psf: Array, shape: Sequence[int] = SHAPE) -
     seen = tuple(slice(k // 2, k // 2 + n) for n, k in zip(shape, psf.shape, strict=True))
     image = np.random.default_rng(2).poisson(gain * blurred)
     return Scene(gain * whole[seen], image.astype(np.float32), psf)
-
-
-def split_photons(stack: Array) -> tuple[Array, Array]:
-    """Gives each count to one of two halves, at random."""
-    first = np.random.default_rng(1).binomial(stack.astype(np.int64), 0.5)
-    return first.astype(np.float32), (stack - first).astype(np.float32)
-
-
-def deviance(counts: Array, estimate: Array, psf: Array) -> float:
-    """For each voxel, of those that the specimen beyond the edges has little part in."""
-    padded = np.pad(estimate, [(k // 2, k // 2) for k in psf.shape], "edge")
-    inner = tuple(slice(n // 4, n - n // 4) for n in counts.shape)
-    predicted = np.maximum(signal.fftconvolve(padded, psf, "valid")[inner], 1e-3)
-    return float(2 * special.kl_div(counts[inner], predicted).mean())
 
 
 def run_voxmill(case: Scene, flags: Sequence[str], folder: Path) -> Outcome:

@@ -10,7 +10,7 @@ import compare_deconvolution as simulation
 import numpy as np
 import pytest
 import tifffile
-from scipy import ndimage, signal
+from scipy import ndimage, signal, special
 from skimage.io import imread
 
 SHAPE = (20, 48, 48)
@@ -154,6 +154,16 @@ def test_saturated_voxels_are_a_lower_bound(deconvolve):
     assert "saturated" in deconvolve.said
     assert case.error(deconvolve(clipped)) < 0.75 * naive
     assert "saturated" in deconvolve.said
+
+
+def test_one_saturated_object_does_not_prolong_the_iteration(deconvolve):
+    case = simulation.scene("spots", 50, PSF, (24, 64, 64))
+    deconvolve(case.image)
+    usual = setting(deconvolve.chosen[0], "--iterations")
+    case.image[7:18, 6:15, 6:15] += np.random.default_rng(1).poisson(2e6 * PSF)
+    deconvolve(case.image.clip(0, 4095))
+    assert "saturated" in deconvolve.said
+    assert setting(deconvolve.chosen[0], "--iterations") == pytest.approx(usual, rel=0.3)
 
 
 def test_a_dim_stack_keeps_its_light_and_its_camera_is_found(deconvolve):
@@ -306,16 +316,28 @@ def test_settings_that_do_not_go_together_are_refused(voxmill, tmp_path, flags, 
     )
 
 
-def test_half_of_a_real_stacks_photons_predict_the_other_half(
-    deconvolve, voxmill, samples, tmp_path
+@pytest.mark.parametrize("name", ["confocal_lines", "widefield_nucleus_dapi"])
+def test_half_of_a_real_stacks_counts_predict_the_other_half(
+    deconvolve, voxmill, samples, tmp_path, name
 ):
-    voxmill("prepare-psf", samples / "tiff/confocal_beads.tif", "beads.npy")
-    psf = np.load(tmp_path / "beads.npy").squeeze()
-    first, second = simulation.split_photons(tifffile.imread(samples / "tiff/confocal_lines.tif"))
-    plain, adaptive = (
-        simulation.deviance(
-            second, deconvolve(first, "--psf", "beads.npy", "--method", method), psf
-        )
-        for method in ("accelerated", "adaptive")
-    )
-    assert adaptive < plain
+    """The PSF is small, so that the middle can be predicted with nothing from beyond the edges."""
+    if name == "confocal_lines":
+        spacing = ("--spacing", "0.125,0.022,0.022um")
+        beads = samples / "tiff/confocal_beads.tif"
+        voxmill("prepare-psf", beads, "cut.npy", "--psf-size", "13,51,41")
+    else:
+        spacing = ("--spacing", "0.3,0.13,0.13um")
+        optics = ("--na", 1.45, "--wavelength", 461, "--immersion-index", 1.512)
+        voxmill("psf", "cut.npy", *optics, *spacing, "--psf-size", "21,41,41")
+    psf = np.load(tmp_path / "cut.npy").squeeze().clip(0)
+    stack = tifffile.imread(samples / f"tiff/{name}.tif")
+    half = np.random.default_rng(1).binomial(stack, 0.5).astype("f4")
+    other = (stack - half)[tuple(slice(n // 2, -(n // 2)) for n in psf.shape)]
+
+    def deviance(method):
+        result = deconvolve(half, "--psf", "cut.npy", *spacing, "--method", method)
+        predicted = signal.fftconvolve(result, psf / psf.sum(), "valid")
+        print(method, mean := 2 * special.kl_div(other, predicted).mean())
+        return mean
+
+    assert deviance("adaptive") < deviance("accelerated")

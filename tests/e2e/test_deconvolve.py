@@ -217,6 +217,9 @@ def test_real_confocal_lines_are_resolved_with_a_psf_from_beads(voxmill, samples
     before, after = tifffile.imread(lines), tifffile.imread(tmp_path / "out.tif")
     assert dip(before) > 0.8
     assert dip(after) < 0.4
+    plain = ("--method", "accelerated", "--device", device)
+    voxmill("deconvolve", lines, "plain.tif", "--psf", "psf.tif", *plain)
+    assert dip(after) <= dip(tifffile.imread(tmp_path / "plain.tif"))
     # The lines run on past the top and the bottom.
     assert after[:, :5].mean() / before[:, :5].mean() == pytest.approx(1, abs=0.15)
     assert after[:, -5:].mean() / before[:, -5:].mean() == pytest.approx(1, abs=0.15)

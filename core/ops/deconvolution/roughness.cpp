@@ -44,7 +44,9 @@ double Roughness::weight_for(Index iterations) {
 }
 
 Index Roughness::iterations_for(double weight) {
-  return std::lround(best_plain_count(weight)) + iterations_to_settle;
+  // A stiff penalty shortens each step.
+  return std::lround(best_plain_count(weight) + 48 * std::min(weight, greatest_weight)) +
+         iterations_to_settle;
 }
 
 float Roughness::momentum_after(Index steps) const {

@@ -13,6 +13,8 @@ namespace voxmill::internal::ops {
 class Roughness {
  public:
   static constexpr Index round = 20;
+  // A greater one would take too long to settle.
+  static constexpr double greatest_weight = 2;
 
   // The weight for data that is best fitted by so many plain iterations.
   static double weight_for(Index iterations);

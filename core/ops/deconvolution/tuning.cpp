@@ -6,6 +6,7 @@
 
 #include "backend/field_tools.hpp"
 #include "base/text.hpp"
+#include "kernels/links.hpp"
 #include "ops/deconvolution/camera.hpp"
 #include "ops/deconvolution/roughness.hpp"
 
@@ -23,6 +24,11 @@ struct Score {
   double misfit = INFINITY;
   // The last estimate's sum of squares, which sharp points dominate.
   double energy = 0;
+};
+
+struct Schedule {
+  Index iterations = 1;
+  double smoothing = 0;
 };
 
 // Solves the sample again and again, without the voxels by which each solution is judged.
@@ -54,6 +60,31 @@ class Trials {
     for (const float value : estimate.values)
       best.energy += std::pow(value - problem.camera.offset, 2);
     return best;
+  }
+
+  Schedule schedule(const std::vector<Psf>& psfs, bool may_smooth) const {
+    const Score plain = run(psfs, most_plain_iterations);
+    // The best prediction comes a little before the best estimate, and from fewer voxels.
+    Schedule closest{plain.iterations * 5 / 4};
+    // In a tie, the smoother estimate is the safer.
+    double least = 1.001 * plain.misfit;
+    // Finely sampled data needs more than the usual weight.
+    for (const double strength : {1, 3, 10}) {
+      const double weight = to_digits(strength * Roughness::weight_for(plain.iterations), 3);
+      if (!may_smooth || weight > Roughness::greatest_weight) break;
+      const Index count = Roughness::iterations_for(weight);
+      const Score smooth = run(psfs, count, weight);
+      // Beads, which smoothing spreads out, can show a small gain in the background between them.
+      const bool spreads_points = smooth.energy < 0.75 * plain.energy;
+      if (smooth.misfit < (spreads_points ? 0.995 : 1) * plain.misfit) return {count, weight};
+      // Points go on sharpening long after the prediction can tell.
+      if (spreads_points && strength == 1)
+        return {std::min(2 * plain.iterations, most_iterations())};
+      if (spreads_points || smooth.misfit > 1.02 * plain.misfit) break;
+      if (smooth.misfit < least) closest = {count, weight};
+      least = std::min(least, smooth.misfit);
+    }
+    return closest;
   }
 
   // Walks downhill from none in even steps, and ends with a parabola.
@@ -94,6 +125,26 @@ bool finds_too_many_hot(Device& device, ConstField sample, const Deconvolution& 
   return observation.hot_voxels > std::max<Index>(sample.extent.count() / 100, sample.extent.z);
 }
 
+// A saturated object takes many iterations to grow to its true brightness, which the rest of the
+// stack should not be given. Where it is saturated all over, there is no rest.
+void hide_saturated_objects(Psf& sample, float saturation, const Psf& psf) {
+  const PerAxis<double> width = half_maximum_widths(psf);
+  Psf hidden = sample;
+  for (float& value : hidden.values) value = value == saturation ? -INFINITY : value;
+  for (int axis = 0; axis < 3; ++axis) {
+    const Psf before = hidden;
+    const Index reach = std::lround(1.5 * width[axis]);
+    for_each_point(sample.extent, [&](Point p) {
+      if (!is_left_out(before[p])) return;
+      const Index end = std::min(p[axis] + reach + 1, sample.extent[axis]);
+      for (p[axis] = std::max<Index>(p[axis] - reach, 0); p[axis] < end; ++p[axis])
+        hidden[p] = -INFINITY;
+    });
+  }
+  if (4 * std::ranges::count_if(hidden.values, is_left_out) < sample.extent.count())
+    sample = std::move(hidden);
+}
+
 Camera rounded(const Camera& camera) {
   return {to_digits(camera.gain, 3), to_digits(camera.offset, 5), to_digits(camera.dark_level, 5)};
 }
@@ -124,19 +175,22 @@ Tuning choose_tuning(Device& device, const Stack& stack, Deconvolution problem,
   if (!std::ranges::all_of(parts[0].values, [](float value) { return is_finite(value); }))
     return tuning;
   const Buffer sample = uploaded(device, parts[0].view());
-  const CameraFit fit =
-      fit_camera(parts, flaws_of(device, sample, problem.zeros), problem.background);
+  const Flaws flaws = flaws_of(device, sample, problem.zeros);
+  const CameraFit fit = fit_camera(parts, flaws, problem.background);
   problem.image = box.extent;
   problem.strata.first_plane += box.corner.z;
   problem.camera = with_pins(rounded(fit.camera));
   // The sample itself may have no empty part.
   if (problem.background.automatic) problem.background = {fit.darkest};
-  if (!pinned.gain && finds_too_many_hot(device, sample, problem,
-                                         psfs.core ? psfs.core(0) : psfs.whole(psfs.aberration)[0]))
-    problem.camera.gain = 0;
+  const Psf nominal = psfs.core ? psfs.core(0) : psfs.whole(psfs.aberration)[0];
+  if (!pinned.gain && finds_too_many_hot(device, sample, problem, nominal)) problem.camera.gain = 0;
   tuning.camera = problem.camera;
   if (box.extent.count() < least_sample) return tuning;
 
+  if (flaws.saturation) {
+    hide_saturated_objects(parts[0], *flaws.saturation, nominal);
+    device.upload(parts[0].view(), sample);
+  }
   const Trials trials(device, sample, problem, monitor);
   if (psfs.core) tuning.aberration = std::round(1000 * trials.aberration(psfs.core)) / 1000;
   if (iterations && smoothing) return tuning;
@@ -144,26 +198,9 @@ Tuning choose_tuning(Device& device, const Stack& stack, Deconvolution problem,
     tuning.iterations = Roughness::iterations_for(tuning.smoothing);
     return tuning;
   }
-  const std::vector<Psf> whole = psfs.whole(tuning.aberration);
-  const Score plain = trials.run(whole, most_plain_iterations);
-  // The best prediction comes a little before the best estimate, and from fewer voxels.
-  tuning.iterations = iterations.value_or(plain.iterations * 5 / 4);
-  if (smoothing) return tuning;
-  for (const double strength : {1, 3}) {
-    const double weight = to_digits(strength * Roughness::weight_for(plain.iterations), 3);
-    const Index count = Roughness::iterations_for(weight);
-    const Score smooth = trials.run(whole, count, weight);
-    // Beads, which smoothing spreads out, can show a small gain in the background between them.
-    const bool spreads_points = smooth.energy < 0.75 * plain.energy;
-    if (smooth.misfit < (spreads_points ? 0.995 : 1) * plain.misfit) {
-      tuning.smoothing = weight;
-      tuning.iterations = iterations.value_or(count);
-    } else if (spreads_points) {
-      // Points go on sharpening long after the prediction can tell.
-      tuning.iterations = iterations.value_or(std::min(2 * plain.iterations, most_iterations()));
-    }
-    if (spreads_points || tuning.smoothing > 0) break;
-  }
+  const Schedule best = trials.schedule(psfs.whole(tuning.aberration), !smoothing);
+  tuning.iterations = iterations.value_or(best.iterations);
+  tuning.smoothing = best.smoothing;
   return tuning;
 }
 
