@@ -175,6 +175,7 @@ struct HotVoxels {
       return false;
     float brightest = dark_level;
     float second = dark_level;
+    float dimmest = here;
     int far_below = 0;
     VOXMILL_UNROLLED
     for (int i = 0; i < 9; ++i) {
@@ -182,10 +183,15 @@ struct HotVoxels {
       const float value = near(p, i / 3 - 1, i % 3 - 1);
       second = larger(second, smaller(brightest, value));
       brightest = larger(brightest, value);
+      dimmest = smaller(dimmest, value);
       const float excess = (here - value) / gain - 3;
       far_below += excess > 0 && excess * excess > 36 * (value - dark_level) / gain ? 1 : 0;
     }
     if (far_below < 5 || here <= second) return false;
+    // At an edge, the mirror makes a slope look like a peak.
+    const bool is_at_edge = smaller(smaller(p.y, image.extent.y - 1 - p.y),
+                                    smaller(p.x, image.extent.x - 1 - p.x)) == 0;
+    if (is_at_edge && here - second < second - dimmest) return false;
     const float bound = second - (here - second) / (sharpest - 1);
     int above = 0;
     float around = dark_level - here;

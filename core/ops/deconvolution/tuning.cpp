@@ -39,8 +39,9 @@ class Trials {
     problem_.holds_out = true;
   }
 
-  // The best count of plain iterations, or the last one with smoothing.
-  Score run(std::vector<Psf> psfs, Index iterations, double smoothing = 0) const {
+  // The best count of those up to `iterations`, with the stop soon after it; or else the last.
+  Score run(std::vector<Psf> psfs, Index iterations, double smoothing = 0,
+            bool to_the_end = false) const {
     Deconvolution problem = problem_;
     problem.psf = psfs[0].extent;
     problem.strata.count = std::ssize(psfs);
@@ -54,7 +55,7 @@ class Trials {
       monitor_.throw_if_cancelled();
       solver->step(silent);
       const double misfit = solver->misfit().value_or(0);
-      if (misfit < best.misfit || smoothing > 0) best = {solver->steps_done(), misfit};
+      if (misfit < best.misfit || to_the_end) best = {solver->steps_done(), misfit};
     }
     const Psf estimate = downloaded(device_, solver->result()[0]);
     for (const float value : estimate.values)
@@ -64,8 +65,7 @@ class Trials {
 
   Schedule schedule(const std::vector<Psf>& psfs, bool may_smooth) const {
     const Score plain = run(psfs, most_plain_iterations);
-    // The best prediction comes a little before the best estimate, and from fewer voxels.
-    Schedule closest{plain.iterations * 5 / 4};
+    std::optional<Schedule> closest;
     // In a tie, the smoother estimate is the safer.
     double least = 1.001 * plain.misfit;
     // Finely sampled data needs more than the usual weight.
@@ -73,18 +73,22 @@ class Trials {
       const double weight = to_digits(strength * Roughness::weight_for(plain.iterations), 3);
       if (!may_smooth || weight > Roughness::greatest_weight) break;
       const Index count = Roughness::iterations_for(weight);
-      const Score smooth = run(psfs, count, weight);
+      const Score smooth = run(psfs, count, weight, true);
       // Beads, which smoothing spreads out, can show a small gain in the background between them.
       const bool spreads_points = smooth.energy < 0.75 * plain.energy;
       if (smooth.misfit < (spreads_points ? 0.995 : 1) * plain.misfit) return {count, weight};
-      // Points go on sharpening long after the prediction can tell.
-      if (spreads_points && strength == 1)
-        return {std::min(2 * plain.iterations, most_iterations())};
       if (spreads_points || smooth.misfit > 1.02 * plain.misfit) break;
-      if (smooth.misfit < least) closest = {count, weight};
+      if (smooth.misfit < least) closest = Schedule{count, weight};
       least = std::min(least, smooth.misfit);
     }
-    return closest;
+    return closest ? *closest : Schedule{plain_count(psfs, plain)};
+  }
+
+  // True points go on sharpening long after the prediction can tell, and fit hardly any noise.
+  Index plain_count(const std::vector<Psf>& psfs, const Score& best) const {
+    const Index longer = std::min(2 * best.iterations, most_iterations());
+    const auto excess = [&](Index count) { return run(psfs, count, 0, true).misfit - best.misfit; };
+    return excess(longer) < 0.07 * excess(divide_up(best.iterations, 2)) ? longer : best.iterations;
   }
 
   // Walks downhill from none in even steps, and ends with a parabola.
