@@ -191,7 +191,7 @@ struct HotVoxels {
     // At an edge, the mirror makes a slope look like a peak.
     const bool is_at_edge = smaller(smaller(p.y, image.extent.y - 1 - p.y),
                                     smaller(p.x, image.extent.x - 1 - p.x)) == 0;
-    if (is_at_edge && here - second < second - dimmest) return false;
+    if (is_at_edge && here - brightest < brightest - dimmest) return false;
     const float bound = second - (here - second) / (sharpest - 1);
     int above = 0;
     float around = dark_level - here;
