@@ -1,7 +1,7 @@
 #pragma once
 
 #ifndef __CUDACC_RTC__
-#include <math.h>  // NOLINT(modernize-deprecated-headers): CUDA has these names outside std too
+#include <math.h>  // CUDA has these names outside std too
 #endif
 
 #include "kernels/maths.hpp"

@@ -111,7 +111,7 @@ bool may_open(const char* name) {
 }  // namespace
 }  // namespace voxmill::internal::testing
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the tools set the names
+// NOLINTBEGIN(readability-identifier-naming): the tools set the names
 extern "C" {
 
 int __real_open(const char* name, int flags, mode_t mode);
@@ -128,4 +128,4 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   return 0;
 }
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)

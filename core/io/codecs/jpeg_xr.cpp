@@ -5,7 +5,7 @@
 #include "io/codecs/image_codecs.hpp"
 
 // Last, since it defines macros such as min.
-#define __ANSI__  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming): it asks for
+#define __ANSI__  // NOLINT(readability-identifier-naming): it asks for
                   // this
 #include <JXRGlue.h>
 #include <cstring>
