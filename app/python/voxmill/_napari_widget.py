@@ -25,12 +25,13 @@ def volume_of(layer: Any) -> Volume:
     z, y, x = (None, None, *map(float, layer.scale))[-3:]
     unit = str(layer.units[-1])
     known: Volume = layer.metadata.get("voxmill", Volume(None))
+    corner = [*map(float, layer.translate[::-1]), 0.0, 0.0]
     return replace(
         known,
         data=data[:, None] if layer.ndim == 4 else data,
         spacing=(z, y, x),
         unit=known.unit if unit == "pixel" else unit,
-        origin=(*map(float, layer.translate[::-1]), 0.0, 0.0)[:3],
+        origin=(corner[0], corner[1], corner[2]),
     )
 
 
