@@ -3,6 +3,7 @@
 from importlib import resources
 from pathlib import Path
 
+import napari
 import npe2
 import numpy as np
 import pytest
@@ -11,18 +12,24 @@ import voxmill
 from numpy.testing import assert_allclose, assert_array_equal
 
 
-@pytest.fixture
-def viewer(make_napari_viewer, tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def window(qapp):
     """With the manifest that the package's entry point names."""
     project = tomllib.loads(Path(__file__).parents[2].joinpath("pyproject.toml").read_text())
     package, name = project["project"]["entry-points"]["napari.manifest"]["voxmill"].split(":")
-    monkeypatch.chdir(tmp_path)
-    opened = make_napari_viewer(show=True, block_plugin_discovery=True)
+    opened = napari.Viewer()
     npe2.PluginManager.instance().register(
         npe2.PluginManifest.from_file(resources.files(package) / name)
     )
     yield opened
-    npe2.PluginManager.instance().unregister("voxmill")
+    opened.close()
+
+
+@pytest.fixture
+def viewer(window, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    window.layers.clear()
+    return window
 
 
 @pytest.fixture

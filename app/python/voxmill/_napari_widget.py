@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from magicgui import widgets
 from napari import current_viewer
-from napari.qt import create_worker
+from superqt.utils import create_worker  # napari's own wrapper of it fails on an error
 
 from . import _core
 from ._errors import Error
