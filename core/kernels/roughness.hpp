@@ -15,8 +15,7 @@ VOXMILL_SHARED int component_of(int first, int second) {
 
 VOXMILL_SHARED float quick_root(float value) {
 #ifdef __CUDA_ARCH__
-  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
-  return value;
+  return value * quick_inverse_root(value + 1e-30F);
 #else
   return sqrtf(value);
 #endif

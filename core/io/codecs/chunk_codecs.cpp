@@ -29,8 +29,8 @@ Stored without_checksum(Stored stored) {
 }
 
 std::size_t decode_lz4(std::string_view block, Plain plain) {
-  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): its size follows
   const int size =
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): its size follows
       LZ4_decompress_safe(block.data(), reinterpret_cast<char*>(plain.data()),
                           static_cast<int>(std::min<std::size_t>(block.size(), INT32_MAX)),
                           static_cast<int>(std::min<std::size_t>(plain.size(), INT32_MAX)));
