@@ -51,8 +51,8 @@ struct Deconvolve {
           at_least(1).otherwise("until only noise is left to fit").counts_steps());
     visit("method", given_method,
           "adaptive works out what the stack needs; rl is plain Richardson-Lucy, and accelerated "
-          "adds momentum to it",
-          otherwise("adaptive, or accelerated with --iterations or --tv"));
+          "adds momentum to it. --iterations or --tv alone means accelerated",
+          otherwise("adaptive"));
     visit("boundary", boundary, "Beyond the edge lies more specimen, nothing, or the other edge");
     visit("background", background, "A level to subtract first, or 'auto' for the darkest parts'");
     visit("tv", tv, "The weight of total variation, against noise; try 0.002",

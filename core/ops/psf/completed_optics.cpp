@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "ops/psf/optics.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
 
 constexpr double widest_pinhole = 20;
+// Of a file's values, so that the flags that are printed are short and give the same result.
+constexpr int digits = 6;
 
 // A flag counts before the file. Files state nonsense too, so their values get the flags' checks.
 class Completion {
@@ -21,8 +24,8 @@ class Completion {
             double least, double most) {
     if (value) return;
     if (stated && *stated >= least && *stated <= most) {
-      value = stated;
-      taken.push_back(fmt::format("--{} {}", flag, *stated));
+      value = to_digits(*stated, digits);
+      taken.push_back(fmt::format("--{} {}", flag, *value));
     } else {
       missing.push_back(fmt::format(
           "--{}{}", flag, stated ? fmt::format(" (the file's {} cannot be right)", *stated) : ""));
@@ -34,7 +37,7 @@ class Completion {
             double least, double most) {
     if (!values.empty()) return;
     const auto stated = [&](Index c) {
-      return (image_.acquisition.channel(c).*quantity).value_or(-1);
+      return to_digits((image_.acquisition.channel(c).*quantity).value_or(-1), digits);
     };
     const auto is_valid = [&](Index c) { return stated(c) >= least && stated(c) <= most; };
     std::vector<std::string> lacking;
