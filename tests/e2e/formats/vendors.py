@@ -484,7 +484,7 @@ def write_bdv(path, views, kind="hdf5", chunks=(2, 4, 5)):
                 file.create_dataset(
                     f"t{2 * t:05}/s{setup:02}/{level}/cells",
                     data=stack.view("i2"),
-                    chunks=chunks,
+                    chunks=tuple(map(min, chunks, stack.shape)),
                     compression="gzip",
                 )
     path.write_text(
