@@ -64,7 +64,7 @@ class FitFiles {
     batch.settings.after_step = [this, flag](const Iterate& step) {
       const std::optional<double> misfit = step.runner.misfit();
       if (!misfit) throw UsageError("--{} needs a method that iterates", flag);
-      table_.rows.push_back({{"time_point", step.item.time_point},
+      table_.add({{"time_point", step.item.time_point},
                              {"channel", step.item.first_channel},
                              {"iteration", step.runner.steps_done()},
                              {"misfit", to_digits(*misfit, 7)}});
@@ -151,7 +151,7 @@ void print_results(const OperationType& type, const Call& call, const Results& r
   const auto* table =
       type.gives == ValueKind::table ? &std::get<Table>(results.values.at(0)) : nullptr;
   if (table != nullptr && call.flags<JsonFlag>().json) {
-    call.terminal.print(type.gives_one_row ? row_json(table->rows.at(0)) : table_json(*table));
+    call.terminal.print(type.gives_one_row ? row_json(table->row(0)) : table_json(*table));
   } else if (!results.report.empty()) {
     call.terminal.print(fmt::to_string(fmt::join(results.report, "\n")));
   } else if (!saved) {

@@ -4,6 +4,7 @@
 
 #include "batch/recipe_file.hpp"
 #include "cli/commands.hpp"
+#include "cli/gather.hpp"
 #include "cli/job_flags.hpp"
 #include "cli/roll_call.hpp"
 #include "cli/run_report.hpp"
@@ -21,6 +22,7 @@ struct RunFlags {
   std::string output_dir;
   bool dry_run = false;
   std::optional<std::string> report;
+  std::optional<std::string> gather;
   bool alone = false;
 
   void parameters(auto& visit) {
@@ -28,6 +30,7 @@ struct RunFlags {
           required());
     visit("dry-run", dry_run, "Only print each file's shapes, tiles and peak memory");
     visit("report", report, "A JSON file in which to write each file's outcome and timings");
+    visit("gather", gather, "A CSV file in which to join the tables of all the inputs");
     visit("alone", alone,
           "Under mpirun or srun, do this whole job without joining the other ranks");
   }
@@ -132,6 +135,10 @@ std::vector<FileSet> name_outputs(const Call& call, const RunFlags& flags, const
   if (flags.report &&
       (inputs.contains(real_path(*flags.report)) || taken.contains(real_path(*flags.report))))
     throw UsageError("--report must name a file of its own, not '{}'", *flags.report);
+  for (const fs::path& path : flags.gather ? GatheredTables(*flags.gather, program_of(recipe), files[0]).paths() : std::vector<fs::path>()) {
+    if (inputs.contains(real_path(path)) || taken.contains(real_path(path)))
+      throw UsageError("--gather must name a file of its own, and '{}' is not", path.native());
+  }
   return files;
 }
 
@@ -324,7 +331,12 @@ class Run {
       run_batch(batch, std::move(opening), team, call_.terminal);
       team.exchange("");
     }
-    return report.conclude(team, flags_.report, seconds);
+    const Index failures = report.conclude(team, flags_.report, seconds);
+    if (flags_.gather && !report.finished().empty()) {
+      GatheredTables(*flags_.gather, *batch.program, files_[0]).write(report.finished(), settings_.writing);
+      if (failures > 0) call_.terminal.warning(fmt::format("'{}' lacks the files that failed", *flags_.gather));
+    }
+    return failures;
   }
 
   Call call_;

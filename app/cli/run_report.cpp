@@ -90,6 +90,10 @@ Index RunReport::conclude(Team& team, const std::optional<std::string>& path, do
       item.update(entry.at(1));
     }
   }
+  for (std::size_t file = 0; file < files_.size(); ++file) {
+    const JsonValue& outcome = items.at(file).at("outcome");
+    if (outcome == "done" || outcome == "skipped") finished_.push_back(&files_[file]);
+  }
   if (path) {
     const JsonValue report{{"version", report_version}, {"seconds", seconds}, {"items", items}};
     write_text(*path, json_text(report, 1) + "\n", {.overwrite = true});

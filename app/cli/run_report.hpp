@@ -19,12 +19,15 @@ class RunReport {
   // All members call it. The leader writes the file, if there is one, and gets the count of
   // failures; the others get 0.
   Index conclude(Team& team, const std::optional<std::string>& path, double seconds);
+  // After that, and for the leader: the files whose results are there.
+  const std::vector<const FileSet*>& finished() const { return finished_; }
 
  private:
   const std::vector<FileSet>& files_;
   Terminal& terminal_;
   // A line of JSON for each file: its number, and what became of it.
   std::string lines_;
+  std::vector<const FileSet*> finished_;
 };
 
 // The message of a failure, which names `file`.

@@ -106,8 +106,8 @@ void Viewer::run_step(int step) {
 }
 
 void Viewer::toggle_pinned() {
-  worker.pin(!snapshot->pinned);
-  appearance.compare = snapshot->pinned ? Compare::after : Compare::side_by_side;
+  worker.pin(!has_pinned());
+  appearance.compare = has_pinned() ? Compare::after : Compare::side_by_side;
 }
 
 const StepStatus* Viewer::brushed_step() const {

@@ -165,6 +165,11 @@ void Viewer::take_news() {
   if (document() == nullptr) return;
 
   update_looks();
+  // An alignment is first seen over its fixed volume.
+  if (snapshot->pinned_is_fixed && !std::exchange(has_shown_fixed_, true)) appearance.compare = Compare::overlay;
+  if (snapshot->idle && !snapshot->pinned_is_fixed && !any_step_failed() && std::exchange(has_shown_fixed_, false) &&
+      appearance.compare == Compare::overlay)
+    appearance.compare = Compare::after;
   const bool follows_result =
       snapshot->result && !snapshot->previewed && shown_source() != Shown::input;
   if (document()->is_blank()) {
@@ -226,7 +231,7 @@ void Viewer::update_looks() {
 Looks& Viewer::looks_of(Shown source) {
   // What is compared has the same colours wherever it can.
   const auto& result = snapshot->result;
-  if (source == Shown::pinned && result && snapshot->pinned &&
+  if (source == Shown::pinned && result && has_pinned() &&
       same_channels(*result, *snapshot->pinned))
     source = Shown::result;
   const bool shared = source == Shown::result && result && !document()->is_blank() &&
@@ -436,6 +441,7 @@ bool Viewer::can_subtract() const {
 Compare Viewer::comparison() const {
   if (!has_baseline()) return Compare::after;
   if (!snapshot->result) return Compare::before;
+  if (appearance.compare == Compare::overlay && !snapshot->pinned_is_fixed) return Compare::after;
   if (appearance.compare == Compare::difference && !can_subtract()) return Compare::after;
   return appearance.compare;
 }
@@ -447,6 +453,7 @@ Shown Viewer::shown_source() const {
 
 std::string Viewer::name_of(Shown source) const {
   const auto index = static_cast<std::size_t>(source);
+  if (snapshot->pinned_is_fixed) return std::array{"Input", "Moved", "Moved − fixed", "Fixed"}.at(index);
   if (snapshot->pinned) return std::array{"Input", "B", "B − A", "A"}.at(index);
   return std::array{"Before", "After", "After − before", ""}.at(index);
 }

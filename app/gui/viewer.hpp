@@ -11,7 +11,7 @@
 namespace voxmill::internal::gui {
 
 enum class Tool { crosshair, line, box, tilt, brush };
-enum class Compare { after, before, wipe, side_by_side, difference };
+enum class Compare { after, before, wipe, side_by_side, difference, overlay };
 enum class Rendering { max, shaded, off };
 enum class Tab { display, measure, info };
 enum class Dialog {
@@ -128,6 +128,13 @@ struct SweepChoice {
   std::vector<double> values;
 };
 
+// The order in which a step's table is listed.
+struct Listing {
+  std::shared_ptr<const Results> of;
+  std::vector<std::size_t> rows;
+  std::optional<std::size_t> chosen;
+};
+
 struct Toast {
   Message message;
   double expires;
@@ -180,6 +187,7 @@ class Viewer {
   Shown shown_source() const;
   // What the result is compared with: the pinned one, or else the input.
   Shown baseline() const { return snapshot->pinned ? Shown::pinned : Shown::input; }
+  bool has_pinned() const { return snapshot->pinned && !snapshot->pinned_is_fixed; }
   bool has_baseline() const {
     return snapshot->pinned || document() == nullptr || !document()->is_blank();
   }
@@ -223,6 +231,7 @@ class Viewer {
   Draft draft;
   Brush brush;
   SweepChoice sweep;
+  std::map<ImGuiID, Listing> listings;
   bool preview = false;
   bool paced = false;
   Index time_point = 0;
@@ -261,6 +270,7 @@ class Viewer {
   std::string styled_rule_;
   std::vector<std::string> style_;
   bool was_blank_ = false;
+  bool has_shown_fixed_ = false;
 };
 
 }  // namespace voxmill::internal::gui

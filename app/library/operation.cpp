@@ -4,6 +4,7 @@
 
 #include "base/messages.hpp"
 #include "batch/prepared.hpp"
+#include "io/value_files.hpp"
 #include "views.hpp"
 #include "voxmill/voxmill.hpp"
 
@@ -25,6 +26,16 @@ auto with_public_errors(const Work& work) {
   } catch (const library::Error& error) {
     throw Error(error.what());
   }
+}
+
+Table numbers_of(const library::Value& value) {
+  Table numbers;
+  for (const library::Column& column : std::get<library::Table>(value).columns) {
+    if (std::holds_alternative<std::vector<std::string>>(column.cells)) continue;
+    std::vector<double>& cells = numbers[column.name];
+    while (cells.size() < column.size()) cells.push_back(column.number(cells.size()));
+  }
+  return numbers;
 }
 
 class LatestStep final : public Iteration {
@@ -61,6 +72,23 @@ struct Operation::State {
   MessageCallback on_warning = [](const std::string& text) {
     std::fprintf(stderr, "voxmill: warning: %s\n", text.c_str());
   };
+
+  // Of the latest call, since its input may be gone.
+  std::vector<library::Value> further;
+
+  void keep_further_outputs() {
+    further.clear();
+    for (std::size_t output = 1; output < prepared->type().outputs(); ++output)
+      further.push_back(prepared->value(output, messages));
+  }
+
+  const library::Value& further_output(const std::string& name, library::ValueKind kind) const {
+    const std::size_t output = prepared->type().output_named(name);
+    if (output == 0 || prepared->type().kind_of(output) != kind)
+      throw library::UsageError("'{}' is no further {} of {}", name, name_of(kind), prepared->type().name);
+    if (further.empty()) throw library::UsageError("call the operation first");
+    return further.at(output - 1);
+  }
 
   void pass_on_messages() {
     for (const auto& [text, is_warning] : messages.take()) {
@@ -116,6 +144,34 @@ void Operation::operator()(const ConstView& input, const View& output) {
                             state().watcher, state().messages);
     state().prepared->write(target.array(), state().messages);
     target.store();
+    state().keep_further_outputs();
+  });
+  state().pass_on_messages();
+}
+
+Table Operation::table(const ConstView& input) {
+  const Table found = with_public_errors([&] {
+    const library::OperationType& type = state().prepared->type();
+    if (type.gives != library::ValueKind::table)
+      throw library::UsageError("{} gives a {}, and not a table", type.name, name_of(type.gives));
+    const library::ViewedMemory source(input.memory_);
+    source.fetch();
+    state().prepared->begin({source.array().shape()}, &source.array(), state().watcher, state().messages);
+    const library::Value result = state().prepared->value(0, state().messages);
+    state().keep_further_outputs();
+    return numbers_of(result);
+  });
+  state().pass_on_messages();
+  return found;
+}
+
+Table Operation::further_table(const std::string& name) {
+  return with_public_errors([&] { return numbers_of(state().further_output(name, library::ValueKind::table)); });
+}
+
+void Operation::save_transform(const std::string& path) {
+  with_public_errors([&] {
+    library::write_value(path, state().further_output("transform", library::ValueKind::transform), {}, state().messages);
   });
   state().pass_on_messages();
 }

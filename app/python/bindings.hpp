@@ -31,10 +31,10 @@ nb::dict fields_of(const Geometry& geometry);
 nb::tuple sides_tuple(const Shape& shape);
 // (bytes, type's name, five sides, fields)
 nb::tuple to_python(Volume volume);
-// A table as a dict of lists, and a transform as the rows of its matrix.
+// A table as a dict of columns, and a transform as a list of rows with offsets, or as a volume.
 nb::object to_python(const Value& value);
 // Each value is bytes, (Array, fields) for a volume, a list of those, or a dict of a transform's
-// rows.
+// matrices or field.
 Arguments arguments_of(const nb::dict& values);
 inline std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 // Paths in a message need not be UTF-8.

@@ -153,10 +153,32 @@ Argument argument_of(const nb::object& value) {
     const Array& array = nb::cast<const Borrowed&>(value[0]).array;
     return copy_of(array, geometry_of(array.shape(), value[1]));
   }
+  Transform transform{{}};
+  if (const nb::object field = value["field"]; !field.is_none()) {
+    const Array& array = nb::cast<const Borrowed&>(field[0]).array;
+    transform = Transform::of_displacements(*copy_of(array, geometry_of(array.shape(), field[1])));
+  }
+  using Matrix = std::pair<std::array<WorldVector, 3>, WorldVector>;
+  for (const auto& [rows, offset] : nb::cast<std::vector<Matrix>>(value["matrices"]))
+    transform.series.push_back({{rows, offset}});
   Argument argument;
-  argument.transform = std::make_shared<const Transform>(
-      nb::cast<std::array<WorldVector, 3>>(value["rows"]), nb::cast<WorldVector>(value["offset"]));
+  argument.transform = std::make_shared<const Transform>(std::move(transform));
   return argument;
+}
+
+// Numbers as bytes, with the name of their type, since a list of many would be slow.
+template <class T>
+nb::object column_of(const std::vector<T>& cells) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    return nb::make_tuple(nb::bytearray(cells.data(), sizeof(T) * cells.size()),
+                          std::is_integral_v<T> ? "int64" : "float64");
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    nb::list texts;
+    for (const std::string& text : cells) texts.append(to_python(std::string_view(text)));
+    return texts;
+  } else {
+    return nb::cast(cells);
+  }
 }
 
 }  // namespace
@@ -224,21 +246,15 @@ nb::str to_python(std::string_view text) {
 
 nb::object to_python(const Value& value) {
   if (const auto* transform = std::get_if<Transform>(&value)) {
-    nb::list rows;
-    for (std::size_t i = 0; i < 3; ++i) {
-      const WorldVector& row = transform->rows.at(i);
-      rows.append(nb::make_tuple(row[0], row[1], row[2], transform->offset.at(i)));
-    }
-    return rows;
+    if (transform->series.at(0).warp) return to_python(transform->displacements(DType::float32));
+    nb::list matrices;
+    for (const Mapping& one : transform->series)
+      matrices.append(nb::make_tuple(one.affine.rows, one.affine.offset));
+    return matrices;
   }
   nb::dict columns;
-  for (const Row& row : std::get<Table>(value).rows) {
-    for (const auto& [name, cell] : row) {
-      const auto* text = std::get_if<std::string>(&cell);
-      columns.attr("setdefault")(name, nb::list())
-          .attr("append")(text ? to_python(std::string_view(*text)) : nb::cast(cell));
-    }
-  }
+  for (const auto& [name, cells] : std::get<Table>(value).columns)
+    columns[to_python(std::string_view(name))] = std::visit([](const auto& all) { return column_of(all); }, cells);
   return columns;
 }
 

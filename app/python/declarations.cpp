@@ -24,6 +24,7 @@ nb::list described(const std::vector<Parameter>& parameters) {
     one["operand"] = parameter.terms.operand_name;
     one["per_channel"] = parameter.is_per_channel;
     one["list"] = parameter.is_list;
+    one["by_parts"] = parameter.by_parts;
     all.append(one);
   }
   return all;
@@ -42,6 +43,9 @@ nb::dict declarations() {
     one["takes_input"] = type.takes_input;
     one["can_start_alone"] = type.can_start_alone();
     one["parameters"] = described(type.parameters);
+    nb::dict outputs;
+    for (const FurtherOutput& output : type.further_outputs) outputs[output.name.c_str()] = output.help;
+    one["outputs"] = outputs;
     types.append(one);
   }
   nb::dict all;

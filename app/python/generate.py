@@ -117,7 +117,7 @@ def keyword_of(parameter: Declared) -> Keyword:
     if parameter["placeholder"] == "LIST":
         annotation = "int | str | slice | Sequence[int | str] | None"
     if parameter["kind"] == "transform":
-        text += ". A 4 x 4 matrix can stand for a file"
+        text += ". A 4 x 4 matrix, or a Volume of displacements, can stand for a file"
     if parameter["kind"] == "volume":
         text += ". An array or a Volume can stand for a file"
     return Keyword(python_name(parameter["name"]), annotation, default, text)
@@ -143,6 +143,10 @@ def operation_texts(declared: Declared, common: list[Declared]) -> tuple[str, st
     name = python_name(declared["name"])
     operands = [parameter for parameter in declared["parameters"] if parameter["operand"]]
     own = [keyword_of(one) for one in declared["parameters"] if not one["operand"]]
+    returns = [
+        Keyword(f"return_{output}", "bool", "False", f"Also return {text.partition(':')[0]}")
+        for output, text in declared["outputs"].items()
+    ]
     more = "".join(f", {'*' * one['list']}{python_name(one['name'])}: Any" for one in operands)
     firsts = {python_name(one["name"]): keyword_of(one).help for one in operands}
     if declared["takes_input"]:
@@ -165,10 +169,10 @@ def operation_texts(declared: Declared, common: list[Declared]) -> tuple[str, st
         text = docstring(declared["summary"], firsts, keywords, about)
         stub += text
     else:
-        text = docstring(declared["summary"], firsts, [*own, OUT, *rest], SAME_KIND)
-        function = header(
-            name, f"volume: Any{more}", [*own, OUT._replace(annotation="Any"), *rest], "Any"
-        )
+        first, about = f"volume: Any{more}", SAME_KIND
+        keywords = [*own, OUT._replace(annotation="Any"), *rest]
+        text = docstring(declared["summary"], firsts, keywords, about)
+        function = header(name, first, keywords, "Any")
         overloads = [
             ("Volume", OUT, "Volume"),
             ("NDArray[Any]", OUT, "NDArray[Any]"),
@@ -179,6 +183,13 @@ def operation_texts(declared: Declared, common: list[Declared]) -> tuple[str, st
             f"@overload\n{header(name, f'volume: {given}{more}', [*own, out, *rest], result)}{text}"
             for given, out, result in overloads
         )
+    if returns:
+        # Only a call that asks for more gets a tuple.
+        keywords = [*keywords, *returns]
+        function = header(name, first, keywords, "Any")
+        text = docstring(declared["summary"], firsts, keywords, f"{about}; and then what else is asked for")
+        stub = stub if stub.startswith("@overload") else f"@overload\n{stub}"
+        stub += f"@overload\n{function}{text}"
     return f"{function}{text}    return apply({declared['name']!r}, dict(locals()))\n", stub
 
 

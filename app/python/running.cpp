@@ -54,6 +54,18 @@ ArrayJob job_from(const nb::dict& keywords,
   return job;
 }
 
+// `lent` has an array and its fields for each keyword that is not to be copied.
+ArrayJob of_plain_call(const std::string& name, const nb::dict& keywords, const nb::dict& lent) {
+  Loans loans;
+  for (const auto& [key, value] : lent) {
+    const Array& array = nb::cast<const Borrowed&>(value[0]).array;
+    loans[nb::cast<std::string>(key)] = {geometry_of(array.shape(), value[1]), array};
+  }
+  return job_from(keywords, [&](const Arguments& arguments, Monitor& monitor) {
+    return ArrayJob::of_plain_call(name, arguments, monitor, loans);
+  });
+}
+
 OpenDevice open(const std::string& name) {
   Interruptible monitor;
   OpenDevice opened;
@@ -95,10 +107,12 @@ void write(Prepared& prepared, const Borrowed& output) {
   monitor.run([&] { prepared.write(output.array, monitor); });
 }
 
-nb::object value(Prepared& prepared) {
+nb::object value(Prepared& prepared, const std::string& name) {
   Interruptible monitor;
   Value found;
-  monitor.run([&] { found = prepared.value(monitor); });
+  monitor.run([&] {
+    found = prepared.value(prepared.type().output_named(name), monitor);
+  });
   return to_python(found);
 }
 
@@ -136,12 +150,11 @@ void bind_running(nb::module_& module) {
                    })
       .def_static("of_operation",
                   [](const std::string& name, const nb::dict& keywords) {
-                    return job_from(keywords, std::bind_front(ArrayJob::of_operation, name));
+                    return job_from(keywords, [&](const Arguments& arguments, Monitor& monitor) {
+                      return ArrayJob::of_operation(name, arguments, monitor);
+                    });
                   })
-      .def_static("of_plain_call",
-                  [](const std::string& name, const nb::dict& keywords) {
-                    return job_from(keywords, std::bind_front(ArrayJob::of_plain_call, name));
-                  })
+      .def_static("of_plain_call", of_plain_call)
       .def_static("of_recipe", [](const nb::bytes& path, const nb::dict& keywords) {
         return job_from(keywords, std::bind_front(ArrayJob::of_recipe, text_of(path)));
       });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstring>
 #include <memory>
 #include <optional>
 #include <string>
@@ -108,6 +109,10 @@ class Device {
   virtual Index gather(ConstStridedView source, Field target) { return upload(source, target); }
   virtual Index scatter(ConstField source, StridedView target) { return download(source, target); }
   virtual void copy(ConstField source, Field target) = 0;
+  // Plain bytes, to or from the host. It is done with the host's when it returns.
+  virtual void transfer(const void* source, void* target, Bytes size) {
+    std::memcpy(target, source, size.as_size_t());
+  }
 
   // Waits for all work, and throws if any of it failed.
   virtual void synchronize() = 0;

@@ -35,6 +35,31 @@ typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule) {
   return cpu::reduce(device, extent, rule);
 }
 
+// Calls rule(i) for every i below `count`, in any order. A call goes over about `rule.voxels()`.
+template <class Rule>
+void for_each(Device& device, Index count, const Rule& rule) {
+  if (count == 0) return;
+#if VOXMILL_CUDA
+  if (device.info().kind == DeviceKind::cuda) {
+    cuda::for_each(device, count, rule);
+    return;
+  }
+#endif
+  cpu::for_each(count, rule);
+}
+
+// How often rule(p) is each number below `bins`. It may give -1, which is not counted. Waits for it.
+// `scratch` has room for as many counts on the device.
+template <class Rule>
+std::vector<Index> count_bins([[maybe_unused]] Device& device, Extent extent, const Rule& rule,
+                              int bins, [[maybe_unused]] Index* scratch) {
+#if VOXMILL_CUDA
+  if (device.info().kind == DeviceKind::cuda)
+    return cuda::count_bins(device, extent, rule, bins, scratch);
+#endif
+  return cpu::count_bins(extent, rule, bins);
+}
+
 // The targets at p are rule(the Site of p), which reads none of them. All rows start on 16-byte
 // boundaries. It raises the alarm. For a GPU, the rule says how many `blocks` should share a
 // multiprocessor and what `batch` of planes should share loads.

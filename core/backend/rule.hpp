@@ -15,6 +15,15 @@ template <class Rule>
 constexpr bool raises_alarm = requires { Rule::raises_alarm; };
 
 template <class Rule>
+Index voxels_of(const Rule& rule) {
+  if constexpr (requires { rule.voxels(); }) {
+    return rule.voxels();
+  } else {
+    return 1;
+  }
+}
+
+template <class Rule>
 using TextureOf = Texture<typename Rule::Texel>;
 
 template <class Rule>

@@ -55,7 +55,14 @@ void FileJob::open() {
       const Timed timed(seconds);
       ReadOptions options = batch.settings.reading;
       if (paths.series) options.series = paths.series;
-      source = std::make_shared<Source>(open_volume(paths.input, options, *this));
+      const bool takes_all = (*batch.program)[0].type->takes_all_series && !options.series;
+      const Index count = takes_all ? count_series(paths.input, options) : 1;
+      const auto opened = [&](Index series) {
+        if (count > 1) options.series = series;
+        return std::make_shared<Source>(open_volume(paths.input, options, *this));
+      };
+      source = opened(0);
+      for (Index series = 1; series < count; ++series) source->other_series.push_back(opened(series));
     }
     source->seconds = seconds;
     graph.set_input(source);

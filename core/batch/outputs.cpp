@@ -64,7 +64,7 @@ Outputs::Outputs(const Program& program, std::vector<Destination> destinations,
 void Outputs::claim() const {
   for (const Destination& one : std::views::reverse(destinations_)) {
     if (one.path.empty()) continue;
-    (kind_of(one) == ValueKind::volume ? claim_volume : claim_output)(one.path, writing);
+    (is_volume_file(one.path, kind_of(one)) ? claim_volume : claim_output)(one.path, writing);
   }
 }
 
@@ -83,7 +83,7 @@ void Outputs::check_names() const {
   for (const Destination& one : destinations_) {
     if (one.path.empty()) continue;
     check_value_name(one.path, kind_of(one));
-    kind_of(one) == ValueKind::volume ? check_output(one.path, options_for(one))
+    is_volume_file(one.path, kind_of(one)) ? check_output(one.path, options_for(one))
                                       : check_writable(one.path, writing);
   }
 }
@@ -101,7 +101,7 @@ void Outputs::create(std::size_t index, const Node& node, const StoreRoom& room,
   const std::filesystem::path& path = destinations_[index].path;
   const DType dtype = dtype_for(index, node);
   const Shape& shape = node.geometry().shape;
-  if (!dtype_ && dtype != node.usual && is_integer(node.usual)) {
+  if (!dtype_ && dtype != node.usual && is_integer(node.usual) && is_wide(node.exact)) {
     monitor_.warning(fmt::format(
         "'{}' cannot hold {}, so it has float32, which merges labels above 2^24; .nrrd keeps them",
         path.native(), name_of(node.usual)));
@@ -155,7 +155,7 @@ void Outputs::finish() {
       one->writer->finish();
       warn_if_clipped(one->clipped, one->dtype, monitor_);
     } else if (!destinations_[i].path.empty()) {
-      write_value(destinations_[i].path, values_[i], writing);
+      write_value(destinations_[i].path, values_[i], options_for(destinations_[i]), monitor_);
     }
   }
 }

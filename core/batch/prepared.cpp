@@ -49,7 +49,7 @@ std::vector<Parameter> array_parameters() {
 }
 
 ArrayJob ArrayJob::of_operation(std::string_view name, const Arguments& arguments,
-                                Monitor& monitor) {
+                                Monitor& monitor, const Loans& loans) {
   const OperationType& type = operation_named(name);
   std::vector<Parameter> known = array_parameters();
   known.insert(known.end(), type.parameters.begin(), type.parameters.end());
@@ -57,15 +57,23 @@ ArrayJob ArrayJob::of_operation(std::string_view name, const Arguments& argument
   Arguments common = arguments;
   std::erase_if(common, [&](const auto& entry) { return type.parameter(entry.first) != nullptr; });
   ArrayJob job = job_with(common);
-  job.program = Program::of(type, arguments_for(type.parameters, arguments), *job.files, monitor);
+  Arguments own = arguments_for(type.parameters, arguments);
+  for (const auto& [parameter, loan] : loans) {
+    const auto source = std::make_shared<Source>(loan.first, loan.second.block);
+    source->on_gpu = loan.second.gpu.has_value();
+    if (source->on_gpu) source->lending = Source::Lending::if_suitable;
+    own[parameter] = fmt::format("<{}>", parameter);
+    job.files->lend(own[parameter].text, source);
+  }
+  job.program = Program::of(type, own, *job.files, monitor);
   return job;
 }
 
 ArrayJob ArrayJob::of_plain_call(std::string_view name, const Arguments& arguments,
-                                 Monitor& monitor) {
+                                 Monitor& monitor, const Loans& loans) {
   const auto said = std::make_shared<Messages>();
   Tee both(monitor, said.get());
-  ArrayJob job = of_operation(name, arguments, both);
+  ArrayJob job = of_operation(name, arguments, both, loans);
   job.settings.set_up_messages = said;
   job.patience = Patience::some;
   return job;
@@ -107,6 +115,10 @@ Prepared::Prepared(std::shared_ptr<Device> device, ArrayJob job)
       job_(std::move(job)),
       executor_(std::make_unique<Executor>(*device_, job_.program, *job_.files, job_.settings)) {
   device_->patience = job_.patience;
+  for (const Files::Entry& entry : job_.files->entries()) {
+    if (entry.source && entry.source->in_memory() && !is_gpu(*device_))
+      entry.source->lending = Source::Lending::if_suitable;
+  }
 }
 
 void Prepared::close() noexcept {
@@ -223,9 +235,11 @@ void Prepared::write(const Array& output, Monitor& monitor) {
   warn_if_clipped(sink->clipped, sink->dtype, monitor);
 }
 
-Value Prepared::value(Monitor& monitor) {
+Value Prepared::value(std::size_t output, Monitor& monitor) {
+  if (input_ && input_->gpu.has_value() == is_gpu(*device_))
+    source_->lending = Source::Lending::if_suitable;
   Value found;
-  on_device([&] { found = executor_->value_of(job_.program->last(), 0, monitor); });
+  on_device([&] { found = executor_->value_of(job_.program->last(), output, monitor); });
   return found;
 }
 

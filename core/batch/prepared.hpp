@@ -25,6 +25,9 @@ struct ArrayFlags {
 // Those, --replace-nan, --memory and --tiling.
 std::vector<Parameter> array_parameters();
 
+// Further inputs that are read where they lie, by parameter. They must outlive the job.
+using Loans = std::map<std::string, std::pair<Geometry, Array>>;
+
 // Steps and their options, validated, before any device is involved.
 struct ArrayJob {
   std::shared_ptr<const Program> program;
@@ -34,10 +37,11 @@ struct ArrayJob {
   Patience patience = Patience::all;
 
   // `arguments` are the operation's and the array_parameters.
-  static ArrayJob of_operation(std::string_view name, const Arguments& arguments, Monitor& monitor);
+  static ArrayJob of_operation(std::string_view name, const Arguments& arguments, Monitor& monitor,
+                               const Loans& loans = {});
   // For a caller who may call just once, but whose job may be kept for a next call like it.
   static ArrayJob of_plain_call(std::string_view name, const Arguments& arguments,
-                                Monitor& monitor);
+                                Monitor& monitor, const Loans& loans);
   static ArrayJob of_recipe(const std::filesystem::path& path, const Arguments& options,
                             Monitor& monitor);
 };
@@ -61,6 +65,7 @@ class Prepared {
   void close() noexcept;
 
   const Device& device() const { return *device_; }
+  const OperationType& type() const { return *(*job_.program)[job_.program->last()].type; }
   // Without any voxels. Throws if the steps do not suit the input, or have to run to tell.
   Shape output_shape(const Shape& input);
 
@@ -70,7 +75,8 @@ class Prepared {
                     Monitor& monitor);
   // Returns once the output is complete. It may overlap the input.
   void write(const Array& output, Monitor& monitor);
-  Value value(Monitor& monitor);
+  // After either, `value` also gives the further outputs.
+  Value value(std::size_t output, Monitor& monitor);
 
   // Of a plain call's job: the share of the device's spare memory that keeping it would take.
   // Nothing if keeping it would save little.

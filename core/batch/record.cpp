@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "io/byte_source.hpp"
 #include "io/errors.hpp"
+#include "io/itk_transform.hpp"
 #include "io/json.hpp"
 #include "io/json_output.hpp"
 #include "io/unicode.hpp"

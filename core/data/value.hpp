@@ -15,12 +15,11 @@ using Value = std::variant<std::shared_ptr<const Volume>, Table, Transform>;
 enum class ValueKind { volume, table, transform };
 
 // Adds what an operation gave for one item to what it gave for those before.
-inline void append(Value& all, const Value& more, std::string_view operation) {
-  if (std::holds_alternative<Transform>(more))
-    throw Error("{} gives one transform, so select one channel and time point first", operation);
-  if (const auto* table = std::get_if<Table>(&more)) {
-    std::vector<Row>& rows = std::get<Table>(all).rows;
-    rows.insert(rows.end(), table->rows.begin(), table->rows.end());
+inline void append(Value& all, const Value& more) {
+  if (const auto* table = std::get_if<Table>(&more)) std::get<Table>(all).append(*table);
+  if (const auto* next = std::get_if<Transform>(&more)) {
+    std::vector<Mapping>& series = std::get<Transform>(all).series;
+    series.insert(series.end(), next->series.begin(), next->series.end());
   }
 }
 

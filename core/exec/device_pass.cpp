@@ -7,7 +7,7 @@ namespace voxmill::internal::exec {
 
 DevicePass::DevicePass(Device& device, Device& host, const Pass& pass, Nodes nodes,
                        Monitor& monitor)
-    : pass_(pass), holder_(pass.stride > 0 ? host : device) {
+    : pass_(pass), holder_(pass.is_held_by_host() ? host : device) {
   device.room_before_spilling = pass.room_before_spilling;
   for (const Stage& stage : pass.stages) {
     const Operation& operation = *nodes[stage.node].operation;
@@ -16,8 +16,9 @@ DevicePass::DevicePass(Device& device, Device& host, const Pass& pass, Nodes nod
     state.buffers.resize(stage.fields.size());
     state.item.channels.resize(stage.fields.size());
     state.item.corners.resize(stage.fields.size());
+    state.item.label_type = label_type(nodes, nodes[stage.node]);
     if (pass.stride == 0) {
-      state.runner = operation.prepare(device, input, {stage.window(), stage.result}, monitor);
+      state.runner = operation.prepare(holder_, input, {stage.window(), stage.result}, monitor);
       if (is_tiled() && state.runner->step_limit() > 1 && !pass.approximate)
         throw std::logic_error("an operation iterates without saying so");
       continue;
@@ -32,7 +33,7 @@ DevicePass::DevicePass(Device& device, Device& host, const Pass& pass, Nodes nod
 
 void DevicePass::rehearse(Nodes nodes) {
   Monitor silent;
-  for (std::size_t stage = 0; stage < states_.size() && pass_.stride == 0; ++stage) {
+  for (std::size_t stage = 0; stage < states_.size() && !pass_.is_held_by_host(); ++stage) {
     Item item = states_[stage].item;
     item.checks_finite = false;
     item.geometry = &nodes[nodes[pass_.stages[stage].node].inputs[0].node].geometry();
@@ -112,6 +113,10 @@ void DevicePass::start(const Node& node, const Geometry& input, const Action& co
   Item& item = state.item;
   item.targets = std::move(targets);
   item.geometry = &input;
+  if (item.channels.empty() && footprint.needs) {
+    item.time_point = compute.part.time_point;
+    item.first_channel = compute.part.channel;
+  }
   item.origin = compute.part.box.corner;
   item.core = {{}, compute.part.box.extent};
   if (compute.stage + 1 == states_.size())

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/parallel.hpp"
+#include "exec/inputs.hpp"
 #include "exec/words.hpp"
 #include "ops/operations.hpp"
 
@@ -115,8 +116,20 @@ const Node& Executor::settle(StepId step, Monitor& monitor) {
     return is_step ? value_of(id - 1, output, monitor) : whole(id, monitor);
   };
   Tee both(monitor, settings_.set_up_messages.get());
+  const Graph::StudyOf study = [&](const Node& node) {
+    used_values_ = true;
+    std::vector<std::shared_ptr<Source>> sources;
+    for (const Node::Input& input : node.inputs) {
+      if (!graph_[input.node].source) keep(input.node - 1, monitor);
+      sources.push_back(graph_[input.node].source);
+    }
+    forget();
+    const auto inputs = inputs_from(std::move(sources), settings_.replace_nan);
+    inputs->room = granted();
+    return node.operation->study(device_, inputs, both);
+  };
   for (const StepId next : program().order(step, [&](StepId one) { return graph_.is_bound(one); }))
-    graph_.bind(next, value, both);
+    graph_.bind(next, value, study, both);
   return graph_[Graph::node_of(step)];
 }
 
@@ -157,7 +170,7 @@ void Executor::keep_ahead_of(StepId step, Monitor& monitor) {
     const auto needs_it_kept = [&](StepId user) {
       const Node& node = nodes()[Graph::node_of(user)];
       if (!own.contains(Graph::node_of(user))) return !node.source && !node.results;
-      const bool meets_labels = is_wide(node.exact) && !used.moves_values;
+      const bool meets_labels = used.moves_values ? label_type(nodes(), node).has_value() : is_wide(node.exact);
       // A runner that records has to stay on the device from one time point to the next.
       return meets_labels || node.footprint.records > 1 || used.records > 1;
     };
@@ -288,7 +301,7 @@ void Executor::begin(StepId step, std::shared_ptr<Sink> sink, Monitor& monitor,
   if (node.source || !node.operation) return;
   if (!assignment.next) keep_ahead_of(step, monitor);
   for (const Pass& pass : plan(step, sink.get(), monitor)) {
-    if (pass.tiles.count() == 1 && !pass.room_before_spilling) continue;
+    if (pass.tiles.count() == 1 && !pass.room_before_spilling && !pass.in_store) continue;
     const std::string text =
         fmt::format("{} {}runs in {}", graph_[pass.stages[0].node].name,
                     pass.tiles.team ? "" : "does not fit in memory, and ", pass.describe());
@@ -321,7 +334,7 @@ bool Executor::advance(Monitor& monitor) {
   running_.reset();
   collect_choices();
   if (node.reduces) {
-    node.results = Results{job_->values()};
+    node.results = job_->results();
     used_values_ = true;
   }
   return false;

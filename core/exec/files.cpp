@@ -32,11 +32,23 @@ Files::Entry Files::find_or_add(const std::string& path,
   return found == entries_.end() ? entries_.emplace_back(entry) : *found = entry;
 }
 
+Bytes Files::held() const {
+  Bytes total;
+  for (const Entry& entry : entries_) {
+    if (entry.source && entry.source->in_memory())
+      total = total + size_of(entry.source->dtype()) * entry.source->geometry().shape.count();
+  }
+  return total;
+}
+
 std::shared_ptr<Source> Files::open(const std::string& path, Monitor& monitor) {
   const auto fill = [&](Entry& entry) {
     entry.source = std::make_shared<Source>(open_volume(path, options_for(path), heard_));
     entry.parts = entry.source->header()->files;
-    entry.source->read_ahead(room_, monitor);
+    // Of a mosaic's many tiles, only the first few.
+    const FileHeader& header = *entry.source->header();
+    if (held() < room_.most_in_memory * 2 || !suits_items(header.traversal, header.geometry.shape))
+      entry.source->read_ahead(room_, monitor);
     heard_.repeat_to(monitor);
     heard_.take();
   };
@@ -54,13 +66,18 @@ std::shared_ptr<const Volume> Files::whole(const std::string& path, Monitor& mon
   return find_or_add(path, is_whole, fill).source->volume();
 }
 
-std::shared_ptr<const Transform> Files::transform(const std::string& path) {
+std::shared_ptr<const Transform> Files::transform(const std::string& path, Monitor& monitor) {
   const auto fill = [&](Entry& entry) {
-    entry.transform = std::make_shared<const Transform>(read_transform(path));
+    entry.transform = std::make_shared<const Transform>(read_transform(path, monitor));
   };
   return find_or_add(
              path, [](const Entry& entry) { return entry.transform != nullptr; }, fill)
       .transform;
+}
+
+void Files::lend(const std::string& name, std::shared_ptr<Source> source) {
+  const std::scoped_lock lock(mutex_);
+  entries_.push_back({.path = name, .source = std::move(source)});
 }
 
 void Files::note_text(const std::filesystem::path& path) {
@@ -86,11 +103,8 @@ std::vector<Files::Entry> Files::entries() const {
 
 bool Files::are_unchanged() const {
   return std::ranges::all_of(entries(), [&](const Entry& entry) {
-    if (entry.transform) {
-      const Transform now = read_transform(entry.path);
-      return now.rows == entry.transform->rows && now.offset == entry.transform->offset;
-    }
     Monitor silent;
+    if (entry.transform) return read_transform(entry.path, silent).series == entry.transform->series;
     Source now(open_volume(entry.path, options_for(entry.path), silent));
     Source& before = *entry.source;
     return before.in_memory() && now.geometry() == before.geometry() &&

@@ -28,8 +28,10 @@ class Files {
 
   std::shared_ptr<Source> open(const std::string& path, Monitor& monitor);
   std::shared_ptr<const Volume> whole(const std::string& path, Monitor& monitor);
-  std::shared_ptr<const Transform> transform(const std::string& path);
+  std::shared_ptr<const Transform> transform(const std::string& path, Monitor& monitor);
 
+  // Lets a name stand for a caller's memory.
+  void lend(const std::string& name, std::shared_ptr<Source> source);
   // A recipe or a rule, which someone else reads.
   void note_text(const std::filesystem::path& path);
   // All that has been read.
@@ -50,6 +52,7 @@ class Files {
   Entry find_or_add(const std::string& path, const std::function<bool(const Entry&)>& serves,
                     const std::function<void(Entry&)>& fill);
   ReadOptions options_for(const std::string& path) const;
+  Bytes held() const;
 
   StoreRoom room_;
   // A reader keeps its monitor, and so outlives any caller's.

@@ -60,20 +60,20 @@ NodeId Graph::node_without_voxels(const Geometry& geometry) {
   return nodes_.size() - 1;
 }
 
-void Graph::bind(StepId step, const ValueOf& value_of, Monitor& monitor) {
+void Graph::bind(StepId step, const ValueOf& value_of, const StudyOf& study_of, Monitor& monitor) {
   const ProgramStep& given = (*program_)[step];
   const OperationType& type = *given.type;
   Node node{.name = type.name,
             .operation = given.operation,
             .gives_volume = type.gives == ValueKind::volume};
-  node.reduces = !node.gives_volume || !type.further_outputs.empty();
+  node.reduces = !node.gives_volume || (!type.further_outputs.empty() && !type.studies);
   node.tables_span_channels =
       std::ranges::any_of(type.further_outputs, &FurtherOutput::spans_channels);
   if (type.reads_input(given.arguments))
     node.inputs.push_back({node_for(given.input, monitor), "input"});
   for (const Parameter& parameter : type.parameters) {
     const auto found = given.arguments.find(parameter.name);
-    if (!parameter.by_parts || found == given.arguments.end()) continue;
+    if (!parameter.by_parts || parameter.is_grid_only || found == given.arguments.end()) continue;
     for_each_listed(found->second, [&](const Argument& one) {
       if (one.volume || names_port(parameter, one))
         node.inputs.push_back({node_for(one, monitor), parameter.name});
@@ -104,6 +104,11 @@ void Graph::bind(StepId step, const ValueOf& value_of, Monitor& monitor) {
   }
   if (const auto grid = node.operation->own_grid())
     node.inputs.insert(node.inputs.begin(), {node_without_voxels(*grid), "input"});
+  if (type.studies) {
+    Study study = study_of(node);
+    node.operation = study.operation;
+    node.results = std::move(study.results);
+  }
   const Geometry& first = nodes_[node.inputs.at(0).node].geometry();
   node.operation->check(first, monitor);
   node.footprint = node.operation->footprint(first);
@@ -129,6 +134,7 @@ void Graph::pair_inputs(const Node& node, Monitor& monitor) const {
 }
 
 void Graph::choose_types(Node& node, const OperationType& type) const {
+  node.usual = node.footprint.dtype.value_or(DType::float32);
   if (!node.footprint.moves_values) return;
   node.exact = nodes_[node.inputs[0].node].exact;
   node.usual = nodes_[node.inputs[0].node].usual;
@@ -138,7 +144,8 @@ void Graph::choose_types(Node& node, const OperationType& type) const {
   }
   if (node.footprint.fill != 0 && !is_wide(node.exact)) node.exact = DType::float32;
   if (node.footprint.fill < 0) node.exact = common_type(node.exact, DType::int8);
-  if (!type.keeps_type)
+  const bool has_labels = node.geometry().labels && node.footprint.fill == 0;
+  if (!type.keeps_type && !has_labels)
     node.usual = is_integer(node.exact) && is_wide(node.exact) ? node.exact : DType::float32;
 }
 
@@ -158,7 +165,7 @@ bool Graph::make_leaner(NodeId goal, Monitor& monitor) {
 const Node* Graph::bind_without_computing(StepId goal, Monitor& monitor) {
   if (program_->settles_late(goal)) return nullptr;
   for (const StepId step : program_->order(goal, [&](StepId one) { return is_bound(one); }))
-    bind(step, {}, monitor);
+    bind(step, {}, {}, monitor);
   return &nodes_[node_of(goal)];
 }
 

@@ -10,6 +10,8 @@ class Graph {
  public:
   // Gives the whole of a node's volume, or its table or transform.
   using ValueOf = std::function<Value(NodeId node, std::size_t output)>;
+  // Lets a step's operation study its inputs.
+  using StudyOf = std::function<Study(const Node& node)>;
 
   static constexpr NodeId input = 0;
   static NodeId node_of(StepId step) { return step + 1; }
@@ -28,7 +30,7 @@ class Graph {
   void unbind(StepId step) { nodes_[node_of(step)] = {}; }
   bool is_bound(StepId step) const;
   // Once the steps that it uses are bound. Throws if it does not suit them.
-  void bind(StepId step, const ValueOf& value_of, Monitor& monitor);
+  void bind(StepId step, const ValueOf& value_of, const StudyOf& study_of, Monitor& monitor);
   // Gives the steps that the goal needs their leaner operations. Says whether any has one.
   bool make_leaner(NodeId goal, Monitor& monitor);
 

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <set>
 
+#include "exec/words.hpp"
+
 namespace voxmill::internal::exec {
 namespace {
 
@@ -34,21 +36,31 @@ std::vector<Need> same_grid_needs(Nodes nodes, const Node& node, const Part& par
 }  // namespace
 
 Access Node::access() const {
-  if (!footprint.reach && !footprint.needs) return Access::whole;
+  if (footprint.needs_whole || (!footprint.reach && !footprint.needs)) return Access::whole;
   if (footprint.steps_alone > 0) return Access::exchanges;
   return reduces ? Access::reduces : Access::streams;
 }
 
+std::optional<DType> label_type(Nodes nodes, const Node& node) {
+  if (!node.footprint.label_input) return std::nullopt;
+  const DType type = nodes[node.inputs.at(*node.footprint.label_input).node].exact;
+  return is_wide(type) && is_integer(type) ? std::optional(type) : std::nullopt;
+}
+
 std::vector<Need> needs_of(Nodes nodes, const Node& node, const Part& part) {
   if (!node.footprint.needs) return same_grid_needs(nodes, node, part);
-  std::vector<Need> needs = node.footprint.needs(part);
-  for (Need& need : needs) {
+  std::vector<Need> needs;
+  for (Need need : node.footprint.needs(part)) {
     const Extent whole = nodes[node.inputs.at(need.input).node].extent();
     auto& [corner, extent] = need.part.box;
     for (int axis = 0; axis < 3; ++axis) {
       extent[axis] = std::min(extent[axis], whole[axis]);
       corner[axis] = std::clamp<Index>(corner[axis], 0, whole[axis] - extent[axis]);
     }
+    const auto type = need.input == node.footprint.label_input ? label_type(nodes, node) : std::nullopt;
+    if (!type) needs.push_back(need);
+    for (int word = 0; type && word < words_in(*type); ++word)
+      needs.push_back({need.input, need.part, word});
   }
   return needs;
 }

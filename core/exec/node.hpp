@@ -43,6 +43,8 @@ struct Node {
 
 using Nodes = std::span<const Node>;
 
+// As Item has it.
+std::optional<DType> label_type(Nodes nodes, const Node& node);
 // The fields of the item that gives a part. They lie within their inputs, unless those wrap round.
 std::vector<Need> needs_of(Nodes nodes, const Node& node, const Part& part);
 // The goal and the steps that it needs and that are not had, each after its inputs.

@@ -80,6 +80,12 @@ class Planner {
     }
     if (whole) return *whole;
     if (const auto pass = spilling(all[0])) return *pass;
+    if (budget_.may_tile && nodes_[all[0]].footprint.sweeps) {
+      Pass pass = uncut(all.first(1));
+      pass.in_store = true;
+      pass.memory = Bytes();
+      return pass;
+    }
     std::optional<Pass> smallest;
     if (budget_.may_tile) {
       const Node& root = nodes_[all[0]];
@@ -101,6 +107,7 @@ class Planner {
   std::optional<Extent> halo_of(const Node& node, bool tiled) const {
     const Footprint& step = node.footprint;
     if (streams(node)) return step.reach.value_or(Extent());
+    if (step.sweeps || step.needs_whole) return std::nullopt;
     if (!tiled || budget_.tiling == Tiling::exact || step.record_every > 0) return std::nullopt;
     std::optional<Extent> halo = step.margin ? step.margin : step.reach;
     for (int axis = 0; axis < 3 && halo && !step.margin; ++axis)
@@ -176,12 +183,13 @@ class Planner {
                       .count());
     };
     double bytes = size_of(node.footprint);
-    if (node.footprint.needs) {
+    if (node.footprint.needs && node.gives_volume && !node.footprint.needs_whole && !stage.fields.empty()) {
       // What it takes beyond its result grows with its input.
       const double of_result = 4 * voxels_in({node.extent()});
       return buffer_size(stage.result) +
              std::max(bytes - of_result, 0.0) * padded_share(stage.fields[0], input.extent());
     }
+    if (node.footprint.needs && node.gives_volume) return bytes * padded_share(stage.result, node.extent());
     if (stage.result != node.extent())
       bytes = size_of(node.operation->footprint(with_extent(input.geometry(), stage.result)));
     return bytes * padded_share(stage.result, stage.result);
@@ -219,7 +227,7 @@ class Planner {
     double passing = 0;
     for (const Stage& stage : on_device) {
       passing = std::max(passing, line_scratch(stage));
-      total += runner_size(stage);
+      total += runner_size(stage) + real(nodes_[stage.node].footprint.constant_memory.count());
       for (const Extent& field : stage.fields) total += buffer_size(field);
       pass.approximate |= stride == 0 && stage.halo && !streams(nodes_[stage.node]);
     }
@@ -371,6 +379,7 @@ Box Stage::box_for(const Node& step, const Box& wanted) const {
 
 std::string Pass::describe() const {
   if (room_before_spilling) return "one piece, part of which stays in host memory";
+  if (in_store) return "sweeps by the CPU, over the host's memory or a scratch file";
   if (tiles.count() == 1) return "whole";
   std::string text = fmt::format("{} tiles of {}", tiles.count(),
                                  to_string(stride > 0 ? tiles.window() : stages[0].window()));

@@ -40,6 +40,10 @@ struct Pass {
   // For a whole volume that is partly kept in host memory: how much of that part the GPU holds.
   std::optional<Bytes> room_before_spilling;
 
+  // For one step that `sweeps`: the CPU runs it on the host's store.
+  bool in_store = false;
+
+  bool is_held_by_host() const { return stride > 0 || in_store; }
   NodeId root() const { return stages.back().node; }
   Tiles fed_tiles() const { return stride > 0 ? Tiles::whole(tiles.volume) : tiles; }
   // "whole", or "12 tiles of 40 x 512 x 512" and how they meet.
@@ -49,7 +53,7 @@ using Plan = std::vector<Pass>;
 
 // Whether all of it is on the device at once.
 inline bool is_resident(const Plan& plan) {
-  return plan.size() == 1 && plan[0].tiles.count() == 1 && !plan[0].room_before_spilling;
+  return plan.size() == 1 && plan[0].tiles.count() == 1 && !plan[0].room_before_spilling && !plan[0].in_store;
 }
 
 struct Budget {

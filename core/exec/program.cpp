@@ -56,12 +56,7 @@ std::optional<Link> Program::link_of(const Argument& argument) const {
   const auto found = ids_.find(text.substr(1, colon - 1));
   if (found == ids_.end()) return std::nullopt;
   if (colon == std::string_view::npos) return Link{found->second};
-  const OperationType& type = *steps_[found->second].type;
-  const auto& further = type.further_outputs;
-  const auto output = std::ranges::find(further, text.substr(colon + 1), &FurtherOutput::name);
-  if (output == further.end())
-    throw UsageError("{} has no output '{}'", type.name, text.substr(colon + 1));
-  return Link{found->second, static_cast<std::size_t>(output - further.begin()) + 1};
+  return Link{found->second, steps_[found->second].type->output_named(text.substr(colon + 1))};
 }
 
 std::vector<Program::Use> Program::uses_of(StepId step) const {
@@ -136,7 +131,7 @@ bool Program::reads_input() const { return std::ranges::count(dependents(std::nu
 bool Program::settles_late(StepId goal) const {
   const auto is_whole = [](const Use& use) { return use.parameter && !use.parameter->by_parts; };
   return std::ranges::any_of(order(goal), [&](StepId step) {
-    return steps_[step].type->on_host || std::ranges::any_of(uses_of(step), is_whole);
+    return steps_[step].type->on_host || steps_[step].type->studies || std::ranges::any_of(uses_of(step), is_whole);
   });
 }
 
@@ -215,7 +210,7 @@ std::shared_ptr<const Operation> Program::configure(
       for_each_listed(found->second, [&](Argument& one) {
         if (!one.volume && !names_port(parameter, one)) return;
         if (parameter.kind == ParameterKind::transform && !link_of(one))
-          one.transform = files.transform(one.text);
+          one.transform = files.transform(one.text, monitor);
         bring(parameter, one);
       });
     } catch (Error& error) {

@@ -44,7 +44,7 @@ Scheduler::Demand Scheduler::demand_of(const Task& task) const {
       std::ranges::sort(items);
       items.erase(std::ranges::unique(items).begin(), items.end());
       for (const auto& [t, c] : items) {
-        for (const auto& [input, part] : needs_of(nodes_, node, {t, c, {{}, stage.result}})) {
+        for (const auto& [input, part, word] : needs_of(nodes_, node, {t, c, {{}, stage.result}})) {
           const NodeId from = node.inputs[input].node;
           demand[from].emplace_back(part.time_point, item_of(nodes_[from], part.channel));
         }
@@ -106,9 +106,10 @@ void Scheduler::produce(std::size_t stage, Part wanted) {
 
   const std::vector<Need> needs = needs_of(nodes_, node, wanted);
   for (std::size_t field = 0; field < needs.size(); ++field) {
-    const auto& [input, part] = needs[field];
+    const auto& [input, part, label_word] = needs[field];
     Action fetch{Action::Kind::fetch, context_.pass,           stage, part, context_.word,
                  context_.core,       node.inputs[input].node, field};
+    fetch.label_word = label_word;
     const auto producer = std::ranges::find(stages, fetch.from, &Stage::node);
     if (producer != stages.end()) {
       fetch.from_stage = producer - stages.begin();

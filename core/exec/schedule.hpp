@@ -49,6 +49,8 @@ struct Action {
   std::size_t field = 0;
   // Set if the part is in the result of this stage of the pass.
   std::optional<std::size_t> from_stage{};
+  // As Need has it.
+  std::optional<int> label_word{};
 };
 
 // Turns tasks into actions. It remembers what the device will hold by then, and so brings a flat

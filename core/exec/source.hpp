@@ -48,6 +48,8 @@ class Source {
   // Adds a part that was read to the checksum, if one is kept.
   void note(const ConstBlock& part);
 
+  // The rest of its file's images, for a step that takes them all.
+  std::vector<std::shared_ptr<Source>> other_series;
   bool on_gpu = false;
   Lending lending = Lending::never;
   // If it is set, it sums the voxels that were noted, which are counted too.

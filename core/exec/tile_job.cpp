@@ -68,7 +68,7 @@ void TileJob::begin(Nodes nodes, NodeId first_constant, std::shared_ptr<Sink> si
   task_ = {};
   next_action_ = 0;
   started_ = false;
-  values_.clear();
+  results_ = {};
   scheduler_.forget_changing(first_constant);
   if (pass_) pass_->begin_run();
 
@@ -81,7 +81,7 @@ void TileJob::begin(Nodes nodes, NodeId first_constant, std::shared_ptr<Sink> si
       uses_gpu_array = uses_gpu_array || (source && source->on_gpu);
     }
   }
-  if (uses_gpu_array && (plan_.size() > 1 || plan_[0].tiles.count() > 1 || plan_[0].stride > 0))
+  if (uses_gpu_array && (plan_.size() > 1 || plan_[0].tiles.count() > 1 || plan_[0].is_held_by_host()))
     refuse_gpu_array(device_);
   auto next = [this, draw = assignment_.next
                                 ? assignment_.next
@@ -181,7 +181,7 @@ bool TileJob::lend(const Action& action) {
     return is_last && node.footprint.passes_through.empty() &&
            pass_->borrow(node, action, pass_->result(*action.from_stage, c, box), false);
   }
-  const bool changes = words_ > 1 || (action.from == Graph::input && settings_.replace_nan);
+  const bool changes = words_ > 1 || action.label_word || (action.from == Graph::input && settings_.replace_nan);
   if (!from.source || from.source->lending == Source::Lending::never || changes) return false;
   if (pass_->is_tiled()) return false;
   const auto field = as_field<const float>(from.source->view(t, c).crop(box));
@@ -207,7 +207,7 @@ void TileJob::load(const Action& action, Field target) {
       copy_converting(view, copy);
       view = copy;
     }
-    if (words_ > 1) view = word_of(view, action.word);
+    if (words_ > 1 || action.label_word) view = word_of(view, action.label_word.value_or(action.word));
     if (const auto field = on_gpu ? as_field<const float>(view) : std::nullopt) {
       holder.copy(*field, part);
     } else {
@@ -246,7 +246,7 @@ void TileJob::step(const Action& action, Runner& runner, Monitor& monitor) {
   pass_->step(node_of(action), action.stage, settings_, monitor);
   if (settings_.after_step) {
     const Pass& pass = plan_[action.pass];
-    const bool is_whole = pass.tiles.count() == 1 && pass.stride == 0;
+    const bool is_whole = pass.tiles.count() == 1 && !pass.is_held_by_host();
     settings_.after_step({pass_->item(action.stage), runner, is_whole ? &device_ : nullptr});
   }
   const auto within = [](double part, auto done, auto all) {
@@ -312,13 +312,19 @@ void TileJob::conclude(const Action& action) {
             {"channel", action.part.channel}};
   if (node.tables_span_channels)
     place.resize(node.geometry().shape.t > node.footprint.records ? 1 : 0);
+  std::vector<Value>& all = results_.values;
   for (std::size_t output = 0; output < found.size(); ++output) {
-    if (auto* table = std::get_if<Table>(&found[output])) {
-      for (Row& row : table->rows) row.insert(row.begin(), place.begin(), place.end());
-    }
-    if (!values_.empty()) append(values_[output], found[output], node.name);
+    if (auto* table = std::get_if<Table>(&found[output])) table->prefix(place);
+    if (!all.empty()) append(all[output], found[output]);
   }
-  if (values_.empty()) values_ = std::move(found);
+  if (all.empty()) all = std::move(found);
+  const Shape& shape = node.geometry().shape;
+  const std::string which =
+      shape.t * shape.c == node.footprint.item_outputs
+          ? ""
+          : fmt::format("Time point {}, channel {}: ", action.part.time_point, action.part.channel);
+  for (const std::string& line : pass_->runner(action.stage).take_report())
+    results_.report.push_back(which + line);
 }
 
 }  // namespace voxmill::internal::exec

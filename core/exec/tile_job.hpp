@@ -40,7 +40,7 @@ class TileJob {
   // The goal's runner and latest iterate. Only for a plan of one pass.
   DevicePass& pass() const { return *pass_; }
   // The goal's tables and transforms so far, by output.
-  const std::vector<Value>& values() const { return values_; }
+  const Results& results() const { return results_; }
   // Those since it was last asked, if the settings keep them.
   std::vector<Choice> take_choices() { return std::exchange(choices_, {}); }
   double seconds_waited() const { return waited_; }
@@ -83,7 +83,7 @@ class TileJob {
   // What earlier passes left: by node, and then by time point, channel and word.
   std::map<NodeId, std::map<std::array<Index, 3>, Buffer>> waiting_;
   Scratch joined_;
-  std::vector<Value> values_;
+  Results results_;
   std::vector<Choice> choices_;
   double waited_ = 0;
   std::unique_ptr<Feed> feed_;

@@ -7,22 +7,25 @@
 
 namespace voxmill::internal::io {
 
-// Throws UsageError unless the name suits the kind: .csv or .json for a table, .tfm for a
-// transform.
+// Whether it has a format of volumes, as a transform may.
+bool is_volume_file(const std::filesystem::path& path, ValueKind kind);
+// Throws UsageError unless the name suits the kind: .csv or .json for a table, and for a transform
+// .tfm or that of a volume.
 void check_value_name(const std::filesystem::path& path, ValueKind kind);
 // What the file of a table or a transform holds.
 std::string text_for(const std::filesystem::path& path, const Value& value);
 void write_value(const std::filesystem::path& path, const Value& value,
-                 const WriteOptions& options);
+                 const WriteOptions& options, Monitor& monitor);
 
+// As text that a spreadsheet leaves alone.
+std::string csv_field(const Cell& cell);
 // One header row, then the rows, with what RFC 4180 quotes in quotes.
 std::string csv_text(const Table& table);
 // A list of objects, or one object.
 std::string table_json(const Table& table);
 std::string row_json(const Row& row);
 
-// ITK's text format, with one affine transform.
-std::string itk_text(const Transform& transform);
-Transform read_transform(const std::filesystem::path& path);
+// From ITK's text, or from a displacement field.
+Transform read_transform(const std::filesystem::path& path, Monitor& monitor);
 
 }  // namespace voxmill::internal::io

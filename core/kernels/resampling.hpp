@@ -105,8 +105,9 @@ struct Interpolate : InterpolationJob {
   static constexpr int batch = Most == 4 ? 2 : 4;
   static constexpr bool raises_alarm = true;
 
-  VOXMILL_SHARED float operator()(Point p) const {
-    const PerAxis<double> at = position(p);
+  VOXMILL_SHARED float operator()(Point p) const { return value_at(position(p)); }
+
+  VOXMILL_SHARED float value_at(const PerAxis<double>& at) const {
 #ifdef __CUDA_ARCH__
     if (float value = 0; Most == 2 && between_voxels(at, value)) return value;
 #endif
@@ -152,6 +153,60 @@ struct Interpolate : InterpolationJob {
     return true;
   }
 #endif
+};
+
+// A warp's displacements of the voxels of an output, in voxels of the input.
+struct NodeShifts {
+  ConstVectorField nodes;
+  VoxelMap to_nodes;
+  // From the z, y and x parts of a displacement.
+  PerAxis<PerAxis<double>> to_input;
+
+  // As in ITK, a field reaches half a node past its last, and a spline needs all of its nodes.
+  template <int Taps>
+  VOXMILL_SHARED PerAxis<double> at(Point p) const {
+    constexpr double margin = Taps == 4 ? 1 - 1e-6 : -0.5;
+    const Extent sides = nodes.x.extent;
+    PerAxis<double> place;
+    for (int axis = 0; axis < 3; ++axis) {
+      place[axis] = to_nodes.position(axis, p);
+      if (!(place[axis] >= margin && place[axis] <= static_cast<double>(sides[axis] - 1) - margin))
+        return {};
+    }
+    const SplineTaps<Taps> z(place.z, Taps, static_cast<int>(sides.z));
+    const SplineTaps<Taps> y(place.y, Taps, static_cast<int>(sides.y));
+    const SplineTaps<Taps> x(place.x, Taps, static_cast<int>(sides.x));
+    const auto part = [&](const ConstField& field) {
+      return z.sum([&](int plane) {
+        return y.sum([&](int row) {
+          return x.sum([values = field.row(plane, row)](int column) { return values[column]; });
+        });
+      });
+    };
+    const PerAxis<double> shift{part(nodes.z), part(nodes.y), part(nodes.x)};
+    for (int axis = 0; axis < 3; ++axis) {
+      const PerAxis<double>& row = to_input[axis];
+      place[axis] = row.z * shift.z + row.y * shift.y + row.x * shift.x;
+    }
+    return place;
+  }
+};
+
+template <int Most>
+struct InterpolateWarped {
+  static constexpr int batch = 1;
+  static constexpr bool raises_alarm = true;
+
+  Interpolate<Most> job;
+  NodeShifts shifts;
+  bool is_spline;
+
+  VOXMILL_SHARED float operator()(Point p) const {
+    const PerAxis<double> at = job.position(p);
+    const PerAxis<double> shift =
+        is_spline ? shifts.at<4>(p + job.origin) : shifts.at<2>(p + job.origin);
+    return job.value_at({at.z + shift.z, at.y + shift.y, at.x + shift.x});
+  }
 };
 
 }  // namespace voxmill::internal::kernels

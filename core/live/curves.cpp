@@ -45,8 +45,9 @@ void Curves::thin_out() {
 Table Curves::table() const {
   Table table;
   for (std::size_t i = 0; i < iterations.size(); ++i) {
-    Row& row = table.rows.emplace_back(Row{{"iteration", static_cast<Index>(iterations[i])}});
+    Row row{{"iteration", static_cast<Index>(iterations[i])}};
     for (const Curve& curve : all) row.emplace_back(curve.name, curve.values[i]);
+    table.add(row);
   }
   return table;
 }

@@ -63,6 +63,11 @@ Channels Lockstep::channels() const {
   return all;
 }
 
+Channels Lockstep::backdrop() const {
+  const bool runs = !type().on_host && !executors_.empty() && executors_[0]->job() != nullptr;
+  return runs ? executors_[0]->job()->pass().runner(0).backdrop() : Channels();
+}
+
 std::shared_ptr<const Results> Lockstep::results(Monitor& monitor) {
   std::shared_ptr<Results> all;
   for (const auto& executor : executors_) {
@@ -73,7 +78,8 @@ std::shared_ptr<const Results> Lockstep::results(Monitor& monitor) {
       continue;
     }
     for (std::size_t output = 0; output < own->values.size(); ++output)
-      append(all->values[output], own->values[output], type().name);
+      append(all->values[output], own->values[output]);
+    all->report.insert(all->report.end(), own->report.begin(), own->report.end());
   }
   return all;
 }

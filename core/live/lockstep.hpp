@@ -52,6 +52,8 @@ class Lockstep {
   // Its values are its inputs', which may be more exact than the device holds them.
   bool moves_values() const { return moves_values_; }
   Channels channels() const;
+  // As Runner has it.
+  Channels backdrop() const;
   std::shared_ptr<const Results> results(Monitor& monitor);
   // What its operation plots. Measuring a change costs about as much as a step.
   Row plotted();

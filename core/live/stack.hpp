@@ -12,6 +12,8 @@ class Stack {
   struct Output {
     const Geometry& geometry;
     Channels channels;
+    // What it is being fitted to, if anything.
+    Channels backdrop{};
   };
 
   // The monitor can cancel work, which then starts again later.

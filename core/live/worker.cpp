@@ -391,11 +391,18 @@ void Worker::show_result() {
   stack_.plot();
   auto& layers = scene_.layers;
   layers[Shown::result] = layers[Shown::difference] = nullptr;
+  if (pinned_.buffers.empty()) layers[Shown::pinned] = nullptr;
   if (const auto result = stack_.latest()) {
     layers[Shown::result] = layers_.make(result->geometry, result->channels);
-    const Stack::Output before = pinned_.buffers.empty()
-                                     ? stack_.input()
-                                     : Stack::Output{pinned_.geometry, pinned_.channels()};
+    Geometry fixed = result->geometry;
+    fixed.shape.c = 1;
+    fixed.forget_channels();
+    const Stack::Output before = [&] {
+      if (!pinned_.buffers.empty()) return Stack::Output{pinned_.geometry, pinned_.channels()};
+      if (result->backdrop.empty()) return stack_.input();
+      layers[Shown::pinned] = layers_.make(fixed, result->backdrop);
+      return Stack::Output{fixed, result->backdrop};
+    }();
     if (active_.difference && result->geometry.shape == before.geometry.shape) {
       layers[Shown::difference] =
           layers_.make_difference(result->geometry, result->channels, before.channels);
@@ -409,6 +416,7 @@ void Worker::show_scene() {
   state_.result = result ? std::optional(result->geometry) : std::nullopt;
   const auto& pinned = scene_.layers[Shown::pinned];
   state_.pinned = pinned ? std::optional(pinned->geometry) : std::nullopt;
+  state_.pinned_is_fixed = pinned && pinned_.buffers.empty();
   state_.scene = ++scene_.serial;
   painter_.show(scene_);
   painter_has_input_ = scene_.layers[Shown::input] != nullptr;

@@ -48,6 +48,7 @@ struct Snapshot {
   std::optional<Geometry> result;  // of the latest scene
   bool steered = false;            // so that recipe would not give it
   std::optional<Geometry> pinned;
+  bool pinned_is_fixed = false;     // it is what a step aligns with, and no earlier result
   std::vector<SweepPicture> sweep;  // as far as it has got
   bool previewed = false;           // that result covers only a box
   Index scene = 0;

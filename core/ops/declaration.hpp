@@ -9,12 +9,13 @@ void record_states(Footprint& footprint, Index iterations, Index every);
 
 // A declaration is a struct with `name`, `summary`, `example`, its parameters as members, and the
 // method `parameters`. It then has either `footprint` and `prepare`, or `compute`. It may have
-// `traits`, `check`, `own_grid`, `prepare_tiled` and `used_kernel`. docs/extending.md walks through
+// `traits`, `check`, `own_grid`, `study`, `prepare_tiled` and `used_kernel`. docs/extending.md walks through
 // one.
 template <class Declaration>
 class Declared final : public Operation {
  public:
   static constexpr bool on_host = requires { &Declaration::compute; };
+  static constexpr bool studies = requires { &Declaration::study; };
   static constexpr bool takes_input = !requires(Declaration own, Monitor monitor) {
     own.compute(monitor);
   } && !requires { Declaration::takes_no_input; };
@@ -40,12 +41,21 @@ class Declared final : public Operation {
     return std::nullopt;
   }
 
+  Study study(Device& device, const std::shared_ptr<const Inputs>& inputs,
+              Monitor& monitor) const override {
+    if constexpr (studies) {
+      const auto copy = std::make_shared<Declared>(*this);
+      return {copy, copy->own_.study(device, inputs, monitor)};
+    }
+    return {};
+  }
+
   Footprint footprint(const Geometry& input) const override {
     Footprint footprint;
     if constexpr (!on_host) footprint = own_.footprint(input);
     if constexpr (requires { own_.boundary; })
       footprint.wraps = own_.boundary == decltype(own_.boundary)::wrap;
-    footprint.output.labels = footprint.output.labels && footprint.moves_values;
+    if (!footprint.moves_values && !footprint.dtype) footprint.output.labels = false;
     if (const auto& chosen = only(*this)) pass_others_through(footprint, *chosen, input);
     if (record_every_) record_states(footprint, iterations(), *record_every_);
     return footprint;
@@ -131,7 +141,8 @@ OperationType declare() {
             return std::make_unique<Made>(configured<Made>(arguments, load));
           },
           Made::on_host,
-          Made::takes_input};
+          Made::takes_input,
+          Made::studies};
 }
 
 }  // namespace voxmill::internal::ops

@@ -20,6 +20,8 @@ struct Part {
 struct Need {
   std::size_t input = 0;
   Part part;
+  // Which 16 bits of its labels. The executor sets it.
+  std::optional<int> word{};
 };
 
 // How an operation reads its inputs, from which all tiling follows.
@@ -79,7 +81,19 @@ struct Footprint {
   // In place of `reach`, where the result lies on another grid: the fields of the item that gives
   // a part. Boxes of one extent need boxes of one extent, which may pass an input's edges.
   std::function<std::vector<Need>(const Part&)> needs;
+  // Its `needs` hold only for the whole of the result.
+  bool needs_whole = false;
+  // It goes through whole fields in a few orderly sweeps. Where those do not fit the device, the CPU
+  // runs it on the host's store, which is no slower than taking tiles over the bus.
+  bool sweeps = false;
+  // An input in its `needs` that numbers objects. If float32 could merge them, the item has a field
+  // for each 16 bits of it, lowest first.
+  std::optional<std::size_t> label_input;
+  // The type of its result, unless another is asked for. It sets `output.labels` itself.
+  std::optional<DType> dtype;
   std::optional<Survey> survey;
+  // For one with `needs`: what it takes beyond `memory`, however small the tile.
+  Bytes constant_memory;
   // A CPU copies whole lines of it for each thread, as it does for any step with a reach.
   bool copies_lines = false;
   // Empty, or for each channel whether it passes through untouched.

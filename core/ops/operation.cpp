@@ -49,6 +49,13 @@ ValueKind OperationType::kind_of(std::size_t output) const {
   return output == 0 ? gives : further_outputs.at(output - 1).kind;
 }
 
+std::size_t OperationType::output_named(std::string_view called) const {
+  if (called.empty()) return 0;
+  const auto found = std::ranges::find(further_outputs, called, &FurtherOutput::name);
+  if (found == further_outputs.end()) throw UsageError("{} has no output '{}'", name, called);
+  return found - further_outputs.begin() + 1;
+}
+
 void record_states(Footprint& footprint, Index iterations, Index every) {
   if (every > iterations) {
     throw UsageError("--record-every {} would record nothing in {} iterations. Raise --iterations",
@@ -65,6 +72,10 @@ void pass_others_through(Footprint& footprint, const Picks& chosen, const Geomet
   std::vector<bool>& passes = footprint.passes_through;
   passes.assign(input.shape.c, true);
   for (const Index channel : chosen.channels_of(input)) passes[channel] = false;
+  if (footprint.dtype && std::ranges::count(passes, true) > 0) {
+    footprint.dtype.reset();
+    footprint.output.labels = false;
+  }
   if (footprint.item_inputs > 1 && std::ranges::count(passes, true) > 0)
     throw UsageError("--{} cannot split a vector field that is processed as one", chosen.flag);
 }

@@ -22,6 +22,28 @@ struct Results {
   std::vector<std::string> report;
 };
 
+// A step's inputs, numbered as in Need, for one that reads boxes of its own choosing.
+class Inputs {
+ public:
+  virtual ~Inputs() = default;
+
+  virtual std::size_t count() const = 0;
+  virtual const Geometry& geometry(std::size_t input) const = 0;
+  // The box lies within the input. Throws if it holds NaN that is not to be replaced.
+  virtual void load(Device& device, const Need& need, Field target) const = 0;
+
+  // The device memory that a study may take.
+  Bytes room;
+};
+
+class Operation;
+
+// An operation that has looked at its inputs, and the further outputs that this gave.
+struct Study {
+  std::shared_ptr<const Operation> operation;
+  Results results;
+};
+
 // An operation with its parameters set.
 class Operation {
  public:
@@ -29,6 +51,9 @@ class Operation {
 
   // The volume that it makes where it reads none. That then stands for its input, with no voxels.
   virtual std::optional<Geometry> own_grid() const = 0;
+  // For one that `studies`. What it gives is asked for all the rest.
+  virtual Study study(Device& device, const std::shared_ptr<const Inputs>& inputs,
+                      Monitor& monitor) const = 0;
   // Throws if the parameters do not suit each other or this input, which may be only a window.
   virtual Footprint footprint(const Geometry& input) const = 0;
   // What may stand in for it where memory is too short; null if nothing may.
@@ -48,9 +73,9 @@ class Operation {
   virtual VolumeArgument kernel(const Geometry& input, Monitor& monitor) const = 0;
 };
 
-enum class Family { deconvolution, filters, evolution, grids, measurement };
+enum class Family { deconvolution, filters, evolution, grids, alignment, segmentation, measurement };
 inline constexpr std::array family_names{"Deconvolution", "Filters", "Evolution",
-                                         "Grids and channels", "Measurement"};
+                                         "Grids and channels", "Alignment", "Segmentation", "Measurement"};
 
 // What the viewer plots against the iterations.
 enum class Plot { change, misfit, own };
@@ -79,6 +104,8 @@ struct Traits {
   // Its iterations are a course in time, and its runner is a ResumableRunner. So it takes
   // --record-every, and the viewer goes on from its present state when a setting changes.
   bool carries_on = false;
+  // Of a file that holds several images, and with no --series, it takes all as its inputs.
+  bool takes_all_series = false;
   // What the command line calls the first input.
   std::string input_name = "IN";
   std::string input_help = "The volume to read";
@@ -95,6 +122,8 @@ struct OperationType : Traits {
   // It works on whole volumes in host memory, and the shape of its result is known only then.
   bool on_host = false;
   bool takes_input = true;
+  // Its footprint follows from the values of its inputs.
+  bool studies = false;
 
   bool reads_input(const Arguments& arguments) const;
   // Whether some call of it reads no input.
@@ -109,6 +138,8 @@ struct OperationType : Traits {
   // Outputs are numbered: 0 is the result, and the further ones follow.
   std::size_t outputs() const { return 1 + further_outputs.size(); }
   ValueKind kind_of(std::size_t output) const;
+  // "" names the result. Throws UsageError if it has no such output.
+  std::size_t output_named(std::string_view called) const;
 };
 
 }  // namespace voxmill::internal::ops

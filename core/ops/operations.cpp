@@ -19,13 +19,19 @@
   entry(median)                   \
   entry(minimum)                  \
   entry(maximum)                  \
+  entry(opening)                  \
+  entry(closing)                  \
   entry(tv_denoise)               \
   entry(difference_of_gaussians)  \
   entry(laplacian_of_gaussian)    \
   entry(gradient)                 \
   entry(gradient_magnitude)       \
   entry(band_pass)                \
+  entry(sharpen)                  \
   entry(power_spectrum)           \
+  entry(subtract_background)      \
+  entry(correct_bleaching)        \
+  entry(normalize)                \
   entry(arithmetic)               \
   entry(calculate)                \
   entry(generate)                 \
@@ -39,6 +45,19 @@
   entry(project)                  \
   entry(select)                   \
   entry(merge)                    \
+  entry(register)                 \
+  entry(stabilize)                \
+  entry(align_channels)           \
+  entry(stitch)                   \
+  entry(threshold)                \
+  entry(fill_holes)               \
+  entry(label)                    \
+  entry(distance)                 \
+  entry(watershed)                \
+  entry(measure)                  \
+  entry(spots)                    \
+  entry(fsc)                      \
+  entry(resolution)               \
   entry(compare)                  \
   VOXMILL_MORE_OPERATIONS(entry)
 // clang-format on

@@ -26,6 +26,8 @@ struct Item {
   Box core;
   // The footprint's, as the fields hold values.
   float fill = 0;
+  // That of the footprint's `label_input`, if it comes in words.
+  std::optional<DType> label_type;
   // A further input has other voxels than it had for the item before.
   bool others_changed = false;
   // Without it, NaN and infinity may go unnoticed.
@@ -33,6 +35,11 @@ struct Item {
   // A user steers it, so it should not wait for a compiler, nor lose its state to a failed step.
   bool is_steered = false;
 
+  // For a message: " (time point 2, channel 0)", or nothing if the input has no other.
+  std::string place() const {
+    if (geometry->shape.t * geometry->shape.c == 1) return "";
+    return fmt::format(" (time point {}, channel {})", time_point, first_channel);
+  }
   ConstField field() const { return channels.at(0); }
   ConstVectorField vector(std::size_t first = 0) const {
     return {channels.at(first), channels.at(first + 1), channels.at(first + 2)};
@@ -74,12 +81,16 @@ class Runner {
   virtual Channels result() = 0;
   // Its tables and transforms, in the order of its outputs, once every tile of an item has passed.
   virtual std::vector<Value> take_values() { return {}; }
+  // Lines that sum those up, after them.
+  virtual std::vector<std::string> take_report() { return {}; }
   // How far the latest iterate is from explaining the data, for the runners that measure it.
   virtual std::optional<double> misfit() const { return std::nullopt; }
   // What the latest step has found, by name, for the runners that plot their own numbers.
   virtual Row plotted() { return {}; }
   // The parameters that were left to it, as it set them for this item.
   virtual Row chosen() const { return {}; }
+  // What its result is being fitted to, on the same grid, for showing beneath it.
+  virtual Channels backdrop() const { return {}; }
   // Once it has finished. After this it can only be started again, or asked for its result.
   virtual std::vector<Exhibit> exhibits() { return {}; }
 

@@ -37,6 +37,9 @@ class Value {
 // "spacing", "replace-nan", "check-finite", "memory" and "tiling".
 using Parameters = std::map<std::string, Value>;
 
+// Columns by name. Those of text are left out.
+using Table = std::map<std::string, std::vector<double>>;
+
 // A step that has just been taken. It is valid only during the call that it is passed to.
 class Iteration {
  public:
@@ -68,6 +71,14 @@ class VOXMILL_API Operation {
   void operator()(const View& volume);
   // Integers are rounded and clipped, with a warning. The two may overlap.
   void operator()(const ConstView& input, const View& output);
+
+  // For an operation that gives a table, such as "measure".
+  Table table(const ConstView& input);
+  // Further outputs of the latest call, such as "drift". The names are those of its --save- flags.
+  Table further_table(const std::string& name);
+  // Writes the latest call's transform to a file, which the parameter "transform" then takes. The
+  // name must be free.
+  void save_transform(const std::string& path);
 
   Shape output_shape(const Shape& input);
   // "cpu" or "cuda:N".

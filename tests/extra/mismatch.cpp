@@ -31,7 +31,7 @@ struct Mismatch {
     };
     return reduction(tally, [](const Moments& all) {
       const double mean = all.sum / static_cast<double>(all.count);
-      return Table{{{{"voxels", all.count}, {"mean", mean}, {"highest", all.max}}}};
+      return Table::of({{"voxels", all.count}, {"mean", mean}, {"highest", all.max}});
     });
   }
 };

@@ -109,7 +109,7 @@ TEST_P(Live, AChangeLeavesOtherBranchesAlone) {
   const auto table = std::get<Table>(stack.statuses().at(3).results->values.at(0));
   const Value wanted = evaluate(device(), checked_program(stack.recipe(), files, monitor), files,
                                 {VolumeArgument(), &input}, {}, monitor);
-  EXPECT_EQ(table.rows, std::get<Table>(wanted).rows);
+  EXPECT_EQ(table, std::get<Table>(wanted));
 
   steps[0].input = "@later";
   steps[2].label = "later";

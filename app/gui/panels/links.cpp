@@ -6,8 +6,6 @@
 namespace voxmill::internal::gui {
 namespace {
 
-constexpr std::size_t most_rows = 24;
-
 // Gives the link that was chosen, if one was.
 std::optional<std::string> offer_steps(Viewer& viewer, const Step& step,
                                        const Parameter& parameter) {
@@ -36,32 +34,6 @@ std::optional<std::string> offer_steps(Viewer& viewer, const Step& step,
   return link;
 }
 
-// One row reads best as a list of its columns.
-void draw_table(const Table& table) {
-  if (table.rows.empty()) return;
-  const bool is_list = table.rows.size() == 1;
-  const Row& first = table.rows[0];
-  if (!ImGui::BeginTable("results", is_list ? 2 : static_cast<int>(first.size()),
-                         ImGuiTableFlags_SizingStretchProp))
-    return;
-  const auto cell = [](const std::string& words, ImU32 tint) {
-    ImGui::TableNextColumn();
-    text(words, tint);
-    tooltip(words);
-  };
-  for (const auto& [name, value] : first) {
-    cell(name, colour::muted);
-    if (is_list) cell(to_string(value, 6), colour::text);
-  }
-  for (std::size_t row = 0; !is_list && row < std::min(table.rows.size(), most_rows); ++row) {
-    for (const auto& [name, value] : table.rows[row]) cell(to_string(value, 4), colour::text);
-  }
-  ImGui::EndTable();
-  mark("Table");
-  if (table.rows.size() > most_rows)
-    text(fmt::format("and {} more rows", table.rows.size() - most_rows), colour::muted);
-}
-
 }  // namespace
 
 void edit_port_or_parameter(Viewer& viewer, Step& step, const Parameter& parameter) {
@@ -78,12 +50,6 @@ void edit_port_or_parameter(Viewer& viewer, Step& step, const Parameter& paramet
   if (const auto link = offer_steps(viewer, step, parameter))
     (is_input ? step.input : step.arguments[parameter.name]) = *link;
   ImGui::PopID();
-}
-
-void draw_results(const Results& results) {
-  for (const Value& value : results.values) {
-    if (const auto* table = std::get_if<Table>(&value)) draw_table(*table);
-  }
 }
 
 }  // namespace voxmill::internal::gui

@@ -91,7 +91,7 @@ const std::vector<Action>& actions() {
        },
        has_result},
       {"Steps", "Pin the result as A", ImGuiKey_K, "K", [](Viewer& v) { v.toggle_pinned(); },
-       has_result, [](const Viewer& v) { return v.snapshot->pinned.has_value(); }},
+       has_result, [](const Viewer& v) { return v.has_pinned(); }},
 
       {"View", "Fit to the panes", ImGuiKey_F, "F", [](Viewer& v) { v.camera.fit(); }},
       {"View", "Automatic contrast", ImGuiKey_A, "A", [](Viewer& v) { v.auto_contrast(); }},
@@ -199,20 +199,22 @@ void draw_toolbar(Viewer& viewer) {
     pick(viewer, tool);
   }
   if (!viewer.snapshot->result) return;
-  const bool is_pinned = viewer.snapshot->pinned.has_value();
+  const bool is_pinned = viewer.has_pinned();
   ImGui::SameLine();
   if (button(is_pinned ? "Unpin" : "Pin", "Keep this result as A, to compare later ones with (K)"))
     viewer.toggle_pinned();
   if (!viewer.has_baseline()) return;
   const float room = ImGui::GetWindowPos().x + ImGui::GetWindowWidth() - last_item().max.x - px(16);
-  const std::vector<Option> options{
+  std::vector<Option> options{
       {viewer.name_of(Shown::result), "The result of the steps (B switches)"},
       {viewer.name_of(viewer.baseline()),
-       "The pinned result, or else the volume as it was opened (B switches)"},
+       "The pinned result, the fixed volume, or else the one that was opened (B switches)"},
       {"Wipe", "Before on the left of a line that you can drag, and after on its right"},
       {"Side by side", "Before and after next to each other"},
       {"Difference", "After minus before; the two must have the same shape",
        viewer.can_subtract()}};
+  if (viewer.snapshot->pinned_is_fixed)
+    options.push_back({"Overlay", "The fixed volume in magenta and the moved one in green; grey where they agree"});
   int chosen = static_cast<int>(viewer.comparison());
   align_right(natural_width(options) <= room ? natural_width(options) : px(combo_width));
   if (segmented_or_combo("Compare", chosen, options, room))

@@ -52,7 +52,9 @@ void draw_sweep(Viewer& viewer);
 // links.cpp
 // The widgets of one parameter of a step, or of its input, with the earlier steps on offer.
 void edit_port_or_parameter(Viewer& viewer, Step& step, const Parameter& parameter);
-void draw_results(const Results& results);
+
+// results.cpp: the tables, curves and findings of a step.
+void draw_results(Viewer& viewer, const std::shared_ptr<const Results>& results);
 
 // display.cpp
 void draw_display(Viewer& viewer);

@@ -67,6 +67,9 @@ View view_of(const Viewer& viewer, int pane, const Rect& place, double fitting) 
 void show_picture(Viewer& viewer, const Viewport& viewport, Shown source, const Rect& clip) {
   const int slot = 2 * viewport.pane + (source == viewer.baseline() ? 0 : 1);
   viewer.order.pictures[slot] = {source, viewport.view, viewer.looks_of(source)};
+  for (ChannelLook& look : viewer.order.pictures[slot].looks) {
+    if (viewer.comparison() == Compare::overlay) std::tie(look.map, look.tint) = std::pair(ColourMap::gray, std::nullopt);
+  }
   const auto image = viewer.presenter.image(slot);
   if (!image) return;
   // One painted for an earlier view is moved to where it now belongs, so panning never lags.
@@ -102,6 +105,12 @@ void show_pictures(Viewer& viewer, const Viewport& viewport, bool is_second) {
   if (source != viewer.baseline() && (surround || compare == Compare::wipe)) {
     show_picture(viewer, viewport, viewer.baseline(),
                  surround ? rect : Rect{rect.min, {own.min.x, rect.max.y}});
+  }
+  if (compare == Compare::overlay) {
+    show_picture(viewer, viewport, viewer.baseline(), rect);
+    draw_only_green(*ImGui::GetWindowDrawList(), [&] { show_picture(viewer, viewport, source, own); });
+    draw_caption(rect.min + px(10, 6), {0, 0}, "Fixed in magenta, moved in green");
+    return;
   }
   show_picture(viewer, viewport, source, own);
 

@@ -82,7 +82,7 @@ void draw_body(Viewer& viewer, const OperationType& type, Step& step) {
     draw_transport(viewer, type, step, *status);
   }
   draw_notes(type, *status, open);
-  if (status->results && (open || type.gives != ValueKind::volume)) draw_results(*status->results);
+  if (status->results && (open || type.gives != ValueKind::volume)) draw_results(viewer, status->results);
   if (shows_more && status->kernel) {
     ImGui::Separator();
     draw_kernel_report(viewer, *status->kernel);
@@ -173,20 +173,32 @@ void draw_add_menu(Viewer& viewer) {
     ImGui::OpenPopup("add");
   ImGui::SetNextWindowPos({ImGui::GetWindowPos().x + px(10), last_item().max.y + px(4)});
   if (!ImGui::BeginPopup("add")) return;
-  if (ImGui::BeginTable("operations", 2, ImGuiTableFlags_SizingFixedFit)) {
-    for (const OperationType& type : operations()) {
-      ImGui::TableNextColumn();
-      ImGui::PushStyleVarY(ImGuiStyleVar_ItemSpacing, px(4));
-      if (ImGui::Selectable(title_of(type.name).c_str(), false,
-                            ImGuiSelectableFlags_SpanAllColumns))
-        viewer.add_step(type);
-      ImGui::PopStyleVar();
-      mark("Add/" + type.name);
-      ImGui::TableNextColumn();
-      text("   " + type.summary, colour::muted);
+  constexpr int lines_per_column = 18;
+  std::string help = "Point at a step to see what it does";
+  ImGui::PushStyleVarY(ImGuiStyleVar_ItemSpacing, px(4));
+  if (ImGui::BeginTable("operations", 4, ImGuiTableFlags_SizingFixedFit)) {
+    Index lines = lines_per_column;
+    for (std::size_t number = 0; number < family_names.size(); ++number) {
+      const auto family = static_cast<Family>(number);
+      const Index count = std::ranges::count(operations(), family, &OperationType::family) + 1;
+      if (lines += count; lines > lines_per_column) {
+        ImGui::TableNextColumn();
+        lines = count;
+      }
+      text(fmt::format("{}      ", family_names.at(number)), colour::muted);
+      for (const OperationType& type : operations()) {
+        if (type.family != family) continue;
+        if (ImGui::Selectable(title_of(type.name).c_str())) viewer.add_step(type);
+        if (ImGui::IsItemHovered()) help = type.summary;
+        mark("Add/" + type.name);
+      }
+      ImGui::Dummy(px(0, 6));
     }
     ImGui::EndTable();
   }
+  ImGui::PopStyleVar();
+  ImGui::Separator();
+  text(fitted(help, ImGui::GetContentRegionAvail().x), colour::muted);
   ImGui::EndPopup();
 }
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._arrays import lend_from_host, on_host
+from ._arrays import gpu_of, lend_from_gpu, lend_from_host, on_host
 from ._errors import UsageError
-from ._volume import split
+from ._volume import Volume, split
 
 # Comparing a larger array or file at each call would cost more than setting up.
 _MOST_COMPARED = 1 << 22
@@ -57,12 +57,18 @@ def text_of(keyword: str, value: Any) -> str:
 
 
 def _transform_of(keyword: str, value: Any) -> dict[str, Any]:
-    matrix = np.asarray(value, np.float64)
-    if matrix.shape != (4, 4) or not np.isfinite(matrix).all() or any(matrix[3] != (0, 0, 0, 1)):
+    if isinstance(value, Volume):
+        array, geometry = split(value)
+        return {"matrices": [], "field": (lend_from_host(array), geometry)}
+    matrices = np.array(value, np.float64, ndmin=3)
+    is_affine = matrices.shape[1:] == (4, 4) and (matrices[:, 3] == (0, 0, 0, 1)).all()
+    if not is_affine or not np.isfinite(matrices).all() or len(matrices) == 0:
         raise UsageError(
-            f"{keyword} must be a file, or a 4 x 4 matrix whose last row is 0, 0, 0, 1"
+            f"{keyword} must be a file, a Volume of displacements, or a 4 x 4 matrix whose last "
+            "row is 0, 0, 0, 1"
         )
-    return {"rows": matrix[:3, :3].tolist(), "offset": matrix[:3, 3].tolist()}
+    parts = [(matrix[:3, :3].tolist(), matrix[:3, 3].tolist()) for matrix in matrices]
+    return {"matrices": parts, "field": None}
 
 
 def _argument_of(keyword: str, value: Any, kind: str | None) -> Any:
@@ -89,6 +95,23 @@ def arguments_of(keywords: Mapping[str, Any], operation: str = "") -> dict[str, 
     return arguments
 
 
+def loans_of(keywords: dict[str, Any], operation: str, first: Any) -> dict[str, Any]:
+    """Takes out the large inputs that lie where the first does, and so need no copy."""
+    loans = {}
+    for keyword, value in list(keywords.items()):
+        port = _ports(operation).get(flag_name(keyword), {})
+        if not port.get("by_parts") or port["list"]:
+            continue
+        array, geometry = split(value)
+        if type(array) is not type(first) or math.prod(getattr(array, "shape", ())) <= _MOST_COMPARED:
+            continue
+        if (gpu := gpu_of(array)) == gpu_of(first):
+            lent = lend_from_host(array) if gpu is None else lend_from_gpu(array, gpu, None)
+            loans[flag_name(keyword)] = lent, geometry
+            del keywords[keyword]
+    return loans
+
+
 def _identity_of(keyword: str, value: Any, kind: str | None) -> object:
     if kind is None or isinstance(value, str | bytes | os.PathLike | numbers.Real):
         text = text_of(keyword, value)
@@ -99,7 +122,7 @@ def _identity_of(keyword: str, value: Any, kind: str | None) -> object:
         is_small = os.path.isfile(text) and os.path.getsize(text) <= _MOST_COMPARED
         return (text, Path(text).read_bytes()) if is_small and os.access(text, os.R_OK) else None
     if kind == "transform":
-        return _transform_of(keyword, value)
+        return None if isinstance(value, Volume) else _transform_of(keyword, value)
     array, geometry = split(value)
     if math.prod(getattr(array, "shape", ())) > _MOST_COMPARED:
         return None

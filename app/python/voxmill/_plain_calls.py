@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import _core, _kept
-from ._arguments import arguments_of, identity_of
+from ._arguments import arguments_of, identity_of, loans_of
 from ._errors import Error
 from ._prepared import NO_INPUT, Operation
 from ._volume import split
@@ -36,16 +36,20 @@ def apply(name: str, keywords: dict[str, Any]) -> Any:
     volume = keywords.pop("volume", NO_INPUT)
     call = {key: keywords.pop(key, None) for key in ("out", "dtype", "callback")}
     device = keywords.pop("device", None)
+    returns = [key for key in keywords if key.startswith("return_")]
+    outputs = [key.removeprefix("return_") for key in returns if keywords.pop(key)]
     name = name.replace("_", "-")
     key = _key_of(name, device, volume, keywords)
     entry = _resumed(key)
     if entry is None:
-        operation = Operation(_core.Job.of_plain_call(name, arguments_of(keywords, name)), device)
+        loans = loans_of(keywords, name, split(volume)[0]) if call["out"] is None else {}
+        job = _core.Job.of_plain_call(name, arguments_of(keywords, name), loans)
+        operation = Operation(job, device)
     else:
         operation = entry.operation
     share = None
     try:
-        result = operation(volume, **call)
+        result = operation(volume, outputs=outputs, **call)
         if key is not None:
             share = entry.share if entry else operation._prepared().cost_of_keeping()
         return result

@@ -1,7 +1,7 @@
 """Operations on arrays."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -58,10 +58,16 @@ Callback = Callable[[Iteration], object]
 
 
 def _as_arrays(value: Any) -> Any:
-    """A table as a dict of columns, or a transform as a 4 x 4 matrix."""
+    """A table as a dict of columns; a transform as 4 x 4 matrices, or a Volume of displacements."""
     if isinstance(value, dict):
-        return {name: np.array(cells) for name, cells in value.items()}
-    return np.array([*value, (0, 0, 0, 1)], np.float64)
+        return {
+            name: np.frombuffer(*cells) if isinstance(cells, tuple) else np.array(cells)
+            for name, cells in value.items()
+        }
+    if isinstance(value, tuple):
+        return adopt(value)
+    matrices = np.array([np.r_[np.c_[rows, offset], [[0, 0, 0, 1]]] for rows, offset in value])
+    return matrices[0] if len(matrices) == 1 else matrices
 
 
 class Operation:
@@ -82,7 +88,7 @@ class Operation:
     def __call__(self, volume: Any, /, *, out: Out, callback: Callback | None = None) -> Out: ...
     @overload
     def __call__(
-        self, volume: Any = ..., /, *, dtype: Any = None, callback: Callback | None = None
+        self, volume: Any = ..., /, *, dtype: Any = None, callback: Callback | None = None, outputs: Sequence[str] = ()
     ) -> Any: ...
     def __call__(
         self,
@@ -92,13 +98,19 @@ class Operation:
         out: Any = None,
         dtype: Any = None,
         callback: Callback | None = None,
+        outputs: Sequence[str] = (),
     ) -> Any:
-        """Run it. The keywords and the result are those of the operation's function."""
+        """Run it. The keywords and the result are those of the operation's function.
+
+        With the names of further `outputs`, such as "transform", it returns those after the result.
+        """
         with self._turn:
             self._refuse_if_busy()
             self._busy = True
             try:
-                return self._run(volume, out, dtype, callback)
+                result = self._run(volume, out, dtype, callback)
+                further = [_as_arrays(self._prepared().value(name)) for name in outputs]
+                return (result, *further) if further else result
             finally:
                 self._busy = False
 
@@ -165,7 +177,7 @@ class Operation:
         if sides is None:
             if out is not None or dtype is not None:
                 raise UsageError("the result is not a volume, so it takes neither out nor dtype")
-            return _as_arrays(prepared.value())
+            return _as_arrays(prepared.value(""))
 
         result = target
         if target is None:

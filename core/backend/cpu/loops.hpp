@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <mutex>
 #include <vector>
 
 #include "backend/cpu/cpu_texture.hpp"
@@ -83,6 +84,43 @@ typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule) {
   Result total{};
   for (const Result& part : parts) total.merge(part);
   return total;
+}
+
+template <class Rule>
+void for_each(Index count, const Rule& rule) {
+  parallel_for(count, grain_for(voxels_of(rule)), [&](Index begin, Index end) {
+    run_vectorised([&] {
+      const Rule local = rule;
+      for (Index i = begin; i < end; ++i) local(i);
+    });
+  });
+}
+
+template <class Rule>
+std::vector<Index> count_bins(Extent extent, const Rule& rule, int bins) {
+  std::vector<Index> totals(bins);
+  std::mutex adding;
+  const Index grain = std::max(grain_for(extent.x), divide_up(Index{16} * bins, extent.x));
+  parallel_for(extent.rows(), grain, [&](Index begin, Index end) {
+    std::vector<Index> own(bins + 1);
+    run_vectorised([&, counts = own.data() + 1] {
+      const Rule local = rule;
+      constexpr Index batch = 64;
+      int found[batch];
+      for (Index row = begin; row < end; ++row) {
+        const Point p{row / extent.y, row % extent.y, 0};
+        for (Index start = 0; start < extent.x; start += batch) {
+          const Index count = std::min(batch, extent.x - start);
+          VOXMILL_INDEPENDENT
+          for (Index i = 0; i < count; ++i) found[i] = local(Point{p.z, p.y, start + i});
+          for (Index i = 0; i < count; ++i) ++counts[found[i]];
+        }
+      }
+    });
+    const std::scoped_lock lock(adding);
+    for (int bin = 0; bin < bins; ++bin) totals[bin] += own[bin + 1];
+  });
+  return totals;
 }
 
 // The ends of a row are set apart so that the rest can be vectorised.

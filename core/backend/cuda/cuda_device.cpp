@@ -88,6 +88,12 @@ void CudaDevice::copy(ConstField source, Field target) {
   copy_3d(source, target, source.extent, bytes_of<float>, stream());
 }
 
+void CudaDevice::transfer(const void* source, void* target, Bytes size) {
+  // With pageable memory, the call returns once the host's side is done.
+  check(cudaMemcpyAsync(target, source, size.as_size_t(), cudaMemcpyDefault, stream()), "copying");
+  if (options_.allocator == Allocator::managed) synchronize();
+}
+
 void CudaDevice::synchronize() { check(cudaStreamSynchronize(stream()), "computing"); }
 
 std::optional<std::string> CudaDevice::lasting_failure() const {

@@ -60,6 +60,7 @@ class CudaDevice final : public Device {
   Index gather(ConstStridedView source, Field target) override;
   Index scatter(ConstField source, StridedView target) override;
   void copy(ConstField source, Field target) override;
+  void transfer(const void* source, void* target, Bytes size) override;
   void synchronize() override;
   std::optional<std::string> lasting_failure() const override;
   bool take_alarm() override;

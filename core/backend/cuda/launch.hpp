@@ -15,6 +15,13 @@ template <class Rule>
 typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule);
 
 template <class Rule>
+void for_each(Device& device, Index count, const Rule& rule);
+
+template <class Rule>
+std::vector<Index> count_bins(Device& device, Extent extent, const Rule& rule, int bins,
+                              Index* scratch);
+
+template <class Rule>
 void stencil(Device& device, const Targets<Rule::outputs>& targets, const Rule& rule);
 
 // Two steps of a rule that reads the six neighbours in its `source`. double_stencil.cuh defines it.

@@ -20,6 +20,10 @@
   VOXMILL_GPU_LOOP(void generate, (Device&, const TargetOf<__VA_ARGS__>&, const __VA_ARGS__&))
 #define VOXMILL_GPU_REDUCE(Rule) \
   VOXMILL_GPU_LOOP(Rule::Result reduce<Rule>, (Device&, Extent, const Rule&))
+#define VOXMILL_GPU_FOR_EACH(...) \
+  VOXMILL_GPU_LOOP(void for_each, (Device&, Index, const __VA_ARGS__&))
+#define VOXMILL_GPU_COUNT_BINS(Rule) \
+  VOXMILL_GPU_LOOP(std::vector<Index> count_bins, (Device&, Extent, const Rule&, int, Index*))
 #define VOXMILL_GPU_STENCIL(Rule) \
   VOXMILL_GPU_LOOP(void stencil<Rule>, (Device&, const Targets<Rule::outputs>&, const Rule&))
 #define VOXMILL_GPU_SAMPLE(Rule)      \
@@ -177,6 +181,64 @@ typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule) {
   Result total{};
   for (unsigned block = 0; block < blocks; ++block) total.merge(parts[block]);
   return total;
+}
+
+template <class Rule>
+__global__ void __launch_bounds__(tile_threads)
+    for_each_kernel(Index first, Index count, const __grid_constant__ Rule rule) {
+  const Index i = first + Index{blockIdx.x} * tile_threads + threadIdx.x;
+  if (i < count) rule(i);
+}
+
+template <class Rule>
+void for_each(Device& device, Index count, const Rule& rule) {
+  CudaDevice& gpu = CudaDevice::from(device);
+  const double work = work_of(rule) * static_cast<double>(count * voxels_of(rule));
+  gpu.launch_in_parts(divide_up(count, tile_threads), work, [&](unsigned first, unsigned blocks) {
+    for_each_kernel<<<blocks, tile_threads, 0, gpu.stream()>>>(Index{first} * tile_threads, count,
+                                                               rule);
+  });
+  check(cudaGetLastError(), "starting a kernel");
+}
+
+// The first `near` bins are counted in shared memory.
+template <class Rule>
+__global__ void __launch_bounds__(tile_threads)
+    count_bins_kernel(Tiling tiling, Extent extent, const __grid_constant__ Rule rule, int near,
+                      unsigned long long* totals) {
+  extern __shared__ unsigned near_counts[];
+  for (int bin = threadIdx.x; bin < near; bin += tile_threads) near_counts[bin] = 0;
+  __syncthreads();
+  for (unsigned tile = blockIdx.x; tile < tiling.blocks; tile += gridDim.x) {
+    visit_tile(tiling.corner(tile), extent, rule, [&](Point, int bin) {
+      if (bin >= near) {
+        atomicAdd(totals + bin, 1);
+      } else if (bin >= 0) {
+        atomicAdd(near_counts + bin, 1);
+      }
+    });
+  }
+  __syncthreads();
+  for (int bin = threadIdx.x; bin < near; bin += tile_threads) {
+    if (near_counts[bin] > 0) atomicAdd(totals + bin, near_counts[bin]);
+  }
+}
+
+template <class Rule>
+std::vector<Index> count_bins(Device& device, Extent extent, const Rule& rule, int bins,
+                              Index* scratch) {
+  CudaDevice& gpu = CudaDevice::from(device);
+  const Tiling tiling = tiling_for<Rule>(extent);
+  const int near = std::min(bins, 12288);
+  const Bytes size = bytes_of<Index> * bins;
+  check(cudaMemsetAsync(scratch, 0, size.as_size_t(), gpu.stream()), "clearing a histogram");
+  const auto blocks = std::min(tiling.blocks, 4U * gpu.multiprocessors());
+  count_bins_kernel<<<blocks, tile_threads, near * sizeof(unsigned), gpu.stream()>>>(
+      tiling, extent, rule, near, reinterpret_cast<unsigned long long*>(scratch));
+  check(cudaGetLastError(), "starting a histogram");
+  std::vector<Index> counts(bins);
+  gpu.transfer(scratch, counts.data(), size);
+  return counts;
 }
 
 template <class Rule>

@@ -80,6 +80,8 @@ struct Parameter {
   bool (*is_path)(const std::string& text) = nullptr;
   // A volume that is brought to the device part by part, as the first input is.
   bool by_parts = false;
+  // Of such a volume, only the geometry counts.
+  bool is_grid_only = false;
   bool is_list = false;
   bool is_kernel = false;
   // A number that can also be a list, with one for each channel.

@@ -93,6 +93,11 @@ void describe(const VolumeInputs&, Parameter& parameter) {
   parameter.is_list = true;
 }
 
+void describe(const GridArgument&, Parameter& parameter) {
+  describe(VolumeInput(), parameter);
+  parameter.is_grid_only = true;
+}
+
 void describe(const Transform&, Parameter& parameter) {
   set(parameter, ParameterKind::transform, "");
 }
@@ -147,6 +152,12 @@ void read(const Given& given, VolumeInputs& value) {
   for_each_listed(given.argument, [&](const Argument& one) {
     read({given.parameter, one, given.load}, value.emplace_back());
   });
+}
+
+void read(const Given& given, GridArgument& value) {
+  VolumeInput geometry;
+  read(given, geometry);
+  value = {*geometry};
 }
 
 void read(const Given& given, Transform& value) {

@@ -15,6 +15,8 @@ using VolumeArgument = std::shared_ptr<const Volume>;
 // This one's voxels come with each item, after those of the first input.
 using VolumeInput = std::shared_ptr<const Geometry>;
 using VolumeInputs = std::vector<VolumeInput>;
+// This one's voxels are never read.
+struct GridArgument : Geometry {};
 
 using Counts = PerAxis<Index>;
 
@@ -59,6 +61,7 @@ void describe(const Lengths& value, Parameter& parameter);
 void describe(const VolumeArgument& value, Parameter& parameter);
 void describe(const VolumeInput& value, Parameter& parameter);
 void describe(const VolumeInputs& value, Parameter& parameter);
+void describe(const GridArgument& value, Parameter& parameter);
 void describe(const Transform& value, Parameter& parameter);
 
 void read(const Given& given, PerChannel<Index>& value);
@@ -72,6 +75,7 @@ void read(const Given& given, Lengths& value);
 void read(const Given& given, VolumeArgument& value);
 void read(const Given& given, VolumeInput& value);
 void read(const Given& given, VolumeInputs& value);
+void read(const Given& given, GridArgument& value);
 void read(const Given& given, Transform& value);
 
 // An enum is a choice. Its `choice_names` lists the enumerators in order.

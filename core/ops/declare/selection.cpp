@@ -92,6 +92,12 @@ std::vector<Index> Picks::channels_of(const Geometry& geometry) const {
   return indices_of(*this, {"channel", geometry.shape.c, geometry.channel_names});
 }
 
+Index Picks::channel_of(const Geometry& geometry) const {
+  const std::vector<Index> all = channels_of(geometry);
+  if (all.size() > 1) throw UsageError("--{} must be one channel, not '{}'", flag, text);
+  return all[0];
+}
+
 std::vector<Index> Picks::time_points_of(const Geometry& geometry) const {
   return indices_of(*this, {"time point", geometry.shape.t, {}});
 }

@@ -11,6 +11,8 @@ struct Picks {
 
   // In the order given. Throws UsageError if one is not there, or none is left.
   std::vector<Index> channels_of(const Geometry& geometry) const;
+  // Throws unless it is one.
+  Index channel_of(const Geometry& geometry) const;
   std::vector<Index> time_points_of(const Geometry& geometry) const;
 };
 

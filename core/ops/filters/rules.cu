@@ -25,6 +25,9 @@ VOXMILL_GPU_GENERATE(ButterworthBand);
 VOXMILL_GPU_GENERATE(Interpolate<1>);
 VOXMILL_GPU_GENERATE(Interpolate<2>);
 VOXMILL_GPU_GENERATE(Interpolate<4>);
+VOXMILL_GPU_GENERATE(InterpolateWarped<1>);
+VOXMILL_GPU_GENERATE(InterpolateWarped<2>);
+VOXMILL_GPU_GENERATE(InterpolateWarped<4>);
 
 VOXMILL_GPU_STENCIL(FirstDual);
 VOXMILL_GPU_STENCIL(TotalVariationStep);

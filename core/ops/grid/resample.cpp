@@ -40,37 +40,15 @@ void read(const Given& given, TypedMap& map) {
     given.refuse("a matrix that does not flatten the volume");
 }
 
-VoxelMap in_voxels(const Transform& transform, const Geometry& grid) {
-  const Transform to_world = Transform::of_grid(grid);
-  const Transform map = to_world.inverse().after(transform.after(to_world));
-  VoxelMap voxels;
-  for (int axis = 0; axis < 3; ++axis) {
-    const WorldVector& row = map.rows.at(2 - axis);
-    voxels.matrix[axis] = {row[2], row[1], row[0]};
-    voxels.offset[axis] = map.offset.at(2 - axis);
-  }
-  return voxels;
-}
-
 void require_voxel_size(const Geometry& input, std::string_view user) {
   if (input.calibrated()) return;
   throw Error("{} needs the voxel size, which the input does not have. Give it with --spacing",
               user);
 }
 
-struct Interpolated {
-  Spline interpolation = Spline::linear;
-  double fill = 0;
-
-  void parameters(auto& visit) {
-    visit("interpolation", interpolation, "nearest suits labels; cubic is the sharpest");
-    visit("fill", fill, "The value of voxels that lie outside the input");
-  }
-};
-
 struct Resample : Interpolated {
   static constexpr auto name = "resample";
-  static constexpr auto summary = "Change the voxel size, or apply an affine map";
+  static constexpr auto summary = "Change the voxel size, or apply a transform";
   static constexpr auto example = "--isotropic --interpolation cubic";
   static Traits traits() { return {.family = Family::grids, .keeps_grid = false}; }
 
@@ -78,6 +56,7 @@ struct Resample : Interpolated {
   bool isotropic = false;
   std::optional<TypedMap> affine;
   std::optional<Transform> transform;
+  std::optional<GridArgument> like;
   std::optional<Counts> size;
   bool no_antialias = false;
 
@@ -90,7 +69,9 @@ struct Resample : Interpolated {
           "Three rows of four numbers, which take z, y, x, 1 in the output to z, y and x in the "
           "input, in voxels");
     visit("transform", transform,
-          "An affine map from the output's world to the input's, as in ITK's .tfm; the grid stays");
+          "A map from the output's world to the input's: ITK's .tfm, or a displacement field");
+    visit("like", like, "A volume whose grid the output takes. Nothing is blurred",
+          otherwise("with --transform, the input's"));
     visit("size", size, "The sides of the output; alone, it stretches the volume to fit them",
           at_least(1).at_most(2e9).unit("voxels"));
     Interpolated::parameters(visit);
@@ -114,17 +95,31 @@ struct Resample : Interpolated {
     return result;
   }
 
+  bool is_in_world() const { return transform || like; }
+
+  Mapping mapping() const {
+    if (!transform) return {};
+    if (transform->series.size() == 1) return transform->series[0];
+    throw Error(
+        "--transform holds {} transforms, and resample takes one. Give those of time points to "
+        "stabilize, and those of channels to align-channels",
+        transform->series.size());
+  }
+
   Resampling resampling(const Geometry& input) const {
     const int ways =
-        (voxel_size ? 1 : 0) + (isotropic ? 1 : 0) + (affine ? 1 : 0) + (transform ? 1 : 0);
+        (voxel_size ? 1 : 0) + (isotropic ? 1 : 0) + (affine ? 1 : 0) + (is_in_world() ? 1 : 0);
     if (ways > 1)
-      throw UsageError("give only one of --voxel-size, --isotropic, --affine and --transform");
+      throw UsageError("give only one of --voxel-size, --isotropic, --affine and --transform or --like");
     if (ways == 0 && !size)
-      throw UsageError("give --voxel-size, --isotropic, --affine, --transform or --size");
+      throw UsageError("give --voxel-size, --isotropic, --affine, --transform, --like or --size");
+    if (like && size) throw UsageError("give --like or --size, not both");
     const Extent sides = input.shape.extent();
-    Resampling job{{}, sides, interpolation, !no_antialias, fill};
-    if (affine || transform) {
-      job.map = transform ? in_voxels(*transform, input) : VoxelMap(affine.value_or(TypedMap()));
+    Resampling job = resampling_of(input);
+    job.antialias = !no_antialias && !like;
+    if (affine) job.map = *affine;
+    if (is_in_world()) job.follow(mapping(), input, like ? *like : input);
+    if (affine || is_in_world()) {
       if (size) job.extent = {size->z, size->y, size->x};
       return job;
     }
@@ -142,8 +137,9 @@ struct Resample : Interpolated {
 
   Footprint footprint(const Geometry& input) const {
     Footprint result = resampling(input).footprint(input);
-    if (transform) result.output = with_extent(input, result.output.shape.extent());
-    result.uses_position = transform.has_value();
+    if (is_in_world())
+      result.output = like ? on_grid(input, *like) : with_extent(input, result.output.shape.extent());
+    result.uses_position = is_in_world();
     return result;
   }
 
@@ -179,13 +175,14 @@ struct Deskew : Interpolated {
 
   // A pixel of the camera that lies u along its axis, in the plane k, is u cos + k step along the
   // scan, and -u sin above the coverslip.
-  Resampling turned(Extent sides, int axis, double pixels_per_step) const {
+  Resampling turned(const Geometry& input, int axis, double pixels_per_step) const {
+    const Extent sides = input.shape.extent();
     const double sine = std::sin(radians());
     const double cosine = std::cos(radians());
     const double step = std::copysign(pixels_per_step, angle);
     const auto last_pixel = static_cast<double>(sides[axis] - 1);
     const double travel = step * static_cast<double>(sides.z - 1);
-    Resampling job{{}, sides, interpolation, false, fill};
+    Resampling job = resampling_of(input);
     job.extent.z = rounded_side(std::floor(last_pixel * std::abs(sine) + 1e-6) + 1);
     job.extent[axis] = rounded_side(std::floor(last_pixel * cosine + std::abs(travel) + 1e-6) + 1);
     auto& [matrix, offset] = job.map;
@@ -203,9 +200,9 @@ struct Deskew : Interpolated {
     require_voxel_size(input, "deskew");
     const int axis = along == PlaneAxis::x ? 2 : 1;
     const PerAxis<double> voxel = input.voxel_size();
-    if (to_coverslip) return turned(input.shape.extent(), axis, voxel.z / voxel[axis]);
+    if (to_coverslip) return turned(input, axis, voxel.z / voxel[axis]);
     const double shift = std::copysign(std::cos(radians()), angle) * voxel.z / voxel[axis];
-    Resampling job{{}, input.shape.extent(), interpolation, false, fill};
+    Resampling job = resampling_of(input);
     const double travel = shift * static_cast<double>(job.extent.z - 1);
     const Index length = job.extent[axis];
     job.extent[axis] =

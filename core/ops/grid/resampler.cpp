@@ -13,11 +13,11 @@ namespace voxmill::internal::ops {
 namespace {
 
 // An axis on which every output voxel meets an input voxel needs no interpolation.
-PerAxis<int> taps_for(const Resampling& job, Extent input) {
+PerAxis<int> taps_for(const Resampling& job, Extent input, bool maps_vary = false) {
   PerAxis<int> taps;
   for (int axis = 0; axis < 3; ++axis) {
     const PerAxis<double>& row = job.map.matrix[axis];
-    const bool on_voxels =
+    const bool on_voxels = !maps_vary && !job.warp &&
         std::ranges::all_of(std::array{row.z, row.y, row.x, job.map.offset[axis]},
                             [](double v) { return v == std::round(v); });
     taps[axis] = on_voxels || input[axis] == 1 ? 1 : 1 << static_cast<int>(job.spline);
@@ -38,7 +38,7 @@ std::vector<double> with_spline_prefilter(const std::vector<double>& line) {
 }
 
 // What the input is filtered with before it is read, if anything.
-std::optional<SeparableKernel> prefilter_for(const Resampling& job, const Geometry& input) {
+std::optional<SeparableKernel> prefilter_for(const Resampling& job, const Geometry& input, bool maps_vary = false) {
   Lengths sigma;
   for (int axis = 0; axis < 3 && job.antialias && job.spline != Spline::nearest; ++axis) {
     const PerAxis<double>& row = job.map.matrix[axis];
@@ -46,7 +46,7 @@ std::optional<SeparableKernel> prefilter_for(const Resampling& job, const Geomet
     sigma.value[axis] = std::max(0.0, (shrinking - 1) / 2);
   }
   SeparableKernel kernel = GaussianKernel(sigma, input, "voxel-size").taps();
-  const PerAxis<int> taps = taps_for(job, input.shape.extent());
+  const PerAxis<int> taps = taps_for(job, input.shape.extent(), maps_vary);
   for (int axis = 0; axis < 3; ++axis) {
     if (taps[axis] == 4) kernel[axis] = with_spline_prefilter(kernel[axis]);
   }
@@ -130,6 +130,19 @@ Box box_read(const VoxelMap& map, const Box& output, Extent reach) {
   return box;
 }
 
+// The furthest that the warp moves a voxel, in the input.
+Extent reach_of_warp(const Resampling& job) {
+  WorldVector most{};
+  const std::span<const float> parts = job.warp->nodes->floats();
+  for (std::size_t i = 0, count = parts.size() / 3; i < count; ++i) {
+    const WorldVector shift =
+        job.shift_to_input.turned({parts[i], parts[count + i], parts[2 * count + i]});
+    for (std::size_t c = 0; c < 3; ++c) most[c] = std::max(most[c], std::abs(shift[c]));
+  }
+  const auto side = [&](std::size_t c) { return std::llround(std::ceil(std::min(most[c], 4e9))); };
+  return {side(2), side(1), side(0)};
+}
+
 Geometry mapped_geometry(const Resampling& job, const Geometry& input) {
   Geometry output = input;
   output.shape = Shape::of(job.extent, input.shape.c, input.shape.t);
@@ -166,14 +179,41 @@ Index rounded_side(double length) {
   return std::max<Index>(std::lround(length), 1);
 }
 
+Geometry on_grid(Geometry input, const Geometry& grid) {
+  input.spacing = grid.spacing;
+  input.unit = grid.unit;
+  input.origin = grid.origin;
+  input.directions = grid.directions;
+  return with_extent(input, grid.shape.extent());
+}
+
+VoxelMap in_voxel_order(const WorldMap& map) {
+  VoxelMap voxels;
+  for (int axis = 0; axis < 3; ++axis) {
+    const WorldVector& row = map.rows.at(2 - axis);
+    voxels.matrix[axis] = {row[2], row[1], row[0]};
+    voxels.offset[axis] = map.offset.at(2 - axis);
+  }
+  return voxels;
+}
+
+void Resampling::follow(const Mapping& mapping, const Geometry& input, const Geometry& output) {
+  const WorldMap to_world = WorldMap::of_grid(output);
+  shift_to_input = WorldMap::of_grid(input, output.unit).inverse();
+  map = in_voxel_order(shift_to_input.after(mapping.affine.after(to_world)));
+  extent = output.shape.extent();
+  warp = mapping.warp;
+  if (warp) warp->to_nodes = warp->to_nodes.after(to_world);
+}
+
 Footprint Resampling::footprint(const Geometry& input) const {
   if (const auto [z, y, x] = input.shape.extent(); std::max({z, y, x}) > 2'000'000'000)
     throw Error("resampling takes sides of at most 2e9 voxels. Crop the input first");
   const auto prefilter = prefilter_for(*this, input);
   const PerAxis<int> taps = taps_for(*this, input.shape.extent());
-  Extent reach;
+  Extent reach = warp ? reach_of_warp(*this) : Extent();
   for (int axis = 0; axis < 3; ++axis)
-    reach[axis] = taps[axis] / 4 + (prefilter ? std::ssize((*prefilter)[axis]) / 2 : 0);
+    reach[axis] += taps[axis] / 4 + (prefilter ? std::ssize((*prefilter)[axis]) / 2 : 0);
   return {
       .output = mapped_geometry(*this, input),
       .memory = float_volumes(extent, 1) + float_volumes(input.shape.extent(), prefilter ? 1 : 0),
@@ -190,39 +230,62 @@ Footprint Resampling::footprint(const Geometry& input) const {
             part.box = box_read(map, part.box, reach);
             return std::vector{Need{0, part}};
           },
+      .constant_memory = warp ? warp->nodes->size() : Bytes(),
       .copies_lines = true,
       .gpu_scratch = float_volumes(input.shape.extent(), prefilter ? 1 : 0)};
 }
 
 std::unique_ptr<Runner> Resampling::prepare(Device& device, const Geometry& input,
                                             const Window& window) const {
-  std::optional<SeparableFilter> prefilter;
-  Buffer filtered;
-  if (const auto kernel = prefilter_for(*this, input)) {
-    prefilter.emplace(device, window.input, std::vector{*kernel}, Boundary::reflect);
-    filtered = device.allocate(window.input);
-  }
+  Resampler resampler(device, *this, input, window.input, false);
   // Without a prefilter, no kernel would see every voxel of the input.
-  const Watch watch = prefilter || spline != Spline::cubic ? Watch::raises_alarm : Watch::none;
+  const Watch watch =
+      resampler.has_prefilter() || spline != Spline::cubic ? Watch::raises_alarm : Watch::none;
   return single_step(
       device, window.output,
-      [&device, job = InterpolationJob{{}, map, taps_for(*this, input.shape.extent())},
-       prefilter = std::move(prefilter),
-       filtered = std::move(filtered)](const Item& item, Field out) mutable {
-        if (prefilter) prefilter->apply(item.field(), filtered);
-        job.source = prefilter ? ConstField(filtered) : item.field();
+      [job = *this, resampler = std::move(resampler)](const Item& item, Field out) mutable {
         job.fill = item.fill;
-        job.origin = item.origin;
-        for (int axis = 0; axis < 3; ++axis) {
-          job.corner[axis] = static_cast<double>(item.corners.at(0)[axis]);
-          job.end[axis] = static_cast<double>(job.source.extent[axis]) - 0.5;
-        }
-        const int most = std::max({job.taps.z, job.taps.y, job.taps.x});
-        if (most == 1) interpolate(device, out, Interpolate<1>{job});
-        if (most == 2) interpolate(device, out, Interpolate<2>{job});
-        if (most == 4) interpolate(device, out, Interpolate<4>{job});
+        resampler.apply(job, item.field(), out, item.corners.at(0), item.origin);
       },
       watch);
+}
+
+Resampler::Resampler(Device& device, const Resampling& like, const Geometry& input, Extent window,
+                     bool maps_vary)
+    : device_(&device), taps_(taps_for(like, input.shape.extent(), maps_vary)) {
+  if (const auto kernel = prefilter_for(like, input, maps_vary)) {
+    prefilter_.emplace(device, window, std::vector{*kernel}, Boundary::reflect);
+    filtered_ = device.allocate(window);
+  }
+  if (like.warp) nodes_ = device.allocate_vector(like.warp->nodes->extent());
+}
+
+void Resampler::apply(const Resampling& job, ConstField source, Field target, Point corner,
+                      Point origin) {
+  if (prefilter_) prefilter_->apply(source, filtered_);
+  InterpolationJob plain{prefilter_ ? ConstField(filtered_) : source, job.map, taps_,
+                         static_cast<float>(job.fill), origin};
+  for (int axis = 0; axis < 3; ++axis) {
+    plain.corner[axis] = static_cast<double>(corner[axis]);
+    plain.end[axis] = static_cast<double>(source.extent[axis]) - 0.5;
+  }
+  if (job.warp && std::exchange(uploaded_, job.warp->nodes) != job.warp->nodes) {
+    for (Index c = 0; const Buffer* part : {&nodes_.x, &nodes_.y, &nodes_.z})
+      device_->upload(uploaded_->view(0, c++), *part);
+  }
+  const auto run = [&]<int Most>(const Interpolate<Most>& rule) {
+    if (!job.warp) {
+      interpolate(*device_, target, rule);
+      return;
+    }
+    const NodeShifts shifts{nodes_.field(), in_voxel_order(job.warp->to_nodes),
+                            in_voxel_order(job.shift_to_input).matrix};
+    generate(*device_, target, InterpolateWarped<Most>{rule, shifts, job.warp->is_spline});
+  };
+  const int most = std::max({taps_.z, taps_.y, taps_.x});
+  if (most == 1) run(Interpolate<1>{plain});
+  if (most == 2) run(Interpolate<2>{plain});
+  if (most == 4) run(Interpolate<4>{plain});
 }
 
 }  // namespace voxmill::internal::ops

@@ -52,7 +52,7 @@ struct Compare {
                   {"max_difference", found.max_difference},
                   {"max_difference_at", std::vector(at.begin(), at.end())},
                   {"data_range", found.data_range}};
-    return {{Table{{row}}}, report_on(found)};
+    return {{Table::of(row)}, report_on(found)};
   }
 };
 

@@ -33,7 +33,7 @@ Results results_of(const std::vector<Psf>& channels, const Geometry& geometry,
       report.back() += fmt::format(" = {:.4g}, {:.4g}, {:.4g} {}", z * size.z, y * size.y,
                                    x * size.x, geometry.unit);
     }
-    widths.rows.push_back({{"channel", c},
+    widths.add({{"channel", c},
                            {"fwhm_z", z * size.z},
                            {"fwhm_y", y * size.y},
                            {"fwhm_x", x * size.x},

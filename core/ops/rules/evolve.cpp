@@ -86,8 +86,9 @@ class PlotLog {
       given[expression::given_step] = static_cast<double>(step);
       for (std::size_t i = 0; i < nodes_.size(); ++i) values[nodes_[i]] = totals[i];
       plan_.tree.evaluate_uniform(given, values);
-      Row& row = table.rows.emplace_back(row_of(setup, values));
+      Row row = row_of(setup, values);
       row.insert(row.begin(), {"iteration", step + 1});
+      table.add(row);
     }
     return table;
   }
