@@ -25,11 +25,16 @@ class Parser {
         "example.");
     app_.get_formatter()->enable_footer_formatting(false);
     for (const Parameter& parameter : parameters_of<CommonFlags>()) add_flag(app_, parameter);
-    for (const Command& command : commands) add(command);
   }
 
   // Nothing if the call only asked for help or the version.
   const Command* parse(int argc, char** argv) {
+    const std::vector<std::string_view> words(argv, argv + argc);
+    for (const Command& command : commands_) {
+      CLI::App* own = app_.add_subcommand(command.name, command.summary)->group(command.group);
+      // Setting up every command's flags would take longer than many a job.
+      if (std::ranges::count(words, command.name) > 0) describe(own, command);
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::Success& request) {
@@ -70,8 +75,7 @@ class Parser {
     return nullptr;
   }
 
-  void add(const Command& command) {
-    CLI::App* subcommand = app_.add_subcommand(command.name, command.summary)->group(command.group);
+  void describe(CLI::App* subcommand, const Command& command) {
     std::string usage = "Usage: voxmill " + command.name;
     bool taken = false;
     for (const auto& [name, help, count] : command.operands) {

@@ -29,6 +29,10 @@ VOXMILL_SHARED int highest_one(Bits bits) {
   return 31 - VOXMILL_ON_GPU_ELSE(__clz(static_cast<int>(bits)), std::countl_zero(bits));
 }
 
+VOXMILL_SHARED WideBits bits_of(double value) {
+  return static_cast<WideBits>(VOXMILL_ON_GPU_ELSE(__double_as_longlong, std::bit_cast<long long>)(value));
+}
+
 // A number that sorts as the float does, and is never 0 for a finite one.
 VOXMILL_SHARED Bits sort_key(float value) {
   const Bits bits = VOXMILL_ON_GPU_ELSE(__float_as_uint, std::bit_cast<Bits>)(value);

@@ -143,6 +143,78 @@ struct JointBin {
   }
 };
 
+// Uneven light is what remains of source - (start + slope * fixed) in the mean around each of a few
+// nodes. This finds the sums and the counts of those means, from every second row.
+struct SumShading {
+  ConstField fixed;
+  ConstField source;
+  // The source holds samples, and not their slopes.
+  bool has_values;
+  float start;
+  float slope;
+  PerAxis<float> nodes_per_sample;
+  Field sums;
+  Field counts;
+
+  Index voxels() const { return fixed.extent.count() / sums.extent.count() + 1; }
+  VOXMILL_SHARED void operator()(Index index) const {
+    const Point node{index / sums.extent.x / sums.extent.y, index / sums.extent.x % sums.extent.y, index % sums.extent.x};
+    const auto edge = [&](int axis, float side) {
+      if (sums.extent[axis] == 1) return side < 0 ? 0 : fixed.extent[axis];
+      const float at = (static_cast<float>(node[axis]) + side) / nodes_per_sample[axis];
+      return clamped<Index>(static_cast<Index>(ceilf(at)), 0, fixed.extent[axis]);
+    };
+    const Point first{edge(0, -0.5F), edge(1, -0.5F), edge(2, -0.5F)};
+    const Point end{edge(0, 0.5F), edge(1, 0.5F), edge(2, 0.5F)};
+    float sum = 0;
+    float count = 0;
+    for (Index z = first.z; z < end.z; ++z) {
+      for (Index y = first.y + (end.y - first.y > 1 ? z % 2 : 0); y < end.y; y += 2) {
+        for (Index x = first.x; x < end.x; ++x) {
+          const float f = fixed[{z, y, x}];
+          const float m = source[{z, y, x}];
+          const float counts_here = f >= 0 && (m >= 0 || !has_values) ? 1 : 0;
+          sum += counts_here * (m - start - slope * f);
+          count += counts_here;
+        }
+      }
+    }
+    sums[node] = sum;
+    counts[node] = count;
+  }
+};
+
+// A thread takes a row, from one node to the next.
+struct RemoveShading {
+  SumShading found;
+  Field evened;
+
+  Index voxels() const { return evened.extent.x; }
+  VOXMILL_SHARED void operator()(Index row) const {
+    const ConstField& moved = found.source;
+    const Point p{row / moved.extent.y, row % moved.extent.y, 0};
+    const PerAxis<float> scale = found.nodes_per_sample;
+    const auto node_at = [&](Index node) {
+      const TrilinearCell cell(found.sums, {0, 0, node}, {static_cast<float>(p.z) * scale.z, static_cast<float>(p.y) * scale.y, 0});
+      return cell.interpolate(found.sums.data) / (cell.interpolate(found.counts.data) + 1);
+    };
+    const float* values = &moved[p];
+    float* rests = &evened[p];
+    const auto width = static_cast<int>(moved.extent.x);
+    const auto gaps = static_cast<int>(larger<Index>(found.sums.extent.x - 1, 1));
+    float after = node_at(0);
+    for (int gap = 0; gap < gaps; ++gap) {
+      const float before = after;
+      after = node_at(gap + 1);
+      for (int x = width * gap / gaps, end = width * (gap + 1) / gaps; x < end; ++x) {
+        const float rest = values[x] - mix(before, after, static_cast<float>(x) * scale.x - static_cast<float>(gap));
+        const float bounded = values[x] < 0 ? uncounted : clamped(rest, 0.0F, 1.0F);
+        rests[x] = found.has_values ? bounded : rest;
+      }
+    }
+  }
+};
+
 // What a sample says of how it should be shifted: a quadratic with this slope and curvature.
 struct Pull {
   float force[3];
@@ -242,12 +314,15 @@ struct EdgeSums {
   double squared_cosine = 0;
   double energy[2]{};
   // The products of the parts of each one's direction, as in Pull.
-  double directions[2][6]{};
+  float directions[2][6]{};
+  // Of the magnitudes of their Laplacians, unweighted: each, each squared, and their product.
+  double details[5]{};
 
   VOXMILL_SHARED void merge(const EdgeSums& other) {
     count += other.count;
     weight += other.weight;
     squared_cosine += other.squared_cosine;
+    for (int k = 0; k < 5; ++k) details[k] += other.details[k];
     for (int i = 0; i < 2; ++i) {
       energy[i] += other.energy[i];
       for (int k = 0; k < 6; ++k) directions[i][k] += other.directions[i][k];
@@ -260,6 +335,7 @@ struct CompareEdges {
   static constexpr int batch = 1;
   struct Edges {
     PerAxis<float> slopes[2];
+    float bends[2];
     bool count;
   };
 
@@ -268,9 +344,8 @@ struct CompareEdges {
 
   VOXMILL_SHARED Edges operator()(Point p) const {
     Edges edges{};
-    float bend = 0;
-    edges.count = differences_at(fixed, p, edges.slopes[0], bend) &&
-                  differences_at(moved, p, edges.slopes[1], bend);
+    edges.count = differences_at(fixed, p, edges.slopes[0], edges.bends[0]) &&
+                  differences_at(moved, p, edges.slopes[1], edges.bends[1]);
     return edges;
   }
   static VOXMILL_SHARED void add(const Edges& edges, EdgeSums& sums) {
@@ -281,7 +356,12 @@ struct CompareEdges {
       return a.z * b.z + a.y * b.y + a.x * b.x;
     };
     sums.count += 1;
-    for (int i = 0; i < 2; ++i) sums.energy[i] += dot(i, i);
+    for (int i = 0; i < 2; ++i) {
+      sums.energy[i] += dot(i, i);
+      sums.details[i] += fabsf(edges.bends[i]);
+      sums.details[2 + i] += edges.bends[i] * edges.bends[i];
+    }
+    sums.details[4] += fabsf(edges.bends[0] * edges.bends[1]);
     const float weight = sqrtf(dot(0, 0) * dot(1, 1));
     if (!(weight > 1e-12F)) return;
     sums.weight += weight;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/atomics.hpp"
 #include "kernels/field.hpp"
 #include "kernels/selection.hpp"
 #include "kernels/stencil.hpp"
@@ -108,9 +109,7 @@ struct Interpolate : InterpolationJob {
   VOXMILL_SHARED float operator()(Point p) const { return value_at(position(p)); }
 
   VOXMILL_SHARED float value_at(const PerAxis<double>& at) const {
-#ifdef __CUDA_ARCH__
     if (float value = 0; Most == 2 && between_voxels(at, value)) return value;
-#endif
     if (!is_inside(0, at.z) || !is_inside(1, at.y) || !is_inside(2, at.x)) return fill;
     const SplineTaps<Most> z(at.z, taps.z, static_cast<int>(source.extent.z));
     const SplineTaps<Most> y(at.y, taps.y, static_cast<int>(source.extent.y));
@@ -122,21 +121,20 @@ struct Interpolate : InterpolationJob {
     });
   }
 
-#ifdef __CUDA_ARCH__
   // The usual case of linear interpolation, with no edge in reach, at a third of the cost.
-  __device__ __forceinline__ bool between_voxels(const PerAxis<double>& at, float& value) const {
+  VOXMILL_SHARED bool between_voxels(const PerAxis<double>& at, float& value) const {
     // Adding this leaves the voxel in the upper word, and the fraction in the lower.
     constexpr double fixed_point = 0x1p20;
     unsigned voxel[3];
     float past[3];
     bool is_inner = true;
-#pragma unroll
+    VOXMILL_UNROLLED
     for (int axis = 0; axis < 3; ++axis) {
-      const double sum = at[axis] + fixed_point;
-      const auto fraction = static_cast<unsigned>(__double2loint(sum));
+      const WideBits sum = bits_of(at[axis] + fixed_point);
+      const auto fraction = static_cast<unsigned>(sum);
       const auto length = static_cast<unsigned>(smaller<Index>(source.extent[axis], 1 << 20));
-      voxel[axis] = static_cast<unsigned>(__double2hiint(sum)) - __double2hiint(fixed_point);
-      past[axis] = __uint2float_rz(fraction) * 0x1p-32F;
+      voxel[axis] = static_cast<unsigned>(sum >> 32U) - static_cast<unsigned>(bits_of(fixed_point) >> 32U);
+      past[axis] = VOXMILL_ON_GPU_ELSE(__uint2float_rz, static_cast<float>)(fraction) * 0x1p-32F;
       is_inner &= voxel[axis] < length - (fraction != 0 ? 1 : 0);
     }
     if (!is_inner) return false;
@@ -147,12 +145,11 @@ struct Interpolate : InterpolationJob {
     value = mixed(&source[{voxel[0], voxel[1], voxel[2]}], source.plane_stride, past[0],
                   [&](const float* plane) {
                     return mixed(plane, source.row_stride, past[1], [&](const float* row) {
-                      return mixed(row, 1, past[2], [](const float* one) { return __ldg(one); });
+                      return mixed(row, 1, past[2], [](const float* one) { return VOXMILL_ON_GPU_ELSE(__ldg, *)(one); });
                     });
                   });
     return true;
   }
-#endif
 };
 
 // A warp's displacements of the voxels of an output, in voxels of the input.

@@ -20,8 +20,8 @@ class TrilinearCell {
     const Point strides{layout.plane_stride, layout.row_stride, 1};
     for (int axis = 0; axis < 3; ++axis) {
       const Index last = layout.extent[axis] - 1;
-      // fminf and fmaxf also turn NaN into a position that is safe to read.
-      const float bounded = fminf(fmaxf(shift[axis], -1e18F), 1e18F);
+      // In this order, NaN becomes a position that is safe to read.
+      const float bounded = smaller(larger(-1e18F, shift[axis]), 1e18F);
       const float whole = floorf(bounded);
       const Index low = base[axis] + static_cast<Index>(whole);
       weight_[axis] = bounded - whole;

@@ -13,6 +13,7 @@ struct Spot {
   PerAxis<float> sigma;
   float brightness;
   float background;
+  bool is_fitted;
   WideBits label;
 };
 
@@ -180,6 +181,7 @@ struct FitSpots {
     }
     spot.brightness = (fits ? model[0] : 1) * spot.response;
     spot.background = image[spot.voxel] + (fits ? model[1] : -1) * spot.response;
+    spot.is_fitted = fits;
     spot.label = labels.count > 0 ? labels[nearest] : 0;
     spots[number] = spot;
   }

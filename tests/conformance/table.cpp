@@ -107,8 +107,11 @@ class Conformance : public DeviceTest {
 };
 
 TEST(ConformanceTable, HasRowsForEveryOperationOnADevice) {
-  for (const OperationType& type : operations())
-    EXPECT_TRUE(type.on_host || tested_operations().contains(type.name)) << type.name;
+  for (const OperationType& type : operations()) {
+    // tests/python holds these to SciPy and to known truths, on every device.
+    const bool estimates = type.gives != ValueKind::volume || type.family == Family::alignment;
+    EXPECT_TRUE(type.on_host || estimates || tested_operations().contains(type.name)) << type.name;
+  }
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include "exec/executor.hpp"
 #include "ops/operations.hpp"
 #include "support/on_device.hpp"
@@ -20,6 +22,30 @@ Grids random_grids(unsigned count, double low = 0.1, double high = 1.1) {
   return grids;
 }
 
+const Geometry calibrated{.spacing = {0.4, 0.2, 0.2}, .unit = "um"};
+
+// A mask of many objects, for an operation that takes one or labels.
+Grids input_for(const OperationType& type) {
+  Grids grids = random_grids(2);
+  for (Grid& grid : grids) {
+    for (double& value : grid.values) {
+      if (type.input_name == "MASK" || type.input_name == "LABELS") value = value < 0.8 ? 0 : std::floor(value * 100);
+    }
+  }
+  return grids;
+}
+
+// A grid for each column.
+Grids grids_of(const Table& table) {
+  Grids grids;
+  for (const Column& column : table.columns) {
+    std::vector<double> cells(table.size());
+    for (std::size_t row = 0; row < cells.size(); ++row) cells[row] = std::isnan(column.number(row)) ? 0 : column.number(row);
+    grids.push_back(reference::line(2, cells));
+  }
+  return grids;
+}
+
 // The viewer's starting values, and what an operation needs beyond them.
 Arguments arguments_for(const OperationType& type) {
   Arguments arguments;
@@ -35,6 +61,17 @@ Arguments arguments_for(const OperationType& type) {
     arguments = {{"formula", "sin(r) + random()"}, {"size", "24,40,900"}};
   if (type.name == "calculate")
     arguments = {{"formula", "a * b[1,0,1] + y"}, {"others", volume_of(random_grids(2))}};
+  if (type.name == "register") arguments = {{"fixed", volume_of(random_grids(1), calibrated)}, {"model", "deformable"}};
+  if (type.name == "stitch")
+    arguments = {{"others", volume_of(random_grids(2), calibrated)}, {"columns", "1"}, {"no-refine", "true"}};
+  if (type.name == "align-channels") {
+    arguments["transform"].transform = std::make_shared<const Transform>(
+        Transform{{{}, {WorldMap::turning({40, 0, 0, 1})}}});
+  }
+  if (type.name == "fsc") arguments["other"] = volume_of(random_grids(2, 2, 5));
+  if (type.name == "sharpen") arguments["b-factor"] = "-1e7";
+  if (type.name == "subtract-background") arguments["radius"] = "1";
+  if (type.name == "spots") arguments = {{"sigma", "0.7"}, {"threshold", "0.5"}};
   if (type.name == "crop") arguments["start"] = "3,2,1";
   if (type.name == "select") arguments["channels"] = "::-1";
   if (type.name == "difference-of-gaussians") arguments["wide-sigma"] = "1.5";
@@ -58,7 +95,8 @@ class EveryOperation : public DeviceTest,
     Grids result;
     Plan plan;
     Bytes peak;
-    Access access;
+    // It can be neither cut nor left to the host.
+    bool needs_device;
   };
 
   void SetUp() override { open(std::get<1>(GetParam())); }
@@ -73,8 +111,7 @@ class EveryOperation : public DeviceTest,
       for (Index& stride : block.strides) stride = -stride;
       return block;
     };
-    const VolumeArgument plain =
-        volume_of(random_grids(2), {.spacing = {0.4, 0.2, 0.2}, .unit = "um"});
+    const VolumeArgument plain = volume_of(input_for(type), calibrated);
     Volume input(plain->geometry(), DType::float32);
     convert_overlap(block_of(*plain), laid_out(input));
 
@@ -83,11 +120,11 @@ class EveryOperation : public DeviceTest,
                       settings);
     executor.set_input(std::make_shared<Source>(input.geometry(), laid_out(input)));
     Volume output(executor.settle(0, monitor).geometry(), DType::float32);
-    const Node& node =
-        executor.run(0, std::make_shared<ArraySink>(Array{laid_out(output)}), monitor);
+    const bool gives_volume = type.gives == ValueKind::volume;
+    const Node& node = executor.run(0, gives_volume ? std::make_shared<ArraySink>(Array{laid_out(output)}) : nullptr, monitor);
     Volume result(output.geometry(), DType::float32);
     convert_overlap(laid_out(output), block_of(result));
-    return {grids_of(result), executor.job()->plan(), device().ledger().peak(), node.access()};
+    return {gives_volume ? testing::grids_of(result) : grids_of(std::get<Table>(executor.value_of(0, 0, monitor))), executor.job()->plan(), device().ledger().peak(), node.access() == Access::whole && !node.footprint.sweeps && (node.footprint.needs_whole || !type.step_count())};
   }
 };
 
@@ -96,14 +133,14 @@ TEST_P(EveryOperation, GivesItsWholeResultInTilesOnAnyStrides) {
   ASSERT_EQ(whole.plan.at(0).tiles.count(), 1);
   const Bytes limit(whole.plan[0].memory.count() * 2 / 5);
   device().ledger().limit = limit;
-  if (whole.access == Access::whole && !operation_named(std::get<0>(GetParam())).step_count()) {
+  if (whole.needs_device) {
     EXPECT_THROW(compute(), OutOfMemory);
     device().ledger().limit.reset();
     EXPECT_EQ(reference::relative_l2(compute(true).result, whole.result), 0);
     return;
   }
   const Run tiled = compute(true);
-  EXPECT_TRUE(tiled.plan.at(0).tiles.count() > 2 || tiled.plan[0].room_before_spilling);
+  EXPECT_TRUE(tiled.plan.at(0).tiles.count() > 2 || tiled.plan[0].room_before_spilling || tiled.plan[0].in_store);
   EXPECT_LE(tiled.peak, limit);
   EXPECT_LE(reference::relative_l2(tiled.result, whole.result), 1e-5);
 }

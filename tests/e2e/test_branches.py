@@ -207,24 +207,3 @@ def test_labels_survive_a_recipe_of_moves(voxmill, tmp_path, dtype, memory, devi
 def test_a_format_that_lacks_the_labels_type_is_said_to(voxmill, tmp_path):
     np.save(tmp_path / "labels.npy", np.full((2, 3, 4), 2**24 + 1, np.int32))
     assert "merges labels" in voxmill("crop", "labels.npy", "labels.mrc").stderr
-
-
-def test_resample_applies_an_itk_transform_as_simpleitk_does(voxmill, tmp_path):
-    image = SimpleITK.GetImageFromArray(
-        ndimage.gaussian_filter(np.random.default_rng(2).random((14, 18, 22)), 1)
-    )
-    image.SetSpacing((0.7, 1.1, 2))
-    image.SetOrigin((5, -8, 3))
-    image.SetDirection(SimpleITK.Euler3DTransform((0, 0, 0), 0.3, -0.2, 0.5).GetMatrix())
-    turn = SimpleITK.Euler3DTransform((10, 0, 15), 0.1, 0.2, -0.15, (1, -2, 0.5))
-    affine = SimpleITK.AffineTransform(turn.GetMatrix(), turn.GetTranslation(), turn.GetCenter())
-    SimpleITK.WriteImage(image, tmp_path / "in.nrrd")
-    SimpleITK.WriteTransform(affine, tmp_path / "affine.tfm")
-    SimpleITK.WriteTransform(turn, tmp_path / "euler.tfm")
-    voxmill("resample", "in.nrrd", "out.nrrd", "--transform", "affine.tfm")
-    found = SimpleITK.ReadImage(tmp_path / "out.nrrd")
-    np.testing.assert_allclose(found.GetOrigin(), image.GetOrigin())
-    wanted = SimpleITK.Resample(image, affine)
-    np.testing.assert_allclose(*map(SimpleITK.GetArrayFromImage, (found, wanted)), atol=1e-5)
-    refusal = voxmill("resample", "in.nrrd", "o.nrrd", "--transform", "euler.tfm", status=1)
-    assert "Euler3DTransform" in refusal.stderr

@@ -44,6 +44,7 @@ def calls():
         "crop": {"start": (1, 2, 4), "size": (3, 4, 8)},
         "deconvolve": {"psf": psf, "iterations": 3},
         "deskew": {"angle": 30, "spacing": "1,0.5,0.5um"},
+        "sharpen": {"b_factor": -5, "spacing": "1angstrom"},
         "gvf": {"iterations": 4},
         "select": {"channels": (2, 0)},
         "resample": {"voxel_size": 2},
@@ -54,6 +55,10 @@ def calls():
         for one in voxmill._core.declarations()["operations"]
         if one["takes_input"]
         and not one["on_host"]
+        and one["gives"] == "volume"
+        # These need a mask, or something to align.
+        and one["name"] not in ("distance", "watershed", "correct-bleaching")
+        and one["family"] != "Alignment"
         and not any(parameter["operand"] for parameter in one["parameters"])
     ]
     return {name: special.get(name, {}) for name in names}

@@ -71,5 +71,5 @@ def test_what_cannot_be_corrected_is_said(device):
     with pytest.warns(voxmill.VoxmillWarning, match="left as it is"):
         assert (voxmill.correct_bleaching(series, device=device)[1] == 100).all()
     even = np.array([8, 4]).reshape(2, 1, 1, 1, 1) + np.zeros((3, 20, 20))
-    with pytest.warns(voxmill.VoxmillWarning, match="Give --offset"):
+    with pytest.warns(voxmill.VoxmillWarning, match="Give offset"):
         assert (voxmill.correct_bleaching(even, device=device) == 8).all()

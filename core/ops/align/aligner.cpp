@@ -5,13 +5,10 @@
 #include <numbers>
 
 #include "backend/loops.hpp"
-#include "ops/align/tune.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
 
-// No other start is tried after one with this much evidence.
-constexpr double convincing = 0.6;
 constexpr Index largest_judged = Index{1} << 17;
 
 std::size_t judged_among(const std::vector<LevelPlan>& plans) {
@@ -77,6 +74,10 @@ void Aligner::reset() {
 void Aligner::start(ConstField fixed, ConstField moving, ConstField mask) {
   reset();
   pyramid_.load(fixed, moving, mask);
+  // A deformation needs the gentle slopes too, where a tissue has no others.
+  for (const Level& level : pyramid_.levels) {
+    if (!deformation_) contrast_.prepare(level);
+  }
   take_next_start();
 }
 
@@ -106,7 +107,7 @@ bool Aligner::take_next_start() {
       start = searches_[number / 2].best(pyramid_.levels[level], features.at(number));
     } else if (number -= 2 * searches_.size(); number == 0) {
       start = centred(coarse, 0, 0);
-    } else if (--number < 3 * turns.size() && model_ != Model::translation) {
+    } else if (--number < 3 * turns.size() && model_ != Model::translation && best_match_.quality < 0.6) {
       start = centred(coarse, static_cast<int>(2 - number % 3), turns.at(number / 3));
     } else {
       return false;
@@ -133,8 +134,7 @@ void Aligner::step() {
   int most = phase_ == Phase::trying && level_ == coarsest_ ? 30 : 15;
   if (pulls && phase_ == Phase::deforming && deformation_) {
     moved = deformation_->step(level, *pulls);
-    enough = tune("ENOUGH", 0.02);
-    most = static_cast<int>(tune("MOST", 8));
+    most = 12;
   } else if (pulls) {
     // From afar, more freedom would only be used to match the wrong things.
     const bool is_far = phase_ == Phase::trying && level_ == coarsest_ && iteration_ < 15;
@@ -145,7 +145,6 @@ void Aligner::step() {
       moved = 1;
     }
   }
-  if (tune("V", 0) > 0) fmt::print(stderr, "phase {} start {} level {} it {} moved {:.4f}\n", (int)phase_, starts_, level_, iteration_, moved);
   if (++iteration_ >= most || moved < enough) leave_level();
 }
 
@@ -159,13 +158,12 @@ void Aligner::leave_level() {
     return;
   }
   const Match found = match();
-  if (tune("V", 0) > 0) fmt::print(stderr, "start {} match {:.3f} overlap {:.3f}\n", starts_, found.quality, found.overlap);
   // Where the files put the volumes wins a near tie.
   if (found.evidence() > 1.02 * best_match_.evidence()) {
     best_map_ = map_;
     best_match_ = found;
   }
-  if (best_match_.evidence() < convincing && take_next_start()) return;
+  if (!best_match_.convinces() && take_next_start()) return;
   map_ = best_map_;
   is_deformed_ = deformation_.has_value();
   is_deformed_ ? enter(Phase::deforming, coarsest_) : enter(Phase::refining, judged_ > 0 ? judged_ - 1 : 0);
@@ -176,8 +174,12 @@ Mapping Aligner::mapping() const {
 }
 
 Match Aligner::match() {
-  look(pyramid_.levels[judged_]);
-  return match_at(device_, pyramid_.levels[judged_]);
+  const Level& level = pyramid_.levels[judged_];
+  look(level);
+  const std::optional<Pulls> pulls = contrast_.learn(level);
+  Match found = pulls ? match_at(device_, level, pulls->moved) : Match();
+  found.is_deformed = is_deformed_;
+  return found;
 }
 
 Box middle_that_fits(const Geometry& geometry, Model model, Bytes room) {

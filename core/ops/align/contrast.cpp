@@ -5,13 +5,13 @@
 #include <numeric>
 
 #include "backend/loops.hpp"
-#include "ops/align/tune.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
 
 constexpr int bins = value_bins;
 constexpr int cells = bins * bins;
+constexpr Index most_shading_nodes = 9;
 // A row for each bin of the fixed volume.
 using Histogram = std::vector<double>;
 
@@ -42,6 +42,9 @@ struct Line {
   double slope = 0;
   double start = 0;
   double variance = 0;
+  // The line that gives both the same mean and spread.
+  double even_slope = 0;
+  double even_start = 0;
   // The share of the variance that is left by it, and by the best function either way.
   double unexplained = 1;
   double unexplained_by_any = 1;
@@ -78,19 +81,17 @@ struct Line {
     }
     slope = (product - mean[0] * mean[1]) / spread[0];
     start = mean[1] - slope * mean[0];
+    even_slope = std::copysign(std::sqrt(spread[1] / spread[0]), slope);
+    even_start = mean[1] - even_slope * mean[0];
     variance = std::max(spread[1] - slope * slope * spread[0], 0.0);
     unexplained = variance / spread[1];
-  }
-
-  bool serves() const {
-    return unexplained < tune("LIN", 0.05) || unexplained < tune("LINR", 1.3) * unexplained_by_any;
   }
 };
 
 // The residuals follow Student's t, so that what has changed between the volumes pulls little.
 std::vector<float> scores_of(const Line& line) {
-  const double freedom = tune("NU", 8);
-  const double variance = line.variance + tune("VAR", 0.25);
+  constexpr double freedom = 8;
+  const double variance = line.variance + 0.25;
   std::vector<float> scores(Index{2} * cells);
   for (int cell = 0; cell < cells; ++cell) {
     const int fixed = cell / bins;
@@ -103,12 +104,12 @@ std::vector<float> scores_of(const Line& line) {
 }
 
 std::vector<float> scores_of(const Histogram& counts, double total) {
-  const Histogram smooth = blurred(counts, std::max(tune("BW", 0.4) * bins / std::pow(total, 0.25), 0.8));
+  const Histogram smooth = blurred(counts, std::max(0.35 * bins / std::pow(total, 0.25), 0.8));
   Histogram logs(cells);
   for (int row = 0; row < cells; row += bins) {
     const double sum = std::reduce(&smooth[row], &smooth[row] + bins) + 1;
     for (int cell = row; cell < row + bins; ++cell)
-      logs[cell] = std::log((smooth[cell] + 1.0 / bins) / sum + tune("FLOOR", 0.02) / bins);
+      logs[cell] = std::log((smooth[cell] + 1.0 / bins) / sum + 0.1 / bins);
   }
   std::vector<float> scores(Index{2} * cells);
   for (int row = 0; row < bins; ++row) {
@@ -129,7 +130,7 @@ std::vector<float> scores_of(const Histogram& counts, double total) {
     }
     // Blurring leaves the scores of a row with a mean, which would swell or shrink every object.
     for (int cell = row * bins; cell < (row + 1) * bins; ++cell) {
-      scores[cell] -= static_cast<float>(tune("CENTRE", 1) * mean / count);
+      scores[cell] -= static_cast<float>(mean / count);
       scores[cells + cell] = static_cast<float>(sharpness / weight);
     }
   }
@@ -139,27 +140,62 @@ std::vector<float> scores_of(const Histogram& counts, double total) {
 }  // namespace
 
 Contrast::Contrast(Device& device)
-    : device_(device), counts_(device, cells), scores_(device, Index{2} * cells) {}
-
-std::optional<Pulls> Contrast::learn(const Level& level) {
-  const std::vector<Index> found = count_bins(
-      device_, level.samples.extent, JointBin{level.values, level.moved}, cells, counts_.data());
-  const Histogram counts(found.begin(), found.end());
-  const double total = std::reduce(counts.begin(), counts.end());
-  if (total < 16) return std::nullopt;
-  const Line line(counts, total);
-  if (tune("V", 0) > 1) fmt::print(stderr, "    n {} unexplained {:.4f} any {:.4f}\n", total, line.unexplained, line.unexplained_by_any);
-  scores_.write(line.serves() ? scores_of(line) : scores_of(counts, total));
-  return Pulls{level.values, level.slopes.field(), level.moved, scores_.data()};
+    : device_(device), counts_(device, cells), scores_(device, Index{2} * cells) {
+  for (Buffer& nodes : shading_)
+    nodes = device.allocate({most_shading_nodes, most_shading_nodes, most_shading_nodes}, Bytes(16));
 }
 
-double Match::evidence() const { return quality * std::sqrt(overlap); }
+std::vector<double> Contrast::count(const Level& level, ConstField moved) const {
+  const std::vector<Index> found = count_bins(
+      device_, level.samples.extent, JointBin{level.values, moved}, cells, counts_.data());
+  return {found.begin(), found.end()};
+}
 
-bool Match::is_poor() const { return quality < 0.3 || overlap < 0.05; }
+// At a coarse level it could not be told from the specimen.
+bool Contrast::remove_shading(const Level& level, SumShading rule, Field target) const {
+  constexpr Index least_gap = 8;
+  const Extent sides = level.samples.extent;
+  Extent nodes;
+  for (int axis = 0; axis < 3; ++axis) {
+    nodes[axis] = std::min((level.fixed.extent[axis] - 1) / least_gap + 1, most_shading_nodes);
+    rule.nodes_per_sample[axis] = static_cast<float>(nodes[axis] - 1) / static_cast<float>(std::max<Index>(sides[axis] - 1, 1));
+  }
+  if (std::max({nodes.z, nodes.y, nodes.x}) < 4) return false;
+  rule.sums = shading_[0].field().crop({{}, nodes});
+  rule.counts = shading_[1].field().crop({{}, nodes});
+  for_each(device_, nodes.count(), rule);
+  for_each(device_, sides.rows(), RemoveShading{rule, target});
+  return true;
+}
 
-Match match_at(Device& device, const Level& level) {
+void Contrast::prepare(const Level& level) const {
+  for (const Buffer* part : {&level.slopes.x, &level.slopes.y, &level.slopes.z})
+    remove_shading(level, {level.values, *part, false, 0, 0}, *part);
+}
+
+std::optional<Pulls> Contrast::learn(const Level& level) {
+  const Histogram counts = count(level, level.moved);
+  const double total = std::reduce(counts.begin(), counts.end());
+  if (total < 16) return std::nullopt;
+  const Line plain(counts, total);
+  const bool is_evened = remove_shading(level, {level.values, level.moved, true, static_cast<float>(plain.even_start / (bins - 1)), static_cast<float>(plain.even_slope)}, level.evened);
+  const Line line = is_evened ? Line(count(level, level.evened), total) : plain;
+  // A line has far less freedom to explain a misalignment away, so it is preferred.
+  const bool is_straight =
+      line.unexplained < std::max(0.05, 1.3 * std::min(line.unexplained_by_any, plain.unexplained_by_any));
+  scores_.write(is_straight ? scores_of(line) : scores_of(counts, total));
+  return Pulls{level.values, level.slopes.field(), is_straight && is_evened ? level.evened : level.moved, scores_.data()};
+}
+
+double Match::evidence() const { return (quality + detail) / 2 * std::sqrt(overlap); }
+
+bool Match::convinces() const { return quality * std::sqrt(overlap) >= 0.6 && detail >= 0.3; }
+
+bool Match::is_poor() const { return quality < (is_deformed ? 0.6 : 0.45) || overlap < 0.05; }
+
+Match match_at(Device& device, const Level& level, ConstField moved) {
   const EdgeSums sums =
-      reduce(device, level.samples.extent, CompareEdges{level.values, level.moved});
+      reduce(device, level.samples.extent, CompareEdges{level.values, moved});
   if (sums.count < 16 || sums.weight == 0) return {};
   double by_chance = 0;
   for (int k = 0; const int times : {1, 2, 1, 2, 2, 1}) {
@@ -178,7 +214,10 @@ Match match_at(Device& device, const Level& level) {
   };
   const double fewest =
       std::min(volume_of(level.fixed, level.samples), volume_of(level.moving, level.samples));
-  return {std::max(parallel, 0.0) * together, std::min(sums.count / fewest, 1.0)};
+  const auto [a, b, aa, bb, ab] = sums.details;
+  const double spreads = (aa - a * a / sums.count) * (bb - b * b / sums.count);
+  const double detail = spreads > 0 ? (ab - a * b / sums.count) / std::sqrt(spreads) : 0;
+  return {std::max(parallel, 0.0) * together, std::min(sums.count / fewest, 1.0), std::max(detail, 0.0)};
 }
 
 }  // namespace voxmill::internal::ops

@@ -4,14 +4,17 @@
 #include <cmath>
 #include <numbers>
 
-#include "backend/cpu/host_view.hpp"
 #include "backend/loops.hpp"
 #include "kernels/deformation.hpp"
-#include "ops/align/tune.hpp"
 
 namespace voxmill::internal::ops {
 namespace {
 
+// The finest detail is this part of the volume's side unless it is given.
+constexpr double usual_parts = 24;
+// The prior's standard deviation at the widest scale, in finest widths. Each finer has a quarter.
+constexpr double usual_shift = 0.5;
+constexpr int solver_steps = 20;
 constexpr double nodes_per_width = 1.5;
 constexpr double widest = 1 << (PriorSpectrum::scales - 1);
 // The least share of its volume that a cell keeps, and below which its samples are trusted less.
@@ -31,7 +34,7 @@ Deformation::Plan::Plan(const Geometry& fixed, std::optional<double> smoothness)
     volume *= static_cast<double>(nodes.extent[axis]) * nodes.spacing(axis);
     ++axes;
   }
-  finest = smoothness.value_or(std::pow(volume, 1.0 / std::max(axes, 1)) / tune("PARTS", 24));
+  finest = smoothness.value_or(std::pow(volume, 1.0 / std::max(axes, 1)) / usual_parts);
   for (int axis = 0; axis < 3; ++axis) {
     const auto gaps = static_cast<double>(nodes.extent[axis] - 1);
     const double cells = std::min(std::ceil(gaps * nodes.spacing(axis) * nodes_per_width / finest), gaps);
@@ -65,7 +68,7 @@ Deformation::Deformation(Device& device, const Geometry& fixed, std::optional<do
   // Displacements are counted in the finest width, which keeps any unit within float32.
   PriorSpectrum spectrum{plan_.grid};
   double width = widest;
-  double variance = std::pow(tune("AMP", 0.4), 2);
+  double variance = std::pow(usual_shift, 2);
   for (float& height : spectrum.heights) {
     double area = 1;
     for (int axis = 0; axis < 3; ++axis) {
@@ -76,7 +79,7 @@ Deformation::Deformation(Device& device, const Geometry& fixed, std::optional<do
     }
     height = static_cast<float>(variance * area);
     width /= 2;
-    variance *= tune("FALL", 0.1);
+    variance /= 16;
   }
   generate(device, prior_.field(), spectrum);
 }
@@ -122,7 +125,7 @@ void Deformation::solve() {
   for (const Buffer* part : {&change_.smooth, &change_.rough, &direction_.smooth, &direction_.rough})
     fill(device_, *part, 0);
   double before = HUGE_VAL;
-  for (int iteration = 0; iteration < tune("CG", 20); ++iteration) {
+  for (int iteration = 0; iteration < solver_steps; ++iteration) {
     covariance(residual_.rough, residual_.smooth);
     const double size = inner(residual_.rough, residual_.smooth);
     if (!(size > 0)) return;
@@ -148,7 +151,7 @@ double Deformation::least_jacobian(const Buffer& shifts) const {
 }
 
 double Deformation::step(const Level& level, const Pulls& pulls) {
-  GatherPulls gather{pulls, {}, {}, static_cast<float>(tune("DATA", 1)), trust_, residual_.rough, stiffnesses_};
+  GatherPulls gather{pulls, {}, {}, 1, trust_, residual_.rough, stiffnesses_};
   for (int axis = 0; axis < 3; ++axis) {
     const double spacing = level.samples.spacing(axis);
     gather.samples_per_node[axis] = static_cast<float>(plan_.nodes.spacing(axis) / spacing);
@@ -160,7 +163,7 @@ double Deformation::step(const Level& level, const Pulls& pulls) {
   solve();
   const Buffer& tried = resisted_;
   for (int halvings = 0; halvings < 6; ++halvings) {
-    const double share = std::ldexp(tune("GAIN", 1), -halvings);
+    const double share = std::ldexp(1, -halvings);
     set(tried, shifts_.smooth, share, change_.smooth);
     const double least = least_jacobian(tried);
     if (halvings == 0 && least < doubtful_volume)

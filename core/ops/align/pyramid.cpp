@@ -11,6 +11,8 @@ namespace {
 
 // In voxels. It hides noise, and the errors of linear interpolation.
 constexpr double least_blur = 0.75;
+// More would blend unlike tissues, to values that follow from no contrast.
+constexpr double finest_blur = 0.5;
 constexpr Index shortest_halved = 12;
 constexpr Index largest_level = Index{1} << 23;
 constexpr Index smallest_level = 6000;
@@ -30,7 +32,7 @@ void thin_out(Scale& scale, int axis, Index step) {
 }
 
 // With voxels of about `size`, as far as its sides allow.
-Scale coarsened(Scale scale, double size) {
+Scale coarsened(Scale scale, double size, double blur) {
   scale.passes.clear();
   for (int axis = 0; axis < 3; ++axis) {
     const auto halves = [&](int times) {
@@ -40,7 +42,7 @@ Scale coarsened(Scale scale, double size) {
       const int step = halves(1) ? 2 : 1;
       is_last = !halves(2);
       const double wanted =
-          least_blur * std::max<double>(step, is_last ? size / scale.spacing(axis) : 0);
+          std::max(step > 1 ? least_blur * step : blur, is_last ? blur * size / scale.spacing(axis) : 0);
       const double had = scale.blur[axis];
       const double added = std::min(std::sqrt(std::max(wanted * wanted - had * had, 0.0)), 1.8);
       if (step == 1 && added < 0.3) break;
@@ -120,8 +122,9 @@ std::vector<LevelPlan> plan_levels(const Geometry& fixed, const Geometry& moving
   };
   for (double size = std::max(finest_spacing(level.fixed), finest_spacing(level.moving));;
        size *= 2) {
-    const Scale own = coarsened(level.fixed, size);
-    const Scale other = coarsened(level.moving, size);
+    const double blur = levels.empty() ? finest_blur : least_blur;
+    const Scale own = coarsened(level.fixed, size, blur);
+    const Scale other = coarsened(level.moving, size, blur);
     const auto [fewer, more] = std::minmax({own.extent.count(), other.extent.count()});
     if (more > largest_level) continue;
     level = {own, other, own, {1, 1, 1}, size, level.whole};
@@ -163,14 +166,15 @@ Pyramid::Pyramid(Device& device, const std::vector<LevelPlan>& plans, bool has_m
                       {dense(), dense(), dense()},
                       device.make_texture<float>(plan.moving.extent),
                       {},
-                      dense()});
+                      dense(),
+ dense()});
   }
 }
 
 Bytes Pyramid::memory_for(const std::vector<LevelPlan>& plans, bool has_mask) {
   Bytes total = List<float>::memory_for(largest_pass(plans, has_mask)) * 2;
   for (const LevelPlan& plan : plans)
-    total = total + float_volumes(plan.samples.extent, 5) + float_volumes(plan.moving.extent, 1);
+    total = total + float_volumes(plan.samples.extent, 6) + float_volumes(plan.moving.extent, 1);
   return total;
 }
 

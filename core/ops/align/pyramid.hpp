@@ -52,7 +52,9 @@ struct Level : LevelPlan {
   VectorBuffer slopes;
   std::unique_ptr<Texture<float>> texture;
   ValueWindow window;
+  // The moving volume at the samples, and the same without its uneven light.
   Buffer moved;
+  Buffer evened;
 
   // For the samples of `grid`, whose world `map` takes to the moving volume's.
   Look look(const WorldMap& map, const WorldMap& grid) const;

@@ -93,6 +93,15 @@ class SpotsRunner final : public Runner {
   }
 
  private:
+  // On a face of the volume a mere slope makes a peak too, whose fit fails or leads outside.
+  bool is_inside(const Spot& spot) const {
+    const Extent sides = geometry_.shape.extent();
+    return std::ranges::all_of(std::array{0, 1, 2}, [&](int axis) {
+      const double from_middle = static_cast<double>(2 * spot.voxel[axis] - sides[axis] + 1) / 2 + spot.centre[axis];
+      return sides[axis] <= 2 || 2 * std::abs(from_middle) < static_cast<double>(sides[axis] - (spot.is_fitted ? 0 : 1));
+    });
+  }
+
   // Every object has a row, and so has the background.
   Table counts_of(const std::vector<Spot>& spots) {
     std::map<WideBits, Index> counts{{0, 0}};
@@ -126,7 +135,7 @@ class SpotsRunner final : public Runner {
       for_each(device_, count, fit);
       for (Spot spot : spots_.read(count)) {
         spot.voxel = spot.voxel + item().origin;
-        found_.push_back(spot);
+        if (is_inside(spot)) found_.push_back(spot);
       }
       return true;
     });
