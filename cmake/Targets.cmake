@@ -24,6 +24,22 @@ function(voxmill_precompile target)
   endif()
 endfunction()
 
+# Compiles the files of each folder as one, which about halves a first build: they share most of their
+# templates. So what a file keeps to itself must not clash with its neighbours'.
+function(voxmill_compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    if(source MATCHES "[.]cu$")
+      set(group kernels)
+    endif()
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # voxmill_layer(NAME SOURCES ... [CUDA_SOURCES ...] [PUBLIC ...] [PRIVATE ...])
 # adds the static library voxmill_NAME. CUDA_SOURCES are left out of a build without CUDA.
 function(voxmill_layer name)
@@ -37,6 +53,7 @@ function(voxmill_layer name)
     target_sources(voxmill_${name} PRIVATE ${layer_CUDA_SOURCES})
     target_link_libraries(voxmill_${name} PRIVATE $<LINK_ONLY:CUDA::cudart_static>)
   endif()
+  voxmill_compile_by_folder(voxmill_${name})
   target_link_libraries(voxmill_${name}
     PUBLIC voxmill_settings ${layer_PUBLIC}
     PRIVATE ${layer_PRIVATE})

@@ -17,6 +17,7 @@ file(GLOB reference_sources reference/*.cpp)
 set_source_files_properties(${reference_sources} PROPERTIES
   COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 voxmill_precompile(voxmill-tests gmock/gmock.h)
+voxmill_compile_by_folder(voxmill-tests)
 
 add_subdirectory(extra)
 

@@ -8,8 +8,10 @@ namespace voxmill::internal::cli {
 // reads them back, so those of earlier runs and of other ranks count too.
 class GatheredTables {
  public:
-  // The recipe's last table goes to `path`, and any others beside it. Throws if it saves none as CSV.
-  GatheredTables(const std::filesystem::path& path, const Program& program, const FileSet& any_file);
+  // The recipe's last table goes to `path`, and any others beside it. Throws if it saves none as
+  // CSV.
+  GatheredTables(const std::filesystem::path& path, const Program& program,
+                 const FileSet& any_file);
 
   std::vector<std::filesystem::path> paths() const;
   // Replaces an older table only if that loses none of its rows, or `options` allow it.

@@ -65,9 +65,9 @@ class FitFiles {
       const std::optional<double> misfit = step.runner.misfit();
       if (!misfit) throw UsageError("--{} needs a method that iterates", flag);
       table_.add({{"time_point", step.item.time_point},
-                             {"channel", step.item.first_channel},
-                             {"iteration", step.runner.steps_done()},
-                             {"misfit", to_digits(*misfit, 7)}});
+                  {"channel", step.item.first_channel},
+                  {"iteration", step.runner.steps_done()},
+                  {"misfit", to_digits(*misfit, 7)}});
       if (paths_.page) page_.watch(step);
     };
     batch.attach = [this,

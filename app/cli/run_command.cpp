@@ -135,7 +135,9 @@ std::vector<FileSet> name_outputs(const Call& call, const RunFlags& flags, const
   if (flags.report &&
       (inputs.contains(real_path(*flags.report)) || taken.contains(real_path(*flags.report))))
     throw UsageError("--report must name a file of its own, not '{}'", *flags.report);
-  for (const fs::path& path : flags.gather ? GatheredTables(*flags.gather, program_of(recipe), files[0]).paths() : std::vector<fs::path>()) {
+  for (const fs::path& path :
+       flags.gather ? GatheredTables(*flags.gather, program_of(recipe), files[0]).paths()
+                    : std::vector<fs::path>()) {
     if (inputs.contains(real_path(path)) || taken.contains(real_path(path)))
       throw UsageError("--gather must name a file of its own, and '{}' is not", path.native());
   }
@@ -333,8 +335,10 @@ class Run {
     }
     const Index failures = report.conclude(team, flags_.report, seconds);
     if (flags_.gather && !report.finished().empty()) {
-      GatheredTables(*flags_.gather, *batch.program, files_[0]).write(report.finished(), settings_.writing);
-      if (failures > 0) call_.terminal.warning(fmt::format("'{}' lacks the files that failed", *flags_.gather));
+      GatheredTables(*flags_.gather, *batch.program, files_[0])
+          .write(report.finished(), settings_.writing);
+      if (failures > 0)
+        call_.terminal.warning(fmt::format("'{}' lacks the files that failed", *flags_.gather));
     }
     return failures;
   }

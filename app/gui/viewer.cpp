@@ -166,9 +166,10 @@ void Viewer::take_news() {
 
   update_looks();
   // An alignment is first seen over its fixed volume.
-  if (snapshot->pinned_is_fixed && !std::exchange(has_shown_fixed_, true)) appearance.compare = Compare::overlay;
-  if (snapshot->idle && !snapshot->pinned_is_fixed && !any_step_failed() && std::exchange(has_shown_fixed_, false) &&
-      appearance.compare == Compare::overlay)
+  if (snapshot->pinned_is_fixed && !std::exchange(has_shown_fixed_, true))
+    appearance.compare = Compare::overlay;
+  if (snapshot->idle && !snapshot->pinned_is_fixed && !any_step_failed() &&
+      std::exchange(has_shown_fixed_, false) && appearance.compare == Compare::overlay)
     appearance.compare = Compare::after;
   const bool follows_result =
       snapshot->result && !snapshot->previewed && shown_source() != Shown::input;
@@ -453,7 +454,8 @@ Shown Viewer::shown_source() const {
 
 std::string Viewer::name_of(Shown source) const {
   const auto index = static_cast<std::size_t>(source);
-  if (snapshot->pinned_is_fixed) return std::array{"Input", "Moved", "Moved − fixed", "Fixed"}.at(index);
+  if (snapshot->pinned_is_fixed)
+    return std::array{"Input", "Moved", "Moved − fixed", "Fixed"}.at(index);
   if (snapshot->pinned) return std::array{"Input", "B", "B − A", "A"}.at(index);
   return std::array{"Before", "After", "After − before", ""}.at(index);
 }

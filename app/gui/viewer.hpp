@@ -22,6 +22,7 @@ enum class Dialog {
   save,
   save_recipe,
   save_series,
+  save_value,
   export_png,
   gallery,
   sweep,
@@ -102,6 +103,7 @@ struct FileChoice {
   Arguments options;  // for reading or writing
   int step = 0;       // with the parameter that the file is for
   std::string parameter;
+  std::shared_ptr<const Value> value;  // the table or transform to save
 };
 
 // The text of a rule or formula, as far as it has been typed.

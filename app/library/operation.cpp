@@ -85,7 +85,8 @@ struct Operation::State {
   const library::Value& further_output(const std::string& name, library::ValueKind kind) const {
     const std::size_t output = prepared->type().output_named(name);
     if (output == 0 || prepared->type().kind_of(output) != kind)
-      throw library::UsageError("'{}' is no further {} of {}", name, name_of(kind), prepared->type().name);
+      throw library::UsageError("'{}' is no further {} of {}", name, name_of(kind),
+                                prepared->type().name);
     if (further.empty()) throw library::UsageError("call the operation first");
     return further.at(output - 1);
   }
@@ -156,7 +157,8 @@ Table Operation::table(const ConstView& input) {
       throw library::UsageError("{} gives a {}, and not a table", type.name, name_of(type.gives));
     const library::ViewedMemory source(input.memory_);
     source.fetch();
-    state().prepared->begin({source.array().shape()}, &source.array(), state().watcher, state().messages);
+    state().prepared->begin({source.array().shape()}, &source.array(), state().watcher,
+                            state().messages);
     const library::Value result = state().prepared->value(0, state().messages);
     state().keep_further_outputs();
     return numbers_of(result);
@@ -166,12 +168,14 @@ Table Operation::table(const ConstView& input) {
 }
 
 Table Operation::further_table(const std::string& name) {
-  return with_public_errors([&] { return numbers_of(state().further_output(name, library::ValueKind::table)); });
+  return with_public_errors(
+      [&] { return numbers_of(state().further_output(name, library::ValueKind::table)); });
 }
 
 void Operation::save_transform(const std::string& path) {
   with_public_errors([&] {
-    library::write_value(path, state().further_output("transform", library::ValueKind::transform), {}, state().messages);
+    library::write_value(path, state().further_output("transform", library::ValueKind::transform),
+                         {}, state().messages);
   });
   state().pass_on_messages();
 }

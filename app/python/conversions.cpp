@@ -254,7 +254,8 @@ nb::object to_python(const Value& value) {
   }
   nb::dict columns;
   for (const auto& [name, cells] : std::get<Table>(value).columns)
-    columns[to_python(std::string_view(name))] = std::visit([](const auto& all) { return column_of(all); }, cells);
+    columns[to_python(std::string_view(name))] =
+        std::visit([](const auto& all) { return column_of(all); }, cells);
   return columns;
 }
 

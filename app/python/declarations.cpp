@@ -44,7 +44,8 @@ nb::dict declarations() {
     one["can_start_alone"] = type.can_start_alone();
     one["parameters"] = described(type.parameters);
     nb::dict outputs;
-    for (const FurtherOutput& output : type.further_outputs) outputs[output.name.c_str()] = output.help;
+    for (const FurtherOutput& output : type.further_outputs)
+      outputs[output.name.c_str()] = output.help;
     one["outputs"] = outputs;
     types.append(one);
   }

@@ -187,7 +187,9 @@ def operation_texts(declared: Declared, common: list[Declared]) -> tuple[str, st
         # Only a call that asks for more gets a tuple.
         keywords = [*keywords, *returns]
         function = header(name, first, keywords, "Any")
-        text = docstring(declared["summary"], firsts, keywords, f"{about}; and then what else is asked for")
+        text = docstring(
+            declared["summary"], firsts, keywords, f"{about}; and then what else is asked for"
+        )
         stub = stub if stub.startswith("@overload") else f"@overload\n{stub}"
         stub += f"@overload\n{function}{text}"
     return f"{function}{text}    return apply({declared['name']!r}, dict(locals()))\n", stub

@@ -110,9 +110,7 @@ void write(Prepared& prepared, const Borrowed& output) {
 nb::object value(Prepared& prepared, const std::string& name) {
   Interruptible monitor;
   Value found;
-  monitor.run([&] {
-    found = prepared.value(prepared.type().output_named(name), monitor);
-  });
+  monitor.run([&] { found = prepared.value(prepared.type().output_named(name), monitor); });
   return to_python(found);
 }
 

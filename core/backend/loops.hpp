@@ -48,8 +48,8 @@ void for_each(Device& device, Index count, const Rule& rule) {
   cpu::for_each(count, rule);
 }
 
-// How often rule(p) is each number below `bins`. It may give -1, which is not counted. Waits for it.
-// `scratch` has room for as many counts on the device.
+// How often rule(p) is each number below `bins`. It may give -1, which is not counted. Waits for
+// it. `scratch` has room for as many counts on the device.
 template <class Rule>
 std::vector<Index> count_bins([[maybe_unused]] Device& device, Extent extent, const Rule& rule,
                               int bins, [[maybe_unused]] Index* scratch) {

@@ -62,7 +62,8 @@ void FileJob::open() {
         return std::make_shared<Source>(open_volume(paths.input, options, *this));
       };
       source = opened(0);
-      for (Index series = 1; series < count; ++series) source->other_series.push_back(opened(series));
+      for (Index series = 1; series < count; ++series)
+        source->other_series.push_back(opened(series));
     }
     source->seconds = seconds;
     graph.set_input(source);

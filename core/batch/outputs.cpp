@@ -84,7 +84,7 @@ void Outputs::check_names() const {
     if (one.path.empty()) continue;
     check_value_name(one.path, kind_of(one));
     is_volume_file(one.path, kind_of(one)) ? check_output(one.path, options_for(one))
-                                      : check_writable(one.path, writing);
+                                           : check_writable(one.path, writing);
   }
 }
 

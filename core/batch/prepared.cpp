@@ -48,8 +48,8 @@ std::vector<Parameter> array_parameters() {
   return flags_of<ArrayFlags, ReplaceNanFlag, MemoryFlags>();
 }
 
-ArrayJob ArrayJob::of_operation(std::string_view name, const Arguments& arguments,
-                                Monitor& monitor, const Loans& loans) {
+ArrayJob ArrayJob::of_operation(std::string_view name, const Arguments& arguments, Monitor& monitor,
+                                const Loans& loans) {
   const OperationType& type = operation_named(name);
   std::vector<Parameter> known = array_parameters();
   known.insert(known.end(), type.parameters.begin(), type.parameters.end());

@@ -40,8 +40,8 @@ struct ArrayJob {
   static ArrayJob of_operation(std::string_view name, const Arguments& arguments, Monitor& monitor,
                                const Loans& loans = {});
   // For a caller who may call just once, but whose job may be kept for a next call like it.
-  static ArrayJob of_plain_call(std::string_view name, const Arguments& arguments,
-                                Monitor& monitor, const Loans& loans);
+  static ArrayJob of_plain_call(std::string_view name, const Arguments& arguments, Monitor& monitor,
+                                const Loans& loans);
   static ArrayJob of_recipe(const std::filesystem::path& path, const Arguments& options,
                             Monitor& monitor);
 };

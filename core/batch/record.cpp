@@ -155,6 +155,7 @@ bool Record::same_recipe(const std::string& other) const {
   const auto lines_of = [&](const std::string& text) {
     auto lines = split(text, '\n');
     std::erase_if(lines, [&](std::string_view line) {
+      if (line == "interpolation = \"linear\"") return true;
       if (device.empty() && line == "method = \"accelerated\"") return true;
       return input.optics.empty() &&
              (line == "microscope = \"widefield\"" || line == "pinhole = 1");

@@ -133,8 +133,13 @@ bool operator==(const Warp& a, const Warp& b) {
 Volume Transform::displacements(DType dtype) const {
   if (!grid) throw Error("this transform has no grid on which to give a field. Save it as .tfm");
   const Extent sides = grid->shape.extent();
-  Volume field({Shape::of(sides, 3, std::ssize(series)), grid->spacing, grid->unit, grid->origin,
-                grid->directions, {}, true},
+  Volume field({Shape::of(sides, 3, std::ssize(series)),
+                grid->spacing,
+                grid->unit,
+                grid->origin,
+                grid->directions,
+                {},
+                true},
                dtype);
   const WorldMap to_world = WorldMap::of_grid(*grid);
   parallel_for(std::ssize(series) * sides.rows(), grain_for(sides.x), [&](Index begin, Index end) {

@@ -6,8 +6,6 @@
 namespace voxmill::internal::exec {
 namespace {
 
-double real(Index count) { return static_cast<double>(count); }
-
 // The next smaller core along an axis that makes the loads smaller.
 std::optional<Tiles> cut_along(int axis, Tiles tiles, const Loads& loads, Index chunk) {
   const double size = voxels_in(loads(tiles));

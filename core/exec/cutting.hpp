@@ -6,6 +6,8 @@
 
 namespace voxmill::internal::exec {
 
+inline double real(Index count) { return static_cast<double>(count); }
+
 // The extents of all that a device has to be given for one tile.
 using Loads = std::function<std::vector<Extent>(const Tiles&)>;
 

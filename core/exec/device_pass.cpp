@@ -1,5 +1,7 @@
 #include "exec/device_pass.hpp"
 
+#include <algorithm>
+
 #include "backend/field_tools.hpp"
 #include "exec/guards.hpp"
 
@@ -16,6 +18,9 @@ DevicePass::DevicePass(Device& device, Device& host, const Pass& pass, Nodes nod
     state.buffers.resize(stage.fields.size());
     state.item.channels.resize(stage.fields.size());
     state.item.corners.resize(stage.fields.size());
+    state.reads_integers = std::ranges::all_of(
+        nodes[stage.node].inputs,
+        [&](const Node::Input& one) { return is_integer(nodes[one.node].exact); });
     state.item.label_type = label_type(nodes, nodes[stage.node]);
     if (pass.stride == 0) {
       state.runner = operation.prepare(holder_, input, {stage.window(), stage.result}, monitor);
@@ -125,7 +130,8 @@ void DevicePass::start(const Node& node, const Geometry& input, const Action& co
   state.in_doubt = false;
   item.checks_finite = settings.check_finite;
   item.is_steered = settings.is_steered;
-  if (settings.check_finite && footprint.needs_finite_input && !state.runner->raises_alarm())
+  if (settings.check_finite && footprint.needs_finite_input && !state.runner->raises_alarm() &&
+      !state.reads_integers)
     check_input(holder_, item, node.footprint, is_tiled());
   state.runner->start(item, monitor);
   item.others_changed = false;

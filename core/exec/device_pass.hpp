@@ -52,6 +52,8 @@ class DevicePass {
     Part computed;
     bool is_current = false;
     bool in_doubt = false;
+    // Which hold no NaN.
+    bool reads_integers = false;
     // Of a step that records its states: where the one being computed is reached.
     std::optional<Index> last_step;
     bool passes_through = false;

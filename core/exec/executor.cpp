@@ -170,7 +170,8 @@ void Executor::keep_ahead_of(StepId step, Monitor& monitor) {
     const auto needs_it_kept = [&](StepId user) {
       const Node& node = nodes()[Graph::node_of(user)];
       if (!own.contains(Graph::node_of(user))) return !node.source && !node.results;
-      const bool meets_labels = used.moves_values ? label_type(nodes(), node).has_value() : is_wide(node.exact);
+      const bool meets_labels =
+          used.moves_values ? label_type(nodes(), node).has_value() : is_wide(node.exact);
       // A runner that records has to stay on the device from one time point to the next.
       return meets_labels || node.footprint.records > 1 || used.records > 1;
     };

@@ -104,7 +104,8 @@ std::vector<Files::Entry> Files::entries() const {
 bool Files::are_unchanged() const {
   return std::ranges::all_of(entries(), [&](const Entry& entry) {
     Monitor silent;
-    if (entry.transform) return read_transform(entry.path, silent).series == entry.transform->series;
+    if (entry.transform)
+      return read_transform(entry.path, silent).series == entry.transform->series;
     Source now(open_volume(entry.path, options_for(entry.path), silent));
     Source& before = *entry.source;
     return before.in_memory() && now.geometry() == before.geometry() &&

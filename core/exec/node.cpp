@@ -57,7 +57,8 @@ std::vector<Need> needs_of(Nodes nodes, const Node& node, const Part& part) {
       extent[axis] = std::min(extent[axis], whole[axis]);
       corner[axis] = std::clamp<Index>(corner[axis], 0, whole[axis] - extent[axis]);
     }
-    const auto type = need.input == node.footprint.label_input ? label_type(nodes, node) : std::nullopt;
+    const auto type =
+        need.input == node.footprint.label_input ? label_type(nodes, node) : std::nullopt;
     if (!type) needs.push_back(need);
     for (int word = 0; type && word < words_in(*type); ++word)
       needs.push_back({need.input, need.part, word});

@@ -14,8 +14,6 @@ namespace {
 // It bounds the time to plan, and the depth of what walks through a pass.
 constexpr std::size_t longest_pass = 64;
 
-double real(Index count) { return static_cast<double>(count); }
-
 class Planner {
  public:
   Planner(Nodes nodes, NodeId goal, const Budget& budget)
@@ -183,13 +181,15 @@ class Planner {
                       .count());
     };
     double bytes = size_of(node.footprint);
-    if (node.footprint.needs && node.gives_volume && !node.footprint.needs_whole && !stage.fields.empty()) {
+    if (node.footprint.needs && node.gives_volume && !node.footprint.needs_whole &&
+        !stage.fields.empty()) {
       // What it takes beyond its result grows with its input.
       const double of_result = 4 * voxels_in({node.extent()});
       return buffer_size(stage.result) +
              std::max(bytes - of_result, 0.0) * padded_share(stage.fields[0], input.extent());
     }
-    if (node.footprint.needs && node.gives_volume) return bytes * padded_share(stage.result, node.extent());
+    if (node.footprint.needs && node.gives_volume)
+      return bytes * padded_share(stage.result, node.extent());
     if (stage.result != node.extent())
       bytes = size_of(node.operation->footprint(with_extent(input.geometry(), stage.result)));
     return bytes * padded_share(stage.result, stage.result);

@@ -53,7 +53,8 @@ using Plan = std::vector<Pass>;
 
 // Whether all of it is on the device at once.
 inline bool is_resident(const Plan& plan) {
-  return plan.size() == 1 && plan[0].tiles.count() == 1 && !plan[0].room_before_spilling && !plan[0].in_store;
+  return plan.size() == 1 && plan[0].tiles.count() == 1 && !plan[0].room_before_spilling &&
+         !plan[0].in_store;
 }
 
 struct Budget {

@@ -131,7 +131,8 @@ bool Program::reads_input() const { return std::ranges::count(dependents(std::nu
 bool Program::settles_late(StepId goal) const {
   const auto is_whole = [](const Use& use) { return use.parameter && !use.parameter->by_parts; };
   return std::ranges::any_of(order(goal), [&](StepId step) {
-    return steps_[step].type->on_host || steps_[step].type->studies || std::ranges::any_of(uses_of(step), is_whole);
+    return steps_[step].type->on_host || steps_[step].type->studies ||
+           std::ranges::any_of(uses_of(step), is_whole);
   });
 }
 

@@ -81,7 +81,8 @@ void TileJob::begin(Nodes nodes, NodeId first_constant, std::shared_ptr<Sink> si
       uses_gpu_array = uses_gpu_array || (source && source->on_gpu);
     }
   }
-  if (uses_gpu_array && (plan_.size() > 1 || plan_[0].tiles.count() > 1 || plan_[0].is_held_by_host()))
+  if (uses_gpu_array &&
+      (plan_.size() > 1 || plan_[0].tiles.count() > 1 || plan_[0].is_held_by_host()))
     refuse_gpu_array(device_);
   auto next = [this, draw = assignment_.next
                                 ? assignment_.next
@@ -181,7 +182,8 @@ bool TileJob::lend(const Action& action) {
     return is_last && node.footprint.passes_through.empty() &&
            pass_->borrow(node, action, pass_->result(*action.from_stage, c, box), false);
   }
-  const bool changes = words_ > 1 || action.label_word || (action.from == Graph::input && settings_.replace_nan);
+  const bool changes =
+      words_ > 1 || action.label_word || (action.from == Graph::input && settings_.replace_nan);
   if (!from.source || from.source->lending == Source::Lending::never || changes) return false;
   if (pass_->is_tiled()) return false;
   const auto field = as_field<const float>(from.source->view(t, c).crop(box));
@@ -207,7 +209,8 @@ void TileJob::load(const Action& action, Field target) {
       copy_converting(view, copy);
       view = copy;
     }
-    if (words_ > 1 || action.label_word) view = word_of(view, action.label_word.value_or(action.word));
+    if (words_ > 1 || action.label_word)
+      view = word_of(view, action.label_word.value_or(action.word));
     if (const auto field = on_gpu ? as_field<const float>(view) : std::nullopt) {
       holder.copy(*field, part);
     } else {

@@ -25,3 +25,6 @@ voxmill_layer(io
 find_path(JXR_HEADERS JXRGlue.h PATH_SUFFIXES jxrlib REQUIRED)
 target_include_directories(voxmill_io SYSTEM PRIVATE ${JXR_HEADERS})
 set_source_files_properties(block.cpp codecs/chunk_codecs.cpp PROPERTIES COMPILE_OPTIONS -O3)
+# Each of these is a format of its own, with functions called like every other's.
+file(GLOB formats formats/*.cpp formats/hdf5/big_data_viewer.cpp formats/tiff/lsm.cpp formats/tiff/slices.cpp)
+set_source_files_properties(${formats} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

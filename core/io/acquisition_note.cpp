@@ -7,7 +7,7 @@ namespace {
 
 bool is_among_optics(std::string_view key) { return key.ends_with("_nm"); }
 
-JsonValue json_of(const Geometry& geometry) {
+JsonValue note_json(const Geometry& geometry) {
   const Acquisition& taken = geometry.acquisition;
   JsonValue json = JsonValue::object();
   if (taken.na) json["optics"]["na"] = *taken.na;
@@ -29,10 +29,10 @@ JsonValue json_of(const Geometry& geometry) {
 
 }  // namespace
 
-std::string acquisition_json(const Geometry& geometry) { return json_text(json_of(geometry)); }
+std::string acquisition_json(const Geometry& geometry) { return json_text(note_json(geometry)); }
 
 std::string acquisition_note(const Geometry& geometry) {
-  JsonValue json = json_of(geometry);
+  JsonValue json = note_json(geometry);
   if (json.empty()) return "";
   json["version"] = 1;
   return json_text(json);

@@ -22,7 +22,7 @@ std::optional<WorldVector> normalised(const WorldVector& vector) {
   return WorldVector{vector[0] / length + 0.0, vector[1] / length + 0.0, vector[2] / length + 0.0};
 }
 
-void drop_meaningless(Acquisition& taken, Index channels) {
+void drop_meaningless_facts(Acquisition& taken, Index channels) {
   drop_unless_positive(taken.na);
   drop_unless_positive(taken.immersion_index);
   for (Acquisition::Channel& channel : taken.channels) {
@@ -155,7 +155,7 @@ void set_colour_components(Geometry& geometry, const std::array<std::uint32_t, 3
 }
 
 void drop_meaningless(Geometry& geometry) {
-  drop_meaningless(geometry.acquisition, geometry.shape.c);
+  drop_meaningless_facts(geometry.acquisition, geometry.shape.c);
   for (int axis = 0; axis < 3; ++axis) drop_unless_positive(geometry.spacing[axis]);
   drop_unless_positive(geometry.seconds_per_time_point);
   for (double& position : geometry.origin) position = std::isfinite(position) ? position + 0.0 : 0;

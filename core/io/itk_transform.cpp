@@ -12,14 +12,14 @@ namespace voxmill::internal::io {
 namespace {
 
 // One "#Transform" of a file.
-struct Entry {
+struct Listed {
   std::string_view type;
   std::string_view parameters;
   std::string_view fixed;
 };
 
-std::vector<Entry> entries_of(std::string_view text) {
-  std::vector<Entry> entries;
+std::vector<Listed> transforms_in(std::string_view text) {
+  std::vector<Listed> entries;
   for (const std::string_view line : split(text, '\n')) {
     const std::size_t colon = line.find(':');
     if (line.starts_with('#') || colon == std::string_view::npos) continue;
@@ -63,7 +63,7 @@ WorldMap of_versor(const std::vector<double>& v) {
 WorldMap scaling(double x, double y, double z) { return {{{{x, 0, 0}, {0, y, 0}, {0, 0, z}}}}; }
 
 // Nothing for a kind that is not known.
-std::optional<WorldMap> affine_of(std::string_view kind, const Entry& entry) {
+std::optional<WorldMap> affine_of(std::string_view kind, const Listed& entry) {
   std::vector<double> v;
   const auto is = [&](std::string_view name, std::size_t count) {
     if (kind == name) v = numbers_in(entry.parameters, "Parameters", count);
@@ -99,7 +99,7 @@ std::optional<WorldMap> affine_of(std::string_view kind, const Entry& entry) {
 
 // The fixed parameters are the grid's size, origin, spacing and directions. A field lists its
 // vectors one by one, and a spline lists all the x parts first.
-Warp warp_of(const Entry& entry, bool is_spline) {
+Warp warp_of(const Listed& entry, bool is_spline) {
   const std::vector<double> grid = numbers_in(entry.fixed, "FixedParameters", 18);
   Extent sides;
   WorldMap to_world;
@@ -107,7 +107,8 @@ Warp warp_of(const Entry& entry, bool is_spline) {
     if (!(grid[i] >= (is_spline ? 4 : 1) && grid[i] < 1e6)) throw Error("its grid is damaged");
     sides[static_cast<int>(2 - i)] = static_cast<Index>(grid[i]);
     to_world.offset.at(i) = grid[3 + i];
-    for (std::size_t j = 0; j < 3; ++j) to_world.rows.at(i).at(j) = grid[9 + 3 * i + j] * grid[6 + j];
+    for (std::size_t j = 0; j < 3; ++j)
+      to_world.rows.at(i).at(j) = grid[9 + 3 * i + j] * grid[6 + j];
   }
   const Index count = sides.count();
   const std::vector<double> values = numbers_in(entry.parameters, "Parameters", 3 * count);
@@ -118,18 +119,19 @@ Warp warp_of(const Entry& entry, bool is_spline) {
 }
 
 // "euler3d" for Euler3DTransform_double_3_3.
-std::string kind_of(const Entry& entry) {
+std::string kind_of(const Listed& entry) {
   const std::string type = to_lower(entry.type);
   return type.ends_with("_3_3") ? type.substr(0, type.find("transform")) : "";
 }
 
-Mapping mapping_of(const Entry& entry) {
+Mapping mapping_of(const Listed& entry) {
   const std::string kind = kind_of(entry);
   if (const auto affine = affine_of(kind, entry)) return {*affine};
   if (kind == "displacementfield" || kind == "bspline")
     return {{}, warp_of(entry, kind == "bspline")};
-  throw Error("it holds a {:?}. Convert that to an AffineTransform in 3D or to a displacement field",
-              entry.type.substr(0, 60));
+  throw Error(
+      "it holds a {:?}. Convert that to an AffineTransform in 3D or to a displacement field",
+      entry.type.substr(0, 60));
 }
 
 Mapping after(const Mapping& second, const Mapping& first) {
@@ -144,7 +146,8 @@ Mapping after(const Mapping& second, const Mapping& first) {
   const std::span<const float> given = both.warp->nodes->floats();
   const auto turned = std::make_shared<Volume>(both.warp->nodes->geometry(), DType::float32);
   for (std::size_t i = 0, count = given.size() / 3; i < count; ++i) {
-    const WorldVector shift = second.affine.turned({given[i], given[count + i], given[2 * count + i]});
+    const WorldVector shift =
+        second.affine.turned({given[i], given[count + i], given[2 * count + i]});
     for (std::size_t c = 0; c < 3; ++c)
       turned->floats()[c * count + i] = static_cast<float>(shift.at(c));
   }
@@ -187,16 +190,16 @@ std::string itk_text(const Transform& transform) {
 }
 
 Transform parse_itk(std::string_view text) {
-  const std::vector<Entry> entries = entries_of(text);
+  const std::vector<Listed> entries = transforms_in(text);
   Transform transform;
   if (kind_of(entries[0]) == "composite") {
     // The last in the list is applied first.
-    for (const Entry& entry : entries | std::views::drop(1))
+    for (const Listed& entry : entries | std::views::drop(1))
       transform.series[0] = after(transform.series[0], mapping_of(entry));
     return transform;
   }
   transform.series.clear();
-  for (const Entry& entry : entries) transform.series.push_back(mapping_of(entry));
+  for (const Listed& entry : entries) transform.series.push_back(mapping_of(entry));
   return transform;
 }
 

@@ -41,8 +41,9 @@ void check_value_name(const std::filesystem::path& path, ValueKind kind) {
   if (is_volume_file(path, kind) ||
       !matching_extension(path, is_table ? ".csv .json" : ".tfm").empty())
     return;
-  throw UsageError("'{}' is to hold a {}, so it must end in {}", path.native(), name_of(kind),
-                   is_table ? ".csv or .json" : ".tfm, or for a displacement field in .nrrd or the like");
+  throw UsageError(
+      "'{}' is to hold a {}, so it must end in {}", path.native(), name_of(kind),
+      is_table ? ".csv or .json" : ".tfm, or for a displacement field in .nrrd or the like");
 }
 
 std::string text_for(const std::filesystem::path& path, const Value& value) {
@@ -51,8 +52,8 @@ std::string text_for(const std::filesystem::path& path, const Value& value) {
   return matching_extension(path, ".json").empty() ? csv_text(*table) : table_json(*table) + "\n";
 }
 
-void write_value(const std::filesystem::path& path, const Value& value,
-                 const WriteOptions& options, Monitor& monitor) {
+void write_value(const std::filesystem::path& path, const Value& value, const WriteOptions& options,
+                 Monitor& monitor) {
   const auto kind = static_cast<ValueKind>(value.index());
   check_value_name(path, kind);
   if (!is_volume_file(path, kind)) {

@@ -14,8 +14,8 @@ bool is_volume_file(const std::filesystem::path& path, ValueKind kind);
 void check_value_name(const std::filesystem::path& path, ValueKind kind);
 // What the file of a table or a transform holds.
 std::string text_for(const std::filesystem::path& path, const Value& value);
-void write_value(const std::filesystem::path& path, const Value& value,
-                 const WriteOptions& options, Monitor& monitor);
+void write_value(const std::filesystem::path& path, const Value& value, const WriteOptions& options,
+                 Monitor& monitor);
 
 // As text that a spreadsheet leaves alone.
 std::string csv_field(const Cell& cell);

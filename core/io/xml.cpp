@@ -9,7 +9,7 @@
 namespace voxmill::internal::io {
 namespace {
 
-pugi::xml_node as_node(const std::shared_ptr<void>& node) {
+pugi::xml_node as_element(const std::shared_ptr<void>& node) {
   return pugi::xml_node(static_cast<pugi::xml_node_struct*>(node.get()));
 }
 
@@ -38,7 +38,7 @@ Xml Xml::at(void* node) const {
 }
 
 Xml Xml::operator[](std::string_view path) const {
-  pugi::xml_node node = as_node(node_);
+  pugi::xml_node node = as_element(node_);
   for (const std::string_view called : split(path, '/'))
     node = node.find_child([&](pugi::xml_node child) { return local_name(child) == called; });
   return at(node.internal_object());
@@ -61,7 +61,7 @@ Xml Xml::with(std::string_view path, const std::string& key, std::string_view va
 
 std::vector<Xml> Xml::children() const {
   std::vector<Xml> found;
-  for (const pugi::xml_node child : as_node(node_).children()) {
+  for (const pugi::xml_node child : as_element(node_).children()) {
     if (child.type() == pugi::node_element) found.push_back(at(child.internal_object()));
   }
   return found;
@@ -69,17 +69,17 @@ std::vector<Xml> Xml::children() const {
 
 std::vector<Xml> Xml::descendants(std::string_view called) const {
   std::vector<Xml> found;
-  as_node(node_).find_node([&](pugi::xml_node node) {
+  as_element(node_).find_node([&](pugi::xml_node node) {
     if (local_name(node) == called) found.push_back(at(node.internal_object()));
     return false;
   });
   return found;
 }
 
-std::string_view Xml::name() const { return local_name(as_node(node_)); }
+std::string_view Xml::name() const { return local_name(as_element(node_)); }
 
 std::string Xml::text(const std::string& key, std::string_view otherwise) const {
-  const pugi::xml_node node = as_node(node_);
+  const pugi::xml_node node = as_element(node_);
   const std::string_view value =
       key.empty() ? trim(node.text().get()) : node.attribute(key.c_str()).value();
   return std::string(value.empty() ? otherwise : value);

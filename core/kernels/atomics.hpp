@@ -20,7 +20,9 @@ using WideBits = unsigned long long;
 #define VOXMILL_ON_GPU_ELSE(gpu, cpu) cpu
 #endif
 
-VOXMILL_SHARED int count_ones(Bits bits) { return VOXMILL_ON_GPU_ELSE(__popc, std::popcount)(bits); }
+VOXMILL_SHARED int count_ones(Bits bits) {
+  return VOXMILL_ON_GPU_ELSE(__popc, std::popcount)(bits);
+}
 // Both for bits that are not 0.
 VOXMILL_SHARED int lowest_one(Bits bits) {
   return VOXMILL_ON_GPU_ELSE(__ffs(static_cast<int>(bits)) - 1, std::countr_zero(bits));
@@ -30,7 +32,8 @@ VOXMILL_SHARED int highest_one(Bits bits) {
 }
 
 VOXMILL_SHARED WideBits bits_of(double value) {
-  return static_cast<WideBits>(VOXMILL_ON_GPU_ELSE(__double_as_longlong, std::bit_cast<long long>)(value));
+  return static_cast<WideBits>(
+      VOXMILL_ON_GPU_ELSE(__double_as_longlong, std::bit_cast<long long>)(value));
 }
 
 // A number that sorts as the float does, and is never 0 for a finite one.

@@ -34,7 +34,8 @@ struct Basins {
     const Extent sides = heights.extent;
     for (Index z = larger<Index>(p.z - 1, 0); z < smaller(p.z + 2, sides.z); ++z) {
       for (Index y = larger<Index>(p.y - 1, 0); y < smaller(p.y + 2, sides.y); ++y) {
-        for (Index x = larger<Index>(p.x - 1, 0); x < smaller(p.x + 2, sides.x); ++x) visit(Point{z, y, x});
+        for (Index x = larger<Index>(p.x - 1, 0); x < smaller(p.x + 2, sides.x); ++x)
+          visit(Point{z, y, x});
       }
     }
   }
@@ -52,7 +53,9 @@ struct Climb {
     float steepest = 0;
     if (own > 0 && !is_seed) {
       basins.around(p, [&](Point q) {
-        const float slope = (basins.heights[q] - own) * inverse_steps[q.z != p.z ? 1 : 0][q.y != p.y ? 1 : 0][q.x != p.x ? 1 : 0];
+        const float slope =
+            (basins.heights[q] - own) *
+            inverse_steps[q.z != p.z ? 1 : 0][q.y != p.y ? 1 : 0][q.x != p.x ? 1 : 0];
         if (slope > steepest) next = basins.number(q);
         steepest = larger(steepest, slope);
       });
@@ -102,7 +105,8 @@ struct MergeBasins {
     WideBits& pass = basins.passes[voxel];
     if (pass == 0 && atomic_load(basins.forest.parents[voxel]) == peak) pass = Basins::settled;
     if (pass == 0 || pass == Basins::settled) return;
-    const float rise = basins.heights[basins.place(peak)] - of_sort_key(static_cast<Bits>(pass >> 32U));
+    const float rise =
+        basins.heights[basins.place(peak)] - of_sort_key(static_cast<Bits>(pass >> 32U));
     if (basins.seeds.data == nullptr && rise > depth) {
       pass = Basins::settled;
       return;
@@ -122,7 +126,9 @@ struct MarkPeaks {
   Forest forest;
   Bits* marks;
 
-  VOXMILL_SHARED void operator()(Index voxel) const { marks[voxel] = forest.parents[voxel] == voxel ? 1 : 0; }
+  VOXMILL_SHARED void operator()(Index voxel) const {
+    marks[voxel] = forest.parents[voxel] == voxel ? 1 : 0;
+  }
 };
 
 // Each voxel gets its peak's seed, or else the number of its peak.
@@ -133,7 +139,8 @@ struct PaintBasins {
   VOXMILL_SHARED float operator()(Point p) const {
     const Bits peak = basins.forest.parents[basins.number(p)];
     if (peak == Basins::nowhere) return 0;
-    return basins.seeds.data != nullptr ? basins.seeds[basins.place(peak)] : static_cast<float>(peaks_before[peak] + 1);
+    return basins.seeds.data != nullptr ? basins.seeds[basins.place(peak)]
+                                        : static_cast<float>(peaks_before[peak] + 1);
   }
 };
 

@@ -47,7 +47,8 @@ struct PackMask {
     float read[word_bits];
 #pragma unroll
     for (int i = 0; i < word_bits; ++i) {
-      const auto* theirs = reinterpret_cast<const float*>(__shfl_sync(~0U, reinterpret_cast<WideBits>(values), i));
+      const auto* theirs =
+          reinterpret_cast<const float*>(__shfl_sync(~0U, reinterpret_cast<WideBits>(values), i));
       read[i] = lane < __shfl_sync(~0U, length, i) ? __ldg(theirs + lane) : 0;
     }
 #pragma unroll
@@ -56,7 +57,8 @@ struct PackMask {
       if (i == lane) own = theirs;
     }
 #else
-    for (int i = 0; i < length; ++i) own |= static_cast<Bits>(values[i] != 0) << static_cast<Bits>(i);
+    for (int i = 0; i < length; ++i)
+      own |= static_cast<Bits>(values[i] != 0) << static_cast<Bits>(i);
 #endif
     if (exists) bits[word] = inverts ? ~own & ~0U >> static_cast<Bits>(word_bits - length) : own;
   }
@@ -207,7 +209,9 @@ struct FindRoots {
   Forest forest;
   Bits* roots;
 
-  VOXMILL_SHARED void operator()(Index run) const { roots[run] = forest.root_of(static_cast<Bits>(run)); }
+  VOXMILL_SHARED void operator()(Index run) const {
+    roots[run] = forest.root_of(static_cast<Bits>(run));
+  }
 };
 
 // Adds up each root's voxels, until there are `enough`. With `at_faces`, only those on the faces of
@@ -226,10 +230,14 @@ struct WeighRuns {
     const Extent sides = runs.words.extent;
     const Runs::Word own = runs.at(word, p.x);
     Bits left = own.bits;
-    const auto on_face = [&](int axis) { return faces[axis] && (p[axis] == 0 || p[axis] == sides[axis] - 1); };
+    const auto on_face = [&](int axis) {
+      return faces[axis] && (p[axis] == 0 || p[axis] == sides[axis] - 1);
+    };
     if (at_faces && !on_face(0) && !on_face(1)) {
       const Index last = sides.x - 1 - p.x;
-      left &= faces.x ? (p.x == 0 ? 1U : 0U) | (last < word_bits ? 1U << static_cast<Bits>(last) : 0U) : 0U;
+      left &= faces.x
+                  ? (p.x == 0 ? 1U : 0U) | (last < word_bits ? 1U << static_cast<Bits>(last) : 0U)
+                  : 0U;
     }
     while (left != 0) {
       const int bit = lowest_one(left);
@@ -285,18 +293,22 @@ struct PaintRuns {
     const Point start = runs.words.start(exists ? word : 0);
     const Runs::Word own = runs.at(exists ? word : 0, start.x);
     float* values = &target[start];
-    const auto length = exists ? static_cast<int>(smaller<Index>(target.extent.x - start.x, word_bits)) : 0;
+    const auto length =
+        exists ? static_cast<int>(smaller<Index>(target.extent.x - start.x, word_bits)) : 0;
 #ifdef __CUDA_ARCH__
     // The warp writes each of its words together.
     const int lane = static_cast<int>(word % word_bits);
     float found[word_bits];
 #pragma unroll
     for (int i = 0; i < word_bits; ++i) {
-      found[i] = value({__shfl_sync(~0U, own.bits, i), __shfl_sync(~0U, own.previous, i), __shfl_sync(~0U, own.first, i)}, lane);
+      found[i] = value({__shfl_sync(~0U, own.bits, i), __shfl_sync(~0U, own.previous, i),
+                        __shfl_sync(~0U, own.first, i)},
+                       lane);
     }
 #pragma unroll
     for (int i = 0; i < word_bits; ++i) {
-      auto* theirs = reinterpret_cast<float*>(__shfl_sync(~0U, reinterpret_cast<WideBits>(values), i));
+      auto* theirs =
+          reinterpret_cast<float*>(__shfl_sync(~0U, reinterpret_cast<WideBits>(values), i));
       if (lane < __shfl_sync(~0U, length, i)) theirs[lane] = found[i];
     }
 #else

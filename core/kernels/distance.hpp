@@ -15,6 +15,7 @@ struct alignas(16) Zeros {
   int after;
 };
 
+// The first words of all rows lie together, and so on, so that threads write side by side.
 struct FindZeros {
   Words words;
   const Bits* bits;
@@ -24,144 +25,113 @@ struct FindZeros {
   VOXMILL_SHARED void operator()(Index row) const {
     const auto count = static_cast<int>(words.per_row());
     const Bits* own = bits + row * count;
-    Zeros* found = zeros + row * count;
+    // The word ahead that holds the next zero.
+    int ahead = 0;
     for (int i = 0, before = -Zeros::none; i < count; ++i) {
-      found[i] = {own[i], before, 0};
+      while (ahead < count && (ahead <= i || own[ahead] == 0)) ++ahead;
+      zeros[i * words.extent.rows() + row] = {
+          own[i], before, ahead < count ? ahead * word_bits + lowest_one(own[ahead]) : Zeros::none};
       if (own[i] != 0) before = i * word_bits + highest_one(own[i]);
     }
-    for (int i = count - 1, after = Zeros::none; i >= 0; --i) {
-      found[i].after = after;
-      if (own[i] != 0) after = i * word_bits + lowest_one(own[i]);
-    }
   }
 };
 
-// What the pass along y starts from.
-struct AlongRows {
-  Words words;
+struct SquaresAlongRows {
+  Extent extent;
   const Zeros* zeros;
-  float spacing;
 
-  struct Line {
-    const Zeros* first;
-    Index stride;
-    int x;
-    float spacing;
-
-    VOXMILL_SHARED float operator()(int i) const {
-      const Zeros word = first[i * stride];
-      const Bits bit = static_cast<Bits>(x) % word_bits;
-      const Bits left = word.bits << (31 - bit);
-      const Bits right = word.bits >> bit;
-      const int gap = smaller(left != 0 ? 31 - highest_one(left) : x - word.before,
-                              right != 0 ? lowest_one(right) : word.after - x);
-      const float length = static_cast<float>(gap) * spacing;
-      return gap < Zeros::none / 2 ? length * length : INFINITY;
-    }
-  };
-  VOXMILL_SHARED Line line(Point start) const {
-    return {zeros + words.holding(start), words.per_row(), static_cast<int>(start.x), spacing};
+  VOXMILL_SHARED float operator()(Point p) const {
+    const auto x = static_cast<int>(p.x);
+    const Zeros word = zeros[(x >> 5) * extent.rows() + p.z * extent.y + p.y];
+    const Bits bit = static_cast<Bits>(x) % word_bits;
+    const Bits left = word.bits << (31 - bit);
+    const Bits right = word.bits >> bit;
+    const int gap = smaller(left != 0 ? 31 - highest_one(left) : x - word.before,
+                            right != 0 ? lowest_one(right) : word.after - x);
+    return gap < Zeros::none / 2 ? static_cast<float>(gap) * static_cast<float>(gap) : INFINITY;
   }
 };
 
-// What the pass along z starts from.
-struct WithinPlanes {
-  ConstField squares;
+// target[i] is the least of source[j] + (step (i - j))^2 along y or z. This is the GPU's way, in
+// which a thread takes a stretch. The best j never falls as i rises, so it searches outwards for
+// those of the stretch's two ends, and then tries only what lies between them.
+struct SpreadSquares {
+  static constexpr int stretch = 16;
+  static constexpr int ahead = 4;
 
-  struct Line {
-    const float* first;
-    Index stride;
-
-    VOXMILL_SHARED float operator()(int i) const { return first[i * stride]; }
-  };
-  VOXMILL_SHARED Line line(Point start) const { return {&squares[start], squares.plane_stride}; }
-};
-
-// Calls store(i, the least of value(j) + squared_step * (i - j)^2). The parabolas of the lower
-// envelope are a stack, in which link(j) is the one beneath j (Maurer, Qi and Raghavan 2003).
-template <class Value, class Link, class Store>
-VOXMILL_SHARED void lower_envelope(int length, float squared_step, const Value& value,
-                                   const Link& link, const Store& store) {
-  // So many loads are under way at once.
-  constexpr int ahead = 4;
-  int top = -1;
-  int second = -1;
-  float at_top = INFINITY;
-  float at_second = INFINITY;
-  const auto pop = [&] {
-    top = second;
-    at_top = at_second;
-    second = link(top);
-    if (second >= 0) at_second = value(second);
-  };
-  const auto push = [&](int next, float at_next) {
-    for (; second >= 0; pop()) {
-      const auto a = static_cast<float>(top - second);
-      const auto b = static_cast<float>(next - top);
-      if (a * (at_top - at_next) + b * (at_top - at_second) <= a * b * (a + b) * squared_step) break;
-    }
-    link(next) = second = top;
-    at_second = at_top;
-    top = next;
-    at_top = at_next;
-  };
-  float before = 0;
-  float own = value(0);
-  for (int start = 0; start < length; start += ahead) {
-    float after[ahead];
-    VOXMILL_UNROLLED
-    for (int i = 0; i < ahead; ++i) after[i] = start + i + 1 < length ? value(start + i + 1) : 0;
-    VOXMILL_UNROLLED
-    for (int i = 0; i < ahead; ++i) {
-      // A zero between zeros is nearest to nothing but itself.
-      if (start + i < length && own < INFINITY && before + own + after[i] > 0) push(start + i, own);
-      before = own;
-      own = after[i];
-    }
-  }
-  const auto least_at = [&](int i) {
-    const auto through = [&](int j, float at) {
-      return at + squared_step * static_cast<float>(i - j) * static_cast<float>(i - j);
-    };
-    while (second >= 0 && through(second, at_second) <= through(top, at_top)) pop();
-    return through(top, at_top);
-  };
-  for (int start = length - 1; start >= 0; start -= ahead) {
-    float values[ahead];
-    VOXMILL_UNROLLED
-    for (int i = 0; i < ahead; ++i) values[i] = start >= i ? value(start - i) : 0;
-    VOXMILL_UNROLLED
-    for (int i = 0; i < ahead; ++i) {
-      if (start >= i) store(start - i, values[i] == 0 ? 0 : least_at(start - i));
-    }
-  }
-}
-
-// One pass, for a GPU: a thread takes a line along y or z.
-template <class Source>
-struct SpreadDistances {
-  static constexpr bool is_last = std::is_same_v<Source, WithinPlanes>;
-  static constexpr int axis = is_last ? 0 : 1;
-
-  Source source;
-  float squared_step;
-  // Of the last pass's roots.
-  float scale;
+  ConstField source;
   Field target;
-  FieldOf<int> links;
+  int axis;
+  float step;
+  // If it is not 0, the target gets the root, times this.
+  float scale;
 
-  Index calls() const { return target.extent.count() / voxels(); }
-  Index voxels() const { return target.extent[axis]; }
-  VOXMILL_SHARED float finished(float square) const { return is_last ? sqrtf(square) * scale : square; }
-  VOXMILL_SHARED void operator()(Index line) const {
-    Point start{0, 0, line % target.extent.x};
-    start[1 - axis] = line / target.extent.x;
-    int* first_link = &links[start];
-    float* first = &target[start];
-    lower_envelope(
-        static_cast<int>(target.extent[axis]), squared_step, source.line(start),
-        [&](int i) -> int& { return first_link[i * (is_last ? links.plane_stride : links.row_stride)]; },
-        [&](int i, float square) { first[i * (is_last ? target.plane_stride : target.row_stride)] = finished(square); });
+  VOXMILL_SHARED int length() const {
+    return static_cast<int>(axis == 0 ? source.extent.z : source.extent.y);
+  }
+  VOXMILL_SHARED Index stretches() const { return divide_up(length(), stretch); }
+  VOXMILL_SHARED Index strips() const { return divide_up(source.extent.x, word_bits); }
+  Index calls() const { return word_bits * stretches() * strips() * source.extent[1 - axis]; }
+  static Index voxels() { return stretch; }
+  double work() const { return 100 + length(); }
+  VOXMILL_SHARED float finished(float square) const {
+    return scale > 0 ? sqrtf(square) * scale : square;
+  }
+
+  // A warp takes a strip of lines, and the next warp goes on along the same ones.
+  VOXMILL_SHARED void operator()(Index number) const {
+    const auto warp = static_cast<unsigned>(number / word_bits);
+    const unsigned strip = warp / static_cast<unsigned>(stretches());
+    const int first = static_cast<int>(warp % static_cast<unsigned>(stretches())) * stretch;
+    const Index across = strip / static_cast<unsigned>(strips());
+    const Point start{axis == 0 ? 0 : across, axis == 0 ? across : 0,
+                      (strip - across * strips()) * word_bits + number % word_bits};
+    if (start.x >= source.extent.x) return;
+    const Index stride = axis == 0 ? source.plane_stride : source.row_stride;
+    const float* line = &source[start];
+    const int last = smaller(first + stretch, length()) - 1;
+
+    int ends[2]{first, last};
+    float least[2]{INFINITY, INFINITY};
+    const auto squared_gap = [&](int i, int j) {
+      const float gap = static_cast<float>(i - j) * step;
+      return gap * gap;
+    };
+    const auto consider = [&]<int Count>(int from, int direction) {
+      float values[Count];
+      const auto index = [&](int k) { return clamped(from + direction * k, 0, length() - 1); };
+      VOXMILL_UNROLLED
+      for (int k = 0; k < Count; ++k) values[k] = line[index(k) * stride];
+      VOXMILL_UNROLLED
+      for (int k = 0; k < 2 * Count; ++k) {
+        const float square = values[k / 2] + squared_gap(k % 2 == 0 ? first : last, index(k / 2));
+        if (square < least[k % 2]) ends[k % 2] = index(k / 2);
+        least[k % 2] = smaller(least[k % 2], square);
+      }
+    };
+    consider.template operator()<stretch>(first, 1);
+    for (int j = last + 1; j < length() && squared_gap(j, last) < least[1]; j += ahead)
+      consider.template operator()<ahead>(j, 1);
+    for (int j = first - 1; j >= 0 && squared_gap(j, first) < least[0]; j -= ahead)
+      consider.template operator()<ahead>(j, -1);
+
+    float best[stretch];
+    for (float& square : best) square = INFINITY;
+    for (int j = smaller(ends[0], ends[1]), end = larger(ends[0], ends[1]); j <= end; ++j) {
+      const float value = line[j * stride];
+      const auto behind = static_cast<float>(first - j);
+      VOXMILL_UNROLLED
+      for (int i = 0; i < stretch; ++i) {
+        const float gap = (behind + static_cast<float>(i)) * step;
+        best[i] = fminf(best[i], gap * gap + value);
+      }
+    }
+    float* results = &target[start];
+    const Index result_stride = axis == 0 ? target.plane_stride : target.row_stride;
+    VOXMILL_UNROLLED
+    for (int i = 0; i < stretch; ++i) {
+      if (first + i <= last) results[(first + i) * result_stride] = finished(best[i]);
+    }
   }
 };
 

@@ -82,9 +82,12 @@ struct SplitAt {
   ConstField field;
   float threshold;
 
-  VOXMILL_SHARED Classed operator()(Point p) const { return {field[p], field[p] > threshold ? 1.0F : 0.0F}; }
+  VOXMILL_SHARED Classed operator()(Point p) const {
+    return {field[p], field[p] > threshold ? 1.0F : 0.0F};
+  }
   static VOXMILL_SHARED void add(Classed one, TwoClasses& both) {
-    both.merge({{1 - one.is_above, one.is_above}, {one.value * (1 - one.is_above), one.value * one.is_above}});
+    both.merge({{1 - one.is_above, one.is_above},
+                {one.value * (1 - one.is_above), one.value * one.is_above}});
   }
 };
 
@@ -95,7 +98,9 @@ struct Above {
   float threshold;
 
   // NaN and infinity give NaN.
-  VOXMILL_SHARED float operator()(Point p) const { return (field[p] > threshold ? 1.0F : 0.0F) + field[p] * 0; }
+  VOXMILL_SHARED float operator()(Point p) const {
+    return (field[p] > threshold ? 1.0F : 0.0F) + field[p] * 0;
+  }
 };
 
 // The straight line that takes `from` to `to`.
@@ -140,7 +145,8 @@ struct SumSquares {
     for (Index y = first.y; y < smaller(first.y + side, field.extent.y); ++y) {
       VOXMILL_UNROLLED
       for (int colour = 0; colour < 2; ++colour) {
-        for (Index x = first.x + (y + colour) % 2; x < smaller(first.x + side, field.extent.x); x += 2) {
+        for (Index x = first.x + (y + colour) % 2; x < smaller(first.x + side, field.extent.x);
+             x += 2) {
           own.sums[colour] += field[{first.z, y, x}];
           own.counts[colour] += 1;
         }

@@ -27,12 +27,14 @@ struct Lines {
     const Point span = spans();
     const Index across = divide_up(extent.x, span.x);
     const Index down = divide_up(extent.y, span.y);
-    return {number / across / down * span.z, number / across % down * span.y, number % across * span.x};
+    return {number / across / down * span.z, number / across % down * span.y,
+            number % across * span.x};
   }
   VOXMILL_SHARED int length(Point start) const {
     const Point along_it = step();
     const Point left = extent - start;
-    return static_cast<int>(smaller(stretch, left.z * along_it.z + left.y * along_it.y + left.x * along_it.x));
+    return static_cast<int>(
+        smaller(stretch, left.z * along_it.z + left.y * along_it.y + left.x * along_it.x));
   }
 };
 

@@ -111,9 +111,9 @@ struct Look {
   VOXMILL_SHARED float operator()(const Sampler& moving, Point p) const {
     PerAxis<float> own{static_cast<float>(p.z), static_cast<float>(p.y), static_cast<float>(p.x)};
     if (nodes.x.data != nullptr) {
-      const TrilinearCell cell(nodes.x, {},
-                               {own.z * nodes_per_sample.z, own.y * nodes_per_sample.y,
-                                own.x * nodes_per_sample.x});
+      const TrilinearCell cell(
+          nodes.x, {},
+          {own.z * nodes_per_sample.z, own.y * nodes_per_sample.y, own.x * nodes_per_sample.x});
       own.z += cell.interpolate(nodes.z.data) * samples_per_length.z;
       own.y += cell.interpolate(nodes.y.data) * samples_per_length.y;
       own.x += cell.interpolate(nodes.x.data) * samples_per_length.x;
@@ -158,7 +158,8 @@ struct SumShading {
 
   Index voxels() const { return fixed.extent.count() / sums.extent.count() + 1; }
   VOXMILL_SHARED void operator()(Index index) const {
-    const Point node{index / sums.extent.x / sums.extent.y, index / sums.extent.x % sums.extent.y, index % sums.extent.x};
+    const Point node{index / sums.extent.x / sums.extent.y, index / sums.extent.x % sums.extent.y,
+                     index % sums.extent.x};
     const auto edge = [&](int axis, float side) {
       if (sums.extent[axis] == 1) return side < 0 ? 0 : fixed.extent[axis];
       const float at = (static_cast<float>(node[axis]) + side) / nodes_per_sample[axis];
@@ -195,7 +196,9 @@ struct RemoveShading {
     const Point p{row / moved.extent.y, row % moved.extent.y, 0};
     const PerAxis<float> scale = found.nodes_per_sample;
     const auto node_at = [&](Index node) {
-      const TrilinearCell cell(found.sums, {0, 0, node}, {static_cast<float>(p.z) * scale.z, static_cast<float>(p.y) * scale.y, 0});
+      const TrilinearCell cell(
+          found.sums, {0, 0, node},
+          {static_cast<float>(p.z) * scale.z, static_cast<float>(p.y) * scale.y, 0});
       return cell.interpolate(found.sums.data) / (cell.interpolate(found.counts.data) + 1);
     };
     const float* values = &moved[p];
@@ -207,7 +210,9 @@ struct RemoveShading {
       const float before = after;
       after = node_at(gap + 1);
       for (int x = width * gap / gaps, end = width * (gap + 1) / gaps; x < end; ++x) {
-        const float rest = values[x] - mix(before, after, static_cast<float>(x) * scale.x - static_cast<float>(gap));
+        const float rest =
+            values[x] -
+            mix(before, after, static_cast<float>(x) * scale.x - static_cast<float>(gap));
         const float bounded = values[x] < 0 ? uncounted : clamped(rest, 0.0F, 1.0F);
         rests[x] = found.has_values ? bounded : rest;
       }

@@ -73,15 +73,16 @@ struct ObjectTable {
       if (is_overfull()) return -1;
       if (seen == 0) seen = atomic_replace(owner, 0ULL, label);
       if (seen == 0) {
-        if (const Bits number = atomic_add(state->used, 1U); number < slots / 2) taken[number] = slot;
+        if (const Bits number = atomic_add(state->used, 1U); number < slots / 2)
+          taken[number] = slot;
       }
       if (seen == 0 || seen == label) return slot;
     }
   }
 };
 
-// A thread adds up its line, and goes to the table only when it meets another object. The shapes are
-// counted with the first channel.
+// A thread adds up its line, and goes to the table only when it meets another object. The shapes
+// are counted with the first channel.
 struct TallyObjects {
   Lines lines;
   // Of the lines in the fields, and of those in the volume.

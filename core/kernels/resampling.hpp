@@ -133,7 +133,8 @@ struct Interpolate : InterpolationJob {
       const WideBits sum = bits_of(at[axis] + fixed_point);
       const auto fraction = static_cast<unsigned>(sum);
       const auto length = static_cast<unsigned>(smaller<Index>(source.extent[axis], 1 << 20));
-      voxel[axis] = static_cast<unsigned>(sum >> 32U) - static_cast<unsigned>(bits_of(fixed_point) >> 32U);
+      voxel[axis] =
+          static_cast<unsigned>(sum >> 32U) - static_cast<unsigned>(bits_of(fixed_point) >> 32U);
       past[axis] = VOXMILL_ON_GPU_ELSE(__uint2float_rz, static_cast<float>)(fraction) * 0x1p-32F;
       is_inner &= voxel[axis] < length - (fraction != 0 ? 1 : 0);
     }
@@ -145,7 +146,9 @@ struct Interpolate : InterpolationJob {
     value = mixed(&source[{voxel[0], voxel[1], voxel[2]}], source.plane_stride, past[0],
                   [&](const float* plane) {
                     return mixed(plane, source.row_stride, past[1], [&](const float* row) {
-                      return mixed(row, 1, past[2], [](const float* one) { return VOXMILL_ON_GPU_ELSE(__ldg, *)(one); });
+                      return mixed(row, 1, past[2], [](const float* one) {
+                        return VOXMILL_ON_GPU_ELSE(__ldg, *)(one);
+                      });
                     });
                   });
     return true;

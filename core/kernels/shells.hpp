@@ -17,7 +17,9 @@ struct Shells {
     const double radius = static_cast<double>(smaller(index, grid[axis] - index)) * step[axis];
     return radius * radius;
   }
-  VOXMILL_SHARED double radius(Point p) const { return sqrt(squared(0, p.z) + squared(1, p.y) + squared(2, p.x)); }
+  VOXMILL_SHARED double radius(Point p) const {
+    return sqrt(squared(0, p.z) + squared(1, p.y) + squared(2, p.x));
+  }
 };
 
 struct ShellSums {
@@ -48,7 +50,8 @@ struct SumShells {
     for (Index y = 0; y < shells.grid.y; ++y) {
       const double across = shells.squared(0, z) + shells.squared(1, y);
       if (across >= outer) continue;
-      const double first = shells.step.x > 0 ? sqrt(larger(inner - across, 0.0)) / shells.step.x : 0;
+      const double first =
+          shells.step.x > 0 ? sqrt(larger(inner - across, 0.0)) / shells.step.x : 0;
       for (auto x = static_cast<Index>(first); 2 * x <= shells.grid.x; ++x) {
         const double squared = across + shells.squared(2, x);
         if (squared >= outer) break;
@@ -80,7 +83,8 @@ struct ShellGain {
     const double radius = shells.radius(p);
     const Index below = smaller(static_cast<Index>(radius), shells.count - 1);
     const auto past = static_cast<float>(radius - static_cast<double>(below));
-    const float weight = weights[below] + past * (weights[smaller(below + 1, shells.count - 1)] - weights[below]);
+    const float weight =
+        weights[below] + past * (weights[smaller(below + 1, shells.count - 1)] - weights[below]);
     return {weight > 0 ? weight * expf(static_cast<float>(exponent * radius * radius)) : 0, 0};
   }
 };

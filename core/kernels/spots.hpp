@@ -39,7 +39,8 @@ struct FindSpots {
     Point first;
     Point last;
     for (int axis = 0; axis < 3; ++axis) {
-      first[axis] = larger(p[axis] - steps[axis] * gap[axis], gap[axis] == 1 ? 0 : p[axis] % gap[axis]);
+      first[axis] =
+          larger(p[axis] - steps[axis] * gap[axis], gap[axis] == 1 ? 0 : p[axis] % gap[axis]);
       last[axis] = smaller(p[axis] + steps[axis] * gap[axis], response.extent[axis] - 1);
     }
     for (Index z = first.z; z <= last.z; z += gap.z) {
@@ -57,7 +58,8 @@ struct FindSpots {
     if (own <= 1e-4F * fabsf(image[p])) return false;
     // More than half must be small. Most peaks are noise, which shows long before the end.
     int lead = 0;
-    const auto hopeless = static_cast<int>(-(2 * samples.z + 1) * (2 * samples.y + 1) * (2 * samples.x + 1) / 2);
+    const auto hopeless =
+        static_cast<int>(-(2 * samples.z + 1) * (2 * samples.y + 1) * (2 * samples.x + 1) / 2);
     all_around(p, samples, gaps, [&](Point q) {
       lead += fabsf(response[q]) * significant < own ? 1 : -1;
       return lead > hopeless;
@@ -70,7 +72,9 @@ struct FindSpots {
     const float own = response[p];
     const bool is_given = threshold == threshold;
     if (!(own > (is_given ? threshold : 0))) return;
-    if ((p.x > 0 && (&response[p])[-1] >= own) || (p.x + 1 < response.extent.x && (&response[p])[1] > own)) return;
+    if ((p.x > 0 && (&response[p])[-1] >= own) ||
+        (p.x + 1 < response.extent.x && (&response[p])[1] > own))
+      return;
     // Of equal neighbours, the first is the peak.
     const bool is_peak = all_around(p, {1, 1, 1}, {1, 1, 1}, [&](Point q) {
       return response[q] < own || (response[q] == own && response.offset(q) >= response.offset(p));
@@ -80,8 +84,8 @@ struct FindSpots {
   }
 };
 
-// Fits a Gaussian on a constant to each spot, by damped least squares. Voxels count less the further
-// out they lie, where they may show a neighbour.
+// Fits a Gaussian on a constant to each spot, by damped least squares. Voxels count less the
+// further out they lie, where they may show a neighbour.
 struct FitSpots {
   // The brightness and the background, over the response; the centre; the logarithms of the widths.
   static constexpr int unknowns = 8;
@@ -108,7 +112,8 @@ struct FitSpots {
   }
 
   // Gives the step to take in `change`.
-  VOXMILL_SHARED bool improve(const Spot& spot, const float (&model)[unknowns], float (&change)[unknowns]) const {
+  VOXMILL_SHARED bool improve(const Spot& spot, const float (&model)[unknowns],
+                              float (&change)[unknowns]) const {
     float normal[unknowns][unknowns]{};
     const float inverse[]{expf(-model[5]), expf(-model[6]), expf(-model[7])};
     Point first;
@@ -128,12 +133,14 @@ struct FitSpots {
         slopes[2 + axis] = out * inverse[axis];
         slopes[5 + axis] = out * out;
         squared += out * out;
-        taper += from_centre * from_centre / static_cast<float>(larger<Index>(reach[axis] * reach[axis], 1));
+        taper += from_centre * from_centre /
+                 static_cast<float>(larger<Index>(reach[axis] * reach[axis], 1));
       }
       slopes[0] = expf(-squared / 2);
       for (int k = 2; k < unknowns; ++k) slopes[k] *= model[0] * slopes[0];
       const float weight = expf(-taper);
-      const float residual = (image[spot.voxel + d] - image[spot.voxel]) / spot.response - model[0] * slopes[0] - model[1];
+      const float residual = (image[spot.voxel + d] - image[spot.voxel]) / spot.response -
+                             model[0] * slopes[0] - model[1];
       VOXMILL_UNROLLED
       for (int i = 0; i < unknowns; ++i) {
         change[i] += weight * slopes[i] * residual;
@@ -177,7 +184,8 @@ struct FitSpots {
     for (int axis = 0; axis < 3; ++axis) {
       if (fits) spot.centre[axis] = model[2 + axis];
       spot.sigma[axis] = fits && sigma[axis] > 0 ? expf(model[5 + axis]) : NAN;
-      nearest[axis] = clamped<Index>(spot.voxel[axis] + lroundf(spot.centre[axis]), 0, image.extent[axis] - 1);
+      nearest[axis] =
+          clamped<Index>(spot.voxel[axis] + lroundf(spot.centre[axis]), 0, image.extent[axis] - 1);
     }
     spot.brightness = (fits ? model[0] : 1) * spot.response;
     spot.background = image[spot.voxel] + (fits ? model[1] : -1) * spot.response;

@@ -281,7 +281,8 @@ std::optional<Stack::Output> Stack::latest() const {
   }
   for (const auto& run : std::views::reverse(runs_)) {
     if (run->has_volume() && !outdated.contains(run.get()))
-      return Output{run->executors().geometry(), run->executors().channels(), run->executors().backdrop()};
+      return Output{run->executors().geometry(), run->executors().channels(),
+                    run->executors().backdrop()};
   }
   return std::nullopt;
 }

@@ -97,6 +97,7 @@ class Worker final : private Monitor {
   // Writes what Snapshot::recipe gives on the whole volume, from the states that were steered.
   void save(const SaveRequest& request);
   void save_recording(int step, const SaveRequest& request);
+  void save_value(std::shared_ptr<const Value> value, const SaveRequest& request);
   void sweep(const Sweep& sweep);
   void cancel_task() { task_cancelled_ = true; }
 

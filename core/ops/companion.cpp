@@ -21,15 +21,17 @@ void require_finite(const Volume& volume, std::string_view flag) {
 
 void require_same_sides(const Geometry& input, const Geometry& other, std::string_view flag) {
   if (other.shape.extent() == input.shape.extent()) return;
-  throw Error("--{} is {} and the input is {}, but they must have the same sides. Use resample with --like",
-              flag, to_string(other.shape.extent()), to_string(input.shape.extent()));
+  throw Error(
+      "--{} is {} and the input is {}, but they must have the same sides. Use resample with --like",
+      flag, to_string(other.shape.extent()), to_string(input.shape.extent()));
 }
 
 void require_same_grid(const Geometry& input, const Geometry& other, std::string_view flag,
                        Monitor& monitor) {
   require_same_sides(input, other, flag);
   if (other.shape.t != 1 && other.shape.t != input.shape.t) {
-    throw Error("--{} has {} time points, and must have one or the input's {}", flag, other.shape.t, input.shape.t);
+    throw Error("--{} has {} time points, and must have one or the input's {}", flag, other.shape.t,
+                input.shape.t);
   }
   warn_if_misaligned(input, other, monitor);
 }

@@ -15,8 +15,8 @@ void require_finite(const Volume& volume, std::string_view flag);
 // A kernel has one time point, and one channel or one for each of the input's.
 void check_kernel(const Volume& kernel, const Geometry& input, std::string_view flag);
 
-// Both throw, naming `flag`, unless the volume has the input's sides. The second also needs one time
-// point or the input's, and warns if the two lie apart in the world.
+// Both throw, naming `flag`, unless the volume has the input's sides. The second also needs one
+// time point or the input's, and warns if the two lie apart in the world.
 void require_same_sides(const Geometry& input, const Geometry& other, std::string_view flag);
 void require_same_grid(const Geometry& input, const Geometry& other, std::string_view flag,
                        Monitor& monitor);

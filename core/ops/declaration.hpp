@@ -9,8 +9,8 @@ void record_states(Footprint& footprint, Index iterations, Index every);
 
 // A declaration is a struct with `name`, `summary`, `example`, its parameters as members, and the
 // method `parameters`. It then has either `footprint` and `prepare`, or `compute`. It may have
-// `traits`, `check`, `own_grid`, `study`, `prepare_tiled` and `used_kernel`. docs/extending.md walks through
-// one.
+// `traits`, `check`, `own_grid`, `study`, `prepare_tiled` and `used_kernel`. docs/extending.md
+// walks through one.
 template <class Declaration>
 class Declared final : public Operation {
  public:

@@ -83,8 +83,8 @@ struct Footprint {
   std::function<std::vector<Need>(const Part&)> needs;
   // Its `needs` hold only for the whole of the result.
   bool needs_whole = false;
-  // It goes through whole fields in a few orderly sweeps. Where those do not fit the device, the CPU
-  // runs it on the host's store, which is no slower than taking tiles over the bus.
+  // It goes through whole fields in a few orderly sweeps. Where those do not fit the device, the
+  // CPU runs it on the host's store, which is no slower than taking tiles over the bus.
   bool sweeps = false;
   // An input in its `needs` that numbers objects. If float32 could merge them, the item has a field
   // for each 16 bits of it, lowest first.

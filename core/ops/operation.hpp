@@ -73,9 +73,18 @@ class Operation {
   virtual VolumeArgument kernel(const Geometry& input, Monitor& monitor) const = 0;
 };
 
-enum class Family { deconvolution, filters, evolution, grids, alignment, segmentation, measurement };
-inline constexpr std::array family_names{"Deconvolution", "Filters", "Evolution",
-                                         "Grids and channels", "Alignment", "Segmentation", "Measurement"};
+enum class Family {
+  deconvolution,
+  filters,
+  evolution,
+  grids,
+  alignment,
+  segmentation,
+  measurement
+};
+inline constexpr std::array family_names{"Deconvolution",      "Filters",   "Evolution",
+                                         "Grids and channels", "Alignment", "Segmentation",
+                                         "Measurement"};
 
 // What the viewer plots against the iterations.
 enum class Plot { change, misfit, own };

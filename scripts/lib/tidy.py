@@ -52,6 +52,13 @@ def preprocessor_flags(command: str) -> list[str]:
     return [word for word in words if word.startswith(("-D", "-I", "-isystem"))]
 
 
+def sources_of(compiled: Path) -> list[Path]:
+    """The build compiles a folder's files as one."""
+    if compiled.parent.name != "Unity":
+        return [compiled]
+    return [Path(name) for name in re.findall(r'#include "(.*)"', compiled.read_text())]
+
+
 def precompile(name: str, headers: str) -> list[str]:
     source = ROOT / f"build/release/tidy-{name}.hpp"
     source.write_text("".join(f"#include <{header}>\n" for header in headers.split()))
@@ -63,7 +70,11 @@ def precompile(name: str, headers: str) -> list[str]:
 
 def main() -> int:
     database = json.loads((ROOT / "build/release/compile_commands.json").read_text())
-    flags = {Path(entry["file"]): preprocessor_flags(entry["command"]) for entry in database}
+    flags = {
+        source: preprocessor_flags(entry["command"])
+        for entry in database
+        for source in sources_of(Path(entry["file"]))
+    }
 
     plain = precompile("plain", PRECOMPILED)
     for_tests = precompile("tests", f"{PRECOMPILED} gmock/gmock.h")

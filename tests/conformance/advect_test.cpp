@@ -31,7 +31,7 @@ Case advect_case(Int3 size, bool carries_itself, const std::string& interpolatio
           interpolation == "exact" ? 1e-5 : 1e-2};
 }
 
-const bool added = add_cases([] {
+const bool advect_added = add_cases([] {
   std::vector<Case> cases;
   for (const bool carries_itself : {false, true}) {
     for (const std::string interpolation : {"exact", "hardware"}) {

@@ -20,7 +20,7 @@ Grids random_grids(Int3 size, unsigned count, unsigned seed = 1) {
   return grids;
 }
 
-const bool added = add_cases([] {
+const bool channels_added = add_cases([] {
   std::vector<Case> cases;
   for (const Int3 size : awkward_sizes()) {
     cases.push_back({label(size),

@@ -53,7 +53,7 @@ Case kernel_per_channel(const std::string& evaluation) {
 
 constexpr std::array evaluations{"fft", "direct", "separable"};
 
-const bool added = add_cases([] {
+const bool convolve_added = add_cases([] {
   std::vector<Case> cases;
   for (const std::string evaluation : evaluations) {
     for (const std::string boundary : {"zero", "nearest", "reflect", "mirror", "wrap"}) {

@@ -67,7 +67,7 @@ Grid blob(Int3 size) {
   });
 }
 
-const bool added = add_cases([] {
+const bool deconvolve_added = add_cases([] {
   std::vector<Case> cases;
   for (const char* boundary : boundaries) {
     for (const char* method : {"accelerated", "rl"}) {

@@ -28,7 +28,7 @@ Case diffuse_case(Int3 size, bool heat, int iterations, reference::Real3 h) {
           {.spacing = {0.2 * h[0], 0.2 * h[1], 0.2 * h[2]}}};
 }
 
-const bool added = add_cases([] {
+const bool diffuse_added = add_cases([] {
   std::vector<Case> cases;
   for (const bool heat : {true, false}) {
     for (const Int3 size : awkward_sizes()) cases.push_back(diffuse_case(size, heat, 3, {1, 1, 1}));

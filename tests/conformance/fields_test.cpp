@@ -98,7 +98,7 @@ Grid spanning_0_to_1(Int3 size) {
   return edges;
 }
 
-const bool added = add_cases([] {
+const bool fields_added = add_cases([] {
   std::vector<Case> cases;
   for (const Int3 size : awkward_sizes()) {
     for (const char* boundary : {"reflect", "zero"}) add_derivative_cases(cases, size, boundary);

@@ -37,7 +37,7 @@ Case rank_case(const std::string& operation, const Grid& image, Int3 box,
           0};
 }
 
-const bool added = add_cases([] {
+const bool filters_added = add_cases([] {
   std::vector<Case> cases;
   for (const std::string boundary : {"zero", "nearest", "reflect", "mirror", "wrap"}) {
     for (const Int3 size : awkward_sizes()) {

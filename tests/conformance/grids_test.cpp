@@ -124,7 +124,7 @@ Case arithmetic_case(const std::string& flag, double (*combine)(double, double),
           {.shape = {.t = 2}}};
 }
 
-const bool added = add_cases([] {
+const bool grids_added = add_cases([] {
   std::vector<Case> cases;
   for (const auto& [spline, degree] : {std::pair{"nearest", 0}, {"linear", 1}, {"cubic", 3}}) {
     for (const Int3 size :

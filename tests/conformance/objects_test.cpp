@@ -28,35 +28,53 @@ Grid extremes(const Grid& image, double first) {
 Grid holes_filled(const Grid& mask) {
   // In a frame of background, which is the first component.
   const auto frame = [&](int axis) { return mask.size[axis] > 1 ? 1 : 0; };
-  const Int3 framed{mask.size[0] + 2 * frame(0), mask.size[1] + 2 * frame(1), mask.size[2] + 2 * frame(2)};
+  const Int3 framed{mask.size[0] + 2 * frame(0), mask.size[1] + 2 * frame(1),
+                    mask.size[2] + 2 * frame(2)};
   const Grid gaps = reference::components(
-      tabulate(framed, [&](Int3 p) { return 1 - mask.extended({p[0] - frame(0), p[1] - frame(1), p[2] - frame(2)}, "zero"); }), 1);
-  return tabulate(mask.size, [&](Int3 p) { return gaps[{p[0] + frame(0), p[1] + frame(1), p[2] + frame(2)}] == 1 ? 0 : 1; });
+      tabulate(framed,
+               [&](Int3 p) {
+                 return 1 -
+                        mask.extended({p[0] - frame(0), p[1] - frame(1), p[2] - frame(2)}, "zero");
+               }),
+      1);
+  return tabulate(mask.size, [&](Int3 p) {
+    return gaps[{p[0] + frame(0), p[1] + frame(1), p[2] + frame(2)}] == 1 ? 0 : 1;
+  });
 }
 
-const bool added = add_cases([] {
+const bool objects_added = add_cases([] {
   std::vector<Case> cases;
   for (const Int3 size : awkward_sizes()) {
-    const auto add = [&](const std::string& operation, const Arguments& arguments, const Grid& input,
-                         const std::function<Grid(const Grid&)>& expected, double tolerance = 0) {
-      cases.push_back({fmt::format("{}_{}", label(size), cases.size()), operation, arguments, {input},
-                       per_channel(expected), {.spacing = {0.5, 0.2, 0.3}, .unit = "nm"}, tolerance});
+    const auto add = [&](const std::string& operation, const Arguments& arguments,
+                         const Grid& input, const std::function<Grid(const Grid&)>& expected,
+                         double tolerance = 0) {
+      cases.push_back({fmt::format("{}_{}", label(size), cases.size()),
+                       operation,
+                       arguments,
+                       {input},
+                       per_channel(expected),
+                       {.spacing = {0.5, 0.2, 0.3}, .unit = "nm"},
+                       tolerance});
     };
     const auto each = [size](const std::function<double(const Grid&, Int3)>& value) {
       return [=](const Grid& in) { return tabulate(size, [&](Int3 p) { return value(in, p); }); };
     };
     const Grid image = random_grid(size, 1, -1, 2);
-    add("threshold", {{"above", "-0.5"}}, image, each([](const Grid& in, Int3 p) { return in[p] > -0.5 ? 1 : 0; }));
+    add("threshold", {{"above", "-0.5"}}, image,
+        each([](const Grid& in, Int3 p) { return in[p] > -0.5 ? 1 : 0; }));
     add("opening", {{"size", "3,5,3"}}, image, [](const Grid& in) { return extremes(in, 0); });
     add("closing", {{"size", "3,5,3"}}, image, [](const Grid& in) { return extremes(in, 1); });
     add("sharpen", {{"b-factor", "0"}}, image, [](const Grid& in) { return in; }, 1e-5);
     if (image.values.size() == 1) continue;
     add("subtract-background", {{"radius", "1,2,1"}}, image,
-        each([opened = extremes(image, 0)](const Grid& in, Int3 p) { return in[p] - opened[p]; }), 1e-6);
+        each([opened = extremes(image, 0)](const Grid& in, Int3 p) { return in[p] - opened[p]; }),
+        1e-6);
     const auto [low, high] = std::ranges::minmax(image.values);
     add("normalize", {{"low", "0"}, {"high", "100"}}, image,
         each([=](const Grid& in, Int3 p) { return (in[p] - low) / (high - low); }), 1e-6);
-    const Grid fading = tabulate(size, [&](Int3 p) { return 5 + (image[{0, p[1], p[2]}] + 2) / static_cast<double>(p[0] + 1); });
+    const Grid fading = tabulate(size, [&](Int3 p) {
+      return 5 + (image[{0, p[1], p[2]}] + 2) / static_cast<double>(p[0] + 1);
+    });
     add("correct-bleaching", {{"over", "depth"}, {"offset", "5"}}, fading,
         each([](const Grid& in, Int3 p) { return in[{0, p[1], p[2]}]; }), 1e-5);
     add("threshold", {}, mask_of(size, 0.3), [](const Grid& in) { return in; });
@@ -66,9 +84,12 @@ const bool added = add_cases([] {
       ++axes;
     }
     add("fill-holes", {}, mask_of(size, 0.8), holes_filled);
-    add("distance", {}, mask_of(size, 0.97), [](const Grid& in) { return reference::distances(in, {0.5, 0.2, 0.3}); }, 1e-6);
+    add(
+        "distance", {}, mask_of(size, 0.97),
+        [](const Grid& in) { return reference::distances(in, {0.5, 0.2, 0.3}); }, 1e-6);
     // Voxels that are far apart are an object each.
-    add("watershed", {}, tabulate(size, [](Int3 p) { return (p[0] % 2 + p[1] % 2 + p[2] % 2) == 0 ? 1 : 0; }),
+    add("watershed", {},
+        tabulate(size, [](Int3 p) { return (p[0] % 2 + p[1] % 2 + p[2] % 2) == 0 ? 1 : 0; }),
         [](const Grid& in) { return reference::components(in, 3); });
   }
   return cases;

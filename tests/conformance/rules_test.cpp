@@ -28,7 +28,7 @@ Grids waves(Grids fields, const std::string& boundary) {
   return fields;
 }
 
-const bool added = add_cases([] {
+const bool rules_added = add_cases([] {
   std::vector<Case> cases;
   for (const Int3 size : awkward_sizes()) {
     const Grids input{random_grid(size, 1), random_grid(size, 2)};

@@ -57,7 +57,9 @@ class Conformance : public DeviceTest {
       return grids_of(output);
     };
     result_of(input_);
-    const Grids others(row_->input.size(), reference::random_grid(row_->input[0].size, 99, 1, 3));
+    Grids others(row_->input.size(), reference::random_grid(row_->input[0].size, 99, 1, 3));
+    // A mask needs some background.
+    if (operation_named(row_->operation).input_name == "MASK") others[0].values[0] = 0;
     result_of(volume_of(others, row_->geometry));
     const TileJob* job = executor.job();
     EXPECT_EQ(reference::relative_l2(result_of(input_), first), 0);

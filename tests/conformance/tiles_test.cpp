@@ -16,7 +16,7 @@ using reference::random_grid;
 // Long rows, so that a GPU's pitch is a small part of the memory, as it is in real volumes.
 constexpr reference::Int3 sides{24, 40, 900};
 
-Grids random_grids(unsigned count, double low = 0.1, double high = 1.1) {
+Grids long_grids(unsigned count, double low = 0.1, double high = 1.1) {
   Grids grids;
   while (grids.size() < count) grids.push_back(random_grid(sides, 1 + grids.size(), low, high));
   return grids;
@@ -26,10 +26,11 @@ const Geometry calibrated{.spacing = {0.4, 0.2, 0.2}, .unit = "um"};
 
 // A mask of many objects, for an operation that takes one or labels.
 Grids input_for(const OperationType& type) {
-  Grids grids = random_grids(2);
+  Grids grids = long_grids(2);
   for (Grid& grid : grids) {
     for (double& value : grid.values) {
-      if (type.input_name == "MASK" || type.input_name == "LABELS") value = value < 0.8 ? 0 : std::floor(value * 100);
+      if (type.input_name == "MASK" || type.input_name == "LABELS")
+        value = value < 0.8 ? 0 : std::floor(value * 100);
     }
   }
   return grids;
@@ -40,7 +41,8 @@ Grids grids_of(const Table& table) {
   Grids grids;
   for (const Column& column : table.columns) {
     std::vector<double> cells(table.size());
-    for (std::size_t row = 0; row < cells.size(); ++row) cells[row] = std::isnan(column.number(row)) ? 0 : column.number(row);
+    for (std::size_t row = 0; row < cells.size(); ++row)
+      cells[row] = std::isnan(column.number(row)) ? 0 : column.number(row);
     grids.push_back(reference::line(2, cells));
   }
   return grids;
@@ -50,9 +52,9 @@ Grids grids_of(const Table& table) {
 Arguments arguments_for(const OperationType& type) {
   Arguments arguments;
   if (type.name == "deconvolve") arguments["psf"] = volume_of({random_grid({3, 5, 5}, 9)});
-  if (type.name == "arithmetic") arguments["subtract"] = volume_of(random_grids(1, 2, 5));
-  if (type.name == "advect") arguments["velocity"] = volume_of(random_grids(3, -3, 3));
-  if (type.name == "merge") arguments = {{"others", volume_of(random_grids(2))}, {"along", "z"}};
+  if (type.name == "arithmetic") arguments["subtract"] = volume_of(long_grids(1, 2, 5));
+  if (type.name == "advect") arguments["velocity"] = volume_of(long_grids(3, -3, 3));
+  if (type.name == "merge") arguments = {{"others", volume_of(long_grids(2))}, {"along", "z"}};
   if (type.name == "evolve") {
     arguments["rule"] =
         "field u; field v; u = u + laplacian(v) / 9 + random() * x; v = v[2,0,-1] * step + u";
@@ -60,15 +62,17 @@ Arguments arguments_for(const OperationType& type) {
   if (type.name == "generate")
     arguments = {{"formula", "sin(r) + random()"}, {"size", "24,40,900"}};
   if (type.name == "calculate")
-    arguments = {{"formula", "a * b[1,0,1] + y"}, {"others", volume_of(random_grids(2))}};
-  if (type.name == "register") arguments = {{"fixed", volume_of(random_grids(1), calibrated)}, {"model", "deformable"}};
+    arguments = {{"formula", "a * b[1,0,1] + y"}, {"others", volume_of(long_grids(2))}};
+  if (type.name == "register")
+    arguments = {{"fixed", volume_of(long_grids(1), calibrated)}, {"model", "deformable"}};
   if (type.name == "stitch")
-    arguments = {{"others", volume_of(random_grids(2), calibrated)}, {"columns", "1"}, {"no-refine", "true"}};
+    arguments = {
+        {"others", volume_of(long_grids(2), calibrated)}, {"columns", "1"}, {"no-refine", "true"}};
   if (type.name == "align-channels") {
-    arguments["transform"].transform = std::make_shared<const Transform>(
-        Transform{{{}, {WorldMap::turning({40, 0, 0, 1})}}});
+    arguments["transform"].transform =
+        std::make_shared<const Transform>(Transform{{{}, {WorldMap::turning({40, 0, 0, 1})}}});
   }
-  if (type.name == "fsc") arguments["other"] = volume_of(random_grids(2, 2, 5));
+  if (type.name == "fsc") arguments["other"] = volume_of(long_grids(2, 2, 5));
   if (type.name == "sharpen") arguments["b-factor"] = "-1e7";
   if (type.name == "subtract-background") arguments["radius"] = "1";
   if (type.name == "spots") arguments = {{"sigma", "0.7"}, {"threshold", "0.5"}};
@@ -99,7 +103,11 @@ class EveryOperation : public DeviceTest,
     bool needs_device;
   };
 
-  void SetUp() override { open(std::get<1>(GetParam())); }
+  void SetUp() override {
+    open(std::get<1>(GetParam()));
+    // A faster kernel that arrived between two runs would round differently.
+    if (!IsSkipped()) device().patience = Patience::all;
+  }
 
   // With `reversed`, from and into views that run backwards through memory.
   Run compute(bool reversed = false) {
@@ -121,10 +129,15 @@ class EveryOperation : public DeviceTest,
     executor.set_input(std::make_shared<Source>(input.geometry(), laid_out(input)));
     Volume output(executor.settle(0, monitor).geometry(), DType::float32);
     const bool gives_volume = type.gives == ValueKind::volume;
-    const Node& node = executor.run(0, gives_volume ? std::make_shared<ArraySink>(Array{laid_out(output)}) : nullptr, monitor);
+    const Node& node = executor.run(
+        0, gives_volume ? std::make_shared<ArraySink>(Array{laid_out(output)}) : nullptr, monitor);
     Volume result(output.geometry(), DType::float32);
     convert_overlap(laid_out(output), block_of(result));
-    return {gives_volume ? testing::grids_of(result) : grids_of(std::get<Table>(executor.value_of(0, 0, monitor))), executor.job()->plan(), device().ledger().peak(), node.access() == Access::whole && !node.footprint.sweeps && (node.footprint.needs_whole || !type.step_count())};
+    return {gives_volume ? testing::grids_of(result)
+                         : grids_of(std::get<Table>(executor.value_of(0, 0, monitor))),
+            executor.job()->plan(), device().ledger().peak(),
+            node.access() == Access::whole && !node.footprint.sweeps &&
+                (node.footprint.needs_whole || !type.step_count())};
   }
 };
 
@@ -140,7 +153,8 @@ TEST_P(EveryOperation, GivesItsWholeResultInTilesOnAnyStrides) {
     return;
   }
   const Run tiled = compute(true);
-  EXPECT_TRUE(tiled.plan.at(0).tiles.count() > 2 || tiled.plan[0].room_before_spilling || tiled.plan[0].in_store);
+  EXPECT_TRUE(tiled.plan.at(0).tiles.count() > 2 || tiled.plan[0].room_before_spilling ||
+              tiled.plan[0].in_store);
   EXPECT_LE(tiled.peak, limit);
   EXPECT_LE(reference::relative_l2(tiled.result, whole.result), 1e-5);
 }

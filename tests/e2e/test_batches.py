@@ -201,7 +201,8 @@ def test_a_full_disk_fails_only_what_does_not_fit(voxmill, folder):
 
 
 def test_the_example_recipes_run(voxmill, folder):
-    recipes = sorted(EXAMPLES.glob("*.toml"))
+    whole_jobs = {"count-spots", "sharpen-map", "show-change"}  # test_jobs.py has these
+    recipes = [path for path in sorted(EXAMPLES.glob("*.toml")) if path.stem not in whole_jobs]
     assert recipes
     for recipe in recipes:
         voxmill("run", recipe, "a.npy", "--output-dir", recipe.stem, "--spacing", "0.3,0.1,0.1um")

@@ -23,9 +23,9 @@ def write_cells(path, nuclei, counts, seed):
     """Two real nuclei that touch. The second channel has spots in each, and one outside."""
     random = np.random.default_rng(seed)
     spots = np.zeros(nuclei.shape)
-    for middle, count in zip((50, 124), counts, strict=True):
+    for side, count in zip((1, -1), counts, strict=True):
         for i in range(count):
-            spots[19 + i % 3, 70 + 11 * i, middle + 9 * (i % 2)] = 1
+            spots[19 + i % 3, 80 + 11 * i, side * (32 + 6 * i)] = 1
     spots[20, 8, 8] = 1
     spots = random.poisson(50 + nuclei / 200 + 9000 * ndimage.gaussian_filter(spots, 1.15))
     metadata = {"axes": "ZCYX", "spacing": 0.3, "unit": "um"}
@@ -35,7 +35,7 @@ def write_cells(path, nuclei, counts, seed):
 
 def test_spots_are_counted_in_each_nucleus(voxmill, samples, tmp_path, device):
     one = tifffile.imread(samples / "tiff/widefield_nucleus_dapi.tif")
-    nuclei = np.concatenate([one[..., :87], one[..., 86::-1]], 2)
+    nuclei = np.concatenate([one[..., :92], one[..., 91::-1]], 2)
     wanted = {"=cells, 1.tif": (6, 2), "cells 2.tif": (0, 5)}
     for seed, (name, counts) in enumerate(wanted.items()):
         write_cells(tmp_path / name, nuclei, counts, seed)
@@ -50,20 +50,27 @@ def test_spots_are_counted_in_each_nucleus(voxmill, samples, tmp_path, device):
 
 
 def test_a_gathered_table_grows_and_loses_nothing(voxmill, tmp_path):
-    (tmp_path / "r.toml").write_text('version = 1\n[[step]]\nop = "measure"\nintensity = "@input"\n')
+    (tmp_path / "r.toml").write_text(
+        'version = 1\n[[step]]\nop = "measure"\nintensity = "@input"\n'
+    )
     np.save(tmp_path / "a.npy", [[[0, 1, 2]]])
     np.save(tmp_path / "b.npy", [[[[0, 3]]], [[[0, 0]]]])
     np.save(tmp_path / "empty.npy", [[[0]]])
     np.save(tmp_path / "bad.npy", [[[0.5]]])
 
     def run(*names, status=0):
-        return voxmill("run", "r.toml", *names, "--output-dir=out", "--gather=all.csv", status=status)
+        return voxmill(
+            "run", "r.toml", *names, "--output-dir=out", "--gather=all.csv", status=status
+        )
 
     run("a.npy", "empty.npy")
     run("a.npy", "empty.npy")
     assert [row["label"] for row in rows_of(tmp_path / "all.csv")] == ["1", "2"]
     assert "--overwrite" in run("b.npy", status=1).stderr
-    assert "lacks the files that failed" in run("a.npy", "bad.npy", "b.npy", "--overwrite", status=1).stderr
+    assert (
+        "lacks the files that failed"
+        in run("a.npy", "bad.npy", "b.npy", "--overwrite", status=1).stderr
+    )
     rows = rows_of(tmp_path / "all.csv")
     assert [(row["file"], row["mean"], row["mean_0"]) for row in rows] == [
         ("a.npy", "1", ""), ("a.npy", "2", ""), ("b.npy", "", "3"),
@@ -95,7 +102,9 @@ def test_a_follow_up_shows_only_what_has_changed(voxmill, samples, tmp_path, dev
 def test_a_map_is_sharpened_to_its_fsc(voxmill, samples, tmp_path, device):
     truth = mrcfile.read(samples / "mrc/cryoem_beta_galactosidase.mrc")
     for seed in (1, 2):
-        half = ndimage.gaussian_filter(truth, 0.7) + np.random.default_rng(seed).normal(0, 3e-4, truth.shape)
+        half = ndimage.gaussian_filter(truth, 0.7) + np.random.default_rng(seed).normal(
+            0, 3e-4, truth.shape
+        )
         mrcfile.write(tmp_path / f"half{seed}.mrc", half.astype("f4"), voxel_size=3.54)
     shutil.copy(RECIPES / "sharpen-map.toml", tmp_path)
     said = voxmill("run", "sharpen-map.toml", "half1.mrc", "--output-dir=out", "--device", device)
@@ -104,7 +113,10 @@ def test_a_map_is_sharpened_to_its_fsc(voxmill, samples, tmp_path, device):
     assert float(curve[5]["correlation"]) > 0.99
     assert float(curve[-1]["frequency"]) == pytest.approx(1 / 7.08)
     resolution = float(rows_of(tmp_path / "out/half1_resolution.csv")[0]["resolution"])
-    assert f"Resolution at 0.143: {resolution:.4g} angstrom" in voxmill("fsc", "half1.mrc", "--other=half2.mrc").stdout
+    assert (
+        f"Resolution at 0.143: {resolution:.4g} angstrom"
+        in voxmill("fsc", "half1.mrc", "--other=half2.mrc").stdout
+    )
 
     def detail(volume):
         return (volume - ndimage.gaussian_filter(volume, 1)).std() / volume.std()
@@ -120,4 +132,4 @@ def test_real_beads_are_found_and_their_resolution_is_the_microscopes(voxmill, s
     assert len(rows_of(tmp_path / "spots.csv")) == 4
     voxmill("resolution", beads, "resolution.csv")
     (found,) = rows_of(tmp_path / "resolution.csv")
-    assert 0.12 < float(found["across"]) < 0.3 < float(found["along_z"]) < 1
+    assert 0.06 < float(found["across"]) < 0.25 < float(found["along_z"]) < 1

@@ -32,6 +32,15 @@ READ_IN_ORDER = {"README.md", "tutorial.md"}
 NAMES = "stack.tif in.tif raw.tif in.nii scan.nii.gz ct.mha map.mrc stacks/a.tif more/b.tif"
 
 
+def things_to_align_and_count(stack):
+    scans = dict.fromkeys(["baseline.nii.gz", "follow-up.nii.gz", "mask.nii.gz"], (stack, "1mm"))
+    halves = dict.fromkeys(["half1.mrc", "half2.mrc"], (stack, "2angstrom"))
+    both = np.stack([stack, stack])
+    stacks = {"left.tif": stack, "right.tif": stack, "movie.tif": both[:, None]}
+    stacks["two-colour-beads.tif"] = both
+    return scans | halves | {name: (one, "0.2,0.065,0.065um") for name, one in stacks.items()}
+
+
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("files")
@@ -50,6 +59,10 @@ def files(tmp_path_factory):
         np.save(folder / "source.npy", voxels)
         (folder / name).parent.mkdir(exist_ok=True)
         spacing = {"scan.nii.gz": "1mm", "map.mrc": "2angstrom"}.get(name, "0.2,0.065,0.065um")
+        command = ["voxmill", "convert", "source.npy", name, "--spacing", spacing]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    for name, (voxels, spacing) in things_to_align_and_count(stack).items():
+        np.save(folder / "source.npy", voxels)
         command = ["voxmill", "convert", "source.npy", name, "--spacing", spacing]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
     shutil.copytree(PROJECT / "assets", folder / "assets")

@@ -50,7 +50,9 @@ THEIRS = {
     "versor": lambda: SimpleITK.VersorRigid3DTransform((1, 2, 3), 0.3, (1, 0, -1), CENTRE),
     "similarity": lambda: SimpleITK.Similarity3DTransform(1.2, (3, 2, 1), -0.2, (1, 0, 2), CENTRE),
     "scale": scale,
-    "affine": lambda: SimpleITK.AffineTransform((1, 0.1, 0, 0, 0.9, 0.2, 0.1, 0, 1), (1, 2, 0), CENTRE),
+    "affine": lambda: SimpleITK.AffineTransform(
+        (1, 0.1, 0, 0, 0.9, 0.2, 0.1, 0, 1), (1, 2, 0), CENTRE
+    ),
     "spline": spline,
     "field": lambda: SimpleITK.DisplacementFieldTransform(field()),
     "composite": lambda: SimpleITK.CompositeTransform([euler(), spline(), scale()]),
@@ -78,7 +80,15 @@ def images(tmp_path):
 def test_theirs_are_applied_as_they_apply_them(kind, images, voxmill, tmp_path, device):
     transform = THEIRS[kind]()
     SimpleITK.WriteTransform(transform, tmp_path / "map.tfm")
-    voxmill("resample", "in.nrrd", "out.nrrd", "--transform=map.tfm", "--like=fixed.nrrd", "--device", device)
+    voxmill(
+        "resample",
+        "in.nrrd",
+        "out.nrrd",
+        "--transform=map.tfm",
+        "--like=fixed.nrrd",
+        "--device",
+        device,
+    )
     assert_same_image(tmp_path / "out.nrrd", SimpleITK.Resample(*images, transform))
 
 
@@ -95,7 +105,9 @@ def test_their_fields_move_labels_exactly(name, images, voxmill, tmp_path, devic
 
 
 def test_a_field_is_applied_in_tiles(voxmill, tmp_path, device):
-    SimpleITK.WriteImage(image_of(smooth((60, 150, 160), 1).astype("f4"), (0.1, 0.12, 0.4)), tmp_path / "in.nrrd")
+    SimpleITK.WriteImage(
+        image_of(smooth((60, 150, 160), 1).astype("f4"), (0.1, 0.12, 0.4)), tmp_path / "in.nrrd"
+    )
     SimpleITK.WriteImage(field(), tmp_path / "field.nrrd")
     flags = ("--transform=field.nrrd", "--device", device)
     voxmill("resample", "in.nrrd", "whole.nrrd", *flags)
@@ -115,11 +127,17 @@ def test_ours_give_them_the_same_result(model, name, voxmill, tmp_path, device):
     assert "poor" not in voxmill("register", "moving.nrrd", "out.nrrd", *flags).stderr
     path = tmp_path / name
     is_text = name.endswith(".tfm")
-    transform = SimpleITK.ReadTransform(path) if is_text else SimpleITK.DisplacementFieldTransform(SimpleITK.ReadImage(path))
+    transform = (
+        SimpleITK.ReadTransform(path)
+        if is_text
+        else SimpleITK.DisplacementFieldTransform(SimpleITK.ReadImage(path))
+    )
     wanted = SimpleITK.Resample(moving, fixed, transform)
     assert_same_image(tmp_path / "out.nrrd", wanted)
     middle = grid.TransformIndexToPhysicalPoint((11, 9, 10))
-    np.testing.assert_allclose(transform.TransformPoint(middle), euler().TransformPoint(middle), atol=0.15)
+    np.testing.assert_allclose(
+        transform.TransformPoint(middle), euler().TransformPoint(middle), atol=0.15
+    )
     voxmill("resample", "moving.nrrd", "again.nrrd", "--transform", name, "--like=fixed.nrrd")
     assert_same_image(tmp_path / "again.nrrd", wanted)
 

@@ -16,7 +16,8 @@ struct MatchOrigin {
   Results compute(const Volume& input, Monitor&) const {
     Transform shift;
     for (std::size_t i = 0; i < 3; ++i)
-      shift.series[0].affine.offset.at(i) = input.geometry().origin.at(i) - fixed->geometry().origin.at(i);
+      shift.series[0].affine.offset.at(i) =
+          input.geometry().origin.at(i) - fixed->geometry().origin.at(i);
     return {{shift}};
   }
 };

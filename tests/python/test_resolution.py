@@ -14,7 +14,9 @@ def radii(shape, spacing):
 
 
 def shaped_noise(gain, seed):
-    return np.fft.ifftn(np.fft.fftn(np.random.default_rng(seed).normal(size=gain.shape)) * gain).real
+    return np.fft.ifftn(
+        np.fft.fftn(np.random.default_rng(seed).normal(size=gain.shape)) * gain
+    ).real
 
 
 def half_maps(shape, spacing, b_factor):
@@ -25,7 +27,8 @@ def half_maps(shape, spacing, b_factor):
 
 
 @pytest.mark.parametrize(
-    ("shape", "spacing"), [((32, 32, 32), (1.5,) * 3), ((19, 26, 37), (2.3, 1.1, 1.1)), ((1, 40, 40), (1,) * 3)]
+    ("shape", "spacing"),
+    [((32, 32, 32), (1.5,) * 3), ((19, 26, 37), (2.3, 1.1, 1.1)), ((1, 40, 40), (1,) * 3)],
 )
 @pytest.mark.parametrize("masked", [False, True])
 def test_shell_correlations_are_numpys(shape, spacing, masked, device):
@@ -35,7 +38,9 @@ def test_shell_correlations_are_numpys(shape, spacing, masked, device):
     longest = max(np.multiply(shape, spacing))
     shells = np.rint(radii(shape, spacing) * longest).astype(int).ravel()
     fa, fb = (np.fft.fftn(half.data * (mask if masked else 1)).ravel() for half in (a, b))
-    cross, pa, pb = (np.bincount(shells, (u * v.conj()).real) for u, v in [(fa, fb), (fa, fa), (fb, fb)])
+    cross, pa, pb = (
+        np.bincount(shells, (u * v.conj()).real) for u, v in [(fa, fb), (fa, fa), (fb, fb)]
+    )
     count = int(longest / 2 / max(spacing)) + 1
     np.testing.assert_allclose(table["frequency"], np.arange(count) / longest)
     np.testing.assert_allclose(table["correlation"], (cross / np.sqrt(pa * pb))[:count], atol=1e-4)
@@ -69,7 +74,9 @@ def test_half_maps_give_the_b_factor_and_the_cutoff(device):
     sharp = voxmill.sharpen(a, other=b, device=device).data
     amplitude, s = abs(np.fft.fftn(sharp)) / 64**1.5, radii(shape, spacing)
     for low, high in [(0.05, 0.1), (0.15, 0.2), (0.22, 0.26)]:
-        assert np.sqrt((amplitude[(s > low) & (s < high)] ** 2).mean()) == pytest.approx(30, rel=0.1)
+        assert np.sqrt((amplitude[(s > low) & (s < high)] ** 2).mean()) == pytest.approx(
+            30, rel=0.1
+        )
     assert amplitude[s > 0.35].max() < 1e-2
 
 

@@ -30,7 +30,9 @@ def test_a_threshold_is_scikit_images(method, dtype, share, device):
     filters = pytest.importorskip("skimage.filters")
     random = np.random.default_rng(1)
     image = random.normal(40 + 90 * blobs((12, 40, 50), share), 9).clip(0)
-    image = (image * (300 if dtype == "uint16" else 1) - (90 if dtype == "int16" else 0)).astype(dtype)
+    image = (image * (300 if dtype == "uint16" else 1) - (90 if dtype == "int16" else 0)).astype(
+        dtype
+    )
     mask = voxmill.threshold(image, method=method, device=device)
     assert mask.dtype == np.uint8
     wanted = image > getattr(filters, f"threshold_{method}")(image)
@@ -98,7 +100,9 @@ def test_a_mask_with_no_background_has_no_distances(device):
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (2, 1, 1)])
 def test_a_watershed_splits_at_necks_and_nowhere_else(spacing, device):
     shape = (48 // spacing[0], 70, 100)
-    parts = balls(shape, spacing, (22, 20, 20, 12), (24, 22, 39, 11), (25, 37, 47, 9), (20, 20, 80, 4))
+    parts = balls(
+        shape, spacing, (22, 20, 20, 12), (24, 22, 39, 11), (25, 37, 47, 9), (20, 20, 80, 4)
+    )
     z, y, x = np.indices(shape) * np.reshape(spacing, (3, 1, 1, 1))
     parts.append(np.hypot(np.hypot(z - 24, y - 57 - (x - 55) / 9) / 7, (x - 55) / 35) < 1)
     mask = np.any(parts, 0)
@@ -137,7 +141,9 @@ def test_seeds_grow_as_in_scikit_image(device):
     ],
 )
 def test_what_does_not_fit_gives_the_same(name, keywords, device, caplog):
-    volume = blobs((40, 200, 210), 0.3, 1.5) * np.random.default_rng(2).uniform(1, 2, (40, 200, 210))
+    volume = blobs((40, 200, 210), 0.3, 1.5) * np.random.default_rng(2).uniform(
+        1, 2, (40, 200, 210)
+    )
     function = getattr(voxmill, name)
     whole = function(volume, **keywords, device=device)
     with caplog.at_level("INFO", "voxmill"):
@@ -172,7 +178,9 @@ def test_measurements_are_scipys(share, sigma, memory, device):
         np.testing.assert_allclose(table[name], cells, rtol=1e-10, err_msg=name)
 
 
-@pytest.mark.parametrize(("dtype", "first"), [("int32", 2**24), ("uint32", 2**32 - 9), ("uint64", 2**62)])
+@pytest.mark.parametrize(
+    ("dtype", "first"), [("int32", 2**24), ("uint32", 2**32 - 9), ("uint64", 2**62)]
+)
 def test_large_labels_stay_apart(dtype, first, device):
     labels = np.zeros((4, 9, 11), dtype)
     for i in range(1, 6):
@@ -204,7 +212,9 @@ def test_no_objects_give_the_columns_and_no_rows(device):
     assert all(len(cells) == 0 for cells in table.values())
 
 
-@pytest.mark.parametrize("value", [np.float32(1.5), np.int32(-1), np.int16(-1), np.nan, 2.0**24 + 2])
+@pytest.mark.parametrize(
+    "value", [np.float32(1.5), np.int32(-1), np.int16(-1), np.nan, 2.0**24 + 2]
+)
 def test_what_is_no_label_is_refused(value, device):
     with pytest.raises(voxmill.Error, match="whole numbers"):
         voxmill.measure(np.full((2, 3, 4), value), device=device)

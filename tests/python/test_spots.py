@@ -12,7 +12,10 @@ def field_of(shape, sigma, background=100.0, brightness=600, seed=0):
     centres += random.uniform(-2, 2, centres.shape) * (np.array(shape) > 1)
     image = np.zeros(shape) + background
     for centre in centres:
-        lines = [np.exp(-0.5 * ((np.arange(n) - c) / s) ** 2) for n, c, s in zip(shape, centre, sigma, strict=True)]
+        lines = [
+            np.exp(-0.5 * ((np.arange(n) - c) / s) ** 2)
+            for n, c, s in zip(shape, centre, sigma, strict=True)
+        ]
         image += brightness * np.einsum("i,j,k", *lines)
     return random.poisson(image).astype(np.uint16), centres
 
@@ -24,7 +27,8 @@ def errors_of(table, centres):
 
 
 @pytest.mark.parametrize(
-    ("shape", "sigma"), [((30, 80, 90), (2, 1.3, 1.3)), ((16, 60, 60), (0.8, 1, 1)), ((1, 150, 160), (1, 1.6, 1.6))]
+    ("shape", "sigma"),
+    [((30, 80, 90), (2, 1.3, 1.3)), ((16, 60, 60), (0.8, 1, 1)), ((1, 150, 160), (1, 1.6, 1.6))],
 )
 def test_spots_are_placed_to_a_tenth_of_a_voxel(shape, sigma, device):
     image, centres = field_of(shape, sigma, brightness=2000)
@@ -66,7 +70,12 @@ def test_tiles_give_the_same_spots_and_counts(device):
     table, counts = voxmill.spots(image, **keywords)
     assert counts["label"].tolist() == [0, 5, 2**30, 2**30 + 1]
     y = centres[:, 1]
-    assert counts["spots"].tolist() == [(y > 149).sum(), 0, ((y > 104) & (y < 149)).sum(), (y < 104).sum()]
+    assert counts["spots"].tolist() == [
+        (y > 149).sum(),
+        0,
+        ((y > 104) & (y < 149)).sum(),
+        (y < 104).sum(),
+    ]
     tiled, tiled_counts = voxmill.spots(image, **keywords, memory="16MiB")
     assert np.array_equal(tiled_counts["spots"], counts["spots"])
     for name, cells in table.items():

@@ -26,7 +26,9 @@ Grid components(const Grid& mask, int axes) {
       open.pop_back();
       for (const Int3 step : steps) {
         const Int3 q{p[0] + step[0] - 1, p[1] + step[1] - 1, p[2] + step[2] - 1};
-        if (3 - std::ranges::count(step, 1) > axes || mask.extended(q, "zero") == 0 || labels[q] != 0) continue;
+        if (3 - std::ranges::count(step, 1) > axes || mask.extended(q, "zero") == 0 ||
+            labels[q] != 0)
+          continue;
         labels[q] = count;
         open.push_back(q);
       }
@@ -41,7 +43,9 @@ Grid distances(const Grid& mask, Real3 spacing) {
   return tabulate(mask.size, [&](Int3 p) {
     double least = HUGE_VAL;
     for (const Int3 q : zeros) {
-      const auto along = [&](int axis) { return static_cast<double>(p[axis] - q[axis]) * spacing[axis]; };
+      const auto along = [&](int axis) {
+        return static_cast<double>(p[axis] - q[axis]) * spacing[axis];
+      };
       least = std::min(least, std::hypot(along(0), along(1), along(2)));
     }
     return least;

@@ -60,6 +60,11 @@ class Data:
         return self.noise(self.side, 0, 3) > 0.8
 
     @cached_property
+    def nearly_full(self) -> Any:
+        """A few dozen holes, so that the distances are long."""
+        return self.cells < 4.5
+
+    @cached_property
     def labels(self) -> Any:
         return voxmill.label(self.blobs, dtype=np.int32)
 
@@ -125,6 +130,7 @@ def cases_with(data: Data) -> dict[str, Case]:
         "label-specks": label("specks", 6),
         "distance-blobs": distance("blobs"),
         "distance-sponge": distance("sponge"),
+        "distance-far": distance("nearly_full"),
         "measure": Case(lambda: voxmill.measure(data.labels, intensity=data.photons), sums, 2),
         "fill-holes": Case(
             lambda: voxmill.fill_holes(data.blobs), lambda: image.binary_fill_holes(data.blobs)
@@ -170,7 +176,10 @@ def main() -> int:
         peer = milliseconds(case.peer, wait) if case.peer else np.nan
         missed = peer < case.gain * ours or (not arguments.cpu and ours > case.most_on_gpu)
         misses += missed
-        print(f"| `{name}` | {ours:.3g} | {peer:.3g} | {peer / ours:.1f} | {'yes' * missed} |", flush=True)
+        print(
+            f"| `{name}` | {ours:.3g} | {peer:.3g} | {peer / ours:.1f} | {'yes' * missed} |",
+            flush=True,
+        )
     return 1 if misses else 0
 
 

@@ -18,10 +18,10 @@ using reference::Int3;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-constexpr Extent stack(200, 200, 200);
+constexpr Extent stack_extent(200, 200, 200);
 
 VolumeArgument kernel_of(const char* text, Arguments arguments = {},
-                         const Geometry& input = {Shape::of(stack)}) {
+                         const Geometry& input = {Shape::of(stack_extent)}) {
   Monitor silent;
   arguments["kernel"] = text;
   Files files;
@@ -30,11 +30,11 @@ VolumeArgument kernel_of(const char* text, Arguments arguments = {},
 }
 
 Grid weights_of(const char* text, const Arguments& arguments = {},
-                const Geometry& input = {Shape::of(stack)}) {
+                const Geometry& input = {Shape::of(stack_extent)}) {
   return grids_of(*kernel_of(text, arguments, input)).at(0);
 }
 
-std::string mistake_in(const char* text, const Arguments& arguments = {}) {
+std::string kernel_mistake_in(const char* text, const Arguments& arguments = {}) {
   try {
     kernel_of(text, arguments);
   } catch (const Error& error) {
@@ -67,7 +67,7 @@ TEST(Kernel, ShapesMatchTheirFormulas) {
     EXPECT_LE(reference::relative_l2({shape}, {formula}), 1e-6);
   };
   expect_equal(weights_of("ball:3"), weights_of("r <= 3", unit_sum));
-  expect_equal(weights_of("ball:0.3um", {}, {Shape::of(stack), {0.3, 0.1, 0.1}, "um"}),
+  expect_equal(weights_of("ball:0.3um", {}, {Shape::of(stack_extent), {0.3, 0.1, 0.1}, "um"}),
                weights_of("9*z^2 + y^2 + x^2 <= 9", unit_sum));
   expect_equal(weights_of("box:1,2,4"), Grid({1, 2, 4}, 0.125));
   expect_equal(weights_of("gaussian:2"), weights_of("exp(-r^2/8)", sized));
@@ -91,24 +91,24 @@ TEST(Kernel, EveryShapeWorksWithItsDefaults) {
 
 TEST(Kernel, MistakesAreNamed) {
   for (const char* missing : {"psf.tif", "data/psf", "psf (2).npy", "x-y.nii.gz", "kernel"})
-    EXPECT_THAT(mistake_in(missing), HasSubstr("no such file")) << missing;
-  EXPECT_THAT(mistake_in("gausian:2"), HasSubstr("Did you mean 'gaussian'?"));
-  EXPECT_THAT(mistake_in("ball"), HasSubstr("ball:RADIUS"));
-  EXPECT_THAT(mistake_in("ball:-1"), HasSubstr("ball's radius must be at least 0"));
-  EXPECT_THAT(mistake_in("ball:1e30"), HasSubstr("only a file may hold"));
-  EXPECT_THAT(mistake_in("exp(-q)"), HasSubstr("not a formula"));
-  EXPECT_THAT(mistake_in("r = 3"), HasSubstr("=="));
-  EXPECT_THAT(mistake_in("1/r"), HasSubstr("x=0, y=0, z=0"));
-  EXPECT_THAT(mistake_in("cos(x)"), HasSubstr("--kernel-size"));
-  EXPECT_THAT(mistake_in("1 2; 3"), HasSubstr("rows of 2 and of 1"));
-  EXPECT_THAT(mistake_in("box:3", {{"kernel-size", "5"}}), HasSubstr("only for a formula"));
-  EXPECT_THAT(mistake_in("laplacian", {{"normalize", "true"}}), HasSubstr("sums to zero"));
+    EXPECT_THAT(kernel_mistake_in(missing), HasSubstr("no such file")) << missing;
+  EXPECT_THAT(kernel_mistake_in("gausian:2"), HasSubstr("Did you mean 'gaussian'?"));
+  EXPECT_THAT(kernel_mistake_in("ball"), HasSubstr("ball:RADIUS"));
+  EXPECT_THAT(kernel_mistake_in("ball:-1"), HasSubstr("ball's radius must be at least 0"));
+  EXPECT_THAT(kernel_mistake_in("ball:1e30"), HasSubstr("only a file may hold"));
+  EXPECT_THAT(kernel_mistake_in("exp(-q)"), HasSubstr("not a formula"));
+  EXPECT_THAT(kernel_mistake_in("r = 3"), HasSubstr("=="));
+  EXPECT_THAT(kernel_mistake_in("1/r"), HasSubstr("x=0, y=0, z=0"));
+  EXPECT_THAT(kernel_mistake_in("cos(x)"), HasSubstr("--kernel-size"));
+  EXPECT_THAT(kernel_mistake_in("1 2; 3"), HasSubstr("rows of 2 and of 1"));
+  EXPECT_THAT(kernel_mistake_in("box:3", {{"kernel-size", "5"}}), HasSubstr("only for a formula"));
+  EXPECT_THAT(kernel_mistake_in("laplacian", {{"normalize", "true"}}), HasSubstr("sums to zero"));
 }
 
 TEST(Kernel, TheEvaluationFollowsTheCost) {
   for (const DeviceKind device : {DeviceKind::cpu, DeviceKind::cuda}) {
     const auto cheapest = [&](const char* text) {
-      return cheapest_evaluation(*kernel_of(text), stack, Boundary::reflect, device);
+      return cheapest_evaluation(*kernel_of(text), stack_extent, Boundary::reflect, device);
     };
     EXPECT_EQ(cheapest("laplacian"), Evaluation::direct);
     EXPECT_EQ(cheapest("gaussian:2"), Evaluation::separable);

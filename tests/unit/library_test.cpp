@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "support/files.hpp"
 #include "voxmill/voxmill.hpp"
 
 // The public C++ interface, through the shared library, on whichever device `auto` finds.
@@ -112,6 +113,48 @@ TEST(Library, ACallbackStopsTheIterations) {
   diffuse.on_iteration([](voxmill::Iteration&) { throw std::out_of_range("mine"); });
   EXPECT_THROW(diffuse({stopped.data(), shape}), std::out_of_range);
   EXPECT_EQ(stopped, wanted);
+}
+
+TEST(Library, GivesTables) {
+  std::vector<std::uint8_t> labels(60);
+  labels[0] = labels[1] = 1;
+  labels[59] = 4;
+  const voxmill::Table table = voxmill::Operation("measure").table({labels.data(), shape});
+  EXPECT_THAT(table.at("label"), ElementsAre(1, 4));
+  EXPECT_THAT(table.at("voxels"), ElementsAre(2, 1));
+  EXPECT_THAT(table.at("x"), ElementsAre(0.5, 4));
+}
+
+TEST(Library, SavesATransformThatResampleTakes) {
+  constexpr voxmill::Shape cube{24, 24, 24};
+  const auto blob = [](float at_x) {
+    std::vector<float> voxels;
+    for (int z = 0; z < 24; ++z) {
+      for (int y = 0; y < 24; ++y) {
+        for (int x = 0; x < 24; ++x) {
+          const float away = std::hypot(static_cast<float>(z - 12), static_cast<float>(y - 11),
+                                        static_cast<float>(x) - at_x);
+          voxels.push_back(std::exp(-away * away / 12));
+        }
+      }
+    }
+    return voxels;
+  };
+  std::vector<float> fixed = blob(10);
+  std::vector<float> moved = blob(12);
+  voxmill::Operation align(
+      "register", {{"fixed", voxmill::ConstView(fixed.data(), cube)}, {"model", "translation"}});
+  align({moved.data(), cube});
+  EXPECT_THAT(moved, Pointwise(FloatNear(0.02F), fixed));
+
+  const voxmill::internal::testing::ScratchFolder folder;
+  const std::string path = folder / "shift.tfm";
+  align.save_transform(path);
+  std::vector<float> again = blob(12);
+  voxmill::apply("resample", {again.data(), cube}, {{"transform", path}});
+  EXPECT_THAT(again, Pointwise(FloatNear(1e-4F), moved));
+  EXPECT_THROW(align.save_transform(path), voxmill::Error);
+  EXPECT_THROW(align.further_table("drift"), voxmill::UsageError);
 }
 
 TEST(Library, WarnsOfClipping) {

@@ -73,7 +73,7 @@ class Retiring : public ::testing::Test {
     run_as_team(members, [&](Team& team) {
       Batch batch{.files = files, .named = std::make_shared<Files>()};
       batch.program = checked_program(recipe, *batch.named, heard);
-      batch.on_outcome = [&](Index file, const Outcome& outcome) {
+      batch.on_outcome = [&](Index file, const batch::Outcome& outcome) {
         try {
           ends[file] = "";
           if (outcome.failure) std::rethrow_exception(outcome.failure);

@@ -13,6 +13,7 @@
 #include "io/formats/list.hpp"
 #include "io/names.hpp"
 #include "io/output_file.hpp"
+#include "io/value_files.hpp"
 #include "ops/operations.hpp"
 
 namespace voxmill::internal::gui {
@@ -41,6 +42,8 @@ Purpose purpose_of(Dialog dialog) {
       return {"Export a picture of the panes", "Export", true, ".png"};
     case Dialog::save_series:
       return {"Save the recorded states as a time series", "Save", true};
+    case Dialog::save_value:
+      return {"Save it as it is shown", "Save", true};
     case Dialog::gallery:
       return {"New simulation"};
     case Dialog::sweep:
@@ -95,6 +98,11 @@ fs::path typed_path(const FileChoice& choice) {
 
 bool is_zarr(const fs::path& path) { return !matching_extension(path, ".zarr .n5").empty(); }
 
+ValueKind result_kind(const Viewer& viewer) {
+  const Recipe& recipe = viewer.snapshot->recipe;
+  return recipe.empty() ? ValueKind::volume : operation_named(recipe.back().operation).gives;
+}
+
 void act_on(Viewer& viewer, const fs::path& path, bool replace) {
   FileChoice& choice = viewer.choice;
   if (viewer.dialog == Dialog::open || viewer.dialog == Dialog::open_recipe) {
@@ -107,9 +115,15 @@ void act_on(Viewer& viewer, const fs::path& path, bool replace) {
   } else if (saves_volume(viewer.dialog)) {
     const SaveRequest request{
         path, configured<DTypeFlag>(choice.options).dtype, {.overwrite = replace}};
-    check_output(path, request.options);
+    const ValueKind kind = viewer.dialog == Dialog::save ? result_kind(viewer) : ValueKind::volume;
+    check_value_name(path, kind);
+    is_volume_file(path, kind) ? check_output(path, request.options)
+                               : check_writable(path, request.options);
     viewer.dialog == Dialog::save ? viewer.worker.save(request)
                                   : viewer.worker.save_recording(viewer.selected_step, request);
+  } else if (viewer.dialog == Dialog::save_value) {
+    check_value_name(path, static_cast<ValueKind>(choice.value->index()));
+    viewer.worker.save_value(choice.value, {path, {}, {.overwrite = replace}});
   } else if (viewer.dialog == Dialog::save_recipe) {
     viewer.save_recipe(path);
   } else {
@@ -264,10 +278,8 @@ std::string result_name(const Viewer& viewer) {
   std::string name = stem_of(document.path);
   const Recipe& recipe = viewer.snapshot->recipe;
   name += "-" + (recipe.empty() ? "copy" : recipe.back().operation);
-  if (!recipe.empty()) {
-    const ValueKind kind = operation_named(recipe.back().operation).gives;
-    if (kind != ValueKind::volume) return name + (kind == ValueKind::table ? ".csv" : ".tfm");
-  }
+  if (const ValueKind kind = result_kind(viewer); kind != ValueKind::volume)
+    return name + (kind == ValueKind::table ? ".csv" : ".tfm");
   // The input's own format if we write it, and otherwise one that keeps all of the geometry.
   for (const OutputFormat* format : output_formats()) {
     const std::string_view extension = matching_extension(document.path, format->extensions);
@@ -303,6 +315,9 @@ void prepare_file_choice(Viewer& viewer) {
       choice.options["dtype"] = std::string(name_of(document->volume.dtype()));
   }
   if (viewer.dialog == Dialog::save_series) choice.name = stem_of(document->path) + "-series.tif";
+  if (viewer.dialog == Dialog::save_value)
+    choice.name =
+        stem_of(document->path) + (std::holds_alternative<Table>(*choice.value) ? ".csv" : ".tfm");
   if (viewer.dialog == Dialog::save_recipe) choice.name = "recipe.toml";
   if (viewer.dialog == Dialog::export_png) choice.name = stem_of(document->path) + ".png";
 }

@@ -214,7 +214,9 @@ void draw_toolbar(Viewer& viewer) {
       {"Difference", "After minus before; the two must have the same shape",
        viewer.can_subtract()}};
   if (viewer.snapshot->pinned_is_fixed)
-    options.push_back({"Overlay", "The fixed volume in magenta and the moved one in green; grey where they agree"});
+    options.push_back(
+        {"Overlay",
+         "The fixed volume in magenta and the moved one in green; grey where they agree"});
   int chosen = static_cast<int>(viewer.comparison());
   align_right(natural_width(options) <= room ? natural_width(options) : px(combo_width));
   if (segmented_or_combo("Compare", chosen, options, room))

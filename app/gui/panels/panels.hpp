@@ -54,7 +54,8 @@ void draw_sweep(Viewer& viewer);
 void edit_port_or_parameter(Viewer& viewer, Step& step, const Parameter& parameter);
 
 // results.cpp: the tables, curves and findings of a step.
-void draw_results(Viewer& viewer, const std::shared_ptr<const Results>& results);
+void draw_results(Viewer& viewer, const OperationType& type,
+                  const std::shared_ptr<const Results>& results);
 
 // display.cpp
 void draw_display(Viewer& viewer);

@@ -68,7 +68,8 @@ void show_picture(Viewer& viewer, const Viewport& viewport, Shown source, const 
   const int slot = 2 * viewport.pane + (source == viewer.baseline() ? 0 : 1);
   viewer.order.pictures[slot] = {source, viewport.view, viewer.looks_of(source)};
   for (ChannelLook& look : viewer.order.pictures[slot].looks) {
-    if (viewer.comparison() == Compare::overlay) std::tie(look.map, look.tint) = std::pair(ColourMap::gray, std::nullopt);
+    if (viewer.comparison() == Compare::overlay)
+      std::tie(look.map, look.tint) = std::pair(ColourMap::gray, std::nullopt);
   }
   const auto image = viewer.presenter.image(slot);
   if (!image) return;
@@ -108,7 +109,8 @@ void show_pictures(Viewer& viewer, const Viewport& viewport, bool is_second) {
   }
   if (compare == Compare::overlay) {
     show_picture(viewer, viewport, viewer.baseline(), rect);
-    draw_only_green(*ImGui::GetWindowDrawList(), [&] { show_picture(viewer, viewport, source, own); });
+    draw_only_green(*ImGui::GetWindowDrawList(),
+                    [&] { show_picture(viewer, viewport, source, own); });
     draw_caption(rect.min + px(10, 6), {0, 0}, "Fixed in magenta, moved in green");
     return;
   }

@@ -21,15 +21,15 @@ std::string triple(Vec3 v, const char* between) {
 }
 
 // The readings that are compared: before and after if there is a result.
-struct Column {
+struct ReadoutColumn {
   std::string name;
   const Readings& readings;
   std::size_t channel;
   ImU32 tint;
 };
 
-std::vector<Column> columns_of(const Viewer& viewer) {
-  std::vector<Column> columns;
+std::vector<ReadoutColumn> columns_of(const Viewer& viewer) {
+  std::vector<ReadoutColumn> columns;
   const auto add = [&](Shown source, ImU32 tint) {
     const auto& readings = viewer.gallery->readings[source];
     if (!readings) return;
@@ -43,13 +43,13 @@ std::vector<Column> columns_of(const Viewer& viewer) {
   return columns;
 }
 
-bool begin_table(const char* name, const std::vector<Column>& columns) {
+bool begin_table(const char* name, const std::vector<ReadoutColumn>& columns) {
   if (!ImGui::BeginTable(name, static_cast<int>(columns.size()) + 1,
                          ImGuiTableFlags_SizingStretchSame))
     return false;
   if (columns.size() == 1) return true;
   ImGui::TableNextColumn();
-  for (const Column& column : columns) {
+  for (const ReadoutColumn& column : columns) {
     ImGui::TableNextColumn();
     text(column.name, column.tint);
   }
@@ -57,10 +57,10 @@ bool begin_table(const char* name, const std::vector<Column>& columns) {
 }
 
 template <class Value>
-void table_row(const char* name, const std::vector<Column>& columns, const Value& value) {
+void table_row(const char* name, const std::vector<ReadoutColumn>& columns, const Value& value) {
   ImGui::TableNextColumn();
   text(name, colour::muted);
-  for (const Column& column : columns) {
+  for (const ReadoutColumn& column : columns) {
     ImGui::TableNextColumn();
     text(value(column));
   }
@@ -75,23 +75,23 @@ bool section(const char* name, bool present) {
   return icon_button(fmt::format("Remove {}", name).c_str(), Icon::close, "Remove it");
 }
 
-void draw_profile(const Viewer& viewer, const Ends& line, const std::vector<Column>& all) {
-  std::vector<Column> columns;
-  for (const Column& column : all) {
+void draw_profile(const Viewer& viewer, const Ends& line, const std::vector<ReadoutColumn>& all) {
+  std::vector<ReadoutColumn> columns;
+  for (const ReadoutColumn& column : all) {
     if (!column.readings.profiles.empty()) columns.push_back(column);
   }
   const double extent = length(line.to - line.from);
-  const auto profile = [](const Column& column) -> auto& {
+  const auto profile = [](const ReadoutColumn& column) -> auto& {
     return column.readings.profiles[column.channel];
   };
-  const auto gap = [&](const Column& column) {
+  const auto gap = [&](const ReadoutColumn& column) {
     return extent / static_cast<double>(profile(column).size() - 1);
   };
 
   if (begin_plot("Profile", px(170), false)) {
     ImPlot::SetupAxes(viewer.length_unit().c_str(), nullptr, ImPlotAxisFlags_AutoFit,
                       ImPlotAxisFlags_AutoFit);
-    for (const Column& column : columns) {
+    for (const ReadoutColumn& column : columns) {
       const std::vector<float>& values = profile(column);
       ImPlot::SetNextLineStyle(ImColor(column.tint));
       ImPlot::PlotLine(column.name.c_str(), values.data(), static_cast<int>(values.size()),
@@ -106,8 +106,8 @@ void draw_profile(const Viewer& viewer, const Ends& line, const std::vector<Colu
     end_plot();
   }
   if (columns.empty() || !begin_table("line", columns)) return;
-  table_row("Length", columns, [&](const Column&) { return viewer.length_text(extent); });
-  table_row("FWHM", columns, [&](const Column& column) -> std::string {
+  table_row("Length", columns, [&](const ReadoutColumn&) { return viewer.length_text(extent); });
+  table_row("FWHM", columns, [&](const ReadoutColumn& column) -> std::string {
     const auto width = width_at_half_maximum(profile(column));
     return width ? viewer.length_text((width->right - width->left) * gap(column)) : "no peak";
   });
@@ -130,10 +130,10 @@ void edit_box(Box& box, Extent extent) {
   }
 }
 
-void draw_box_statistics(const std::vector<Column>& columns) {
+void draw_box_statistics(const std::vector<ReadoutColumn>& columns) {
   if (columns.empty() || !begin_table("box", columns)) return;
   const auto row = [&](const char* name, auto member) {
-    table_row(name, columns, [&](const Column& column) -> std::string {
+    table_row(name, columns, [&](const ReadoutColumn& column) -> std::string {
       const auto& all = column.readings.in_box;
       if (all.empty() || all[column.channel].count == 0) return "–";
       return number(static_cast<double>(all[column.channel].*member));
@@ -175,7 +175,7 @@ void draw_geometry(const Geometry& geometry) {
   if (geometry.acquisition.has_optics()) wrapped(optics_text(geometry.acquisition));
 }
 
-void draw_summary(const Column& column) {
+void draw_summary(const ReadoutColumn& column) {
   const Summary& summary = column.readings.summaries[column.channel];
   const Geometry& geometry = column.readings.geometry;
   if (geometry.shape.c > 1 || geometry.shape.t > 1)
@@ -217,7 +217,7 @@ void end_plot() {
 
 void draw_measurements(Viewer& viewer) {
   Camera& camera = viewer.camera;
-  const std::vector<Column> columns = columns_of(viewer);
+  const std::vector<ReadoutColumn> columns = columns_of(viewer);
   warn_if_reduced(viewer);
   if (!columns.empty() && columns.back().readings.summaries.size() > 1) {
     label("Channel");
@@ -242,9 +242,9 @@ void draw_measurements(Viewer& viewer) {
 
 void draw_info(Viewer& viewer) {
   const Document& document = *viewer.document();
-  const std::vector<Column> columns = columns_of(viewer);
+  const std::vector<ReadoutColumn> columns = columns_of(viewer);
   if (document.is_blank() || viewer.snapshot->pinned) {
-    for (const Column& column : columns) {
+    for (const ReadoutColumn& column : columns) {
       heading(columns.size() > 1 ? column.name : "Result");
       draw_geometry(column.readings.geometry);
       draw_summary(column);

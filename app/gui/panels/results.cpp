@@ -21,6 +21,11 @@ std::vector<const Column*> shown_columns(const Table& table) {
     const bool is_place = column.name == "time_point" || column.name == "channel";
     if (!(is_place && is_one_value) && shown.size() < most_columns) shown.push_back(&column);
   }
+  // What the crosshair shows after a click matters least.
+  std::ranges::stable_partition(shown, [](const Column* column) {
+    return !column->name.starts_with("world_") && !column->name.ends_with("_min") &&
+           !column->name.ends_with("_max");
+  });
   return shown;
 }
 
@@ -28,7 +33,8 @@ std::vector<const Column*> shown_columns(const Table& table) {
 void draw_row(const Table& table) {
   if (!ImGui::BeginTable("results", 2, ImGuiTableFlags_SizingStretchProp)) return;
   for (const Column* column : shown_columns(table)) {
-    for (const auto& [words, tint] : {std::pair(column->name, colour::muted), {to_string((*column)[0], 6), colour::text}}) {
+    for (const auto& [words, tint] :
+         {std::pair(column->name, colour::muted), {to_string((*column)[0], 6), colour::text}}) {
       ImGui::TableNextColumn();
       text(words, tint);
       tooltip(words);
@@ -54,26 +60,34 @@ void sort_rows(std::vector<std::size_t>& rows, const Column& column, bool descen
 
 void go_to(Camera& camera, const Table& table, std::size_t row) {
   const auto at = [&](const char* name) { return table.find(name)->number(row); };
-  const auto [x, y, z] = WorldMap::of_grid(camera.frame).inverse()({at("world_x"), at("world_y"), at("world_z")});
+  const auto [x, y, z] =
+      WorldMap::of_grid(camera.frame).inverse()({at("world_x"), at("world_y"), at("world_z")});
   camera.put_crosshair(Vec3(z, y, x) * camera.frame.voxel_size());
   if (camera.zoom > 1) camera.focus = camera.crosshair;
 }
 
 void draw_rows(Viewer& viewer, const Table& table, const std::shared_ptr<const Results>& owner) {
-  text(fmt::format("{} rows{}", table.size(), table.kind == Table::Kind::places && table.size() > 0 ? "; click one to go there" : ""), colour::muted);
+  text(fmt::format(
+           "{} rows{}", table.size(),
+           table.kind == Table::Kind::places && table.size() > 0 ? "; click one to go there" : ""),
+       colour::muted);
   const std::vector<const Column*> columns = shown_columns(table);
   const float line = ImGui::GetTextLineHeight() + 2 * ImGui::GetStyle().CellPadding.y;
-  const float height = line * static_cast<float>(std::min(table.size(), rows_in_view) + 1) + ImGui::GetStyle().ScrollbarSize + 2;
+  const float height = line * static_cast<float>(std::min(table.size(), rows_in_view) + 1) +
+                       ImGui::GetStyle().ScrollbarSize + 2;
   Listing& listing = viewer.listings[ImGui::GetID("rows")];
   if (table.size() == 0 || columns.empty() ||
       !ImGui::BeginTable("rows", static_cast<int>(columns.size()),
-                         ImGuiTableFlags_Sortable | ImGuiTableFlags_SortTristate | ImGuiTableFlags_ScrollX | ImGuiTableFlags_ScrollY |
-                             ImGuiTableFlags_SizingFixedFit | ImGuiTableFlags_RowBg | ImGuiTableFlags_NoSavedSettings,
+                         ImGuiTableFlags_Sortable | ImGuiTableFlags_SortTristate |
+                             ImGuiTableFlags_ScrollX | ImGuiTableFlags_ScrollY |
+                             ImGuiTableFlags_SizingFixedFit | ImGuiTableFlags_RowBg |
+                             ImGuiTableFlags_NoSavedSettings,
                          {0, height}))
     return;
   ImGui::TableSetupScrollFreeze(0, 1);
   for (const Column* column : columns) {
-    const float width = std::max(ImGui::CalcTextSize(column->name.c_str()).x + px(14), ImGui::CalcTextSize("-0.0000").x);
+    const float width = std::max(ImGui::CalcTextSize(column->name.c_str()).x + px(22),
+                                 ImGui::CalcTextSize("-0.0000").x);
     ImGui::TableSetupColumn(column->name.c_str(), ImGuiTableColumnFlags_WidthFixed, width);
   }
   ImGui::TableNextRow(ImGuiTableRowFlags_Headers);
@@ -82,11 +96,14 @@ void draw_rows(Viewer& viewer, const Table& table, const std::shared_ptr<const R
     ImGui::TableHeader(column->name.c_str());
     mark("Column/" + column->name);
   }
-  if (ImGuiTableSortSpecs& order = *ImGui::TableGetSortSpecs(); std::exchange(order.SpecsDirty, false) || listing.of != owner) {
-    listing = {owner, std::vector<std::size_t>(table.size()), listing.of == owner ? listing.chosen : std::nullopt};
+  if (ImGuiTableSortSpecs& order = *ImGui::TableGetSortSpecs();
+      std::exchange(order.SpecsDirty, false) || listing.of != owner) {
+    listing = {owner, std::vector<std::size_t>(table.size()),
+               listing.of == owner ? listing.chosen : std::nullopt};
     std::iota(listing.rows.begin(), listing.rows.end(), 0);
     if (order.SpecsCount > 0)
-      sort_rows(listing.rows, *columns.at(order.Specs->ColumnIndex), order.Specs->SortDirection == ImGuiSortDirection_Descending);
+      sort_rows(listing.rows, *columns.at(order.Specs->ColumnIndex),
+                order.Specs->SortDirection == ImGuiSortDirection_Descending);
   }
   ImGuiListClipper clipper;
   for (clipper.Begin(static_cast<int>(table.size())); clipper.Step();) {
@@ -116,9 +133,11 @@ void draw_curves(const Table& table) {
   const Column* first = table.find("frequency");
   const auto& frequencies = std::get<std::vector<double>>(first->cells);
   const std::span curves(first + 1, table.columns.data() + table.columns.size());
-  text(fmt::format("{} against frequency", curves.size() == 1 ? curves[0].name : "Curves"), colour::muted);
+  text(fmt::format("{} against frequency", curves.size() == 1 ? curves[0].name : "Curves"),
+       colour::muted);
   if (!begin_plot("Curves", px(150), curves.size() > 1)) return;
-  ImPlot::SetupAxisLimits(ImAxis_X1, 0, std::max(std::ranges::max(frequencies), 1e-30), ImPlotCond_Always);
+  ImPlot::SetupAxisLimits(ImAxis_X1, 0, std::max(std::ranges::max(frequencies), 1e-30),
+                          ImPlotCond_Always);
   ImPlot::SetupAxisLimits(ImAxis_Y1, -0.1, 1.05, ImPlotCond_Always);
   const std::array levels{0.143, 0.5};
   ImPlot::SetNextLineStyle(ImColor(colour::muted));
@@ -127,7 +146,8 @@ void draw_curves(const Table& table) {
     for (auto start = frequencies.begin(); start != frequencies.end();) {
       const auto end = std::is_sorted_until(start, frequencies.end());
       ImPlot::SetNextLineStyle(ImColor(&curve == curves.data() ? colour::accent : colour::warning));
-      ImPlot::PlotLine(curve.name.c_str(), &*start, &std::get<std::vector<double>>(curve.cells)[start - frequencies.begin()],
+      ImPlot::PlotLine(curve.name.c_str(), &*start,
+                       &std::get<std::vector<double>>(curve.cells)[start - frequencies.begin()],
                        static_cast<int>(end - start));
       start = end;
     }
@@ -137,7 +157,8 @@ void draw_curves(const Table& table) {
 
 }  // namespace
 
-void draw_results(Viewer& viewer, const std::shared_ptr<const Results>& results) {
+void draw_results(Viewer& viewer, const OperationType& type,
+                  const std::shared_ptr<const Results>& results) {
   for (const Value& value : results->values) {
     const auto* table = std::get_if<Table>(&value);
     if (table == nullptr || table->columns.empty()) continue;
@@ -150,6 +171,18 @@ void draw_results(Viewer& viewer, const std::shared_ptr<const Results>& results)
       draw_rows(viewer, *table, results);
     }
     ImGui::PopID();
+  }
+  bool is_first = true;
+  for (std::size_t output = 0; output < results->values.size(); ++output) {
+    if (type.kind_of(output) == ValueKind::volume || type.carries_on) continue;
+    const std::string name = fmt::format(
+        "Save {}", output == 0 ? name_of(type.gives) : type.further_outputs[output - 1].name);
+    if (!std::exchange(is_first, false)) ImGui::SameLine(0, px(16));
+    if (ImGui::TextLink((name + "…").c_str())) {
+      viewer.choice.value = {results, &results->values[output]};
+      viewer.show(Dialog::save_value);
+    }
+    mark(name);
   }
 }
 

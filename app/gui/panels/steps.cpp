@@ -82,7 +82,8 @@ void draw_body(Viewer& viewer, const OperationType& type, Step& step) {
     draw_transport(viewer, type, step, *status);
   }
   draw_notes(type, *status, open);
-  if (status->results && (open || type.gives != ValueKind::volume)) draw_results(viewer, status->results);
+  if (status->results && (open || type.gives != ValueKind::volume))
+    draw_results(viewer, type, status->results);
   if (shows_more && status->kernel) {
     ImGui::Separator();
     draw_kernel_report(viewer, *status->kernel);

@@ -103,7 +103,10 @@ def loans_of(keywords: dict[str, Any], operation: str, first: Any) -> dict[str, 
         if not port.get("by_parts") or port["list"]:
             continue
         array, geometry = split(value)
-        if type(array) is not type(first) or math.prod(getattr(array, "shape", ())) <= _MOST_COMPARED:
+        if (
+            type(array) is not type(first)
+            or math.prod(getattr(array, "shape", ())) <= _MOST_COMPARED
+        ):
             continue
         if (gpu := gpu_of(array)) == gpu_of(first):
             lent = lend_from_host(array) if gpu is None else lend_from_gpu(array, gpu, None)

@@ -88,7 +88,13 @@ class Operation:
     def __call__(self, volume: Any, /, *, out: Out, callback: Callback | None = None) -> Out: ...
     @overload
     def __call__(
-        self, volume: Any = ..., /, *, dtype: Any = None, callback: Callback | None = None, outputs: Sequence[str] = ()
+        self,
+        volume: Any = ...,
+        /,
+        *,
+        dtype: Any = None,
+        callback: Callback | None = None,
+        outputs: Sequence[str] = (),
     ) -> Any: ...
     def __call__(
         self,

@@ -19,7 +19,7 @@ __device__ __forceinline__ void add_block_sums(const LinkSumsOf<float>& sums,
   __syncthreads();
   if (threadIdx.x >= count) return;
   double total = 0;
-  for (unsigned warp = 0; warp < blockDim.x / 32; ++warp) total += per_warp[threadIdx.x][warp];
+  for (unsigned i = 0; i < blockDim.x / 32; ++i) total += per_warp[threadIdx.x][i];
   atomicAdd(&totals->value[threadIdx.x], total);
 }
 

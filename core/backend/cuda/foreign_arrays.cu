@@ -10,7 +10,7 @@
 namespace voxmill::internal::backend::cuda {
 namespace {
 
-// The type is chosen voxel by voxel, which costs nothing beside the memory and saves 20 kernels.
+// The type is chosen voxel by voxel, which costs little beside the memory and saves 20 kernels.
 struct Foreign {
   using Result = VoxelCount;
 
@@ -23,9 +23,11 @@ struct Foreign {
         dtype(view.dtype),
         strides{view.strides.z.count(), view.strides.y.count(), view.strides.x.count()} {}
 
+  VOXMILL_SHARED std::byte* voxel(Point p) const {
+    return data + p.z * strides.z + p.y * strides.y + p.x * strides.x;
+  }
   template <class Visit>
-  VOXMILL_SHARED bool with_voxel(Point p, const Visit& visit) const {
-    std::byte* at = data + p.z * strides.z + p.y * strides.y + p.x * strides.x;
+  static VOXMILL_SHARED bool with_voxel(std::byte* at, DType dtype, const Visit& visit) {
     // clang-format off
     switch (dtype) {
       case DType::uint8:   return visit(*reinterpret_cast<std::uint8_t*>(at));
@@ -42,29 +44,45 @@ struct Foreign {
     }
     // clang-format on
   }
-  static VOXMILL_SHARED void add(bool clipped, VoxelCount& total) {
-    total.count += clipped ? 1 : 0;
-  }
+};
+
+// Masks and cameras' counts are so small that only several loads at once keep the memory busy.
+template <class T>
+struct GatherSmall : Foreign {
+  static constexpr int batch = 8;
+
+  VOXMILL_SHARED float operator()(Point p) const { return *reinterpret_cast<const T*>(voxel(p)); }
 };
 
 struct Gather : Foreign {
   Field target;
 
   VOXMILL_SHARED bool operator()(Point p) const {
-    return with_voxel(p, [&]<class T>(T value) {
+    return with_voxel(voxel(p), dtype, [&]<class T>(T value) {
       target[p] = static_cast<float>(value);
       if constexpr (std::is_same_v<T, double>)
         return fabs(value) > std::numeric_limits<float>::max() && value - value == 0;
       return false;
     });
   }
+  static VOXMILL_SHARED void add(bool clipped, VoxelCount& total) {
+    total.count += clipped ? 1 : 0;
+  }
 };
 
 struct Scatter : Foreign {
+  // Stored only once all of a batch is loaded.
+  struct Pending {
+    float value;
+    DType dtype;
+    std::byte* at;
+  };
+
   ConstField source;
 
-  VOXMILL_SHARED bool operator()(Point p) const {
-    return with_voxel(p, [value = source[p]]<class T>(T& voxel) {
+  VOXMILL_SHARED Pending operator()(Point p) const { return {source[p], dtype, voxel(p)}; }
+  static VOXMILL_SHARED void add(const Pending& one, VoxelCount& total) {
+    total.count += with_voxel(one.at, one.dtype, [value = one.value]<class T>(T& voxel) {
       if constexpr (std::is_integral_v<T>) {
         constexpr T lowest = std::numeric_limits<T>::lowest();
         constexpr T highest = std::numeric_limits<T>::max();
@@ -88,6 +106,12 @@ struct Scatter : Foreign {
 }  // namespace
 
 Index CudaDevice::gather(ConstStridedView source, Field target) {
+  if (source.dtype == DType::uint8 || source.dtype == DType::uint16) {
+    source.dtype == DType::uint8
+        ? cuda::generate(*this, target, GatherSmall<std::uint8_t>{Foreign(source)})
+        : cuda::generate(*this, target, GatherSmall<std::uint16_t>{Foreign(source)});
+    return 0;
+  }
   return cuda::reduce(*this, target.extent, Gather{Foreign(source), target}).count;
 }
 

@@ -5,6 +5,8 @@
 
 namespace voxmill::internal::backend::cuda {
 
+inline constexpr int warp = 32;
+
 // Divides numbers below 2^31 by a multiplication. Dividing would be much of a light kernel's work.
 class Divisor {
  public:

@@ -13,7 +13,7 @@
 namespace voxmill::internal::io {
 namespace {
 
-void check(ERR status) {
+void check_jxr(ERR status) {
   if (status < 0) throw_damaged("its JPEG XR cannot be decoded");
 }
 
@@ -38,19 +38,19 @@ constexpr std::array<PixelFormat, 7> pixel_formats{
 void decode_jpeg_xr(std::span<std::byte> stored, const PictureForm& form,
                     std::span<std::byte> plain) {
   WMPStream* stream = nullptr;
-  check(CreateWS_Memory(&stream, stored.data(), stored.size()));
+  check_jxr(CreateWS_Memory(&stream, stored.data(), stored.size()));
   const std::unique_ptr<WMPStream, void (*)(WMPStream*)> own_stream(
       stream, [](WMPStream* one) { one->Close(&one); });
   PKImageDecode* decoder = nullptr;
-  check(PKImageDecode_Create_WMP(&decoder));
+  check_jxr(PKImageDecode_Create_WMP(&decoder));
   const std::unique_ptr<PKImageDecode, void (*)(PKImageDecode*)> own_decoder(
       decoder, [](PKImageDecode* one) { one->Release(&one); });
-  check(decoder->Initialize(decoder, stream));
+  check_jxr(decoder->Initialize(decoder, stream));
 
   PKRect all{};
   PKPixelFormatGUID name{};
-  check(decoder->GetSize(decoder, &all.Width, &all.Height));
-  check(decoder->GetPixelFormat(decoder, &name));
+  check_jxr(decoder->GetSize(decoder, &all.Width, &all.Height));
+  check_jxr(decoder->GetPixelFormat(decoder, &name));
   const auto* format = std::ranges::find_if(pixel_formats, [&](const PixelFormat& one) {
     return std::memcmp(one.name, &name, sizeof name) == 0;
   });
@@ -58,8 +58,8 @@ void decode_jpeg_xr(std::span<std::byte> stored, const PictureForm& form,
       form != PictureForm{all.Height, all.Width, format->samples, format->dtype})
     throw_damaged("its JPEG XR data and its header differ in the size of the image or of a pixel");
   if (format->samples == 4) decoder->WMP.wmiSCP.uAlphaMode = 2;
-  check(decoder->Copy(decoder, &all, reinterpret_cast<U8*>(plain.data()),
-                      static_cast<U32>(form.row_size())));
+  check_jxr(decoder->Copy(decoder, &all, reinterpret_cast<U8*>(plain.data()),
+                          static_cast<U32>(form.row_size())));
   const Index element = size_of(form.dtype).count();
   for (Index at = 0; format->starts_with_red && at < form.size(); at += 3 * element)
     std::swap_ranges(&plain[at], &plain[at + element], &plain[at + 2 * element]);

@@ -45,7 +45,8 @@ Bytes AlignmentSetup::memory() const {
   Bytes total = Pyramid::memory_for(plans, has_mask);
   for (const std::size_t level : searched_among(plans))
     total = total + ShiftSearch::memory_for(plans[level]);
-  return total + (model == Model::deformable ? Deformation::memory_for(fixed, smoothness) : Bytes());
+  return total +
+         (model == Model::deformable ? Deformation::memory_for(fixed, smoothness) : Bytes());
 }
 
 Aligner::Aligner(Device& device, const AlignmentSetup& setup)
@@ -59,7 +60,8 @@ Aligner::Aligner(Device& device, const AlignmentSetup& setup, const std::vector<
       coarsest_(plans.size() - 1),
       contrast_(device),
       fit_(device, plans) {
-  for (const std::size_t level : searched_among(plans)) searches_.emplace_back(device, plans[level]);
+  for (const std::size_t level : searched_among(plans))
+    searches_.emplace_back(device, plans[level]);
   if (model_ == Model::deformable) deformation_.emplace(device, setup.fixed, setup.smoothness);
 }
 
@@ -107,7 +109,8 @@ bool Aligner::take_next_start() {
       start = searches_[number / 2].best(pyramid_.levels[level], features.at(number));
     } else if (number -= 2 * searches_.size(); number == 0) {
       start = centred(coarse, 0, 0);
-    } else if (--number < 3 * turns.size() && model_ != Model::translation && best_match_.quality < 0.6) {
+    } else if (--number < 3 * turns.size() && model_ != Model::translation &&
+               best_match_.quality < 0.6) {
       start = centred(coarse, static_cast<int>(2 - number % 3), turns.at(number / 3));
     } else {
       return false;
@@ -166,7 +169,8 @@ void Aligner::leave_level() {
   if (!best_match_.convinces() && take_next_start()) return;
   map_ = best_map_;
   is_deformed_ = deformation_.has_value();
-  is_deformed_ ? enter(Phase::deforming, coarsest_) : enter(Phase::refining, judged_ > 0 ? judged_ - 1 : 0);
+  is_deformed_ ? enter(Phase::deforming, coarsest_)
+               : enter(Phase::refining, judged_ > 0 ? judged_ - 1 : 0);
 }
 
 Mapping Aligner::mapping() const {
@@ -197,7 +201,8 @@ Box middle_that_fits(const Geometry& geometry, Model model, Bytes room) {
 Geometry cropped(const Geometry& geometry, const Box& box) {
   Geometry part = with_extent(geometry, box.extent);
   const auto [z, y, x] = box.corner;
-  part.origin = geometry.world_position({static_cast<double>(z), static_cast<double>(y), static_cast<double>(x)});
+  part.origin = geometry.world_position(
+      {static_cast<double>(z), static_cast<double>(y), static_cast<double>(x)});
   return part;
 }
 
@@ -210,19 +215,23 @@ PerAxis<double> shift_of(const WorldMap& map, const Geometry& fixed) {
 
 void require_affine_series(const Transform& transform, Index count, std::string_view of_what) {
   if (std::ssize(transform.series) != count) {
-    throw Error("--transform holds {} transforms, and the input has {} {}. Give one that was saved from a volume like it",
-                transform.series.size(), count, of_what);
+    throw Error(
+        "--transform holds {} transforms, and the input has {} {}. Give one that was saved from a "
+        "volume like it",
+        transform.series.size(), count, of_what);
   }
-  if (std::ranges::any_of(transform.series, [](const Mapping& one) { return one.warp.has_value(); }))
+  if (std::ranges::any_of(transform.series,
+                          [](const Mapping& one) { return one.warp.has_value(); }))
     throw Error("--transform must be affine here. Save it as .tfm");
 }
 
 void warn_if_poor(const Match& match, std::string_view what, Monitor& monitor) {
   if (!match.is_poor()) return;
-  monitor.warning(fmt::format(
-      "{} is a poor match ({:.2f} of 1, over {:.0f}% of the smaller volume), and may be wrong. Look "
-      "at the result, and check that both show the same thing at the right voxel size",
-      what, match.quality, 100 * match.overlap));
+  monitor.warning(
+      fmt::format("{} is a poor match ({:.2f} of 1, over {:.0f}% of the smaller volume), and may "
+                  "be wrong. Look "
+                  "at the result, and check that both show the same thing at the right voxel size",
+                  what, match.quality, 100 * match.overlap));
 }
 
 }  // namespace voxmill::internal::ops

@@ -71,7 +71,9 @@ class Aligner {
 
 // For the operations that offer no deformation.
 enum class LinearModel { translation, rigid, affine };
-inline std::vector<std::string> choice_names(LinearModel) { return {"translation", "rigid", "affine"}; }
+inline std::vector<std::string> choice_names(LinearModel) {
+  return {"translation", "rigid", "affine"};
+}
 inline Model model_of(LinearModel model) { return static_cast<Model>(model); }
 
 // The whole volume, or as much of its middle as can be aligned with another like it in `room`.

@@ -82,7 +82,9 @@ struct AlignChannels : Interpolated {
     const Geometry& input = inputs->geometry(0);
     if (beads && transform) throw UsageError("give --beads or --transform, not both");
     if (input.shape.c == 1)
-      throw Error("the input has one channel. Merge it with the others first, or name its axes with --axes");
+      throw Error(
+          "the input has one channel. Merge it with the others first, or name its axes with "
+          "--axes");
     if (beads && beads->shape().c != input.shape.c) {
       throw Error("--beads has {} channels and the input {}, but they must be the same ones",
                   beads->shape().c, input.shape.c);
@@ -104,7 +106,8 @@ struct AlignChannels : Interpolated {
 
   std::vector<Resampling> resamplings(const Geometry& input) const {
     std::vector all(mappings.size(), resampling_of(input));
-    for (std::size_t c = 0; c < all.size(); ++c) all[c].follow(mappings[c], centred(input), centred(input));
+    for (std::size_t c = 0; c < all.size(); ++c)
+      all[c].follow(mappings[c], centred(input), centred(input));
     return all;
   }
 
@@ -132,11 +135,12 @@ struct AlignChannels : Interpolated {
     return result;
   }
 
-  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, const Window& window) const {
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input,
+                                  const Window& window) const {
     return single_step(device, window.output,
                        [&device, jobs = resamplings(input), still = mappings,
-                        resampler = Resampler(device, resampling_of(input), input, window.input, true)](
-                           const Item& item, Field out) mutable {
+                        resampler = Resampler(device, resampling_of(input), input, window.input,
+                                              true)](const Item& item, Field out) mutable {
                          const Point corner = item.corners.at(0);
                          if (still.at(item.first_channel) == Mapping()) {
                            device.copy(item.field().crop({item.origin - corner, out.extent}), out);

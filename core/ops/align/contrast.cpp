@@ -120,8 +120,8 @@ std::vector<float> scores_of(const Histogram& counts, double total) {
     double weight = 1e-9;
     double sharpness = 0;
     for (int column = 0, cell = row * bins; column < bins; ++column, ++cell) {
-      const double score =
-          (logs[after * bins + column] - logs[before * bins + column]) / (after - before) * (bins - 1);
+      const double score = (logs[after * bins + column] - logs[before * bins + column]) /
+                           (after - before) * (bins - 1);
       scores[cell] = static_cast<float>(score);
       count += counts[cell];
       mean += counts[cell] * score;
@@ -142,12 +142,13 @@ std::vector<float> scores_of(const Histogram& counts, double total) {
 Contrast::Contrast(Device& device)
     : device_(device), counts_(device, cells), scores_(device, Index{2} * cells) {
   for (Buffer& nodes : shading_)
-    nodes = device.allocate({most_shading_nodes, most_shading_nodes, most_shading_nodes}, Bytes(16));
+    nodes =
+        device.allocate({most_shading_nodes, most_shading_nodes, most_shading_nodes}, Bytes(16));
 }
 
 std::vector<double> Contrast::count(const Level& level, ConstField moved) const {
-  const std::vector<Index> found = count_bins(
-      device_, level.samples.extent, JointBin{level.values, moved}, cells, counts_.data());
+  const std::vector<Index> found = count_bins(device_, level.samples.extent,
+                                              JointBin{level.values, moved}, cells, counts_.data());
   return {found.begin(), found.end()};
 }
 
@@ -158,7 +159,8 @@ bool Contrast::remove_shading(const Level& level, SumShading rule, Field target)
   Extent nodes;
   for (int axis = 0; axis < 3; ++axis) {
     nodes[axis] = std::min((level.fixed.extent[axis] - 1) / least_gap + 1, most_shading_nodes);
-    rule.nodes_per_sample[axis] = static_cast<float>(nodes[axis] - 1) / static_cast<float>(std::max<Index>(sides[axis] - 1, 1));
+    rule.nodes_per_sample[axis] = static_cast<float>(nodes[axis] - 1) /
+                                  static_cast<float>(std::max<Index>(sides[axis] - 1, 1));
   }
   if (std::max({nodes.z, nodes.y, nodes.x}) < 4) return false;
   rule.sums = shading_[0].field().crop({{}, nodes});
@@ -178,13 +180,19 @@ std::optional<Pulls> Contrast::learn(const Level& level) {
   const double total = std::reduce(counts.begin(), counts.end());
   if (total < 16) return std::nullopt;
   const Line plain(counts, total);
-  const bool is_evened = remove_shading(level, {level.values, level.moved, true, static_cast<float>(plain.even_start / (bins - 1)), static_cast<float>(plain.even_slope)}, level.evened);
+  const bool is_evened = remove_shading(
+      level,
+      {level.values, level.moved, true, static_cast<float>(plain.even_start / (bins - 1)),
+       static_cast<float>(plain.even_slope)},
+      level.evened);
   const Line line = is_evened ? Line(count(level, level.evened), total) : plain;
   // A line has far less freedom to explain a misalignment away, so it is preferred.
   const bool is_straight =
-      line.unexplained < std::max(0.05, 1.3 * std::min(line.unexplained_by_any, plain.unexplained_by_any));
+      line.unexplained <
+      std::max(0.05, 1.3 * std::min(line.unexplained_by_any, plain.unexplained_by_any));
   scores_.write(is_straight ? scores_of(line) : scores_of(counts, total));
-  return Pulls{level.values, level.slopes.field(), is_straight && is_evened ? level.evened : level.moved, scores_.data()};
+  return Pulls{level.values, level.slopes.field(),
+               is_straight && is_evened ? level.evened : level.moved, scores_.data()};
 }
 
 double Match::evidence() const { return (quality + detail) / 2 * std::sqrt(overlap); }
@@ -194,21 +202,22 @@ bool Match::convinces() const { return quality * std::sqrt(overlap) >= 0.6 && de
 bool Match::is_poor() const { return quality < (is_deformed ? 0.6 : 0.45) || overlap < 0.05; }
 
 Match match_at(Device& device, const Level& level, ConstField moved) {
-  const EdgeSums sums =
-      reduce(device, level.samples.extent, CompareEdges{level.values, moved});
+  const EdgeSums sums = reduce(device, level.samples.extent, CompareEdges{level.values, moved});
   if (sums.count < 16 || sums.weight == 0) return {};
   double by_chance = 0;
   for (int k = 0; const int times : {1, 2, 1, 2, 2, 1}) {
     by_chance += times * sums.directions[0][k] * sums.directions[1][k] / sums.weight / sums.weight;
     ++k;
   }
-  const double parallel = (sums.squared_cosine / sums.weight - by_chance) / std::max(1 - by_chance, 0.05);
+  const double parallel =
+      (sums.squared_cosine / sums.weight - by_chance) / std::max(1 - by_chance, 0.05);
   const double together = sums.weight / std::sqrt(sums.energy[0] * sums.energy[1]);
   const auto volume_of = [](const Scale& scale, const Scale& spacing) {
     double voxels = 1;
     for (int axis = 0; axis < 3; ++axis) {
       const Index side = scale.extent[axis] - 2 * scale.margin()[axis];
-      voxels *= std::max(static_cast<double>(side) * scale.spacing(axis) / spacing.spacing(axis) - 2, 1.0);
+      voxels *= std::max(
+          static_cast<double>(side) * scale.spacing(axis) / spacing.spacing(axis) - 2, 1.0);
     }
     return voxels;
   };
@@ -217,7 +226,8 @@ Match match_at(Device& device, const Level& level, ConstField moved) {
   const auto [a, b, aa, bb, ab] = sums.details;
   const double spreads = (aa - a * a / sums.count) * (bb - b * b / sums.count);
   const double detail = spreads > 0 ? (ab - a * b / sums.count) / std::sqrt(spreads) : 0;
-  return {std::max(parallel, 0.0) * together, std::min(sums.count / fewest, 1.0), std::max(detail, 0.0)};
+  return {std::max(parallel, 0.0) * together, std::min(sums.count / fewest, 1.0),
+          std::max(detail, 0.0)};
 }
 
 }  // namespace voxmill::internal::ops

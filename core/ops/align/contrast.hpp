@@ -31,7 +31,8 @@ struct Match {
   double quality = 0;
   // The share of the smaller volume that was compared.
   double overlap = 0;
-  // How well the places of fine detail correlate. Uneven light, which matches itself where it is, has none.
+  // How well the places of fine detail correlate. Uneven light, which matches itself where it is,
+  // has none.
   double detail = 0;
   // A deformation makes even strangers look somewhat alike.
   bool is_deformed = false;

@@ -37,12 +37,14 @@ Deformation::Plan::Plan(const Geometry& fixed, std::optional<double> smoothness)
   finest = smoothness.value_or(std::pow(volume, 1.0 / std::max(axes, 1)) / usual_parts);
   for (int axis = 0; axis < 3; ++axis) {
     const auto gaps = static_cast<double>(nodes.extent[axis] - 1);
-    const double cells = std::min(std::ceil(gaps * nodes.spacing(axis) * nodes_per_width / finest), gaps);
+    const double cells =
+        std::min(std::ceil(gaps * nodes.spacing(axis) * nodes_per_width / finest), gaps);
     nodes.extent[axis] = std::llround(cells) + 1;
     for (WorldVector& row : nodes.to_world.rows) row.at(2 - axis) *= gaps > 0 ? gaps / cells : 1;
     // So much room keeps opposite edges nearly independent.
     const double room = std::min(2 * widest * finest / nodes.spacing(axis), 3 * cells);
-    grid[axis] = fast_length_from(std::max<Index>(std::llround(cells + room) + 1, axis == 2 ? 2 : 1));
+    grid[axis] =
+        fast_length_from(std::max<Index>(std::llround(cells + room) + 1, axis == 2 ? 2 : 1));
   }
 }
 
@@ -59,7 +61,8 @@ Deformation::Deformation(Device& device, const Geometry& fixed, std::optional<do
   const auto buffer = [&](Index count) {
     return device.allocate(stacked(plan_.nodes.extent, count), Bytes(16));
   };
-  for (Twins* twins : {&shifts_, &change_, &direction_, &residual_}) *twins = {buffer(3), buffer(3)};
+  for (Twins* twins : {&shifts_, &change_, &direction_, &residual_})
+    *twins = {buffer(3), buffer(3)};
   resisted_ = buffer(3);
   stiffnesses_ = buffer(6);
   trust_ = buffer(1);
@@ -122,7 +125,8 @@ void Deformation::add_to(Look& look, const Level& level) const {
 // From the forces in the residual, to the change.
 void Deformation::solve() {
   set(residual_.rough, residual_.rough, -1, shifts_.rough);
-  for (const Buffer* part : {&change_.smooth, &change_.rough, &direction_.smooth, &direction_.rough})
+  for (const Buffer* part :
+       {&change_.smooth, &change_.rough, &direction_.smooth, &direction_.rough})
     fill(device_, *part, 0);
   double before = HUGE_VAL;
   for (int iteration = 0; iteration < solver_steps; ++iteration) {
@@ -132,7 +136,8 @@ void Deformation::solve() {
     set(direction_.smooth, residual_.smooth, size / before, direction_.smooth);
     set(direction_.rough, residual_.rough, size / before, direction_.rough);
     before = size;
-    generate(device_, resisted_.field(), Resistance{stiffnesses_, direction_.smooth, direction_.rough});
+    generate(device_, resisted_.field(),
+             Resistance{stiffnesses_, direction_.smooth, direction_.rough});
     const double curvature = inner(direction_.smooth, resisted_);
     if (!(curvature > 0)) return;
     set(change_.smooth, change_.smooth, size / curvature, direction_.smooth);
@@ -157,7 +162,8 @@ double Deformation::step(const Level& level, const Pulls& pulls) {
     gather.samples_per_node[axis] = static_cast<float>(plan_.nodes.spacing(axis) / spacing);
     gather.samples_per_length[axis] = static_cast<float>(plan_.finest / spacing);
     // Blurred samples share their noise.
-    gather.weight /= static_cast<float>(std::max(2 * std::sqrt(std::numbers::pi) * level.samples.blur[axis], 1.0));
+    gather.weight /= static_cast<float>(
+        std::max(2 * std::sqrt(std::numbers::pi) * level.samples.blur[axis], 1.0));
   }
   for_each(device_, plan_.nodes.extent.count(), gather);
   solve();
@@ -181,7 +187,8 @@ Warp Deformation::followed_by(const WorldMap& map) const {
   const Scale& nodes = plan_.nodes;
   const auto field = std::make_shared<Volume>(Geometry{Shape::of(nodes.extent, 3)}, DType::float32);
   const VectorField own = parts(shifts_.smooth);
-  for (Index c = 0; const Field& part : {own.x, own.y, own.z}) device_.download(part, field->view(0, c++));
+  for (Index c = 0; const Field& part : {own.x, own.y, own.z})
+    device_.download(part, field->view(0, c++));
   const std::span<float> values = field->floats();
   const Index count = nodes.extent.count();
   const WorldVector scale{plan_.finest / nodes.spacing(2), plan_.finest / nodes.spacing(1),

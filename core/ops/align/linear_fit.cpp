@@ -34,11 +34,13 @@ Quadratic quadratic_of(const SumLines& rule, std::span<const LineMoments> lines)
     const Point start = rule.start_of(line);
     std::array<double, 4> factor{1, 1, 1, 1};
     for (int axis = 0; axis < 3; ++axis) {
-      if (axis != rule.along) factor[axis] = static_cast<double>(2 * start[axis] - sides[axis] + 1) / 2;
+      if (axis != rule.along)
+        factor[axis] = static_cast<double>(2 * start[axis] - sides[axis] + 1) / 2;
     }
     for (int a = 0; a < 4; ++a) {
       for (int b = a; b < 4; ++b) {
-        const Pull& pull = lines[line].of_power[(a == rule.along ? 1 : 0) + (b == rule.along ? 1 : 0)];
+        const Pull& pull =
+            lines[line].of_power[(a == rule.along ? 1 : 0) + (b == rule.along ? 1 : 0)];
         const double times = factor[a] * factor[b];
         for (int k = 0; k < 6; ++k) sums[a][b][k] += times * pull.stiffness[k];
         for (int k = 0; k < 3; ++k) sums[a][b][6 + k] += times * pull.force[k];
@@ -50,8 +52,8 @@ Quadratic quadratic_of(const SumLines& rule, std::span<const LineMoments> lines)
     all.force[i] = sums[i % 4][3][6 + i / 4];
     for (int j = 0; j < unknowns; ++j) {
       const int row = std::max(i, j) / 4;
-      all.stiffness[i][j] =
-          sums[std::min(i % 4, j % 4)][std::max(i % 4, j % 4)][row * (row + 1) / 2 + std::min(i, j) / 4];
+      all.stiffness[i][j] = sums[std::min(i % 4, j % 4)][std::max(i % 4, j % 4)]
+                                [row * (row + 1) / 2 + std::min(i, j) / 4];
     }
   }
   return all;
@@ -94,7 +96,8 @@ std::vector<double> solved(const Quadratic& all, const Scale& samples, int count
     alone[k] = 1;
     const auto [matrix, offset] =
         in_voxel_order(axes.inverse().after(displacement(alone, radius).after(axes)));
-    for (int i = 0; i < unknowns; ++i) motions[k][i] = i % 4 < 3 ? matrix[i / 4][i % 4] : offset[i / 4];
+    for (int i = 0; i < unknowns; ++i)
+      motions[k][i] = i % 4 < 3 ? matrix[i / 4][i % 4] : offset[i / 4];
   }
   double matrix[unknowns][unknowns];
   double vector[unknowns];
@@ -126,7 +129,8 @@ double LinearFit::step(const Level& level, const Pulls& pulls, Model model, Worl
   for_each(device_, lines_in(samples.extent), rule);
   double radius = 0;
   for (int axis = 0; axis < 3; ++axis)
-    radius = std::hypot(radius, static_cast<double>(samples.extent[axis]) * samples.spacing(axis) / 4);
+    radius =
+        std::hypot(radius, static_cast<double>(samples.extent[axis]) * samples.spacing(axis) / 4);
   const int count = std::array{3, 6, unknowns, unknowns}.at(static_cast<std::size_t>(model));
   std::vector<double> step =
       solved(quadratic_of(rule, lines_.read(lines_in(samples.extent))), samples, count, radius);
@@ -134,7 +138,8 @@ double LinearFit::step(const Level& level, const Pulls& pulls, Model model, Worl
   if (!(length > 0)) return 0;
   // Noise in the slopes makes every step too short. How much of the last one is still asked for
   // shows by how much.
-  const double left = previous_.size() == step.size() ? inner(step, previous_) / inner(previous_, previous_) : NAN;
+  const double left =
+      previous_.size() == step.size() ? inner(step, previous_) / inner(previous_, previous_) : NAN;
   gain_ = std::isnan(left) ? 1 : std::clamp(gain_ / std::max(1 - left, 0.5), 0.25, 8.0);
   gain_ = std::min(gain_, 1.5 * level.size / length);
   previous_ = step;

@@ -15,7 +15,8 @@ struct Seam {
 };
 
 // The shift of each tile that agrees best with all the seams. One that contradicts the others is
-// removed. Tiles that hang together have no shift on average, so they stay where the stage put them.
+// removed. Tiles that hang together have no shift on average, so they stay where the stage put
+// them.
 std::vector<PerAxis<double>> agreed_shifts(std::size_t tiles, std::vector<Seam>& seams);
 
 }  // namespace voxmill::internal::ops

@@ -36,13 +36,14 @@ Scale coarsened(Scale scale, double size, double blur) {
   scale.passes.clear();
   for (int axis = 0; axis < 3; ++axis) {
     const auto halves = [&](int times) {
-      return scale.extent[axis] >= shortest_halved * times && scale.spacing(axis) * 1.4 * times <= size;
+      return scale.extent[axis] >= shortest_halved * times &&
+             scale.spacing(axis) * 1.4 * times <= size;
     };
     for (bool is_last = scale.extent[axis] == 1; !is_last;) {
       const int step = halves(1) ? 2 : 1;
       is_last = !halves(2);
-      const double wanted =
-          std::max(step > 1 ? least_blur * step : blur, is_last ? blur * size / scale.spacing(axis) : 0);
+      const double wanted = std::max(step > 1 ? least_blur * step : blur,
+                                     is_last ? blur * size / scale.spacing(axis) : 0);
       const double had = scale.blur[axis];
       const double added = std::min(std::sqrt(std::max(wanted * wanted - had * had, 0.0)), 1.8);
       if (step == 1 && added < 0.3) break;
@@ -75,7 +76,8 @@ ValueWindow window_of(Device& device, ConstField image) {
   const Moments all = reduce(device, image.extent, Deviations{image, {}, 0});
   const double mean = all.sum / static_cast<double>(all.count);
   const double spread =
-      deviations * std::sqrt(std::max(all.squares / static_cast<double>(all.count) - mean * mean, 0.0));
+      deviations *
+      std::sqrt(std::max(all.squares / static_cast<double>(all.count) - mean * mean, 0.0));
   const double low = std::max(all.min, mean - spread);
   const double range = std::min(all.max, mean + spread) - low;
   const bool is_flat = !(range > 1e-5 * std::abs(mean) && range > 1e-37);
@@ -130,7 +132,8 @@ std::vector<LevelPlan> plan_levels(const Geometry& fixed, const Geometry& moving
     level = {own, other, own, {1, 1, 1}, size, level.whole};
     while (level.samples.extent.count() > most_samples) {
       const auto gap = [&](int axis) {
-        return level.samples.extent[axis] < shortest_halved ? HUGE_VAL : level.samples.spacing(axis);
+        return level.samples.extent[axis] < shortest_halved ? HUGE_VAL
+                                                            : level.samples.spacing(axis);
       };
       ++level.stride[std::ranges::min({0, 1, 2}, {}, gap)];
       level.samples = own;
@@ -167,7 +170,7 @@ Pyramid::Pyramid(Device& device, const std::vector<LevelPlan>& plans, bool has_m
                       device.make_texture<float>(plan.moving.extent),
                       {},
                       dense(),
- dense()});
+                      dense()});
   }
 }
 

@@ -37,7 +37,8 @@ struct Registration {
             .needs =
                 [=, others = std::move(others)](const Part& part) {
                   std::vector<Need> all;
-                  for (Index c = 0; c < channels; ++c) all.push_back({0, {part.time_point, c, {{}, own}}});
+                  for (Index c = 0; c < channels; ++c)
+                    all.push_back({0, {part.time_point, c, {{}, own}}});
                   all.insert(all.end(), others.begin(), others.end());
                   if (their_time_points > 1) all.at(channels).part.time_point = part.time_point;
                   return all;
@@ -67,7 +68,9 @@ class RegistrationRunner final : public Runner {
     return {results_.begin(), results_.end()};
   }
 
-  Channels backdrop() const override { return job_.is_stabilizing ? Channels() : Channels{other(0)}; }
+  Channels backdrop() const override {
+    return job_.is_stabilizing ? Channels() : Channels{other(0)};
+  }
   Row plotted() override { return {{"match", aligner_ ? aligner_->match().quality : NAN}}; }
 
   std::vector<Value> take_values() override {
@@ -77,13 +80,16 @@ class RegistrationRunner final : public Runner {
       const auto [z, y, x] = shift_of(found.affine, job_.setup.fixed);
       row = {{"z", z}, {"y", y}, {"x", x}};
     }
-    const Match match = is_aligning_ && aligner_ ? aligner_->match() : Match{aligner_ ? 1 : NAN, aligner_ ? 1 : NAN};
+    const Match match = is_aligning_ && aligner_ ? aligner_->match()
+                                                 : Match{aligner_ ? 1 : NAN, aligner_ ? 1 : NAN};
     row.insert(row.end(), {{"match", match.quality}, {"overlap", match.overlap}});
     return {Transform{{found}, job_.setup.fixed}, Table::of(row)};
   }
 
  private:
-  ConstField other(std::size_t number) const { return item().channels.at(results_.size() + number); }
+  ConstField other(std::size_t number) const {
+    return item().channels.at(results_.size() + number);
+  }
   void follow(const Mapping& mapping) {
     job_.resampling.follow(mapping, job_.setup.moving, job_.setup.fixed);
   }
@@ -132,7 +138,8 @@ class RegistrationRunner final : public Runner {
 void refuse_vectors(const Geometry& input) {
   if (!input.vector_field) return;
   throw Error(
-      "the input is a vector field, whose vectors would not be turned with it. Align another volume, "
+      "the input is a vector field, whose vectors would not be turned with it. Align another "
+      "volume, "
       "and give its transform to resample");
 }
 
@@ -146,10 +153,10 @@ struct Register : Interpolated {
             .plots = Plot::own,
             .input_name = "MOVING",
             .input_help = "The volume to move",
-            .further_outputs = {{"transform", ValueKind::transform,
-                                 "the transform: ITK's .tfm, or a displacement field such as .nrrd",
-                                 "", true},
-                                {"match", ValueKind::table, "how well the two match", "", true}}};
+            .further_outputs = {
+                {"transform", ValueKind::transform,
+                 "the transform: ITK's .tfm, or a displacement field such as .nrrd", "", true},
+                {"match", ValueKind::table, "how well the two match", "", true}}};
   }
 
   VolumeInput fixed;
@@ -163,10 +170,12 @@ struct Register : Interpolated {
   void parameters(auto& visit) {
     visit("fixed", fixed, "The volume that stays", required());
     visit("model", model, "How it may move");
-    visit("mask", mask, "A volume on the fixed one's grid, which is 0 where the two are not to be compared",
+    visit("mask", mask,
+          "A volume on the fixed one's grid, which is 0 where the two are not to be compared",
           otherwise("all of it counts"));
     visit("channel", channel, "The channel to compare; all are moved", otherwise("0"));
-    visit("fixed-channel", fixed_channel, "That of the fixed volume", otherwise("its only one, or --channel"));
+    visit("fixed-channel", fixed_channel, "That of the fixed volume",
+          otherwise("its only one, or --channel"));
     visit("smoothness", smoothness,
           "The width of the finest detail of a deformation, in voxels or with a unit",
           above(0).otherwise("a 24th of the volume's side"));
@@ -177,14 +186,17 @@ struct Register : Interpolated {
 
   void check(const Geometry& input, Monitor& monitor) const {
     refuse_vectors(input);
-    if (smoothness && model != Model::deformable) throw UsageError("--smoothness needs --model deformable");
+    if (smoothness && model != Model::deformable)
+      throw UsageError("--smoothness needs --model deformable");
     if (fixed->shape.t != 1 && fixed->shape.t != input.shape.t) {
-      throw Error("--fixed has {} time points, and must have one or the input's {}. Select one first",
-                  fixed->shape.t, input.shape.t);
+      throw Error(
+          "--fixed has {} time points, and must have one or the input's {}. Select one first",
+          fixed->shape.t, input.shape.t);
     }
     if (mask && mask->shape != Shape::of(fixed->shape.extent())) {
-      throw Error("--mask is {}, and must be one channel of the fixed volume's {}. Resample it with --like",
-                  to_string(mask->shape), to_string(fixed->shape.extent()));
+      throw Error(
+          "--mask is {}, and must be one channel of the fixed volume's {}. Resample it with --like",
+          to_string(mask->shape), to_string(fixed->shape.extent()));
     }
     if (mask) warn_if_misaligned(*fixed, *mask, monitor);
     if (input.calibrated() != fixed->calibrated()) {
@@ -208,7 +220,8 @@ struct Register : Interpolated {
   Footprint footprint(const Geometry& input) const {
     const Box whole{{}, fixed->shape.extent()};
     const bool has_choice = fixed_channel || fixed->shape.c > 1;
-    std::vector<Need> others{{1, {0, has_choice ? fixed_channel.value_or(channel).channel_of(*fixed) : 0, whole}}};
+    std::vector<Need> others{
+        {1, {0, has_choice ? fixed_channel.value_or(channel).channel_of(*fixed) : 0, whole}}};
     if (mask) others.push_back({2, {0, 0, whole}});
     return registration(input).footprint(others, fixed->shape.t);
   }
@@ -225,8 +238,9 @@ struct Stabilize : Interpolated {
   static Traits traits() {
     return {.family = Family::alignment,
             .keeps_grid = false,
-            .further_outputs = {{"transform", ValueKind::transform, "a transform for each time point", "", true},
-                                {"drift", ValueKind::table, "each time point's drift, in voxels", "", true}}};
+            .further_outputs = {
+                {"transform", ValueKind::transform, "a transform for each time point", "", true},
+                {"drift", ValueKind::table, "each time point's drift, in voxels", "", true}}};
   }
 
   Picks channel{"channel", "0"};
@@ -234,7 +248,8 @@ struct Stabilize : Interpolated {
   std::optional<Transform> transform;
 
   void parameters(auto& visit) {
-    visit("channel", channel, "The channel on which the drift is measured; all are moved", otherwise("0"));
+    visit("channel", channel, "The channel on which the drift is measured; all are moved",
+          otherwise("0"));
     visit("model", model, "How a time point may have moved");
     visit("transform", transform, "Transforms that were saved before, in place of measuring");
     Interpolated::parameters(visit);
@@ -245,13 +260,18 @@ struct Stabilize : Interpolated {
     if (transform) require_affine_series(*transform, input.shape.t, "time points");
     if (input.shape.t == 1) {
       monitor.warning(
-          "the input has one time point, so nothing is moved. If its planes are time points, say so with --axes");
+          "the input has one time point, so nothing is moved. If its planes are time points, say "
+          "so with --axes");
     }
   }
 
   Registration registration(const Geometry& input) const {
-    return {{input, input, model_of(model)}, resampling_of(input), channel.channel_of(input), 1,
-            transform ? transform->series : std::vector<Mapping>(), true};
+    return {{input, input, model_of(model)},
+            resampling_of(input),
+            channel.channel_of(input),
+            1,
+            transform ? transform->series : std::vector<Mapping>(),
+            true};
   }
 
   Footprint footprint(const Geometry& input) const {

@@ -32,7 +32,8 @@ Scale cover_of(const LevelPlan& plan) {
 std::optional<Extent> grid_for(Extent samples, Extent cover) {
   Extent grid;
   for (int axis = 0; axis < 3; ++axis)
-    grid[axis] = fast_length_from(std::max<Index>(samples[axis] + cover[axis] - 1, axis == 2 ? 2 : 1));
+    grid[axis] =
+        fast_length_from(std::max<Index>(samples[axis] + cover[axis] - 1, axis == 2 ? 2 : 1));
   const double count = static_cast<double>(grid.rows()) * static_cast<double>(grid.x);
   return count <= largest_grid ? std::optional(grid) : std::nullopt;
 }
@@ -77,7 +78,8 @@ std::optional<WorldMap> ShiftSearch::best(const Level& level, Feature feature) {
       judge.sums[place] = sums_[place];
     }
   }
-  judge.least_count = static_cast<float>(std::max(least_overlap * std::min(totals[0][0], totals[1][0]), 16.0));
+  judge.least_count =
+      static_cast<float>(std::max(least_overlap * std::min(totals[0][0], totals[1][0]), 16.0));
   judge.least_a = static_cast<float>(1e-4 * totals[0][2]);
   judge.least_b = static_cast<float>(1e-4 * totals[1][2]);
   const Extent grid = powers_.extent();

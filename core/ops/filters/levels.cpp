@@ -28,7 +28,8 @@ class Ranks {
  public:
   static constexpr int most_digits = 1 << 12;
 
-  Ranks(Device& device, ConstField field, Index* scratch) : device_(device), field_(field), scratch_(scratch) {}
+  Ranks(Device& device, ConstField field, Index* scratch)
+      : device_(device), field_(field), scratch_(scratch) {}
 
   // As NumPy's.
   double percentile(double percent) {
@@ -40,10 +41,12 @@ class Ranks {
  private:
   float at(Index rank) {
     Bits key = 0;
-    for (const auto [shift, digits] : {std::array{20U, 1U << 12U}, {10U, 1U << 10U}, {0U, 1U << 10U}}) {
+    for (const auto [shift, digits] :
+         {std::array{20U, 1U << 12U}, {10U, 1U << 10U}, {0U, 1U << 10U}}) {
       std::vector<Index>& counts = counted_[{shift, key}];
       if (counts.empty())
-        counts = count_bins(device_, field_.extent, KeyDigit{field_, key, shift, digits}, static_cast<int>(digits), scratch_);
+        counts = count_bins(device_, field_.extent, KeyDigit{field_, key, shift, digits},
+                            static_cast<int>(digits), scratch_);
       Bits digit = 0;
       while (rank >= counts[digit]) rank -= counts[digit++];
       key = key * digits + digit;
@@ -59,7 +62,8 @@ class Ranks {
 
 struct Normalize {
   static constexpr auto name = "normalize";
-  static constexpr auto summary = "Scale each channel and time point so that two percentiles become 0 and 1";
+  static constexpr auto summary =
+      "Scale each channel and time point so that two percentiles become 0 and 1";
   static constexpr auto example = "--low 1 --high 99.8 --clip";
 
   double low = 1;
@@ -78,20 +82,25 @@ struct Normalize {
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
-    return single_step(device, input.shape.extent(),
-                       [&device, own = *this, scratch = List<Index>(device, Ranks::most_digits)](
-                           const Item& item, Field out, Monitor& monitor) {
-                         Ranks ranks(device, item.field(), scratch.data());
-                         const double zero = ranks.percentile(own.low);
-                         const double one = ranks.percentile(own.high);
-                         if (one == zero) {
-                           monitor.warning(fmt::format("both percentiles are {:.6g}{}, so the values are only shifted. Raise --high", zero, item.place()));
-                         }
-                         Relevelled rule{item.field(), {static_cast<float>(zero), one > zero ? static_cast<float>(1 / (one - zero)) : 1, 0}};
-                         if (own.clip) std::tie(rule.least, rule.most) = std::pair(0.0F, 1.0F);
-                         generate(device, out, rule);
-                         return Row{{"zero", zero}, {"one", one}};
-                       });
+    return single_step(
+        device, input.shape.extent(),
+        [&device, own = *this, scratch = List<Index>(device, Ranks::most_digits)](
+            const Item& item, Field out, Monitor& monitor) {
+          Ranks ranks(device, item.field(), scratch.data());
+          const double zero = ranks.percentile(own.low);
+          const double one = ranks.percentile(own.high);
+          if (one == zero) {
+            monitor.warning(fmt::format(
+                "both percentiles are {:.6g}{}, so the values are only shifted. Raise --high", zero,
+                item.place()));
+          }
+          Relevelled rule{
+              item.field(),
+              {static_cast<float>(zero), one > zero ? static_cast<float>(1 / (one - zero)) : 1, 0}};
+          if (own.clip) std::tie(rule.least, rule.most) = std::pair(0.0F, 1.0F);
+          generate(device, out, rule);
+          return Row{{"zero", zero}, {"one", one}};
+        });
   }
 };
 
@@ -102,8 +111,8 @@ struct Brightness {
   // The dark level differs from the mean by more than noise would make it.
   bool has_contrast = false;
 
-  // Squares are chosen by their black voxels and measured on their white ones, so that noise does not
-  // make them seem darker.
+  // Squares are chosen by their black voxels and measured on their white ones, so that noise does
+  // not make them seem darker.
   explicit Brightness(std::span<SquareSums> squares) {
     double count = 0;
     for (const SquareSums& square : squares) {
@@ -111,18 +120,23 @@ struct Brightness {
       count += square.counts[0] + square.counts[1];
     }
     mean /= count;
-    const auto lacking = std::ranges::partition(squares, [](const SquareSums& one) { return one.counts[1] > 0; });
+    const auto lacking =
+        std::ranges::partition(squares, [](const SquareSums& one) { return one.counts[1] > 0; });
     squares = squares.first(squares.size() - lacking.size());
     if (squares.empty()) return;
-    const auto level = [](const SquareSums& one, int colour) { return one.sums[colour] / one.counts[colour]; };
+    const auto level = [](const SquareSums& one, int colour) {
+      return one.sums[colour] / one.counts[colour];
+    };
     const Index taken = divide_up(std::ssize(squares), 10);
-    std::ranges::nth_element(squares, squares.begin() + taken - 1, {}, [&](const SquareSums& one) { return level(one, 0); });
+    std::ranges::nth_element(squares, squares.begin() + taken - 1, {},
+                             [&](const SquareSums& one) { return level(one, 0); });
     double noise = 0;
     for (const SquareSums& square : squares.first(taken)) {
       dark += level(square, 1) / static_cast<double>(taken);
       noise += std::pow(level(square, 1) - level(square, 0), 2) / 2;
     }
-    has_contrast = mean - dark > 4 * std::sqrt(noise) / static_cast<double>(taken) + 1e-6 * std::abs(mean);
+    has_contrast =
+        mean - dark > 4 * std::sqrt(noise) / static_cast<double>(taken) + 1e-6 * std::abs(mean);
   }
 };
 
@@ -131,7 +145,8 @@ std::vector<std::string> choice_names(Over) { return {"time", "depth"}; }
 
 struct CorrectBleaching {
   static constexpr auto name = "correct-bleaching";
-  static constexpr auto summary = "Bring every time point, or every plane, to the brightness of the first";
+  static constexpr auto summary =
+      "Bring every time point, or every plane, to the brightness of the first";
   static constexpr auto example = "--over time --offset 100";
 
   Over over = Over::time;
@@ -146,7 +161,9 @@ struct CorrectBleaching {
   void check(const Geometry& input, Monitor& monitor) const {
     offset.check("offset", input.shape.c);
     if (over == Over::time && input.shape.t == 1)
-      monitor.warning("the input has one time point, so nothing is changed. For the planes of a stack, use --over depth");
+      monitor.warning(
+          "the input has one time point, so nothing is changed. For the planes of a stack, use "
+          "--over depth");
   }
 
   // About a thousand to a plane.
@@ -158,22 +175,29 @@ struct CorrectBleaching {
   Footprint footprint(const Geometry& input) const {
     const Extent extent = input.shape.extent();
     Footprint result = in_sweeps(input);
-    result.memory = result.memory + List<SquareSums>::memory_for(squares_of({nullptr, extent}).counts().count());
+    result.memory = result.memory +
+                    List<SquareSums>::memory_for(squares_of({nullptr, extent}).counts().count());
     if (over == Over::depth) return result;
     result.needs_whole = true;
-    result.needs = [](const Part& part) { return std::vector<Need>{{0, part}, {0, {0, part.channel, part.box}}}; };
+    result.needs = [](const Part& part) {
+      return std::vector<Need>{{0, part}, {0, {0, part.channel, part.box}}};
+    };
     return result;
   }
 
   // Nothing where there is no light to scale.
-  static std::optional<Relevel> line_between(const Brightness& own, const Brightness& first, std::optional<double> given) {
+  static std::optional<Relevel> line_between(const Brightness& own, const Brightness& first,
+                                             std::optional<double> given) {
     const double from = given.value_or(own.dark);
     const double to = given.value_or(first.dark);
     if (!(own.mean > from && first.mean > to) || (!given && !own.has_contrast)) return std::nullopt;
-    return Relevel{static_cast<float>(from), static_cast<float>((first.mean - to) / (own.mean - from)), static_cast<float>(to)};
+    return Relevel{static_cast<float>(from),
+                   static_cast<float>((first.mean - to) / (own.mean - from)),
+                   static_cast<float>(to)};
   }
 
-  void correct(Device& device, const List<SquareSums>& list, const Item& item, Field out, Monitor& monitor) const {
+  void correct(Device& device, const List<SquareSums>& list, const Item& item, Field out,
+               Monitor& monitor) const {
     const auto sums_of = [&](ConstField field) {
       SumSquares rule = squares_of(field);
       rule.squares = list.data();
@@ -186,30 +210,39 @@ struct CorrectBleaching {
     std::optional<double> given = offset.of(item.first_channel);
     if (!given && !first.has_contrast) {
       given = 0;
-      monitor.warning(fmt::format("channel {} starts with no dark part, so the camera's offset is taken to be 0. Give --offset", item.first_channel));
+      monitor.warning(
+          fmt::format("channel {} starts with no dark part, so the camera's offset is taken to be "
+                      "0. Give --offset",
+                      item.first_channel));
     }
     std::vector<SquareSums> squares = sums_of(item.field());
     Index unlit = 0;
     for (Index part = 0; part < parts; ++part) {
-      const auto line = line_between(Brightness(std::span(squares).subspan(part * each, each)), first, given);
+      const auto line =
+          line_between(Brightness(std::span(squares).subspan(part * each, each)), first, given);
       const bool is_first = over == Over::depth ? part == 0 : item.time_point == 0;
       unlit += line || is_first ? 0 : 1;
       const Box box{{part, 0, 0}, {out.extent.z / parts, out.extent.y, out.extent.x}};
-      generate(device, out.crop(box), Relevelled{item.field().crop(box), line && !is_first ? *line : Relevel{0, 1, 0}});
+      generate(device, out.crop(box),
+               Relevelled{item.field().crop(box), line && !is_first ? *line : Relevel{0, 1, 0}});
     }
     if (unlit == 0) return;
-    monitor.warning(fmt::format("{} left as it is{}, since it or the first is no brighter than the offset",
-                                over == Over::depth ? fmt::format("each of {} planes is", unlit) : "a stack is", item.place()));
+    monitor.warning(
+        fmt::format("{} left as it is{}, since it or the first is no brighter than the offset",
+                    over == Over::depth ? fmt::format("each of {} planes is", unlit) : "a stack is",
+                    item.place()));
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
     const Extent extent = input.shape.extent();
-    return single_step(device, extent,
-                       [&device, own = *this, list = List<SquareSums>(device, squares_of({nullptr, extent}).counts().count())](
-                           const Item& item, Field out, Monitor& monitor) {
-                         own.correct(device, list, item, out, monitor);
-                         return Row();
-                       });
+    return single_step(
+        device, extent,
+        [&device, own = *this,
+         list = List<SquareSums>(device, squares_of({nullptr, extent}).counts().count())](
+            const Item& item, Field out, Monitor& monitor) {
+          own.correct(device, list, item, out, monitor);
+          return Row();
+        });
   }
 };
 

@@ -14,7 +14,10 @@ class TwoExtremes {
   TwoExtremes(Device& device, Extent extent, Extent box, Gathering first)
       : between_(device.allocate(extent)),
         first_(device, extent, job_of(extent, box, first)),
-        second_(device, extent, job_of(extent, box, first == Gathering::minimum ? Gathering::maximum : Gathering::minimum), &first_) {}
+        second_(device, extent,
+                job_of(extent, box,
+                       first == Gathering::minimum ? Gathering::maximum : Gathering::minimum),
+                &first_) {}
 
   static Footprint footprint(const Geometry& input, Extent box) {
     const Extent extent = input.shape.extent();
@@ -36,9 +39,11 @@ class TwoExtremes {
   // As in SciPy, the minimum has the box's own voxel at n / 2, and the maximum at (n - 1) / 2.
   static WindowJob job_of(Extent extent, Extent box, Gathering kind) {
     // A longer one sees no other values.
-    for (int axis = 0; axis < 3; ++axis) box[axis] = extent[axis] > 1 ? smaller(box[axis], 2 * extent[axis] + 1) : 1;
+    for (int axis = 0; axis < 3; ++axis)
+      box[axis] = extent[axis] > 1 ? smaller(box[axis], 2 * extent[axis] + 1) : 1;
     WindowJob job = WindowJob::over_box(kind, box, Boundary::reflect);
-    for (int axis = 0; axis < 3 && kind == Gathering::maximum; ++axis) job.terms[0][axis].first = -((box[axis] - 1) / 2);
+    for (int axis = 0; axis < 3 && kind == Gathering::maximum; ++axis)
+      job.terms[0][axis].first = -((box[axis] - 1) / 2);
     return job;
   }
 
@@ -59,7 +64,8 @@ struct Morphology {
 
   std::unique_ptr<Runner> runner(Device& device, const Geometry& input, Gathering first) const {
     const Extent extent = input.shape.extent();
-    return single_step(device, extent, TwoExtremes(device, extent, box(), first), Watch::raises_alarm);
+    return single_step(device, extent, TwoExtremes(device, extent, box(), first),
+                       Watch::raises_alarm);
   }
 };
 
@@ -96,7 +102,9 @@ struct SubtractBackground {
 
   void parameters(auto& visit) {
     visit("radius", radius, "More than the objects', in voxels or with a unit", at_least(0));
-    visit("method", method, "The background is the opening by a box that reaches so far, or a Gaussian blur with that sigma");
+    visit("method", method,
+          "The background is the opening by a box that reaches so far, or a Gaussian blur with "
+          "that sigma");
   }
 
   Extent box(const Geometry& input) const {
@@ -128,9 +136,13 @@ struct SubtractBackground {
           },
           Watch::raises_alarm);
     };
-    if (method == Background::top_hat) return less(TwoExtremes(device, extent, box(input), Gathering::minimum));
-    return less([blur = SeparableFilter(device, extent, {GaussianKernel(radius, input, "radius").taps()}, Boundary::reflect)](
-                    ConstField in, Field out) mutable { blur.apply(in, out); });
+    if (method == Background::top_hat)
+      return less(TwoExtremes(device, extent, box(input), Gathering::minimum));
+    return less(
+        [blur = SeparableFilter(device, extent, {GaussianKernel(radius, input, "radius").taps()},
+                                Boundary::reflect)](ConstField in, Field out) mutable {
+          blur.apply(in, out);
+        });
   }
 };
 

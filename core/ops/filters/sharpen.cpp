@@ -19,7 +19,8 @@ struct Sharpen {
   static constexpr auto summary = "Sharpen a cryo-EM map by a B-factor, and weight it by its FSC";
   static constexpr auto example = "--b-factor -150 --resolution 3.5";
   static Traits traits() {
-    return {.further_outputs = {{"curves", ValueKind::table, "the weight and the correlation at each frequency"}}};
+    return {.further_outputs = {
+                {"curves", ValueKind::table, "the weight and the correlation at each frequency"}}};
   }
 
   std::optional<double> b_factor;
@@ -28,23 +29,30 @@ struct Sharpen {
   VolumeInput mask;
 
   void parameters(auto& visit) {
-    visit("b-factor", b_factor, "Amplitudes are multiplied by exp(-B s^2 / 4), so a negative one sharpens",
+    visit("b-factor", b_factor,
+          "Amplitudes are multiplied by exp(-B s^2 / 4), so a negative one sharpens",
           otherwise("fitted to the half maps").unit("square angstroms").starting_at("-100"));
-    visit("resolution", resolution, "Remove finer detail", above(0).unit("angstroms").otherwise("where the FSC falls to 0.143"));
-    visit("other", other, "The second half map. The two are averaged, and weighted by their FSC", otherwise("none"));
-    visit("mask", mask, "A soft mask, within which the FSC is found and the B-factor fitted", otherwise("none"));
+    visit("resolution", resolution, "Remove finer detail",
+          above(0).unit("angstroms").otherwise("where the FSC falls to 0.143"));
+    visit("other", other, "The second half map. The two are averaged, and weighted by their FSC",
+          otherwise("none"));
+    visit("mask", mask, "A soft mask, within which the FSC is found and the B-factor fitted",
+          otherwise("none"));
   }
 
   void check(const Geometry& input, Monitor&) const {
     if (!b_factor && !other) throw UsageError("give --b-factor, or a second half map with --other");
     if (mask && !other) throw UsageError("--mask needs --other");
     if (!input.calibrated() || !metres_per(input.unit))
-      throw Error("sharpen needs the voxel size in a known unit. Give it, as in --spacing 1.06angstrom");
+      throw Error(
+          "sharpen needs the voxel size in a known unit. Give it, as in --spacing 1.06angstrom");
     if (other) require_same_sides(input, *other, "other");
     if (mask) require_same_sides(input, *mask, "mask");
   }
 
-  Footprint footprint(const Geometry& input) const { return ShellSpectra::footprint(input, other ? 2 : 1); }
+  Footprint footprint(const Geometry& input) const {
+    return ShellSpectra::footprint(input, other ? 2 : 1);
+  }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const;
 };
@@ -64,15 +72,18 @@ class SharpenRunner final : public Runner {
 
  private:
   // Guinier's plot: the slope of the logarithm of the weighted amplitudes, against s^2.
-  double fitted_b_factor(const std::vector<ShellSums>& sums, const std::vector<float>& weights, double last) const {
+  double fitted_b_factor(const std::vector<ShellSums>& sums, const std::vector<float>& weights,
+                         double last) const {
     double count = 0;
     double x = 0;
     double y = 0;
     double xx = 0;
     double xy = 0;
-    for (auto shell = static_cast<Index>(std::ceil(1 / (coarsest_fitted * step_))); static_cast<double>(shell) <= last && shell < std::ssize(sums); ++shell) {
+    for (auto shell = static_cast<Index>(std::ceil(1 / (coarsest_fitted * step_)));
+         static_cast<double>(shell) <= last && shell < std::ssize(sums); ++shell) {
       const auto& [voxels, cross, powers] = sums[shell];
-      const double amplitude = weights[shell] * std::sqrt((powers[0] + powers[1] + 2 * cross) / voxels);
+      const double amplitude =
+          weights[shell] * std::sqrt((powers[0] + powers[1] + 2 * cross) / voxels);
       if (!(amplitude > 0)) continue;
       const double squared = std::pow(static_cast<double>(shell) * step_, 2);
       count += 1;
@@ -82,34 +93,45 @@ class SharpenRunner final : public Runner {
       xy += squared * std::log(amplitude);
     }
     if (count < 4) {
-      throw Error("a B-factor is fitted to detail finer than {} angstroms, and the map reaches only {:.3g}. Give --b-factor",
-                  coarsest_fitted, 1 / (last * step_));
+      throw Error(
+          "a B-factor is fitted to detail finer than {} angstroms, and the map reaches only "
+          "{:.3g}. Give --b-factor",
+          coarsest_fitted, 1 / (last * step_));
     }
     return to_digits(4 * (count * xy - x * y) / (count * xx - x * x), 4);
   }
 
   // Rosenthal and Henderson's: how well the average of the halves correlates with the truth.
-  std::vector<ShellSums> weigh_by_fsc(std::vector<float>& weights, std::optional<double>& last, Monitor& monitor) {
+  std::vector<ShellSums> weigh_by_fsc(std::vector<float>& weights, std::optional<double>& last,
+                                      Monitor& monitor) {
     const ConstField mask = settings_.mask ? item().channels.at(2) : ConstField();
     const int exponent = safe_exponent(device_, item().field());
-    for (std::size_t half = 0; half < 2; ++half) spectra_.transform(half, item().channels.at(half), mask, exponent);
+    for (std::size_t half = 0; half < 2; ++half)
+      spectra_.transform(half, item().channels.at(half), mask, exponent);
     std::vector<ShellSums> sums = spectra_.sums();
     const std::vector<double> curve = correlations_of(sums);
     for (std::size_t shell = 1; shell < curve.size(); ++shell)
-      weights[shell] = curve[shell] > 0 ? static_cast<float>(std::sqrt(2 * curve[shell] / (1 + curve[shell]))) : 0;
+      weights[shell] = curve[shell] > 0
+                           ? static_cast<float>(std::sqrt(2 * curve[shell] / (1 + curve[shell])))
+                           : 0;
     curves_.columns.push_back({"correlation", curve});
     if (last) return sums;
     last = crossing(curve, 0.143);
-    if (std::isnan(*last)) throw Error("the two half maps do not correlate at all. Check that they show the same thing, in the same place");
+    if (std::isnan(*last))
+      throw Error(
+          "the two half maps do not correlate at all. Check that they show the same thing, in the "
+          "same place");
     chosen_.emplace_back("resolution", to_digits(1 / (*last * step_), 4));
-    monitor.notice(fmt::format("using --resolution {:.4g}, where the FSC ends{}", 1 / (*last * step_), item().place()));
+    monitor.notice(fmt::format("using --resolution {:.4g}, where the FSC ends{}",
+                               1 / (*last * step_), item().place()));
     return sums;
   }
 
   void advance(Monitor& monitor) override {
     std::vector<float> weights(weights_.size(), 1);
     std::vector<double> frequencies(weights.size());
-    for (std::size_t shell = 0; shell < weights.size(); ++shell) frequencies[shell] = spectra_.frequency(static_cast<double>(shell));
+    for (std::size_t shell = 0; shell < weights.size(); ++shell)
+      frequencies[shell] = spectra_.frequency(static_cast<double>(shell));
     curves_ = {{{"frequency", frequencies}}, Table::Kind::curves};
     chosen_.clear();
     std::optional<double> last;
@@ -125,13 +147,18 @@ class SharpenRunner final : public Runner {
     }
     // A cosine over four shells, which ends at the Nyquist frequency at the latest.
     for (std::size_t shell = 1; shell < weights.size() && last; ++shell) {
-      const double past = static_cast<double>(shell) - std::min(*last, static_cast<double>(weights.size()) - 3);
-      weights[shell] *= past >= 2 ? 0 : static_cast<float>(1 - std::sin(std::numbers::pi / 4 * std::max(past, -2.0))) / 2;
+      const double past =
+          static_cast<double>(shell) - std::min(*last, static_cast<double>(weights.size()) - 3);
+      weights[shell] *=
+          past >= 2
+              ? 0
+              : static_cast<float>(1 - std::sin(std::numbers::pi / 4 * std::max(past, -2.0))) / 2;
     }
     curves_.columns.push_back({"weight", std::vector<double>(weights.begin(), weights.end())});
     weights_.write(weights);
     const Spectrum& gain = spectra_.spectra[0];
-    generate(device_, gain.field(), ShellGain{spectra_.shells, -b_factor / 4 * step_ * step_, weights_.data()});
+    generate(device_, gain.field(),
+             ShellGain{spectra_.shells, -b_factor / 4 * step_ * step_, weights_.data()});
     ConstField map = item().field();
     if (settings_.other) {
       generate(device_, spectra_.scratch.field(), MaskedSum{map, item().channels.at(1), {}, 0.5F});

@@ -2,13 +2,13 @@
 
 #include "backend/cuda/check.hpp"
 #include "backend/cuda/cuda_device.hpp"
+#include "backend/cuda/tiling.cuh"
 #include "kernels/selection.hpp"
 
 namespace voxmill::internal::backend::cuda {
 namespace {
 
 constexpr int threads = 256;
-constexpr int warp = 32;
 // Enough loads in flight to fill the bus.
 constexpr int batch = 8;
 

@@ -7,7 +7,6 @@
 namespace voxmill::internal::backend::cuda {
 namespace {
 
-constexpr int warp = 32;
 constexpr int rows_per_block = 4;
 
 template <int Most>

@@ -110,7 +110,8 @@ struct Resample : Interpolated {
     const int ways =
         (voxel_size ? 1 : 0) + (isotropic ? 1 : 0) + (affine ? 1 : 0) + (is_in_world() ? 1 : 0);
     if (ways > 1)
-      throw UsageError("give only one of --voxel-size, --isotropic, --affine and --transform or --like");
+      throw UsageError(
+          "give only one of --voxel-size, --isotropic, --affine and --transform or --like");
     if (ways == 0 && !size)
       throw UsageError("give --voxel-size, --isotropic, --affine, --transform, --like or --size");
     if (like && size) throw UsageError("give --like or --size, not both");
@@ -138,7 +139,8 @@ struct Resample : Interpolated {
   Footprint footprint(const Geometry& input) const {
     Footprint result = resampling(input).footprint(input);
     if (is_in_world())
-      result.output = like ? on_grid(input, *like) : with_extent(input, result.output.shape.extent());
+      result.output =
+          like ? on_grid(input, *like) : with_extent(input, result.output.shape.extent());
     result.uses_position = is_in_world();
     return result;
   }

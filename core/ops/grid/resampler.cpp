@@ -17,7 +17,8 @@ PerAxis<int> taps_for(const Resampling& job, Extent input, bool maps_vary = fals
   PerAxis<int> taps;
   for (int axis = 0; axis < 3; ++axis) {
     const PerAxis<double>& row = job.map.matrix[axis];
-    const bool on_voxels = !maps_vary && !job.warp &&
+    const bool on_voxels =
+        !maps_vary && !job.warp &&
         std::ranges::all_of(std::array{row.z, row.y, row.x, job.map.offset[axis]},
                             [](double v) { return v == std::round(v); });
     taps[axis] = on_voxels || input[axis] == 1 ? 1 : 1 << static_cast<int>(job.spline);
@@ -38,7 +39,8 @@ std::vector<double> with_spline_prefilter(const std::vector<double>& line) {
 }
 
 // What the input is filtered with before it is read, if anything.
-std::optional<SeparableKernel> prefilter_for(const Resampling& job, const Geometry& input, bool maps_vary = false) {
+std::optional<SeparableKernel> prefilter_for(const Resampling& job, const Geometry& input,
+                                             bool maps_vary = false) {
   Lengths sigma;
   for (int axis = 0; axis < 3 && job.antialias && job.spline != Spline::nearest; ++axis) {
     const PerAxis<double>& row = job.map.matrix[axis];

@@ -65,8 +65,11 @@ struct Interpolated {
   }
   // One that leaves the input as it is.
   Resampling resampling_of(const Geometry& input) const {
-    return {{}, input.shape.extent(),
-            interpolation.value_or(input.labels ? Spline::nearest : Spline::linear), false, fill};
+    return {{},
+            input.shape.extent(),
+            interpolation.value_or(input.labels ? Spline::nearest : Spline::linear),
+            false,
+            fill};
   }
 };
 

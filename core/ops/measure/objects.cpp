@@ -12,7 +12,8 @@ namespace voxmill::internal::ops {
 namespace {
 
 Index slots_for(Extent window) {
-  return static_cast<Index>(std::bit_ceil<std::size_t>(std::clamp<Index>(window.count() / 256, 256, 1 << 20)));
+  return static_cast<Index>(
+      std::bit_ceil<std::size_t>(std::clamp<Index>(window.count() / 256, 256, 1 << 20)));
 }
 
 void merge(ShapeSums& own, const ShapeSums& other) {
@@ -25,7 +26,8 @@ void merge(ShapeSums& own, const ShapeSums& other) {
 }
 
 void merge(ValueSums& own, const ValueSums& other) {
-  own = {own.sum + other.sum, std::max(own.inverted_least, other.inverted_least), std::max(own.greatest, other.greatest)};
+  own = {own.sum + other.sum, std::max(own.inverted_least, other.inverted_least),
+         std::max(own.greatest, other.greatest)};
 }
 
 template <class T>
@@ -39,7 +41,8 @@ std::vector<std::string> endings_for(const Geometry& image) {
   if (image.shape.c == 1) return {""};
   std::vector<std::string> names = image.channel_names;
   names.resize(image.shape.c);
-  for (std::size_t c = 0; c < names.size(); ++c) names[c] = "_" + (names[c].empty() ? std::to_string(c) : names[c]);
+  for (std::size_t c = 0; c < names.size(); ++c)
+    names[c] = "_" + (names[c].empty() ? std::to_string(c) : names[c]);
   std::vector<std::string> sorted = names;
   std::ranges::sort(sorted);
   const bool repeats = std::ranges::adjacent_find(sorted) != sorted.end();
@@ -50,7 +53,9 @@ std::vector<std::string> endings_for(const Geometry& image) {
 class MeasureRunner final : public Runner {
  public:
   MeasureRunner(Device& device, Geometry input, Extent window, std::vector<std::string> endings)
-      : geometry_(std::move(input)), endings_(std::move(endings)), tally_(device, window, std::ssize(endings_)) {}
+      : geometry_(std::move(input)),
+        endings_(std::move(endings)),
+        tally_(device, window, std::ssize(endings_)) {}
 
   Channels result() override { return {}; }
 
@@ -69,17 +74,21 @@ class MeasureRunner final : public Runner {
     add("volume", [&](std::size_t i) { return voxels(i) * voxel; });
     std::vector<PerAxis<double>> centres(shapes.size());
     for (std::size_t i = 0; i < shapes.size(); ++i) {
-      for (int axis = 0; axis < 3; ++axis) centres[i][axis] = static_cast<double>(shapes[i].positions[axis]) / voxels(i);
+      for (int axis = 0; axis < 3; ++axis)
+        centres[i][axis] = static_cast<double>(shapes[i].positions[axis]) / voxels(i);
     }
     add_places(table, centres, geometry_);
     for (int axis = 0; axis < 3; ++axis) {
-      add(fmt::format("{}_min", "zyx"[axis]), [&](std::size_t i) { return Index{~shapes[i].inverted_low[axis]}; });
-      add(fmt::format("{}_max", "zyx"[axis]), [&](std::size_t i) { return Index{shapes[i].high[axis]}; });
+      add(fmt::format("{}_min", "zyx"[axis]),
+          [&](std::size_t i) { return Index{~shapes[i].inverted_low[axis]}; });
+      add(fmt::format("{}_max", "zyx"[axis]),
+          [&](std::size_t i) { return Index{shapes[i].high[axis]}; });
     }
     for (std::size_t c = 0; c < endings_.size(); ++c) {
       const auto of = [&](std::size_t i) { return values[i * endings_.size() + c]; };
       add("mean" + endings_[c], [&](std::size_t i) { return of(i).sum / voxels(i); });
-      add("min" + endings_[c], [&](std::size_t i) { return double{of_sort_key(~of(i).inverted_least)}; });
+      add("min" + endings_[c],
+          [&](std::size_t i) { return double{of_sort_key(~of(i).inverted_least)}; });
       add("max" + endings_[c], [&](std::size_t i) { return double{of_sort_key(of(i).greatest)}; });
       add("sum" + endings_[c], [&](std::size_t i) { return of(i).sum; });
     }
@@ -111,7 +120,9 @@ struct Measure {
   VolumeInput intensity;
 
   void parameters(auto& visit) {
-    visit("intensity", intensity, "The volume whose values are measured in each object, channel by channel", otherwise("none"));
+    visit("intensity", intensity,
+          "The volume whose values are measured in each object, channel by channel",
+          otherwise("none"));
   }
 
   Index channels() const { return intensity ? intensity->shape.c : 0; }
@@ -127,17 +138,21 @@ struct Measure {
             .keeps_range = true,
             .takes_any_input = true,
             .needs =
-                [count = channels(), is_series = intensity && intensity->shape.t > 1](const Part& part) {
+                [count = channels(),
+                 is_series = intensity && intensity->shape.t > 1](const Part& part) {
                   std::vector<Need> all{{0, part}};
-                  for (Index c = 0; c < count; ++c) all.push_back({1, {is_series ? part.time_point : 0, c, part.box}});
+                  for (Index c = 0; c < count; ++c)
+                    all.push_back({1, {is_series ? part.time_point : 0, c, part.box}});
                   return all;
                 },
             .label_input = 0};
   }
 
-  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, const Window& window) const {
-    return std::make_unique<MeasureRunner>(device, input, window.input,
-                                           intensity ? endings_for(*intensity) : std::vector<std::string>());
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input,
+                                  const Window& window) const {
+    return std::make_unique<MeasureRunner>(
+        device, input, window.input,
+        intensity ? endings_for(*intensity) : std::vector<std::string>());
   }
 };
 
@@ -147,8 +162,11 @@ OperationType measure_operation() { return declare<Measure>(); }
 
 LabelField labels_in(const Item& item, std::size_t first) {
   const DType type = item.label_type.value_or(DType::uint16);
-  LabelField labels{{}, static_cast<int>(size_of(type) / Bytes(2)), type == DType::int32 ? ~0U >> 1U : ~0ULL >> 1U};
-  for (int word = 0; word < labels.count; ++word) labels.words[word] = item.channels.at(first + word);
+  LabelField labels{{},
+                    static_cast<int>(size_of(type) / Bytes(2)),
+                    type == DType::int32 ? ~0U >> 1U : ~0ULL >> 1U};
+  for (int word = 0; word < labels.count; ++word)
+    labels.words[word] = item.channels.at(first + word);
   return labels;
 }
 
@@ -166,7 +184,8 @@ void in_parts_that_fit(const Box& whole, const std::function<bool(const Box&)>& 
   }
 }
 
-void add_places(Table& table, const std::vector<PerAxis<double>>& voxels, const Geometry& geometry) {
+void add_places(Table& table, const std::vector<PerAxis<double>>& voxels,
+                const Geometry& geometry) {
   const WorldMap to_world = WorldMap::of_grid(geometry);
   for (int column = 0; column < 6; ++column) {
     const int axis = column % 3;
@@ -174,7 +193,8 @@ void add_places(Table& table, const std::vector<PerAxis<double>>& voxels, const 
     std::ranges::transform(voxels, cells.begin(), [&](const PerAxis<double>& p) {
       return column < 3 ? p[axis] : to_world({p.x, p.y, p.z})[2 - axis];
     });
-    table.columns.push_back({fmt::format("{}{}", column < 3 ? "" : "world_", "zyx"[axis]), std::move(cells)});
+    table.columns.push_back(
+        {fmt::format("{}{}", column < 3 ? "" : "world_", "zyx"[axis]), std::move(cells)});
   }
 }
 
@@ -192,34 +212,42 @@ ObjectTally::ObjectTally(Device& device, Extent window, Index channels)
 }
 
 Bytes ObjectTally::memory_for(Extent window, Index channels) {
-  return (bytes_of<ShapeSums> + bytes_of<ValueSums> * channels + Bytes(2)) * (slots_for(window) * 3 / 2);
+  return (bytes_of<ShapeSums> + bytes_of<ValueSums> * channels + Bytes(2)) *
+         (slots_for(window) * 3 / 2);
 }
 
 void ObjectTally::add(const Item& item, const LabelField& labels, const Channels& values) {
-  const ObjectTable table{static_cast<Bits>(shapes_.size()), shapes_.data(), values_.data(), taken_.data(), state_.data()};
+  const ObjectTable table{static_cast<Bits>(shapes_.size()), shapes_.data(), values_.data(),
+                          taken_.data(), state_.data()};
   in_parts_that_fit(item.core, [&](const Box& box) {
     const Lines lines = Lines::suiting(is_gpu(device_), box.extent, 128);
     state_.clear();
     for (Index c = 0; c < std::max<Index>(channels_, 1); ++c) {
       for_each(device_, lines.count(),
-               TallyObjects{lines, box.corner, item.origin, labels, values.empty() ? ConstField() : values[c], c, table});
+               TallyObjects{lines, box.corner, item.origin, labels,
+                            values.empty() ? ConstField() : values[c], c, table});
     }
     const auto [used, has_flawed_label, has_flawed_value] = state_.first();
     if (has_flawed_label != 0) {
       throw Error(
-          "labels must be whole numbers from 0, and above 2^24 of an integer type, but these are not{}. "
+          "labels must be whole numbers from 0, and above 2^24 of an integer type, but these are "
+          "not{}. "
           "Make them with threshold and label",
           item.place());
     }
     if (has_flawed_value != 0) {
-      throw Error("--intensity holds NaN or infinity in an object{}. Replace them first, with 'voxmill convert --replace-nan VALUE'", item.place());
+      throw Error(
+          "--intensity holds NaN or infinity in an object{}. Replace them first, with 'voxmill "
+          "convert --replace-nan VALUE'",
+          item.place());
     }
     if (used > taken_.size()) {
       shapes_.clear();
       values_.clear();
       return false;
     }
-    for_each(device_, used, TakeObjects{table, channels_, listed_shapes_.data(), listed_values_.data()});
+    for_each(device_, used,
+             TakeObjects{table, channels_, listed_shapes_.data(), listed_values_.data()});
     extend(found_.shapes, listed_shapes_.read(used));
     extend(found_.values, listed_values_.read(used * channels_));
     if (found_.shapes.size() > 2 * (combined_ + taken_.size())) combine();
@@ -240,7 +268,8 @@ void ObjectTally::combine() {
     }
     merge(sorted.shapes.back(), found_.shapes[number]);
     for (Index c = 0; c < channels_; ++c)
-      merge(sorted.values[sorted.values.size() - channels_ + c], found_.values[number * channels_ + c]);
+      merge(sorted.values[sorted.values.size() - channels_ + c],
+            found_.values[number * channels_ + c]);
   }
   found_ = std::move(sorted);
   combined_ = found_.shapes.size();

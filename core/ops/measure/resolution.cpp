@@ -30,7 +30,8 @@ std::unique_ptr<Runner> finding(Work work) {
   return std::make_unique<Finding>(std::move(work));
 }
 
-// A curve against frequencies that are `step` apart, and the period at which it falls below a level.
+// A curve against frequencies that are `step` apart, and the period at which it falls below a
+// level.
 struct Cutoff {
   double period;
   bool is_nyquist;
@@ -41,7 +42,8 @@ struct Cutoff {
 
   std::string text(std::string_view unit) const {
     if (std::isnan(period)) return "none, as even the coarsest detail is noise";
-    return fmt::format("{:.4g} {}{}", period, unit, is_nyquist ? ", which is the limit that the voxel size sets" : "");
+    return fmt::format("{:.4g} {}{}", period, unit,
+                       is_nyquist ? ", which is the limit that the voxel size sets" : "");
   }
 };
 
@@ -53,14 +55,16 @@ std::vector<double> multiples(double step, std::size_t count) {
 
 struct Fsc {
   static constexpr auto name = "fsc";
-  static constexpr auto summary = "Correlate two independent volumes in shells of frequency, to find their resolution";
+  static constexpr auto summary =
+      "Correlate two independent volumes in shells of frequency, to find their resolution";
   static constexpr auto example = "fsc.csv --other half2.mrc";
   static Traits traits() {
     return {.family = Family::measurement,
             .gives = ValueKind::table,
             .input_name = "A",
             .input_help = "The first half map",
-            .further_outputs = {{"resolution", ValueKind::table, "the resolution at 0.143 and at 0.5"}}};
+            .further_outputs = {
+                {"resolution", ValueKind::table, "the resolution at 0.143 and at 0.5"}}};
   }
 
   VolumeInput other;
@@ -68,7 +72,8 @@ struct Fsc {
 
   void parameters(auto& visit) {
     visit("other", other, "The second half map", required());
-    visit("mask", mask, "Weights by which both are multiplied; its edge should be soft", otherwise("none"));
+    visit("mask", mask, "Weights by which both are multiplied; its edge should be soft",
+          otherwise("none"));
   }
 
   void check(const Geometry& input, Monitor&) const {
@@ -79,10 +84,12 @@ struct Fsc {
   static Footprint footprint(const Geometry& input) { return ShellSpectra::footprint(input, 2); }
 
   static std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) {
-    return finding([&device, both = ShellSpectra(device, input, 2), unit = length_unit(input)](const Item& item) mutable {
+    return finding([&device, both = ShellSpectra(device, input, 2),
+                    unit = length_unit(input)](const Item& item) mutable {
       const ConstField weights = item.channels.size() > 2 ? item.channels[2] : ConstField();
       for (std::size_t half = 0; half < 2; ++half)
-        both.transform(half, item.channels[half], weights, safe_exponent(device, item.channels[half]));
+        both.transform(half, item.channels[half], weights,
+                       safe_exponent(device, item.channels[half]));
       const std::vector<double> curve = correlations_of(both.sums());
       Table levels;
       std::vector<std::string> report;
@@ -91,7 +98,9 @@ struct Fsc {
         levels.add({{"threshold", level}, {"resolution", cutoff.period}, {"unit", unit}});
         report.push_back(fmt::format("Resolution at {}: {}", level, cutoff.text(unit)));
       }
-      const Table table{{{"frequency", multiples(both.frequency(1), curve.size())}, {"correlation", curve}}, Table::Kind::curves};
+      const Table table{
+          {{"frequency", multiples(both.frequency(1), curve.size())}, {"correlation", curve}},
+          Table::Kind::curves};
       return Results{{table, levels}, report};
     });
   }
@@ -106,28 +115,36 @@ class PowerByRing {
       const Index z = i / rings;
       cells_[std::min(z, spectra.shells.grid.z - z) * rings + i++ % rings].merge(one);
     }
-    // The noise is taken to be white, and to be all that there is in the far corner.
-    noise_ = mean(planes * 3 / 4, planes, rings * (planes > 3 ? 3 : 7) / (planes > 3 ? 4 : 8), rings);
+    corner_ = mean(planes * 3 / 4, planes, rings * 3 / 4, rings);
   }
 
-  // The share of the power that is not noise, which is the correlation that two such volumes would
-  // have. Each point takes in its neighbours.
+  // Each point takes in its neighbours.
   std::vector<double> across(Index through_planes) const {
-    std::vector<double> curve(rings);
-    for (Index ring = 0; ring < rings; ++ring) curve[ring] = signal(mean(0, through_planes, ring - 1, ring + 2));
-    return curve;
+    return signal(rings, [&](Index ring) { return mean(0, through_planes, ring - 1, ring + 2); });
   }
+  // The first rings are left out, since they show every flicker of the light.
   std::vector<double> along_z(Index through_rings) const {
-    std::vector<double> curve(planes);
-    for (Index plane = 0; plane < planes; ++plane) curve[plane] = signal(mean(plane, plane + 1, 0, through_rings));
-    return curve;
+    const Index first = through_rings > 4 ? 2 : 0;
+    return signal(planes,
+                  [&](Index plane) { return mean(plane, plane + 1, first, through_rings); });
   }
 
   Index planes;
   Index rings;
 
  private:
-  double signal(double power) const { return power > 0 ? 1 - noise_ / power : 0; }
+  // The share of the power that is not noise, which is the correlation that two such volumes would
+  // have. The noise is the level at which the power ends, here or in the spectrum's far corner.
+  std::vector<double> signal(Index count, const std::function<double(Index)>& power) const {
+    const Index last = std::max<Index>(count / 5, 1);
+    double end = 0;
+    for (Index i = count - last; i < count; ++i) end += power(i) / static_cast<double>(last);
+    std::vector<double> curve(count);
+    for (Index i = 0; i < count; ++i)
+      curve[i] = power(i) > 0 ? 1 - std::max(end, corner_) / power(i) : 0;
+    return curve;
+  }
+
   double mean(Index first_plane, Index end_plane, Index first_ring, Index end_ring) const {
     ShellSums all{};
     for (Index plane = first_plane; plane < std::min(end_plane, planes); ++plane) {
@@ -138,7 +155,7 @@ class PowerByRing {
   }
 
   std::vector<ShellSums> cells_;
-  double noise_;
+  double corner_;
 };
 
 struct Resolution {
@@ -147,9 +164,10 @@ struct Resolution {
   static constexpr auto example = "--save-curves curves.csv";
   static constexpr double level = 1.0 / 7;
   static Traits traits() {
-    return {.family = Family::measurement,
-            .gives = ValueKind::table,
-            .further_outputs = {{"curves", ValueKind::table, "the share of signal at each frequency"}}};
+    return {
+        .family = Family::measurement,
+        .gives = ValueKind::table,
+        .further_outputs = {{"curves", ValueKind::table, "the share of signal at each frequency"}}};
   }
 
   static void parameters(auto&) {}
@@ -162,7 +180,8 @@ struct Resolution {
       const double end = crossing(curve, level);
       return std::isnan(end) ? 1 : std::llround(end * share) + 1;
     };
-    // A widefield microscope passes the most along z at half of its cutoff across, and nothing on the axis.
+    // A widefield microscope passes the most along z at half of its cutoff across, and nothing on
+    // the axis.
     std::vector<double> along_z = power.along_z(part_of(power.across(2), 0.5));
     std::vector<double> across = power.across(part_of(along_z, 0.25));
     const Cutoff in_plane(across, spectra.frequency(1), level);
@@ -176,16 +195,20 @@ struct Resolution {
     along_z.insert(along_z.begin(), across.size(), NAN);
     across.resize(along_z.size(), NAN);
     return {{Table::of({{"across", in_plane.period}, {"along_z", in_depth.period}, {"unit", unit}}),
-             Table{{{"frequency", frequencies}, {"across", across}, {"along_z", along_z}}, Table::Kind::curves}},
+             Table{{{"frequency", frequencies}, {"across", across}, {"along_z", along_z}},
+                   Table::Kind::curves}},
             report};
   }
 
   static std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) {
     const Extent extent = input.shape.extent();
-    return finding([&device, spectra = ShellSpectra(device, input, 1, true), windows = hann_windows(device, extent),
-                    step_z = 1 / (static_cast<double>(extent.z) * input.voxel_size().z), unit = length_unit(input)](const Item& item) mutable {
+    return finding([&device, spectra = ShellSpectra(device, input, 1, true),
+                    windows = hann_windows(device, extent),
+                    step_z = 1 / (static_cast<double>(extent.z) * input.voxel_size().z),
+                    unit = length_unit(input)](const Item& item) mutable {
       const ConstField image = item.field();
-      const double mean = summarise(device, image).sum() / static_cast<double>(image.extent.count());
+      const double mean =
+          summarise(device, image).sum() / static_cast<double>(image.extent.count());
       generate(device, spectra.scratch.field(), Taper{image, windows, static_cast<float>(mean)});
       spectra.transform(0, spectra.scratch, {}, safe_exponent(device, image));
       return judge(spectra, step_z, unit);

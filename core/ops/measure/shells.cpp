@@ -27,7 +27,8 @@ ShellSpectra::ShellSpectra(Device& device, const Geometry& input, std::size_t co
     coarsest = std::max(coarsest, input.voxel_size()[axis]);
   }
   const double longest = std::max({sides.z, sides.y, sides.x});
-  for (int axis = 0; axis < 3; ++axis) shells.step[axis] = sides[axis] > 0 ? longest / sides[axis] : 0;
+  for (int axis = 0; axis < 3; ++axis)
+    shells.step[axis] = sides[axis] > 0 ? longest / sides[axis] : 0;
   width_ = longest > 0 ? 1 / longest : 1;
   shells.count = longest > 0 ? static_cast<Index>(longest / coarsest / 2 + 1e-9) + 1 : 1;
   sums_ = {device, shells.grid.z * shells.count};
@@ -36,11 +37,14 @@ ShellSpectra::ShellSpectra(Device& device, const Geometry& input, std::size_t co
 Footprint ShellSpectra::footprint(const Geometry& input, Index count) {
   const Extent extent = input.shape.extent();
   const Index longest = std::max({extent.z, extent.y, extent.x});
-  if (longest > Index{1} << 20) throw Error("shells are found on sides of at most 2^20 voxels. Crop the input first");
+  if (longest > Index{1} << 20)
+    throw Error("shells are found on sides of at most 2^20 voxels. Crop the input first");
   // Other sides are left to cuFFT, which needs a copy of the input and room of its own.
-  const bool is_fast = is_fast_length(extent.z) && is_fast_length(extent.y) && is_fast_length(extent.x);
+  const bool is_fast =
+      is_fast_length(extent.z) && is_fast_length(extent.y) && is_fast_length(extent.x);
   return {.output = input,
-          .memory = float_volumes(extent, 2 + count) + List<ShellSums>::memory_for(extent.z * (longest / 2 + 1)),
+          .memory = float_volumes(extent, 2 + count) +
+                    List<ShellSums>::memory_for(extent.z * (longest / 2 + 1)),
           .needs_finite_input = true,
           .why_whole = "as it takes the spectrum of the whole",
           .takes_any_pitch = true,
@@ -53,7 +57,8 @@ void ShellSpectra::transform(std::size_t which, ConstField field, ConstField mas
 }
 
 std::vector<ShellSums> ShellSpectra::sums_by_plane() const {
-  for_each(device_, sums_.size(), SumShells{shells, {spectra.front(), spectra.back()}, sums_.data()});
+  for_each(device_, sums_.size(),
+           SumShells{shells, {spectra.front(), spectra.back()}, sums_.data()});
   return sums_.read(sums_.size());
 }
 
@@ -76,7 +81,8 @@ double crossing(const std::vector<double>& curve, double level) {
   if (curve.size() < 2 || !(curve[1] >= level)) return NAN;
   for (std::size_t shell = 2; shell < curve.size(); ++shell) {
     if (curve[shell] < level)
-      return static_cast<double>(shell) - (level - curve[shell]) / (curve[shell - 1] - curve[shell]);
+      return static_cast<double>(shell) -
+             (level - curve[shell]) / (curve[shell - 1] - curve[shell]);
   }
   return static_cast<double>(curve.size() - 1);
 }

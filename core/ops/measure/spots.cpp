@@ -71,10 +71,13 @@ class SpotsRunner final : public Runner {
 
   std::vector<Value> take_values() override {
     std::vector<Spot> spots = std::exchange(found_, {});
-    std::ranges::sort(spots, {}, [](const Spot& spot) { return std::tuple(spot.voxel.z, spot.voxel.y, spot.voxel.x); });
+    std::ranges::sort(spots, {}, [](const Spot& spot) {
+      return std::tuple(spot.voxel.z, spot.voxel.y, spot.voxel.x);
+    });
     std::vector<PerAxis<double>> centres(spots.size());
     for (std::size_t i = 0; i < spots.size(); ++i) {
-      for (int axis = 0; axis < 3; ++axis) centres[i][axis] = static_cast<double>(spots[i].voxel[axis]) + spots[i].centre[axis];
+      for (int axis = 0; axis < 3; ++axis)
+        centres[i][axis] = static_cast<double>(spots[i].voxel[axis]) + spots[i].centre[axis];
     }
     Table table{.kind = Table::Kind::places};
     add_places(table, centres, geometry_);
@@ -85,7 +88,10 @@ class SpotsRunner final : public Runner {
     };
     add("brightness", [](const Spot& spot) { return double{spot.brightness}; });
     add("background", [](const Spot& spot) { return double{spot.background}; });
-    add("width", [](const Spot& spot) { return double{std::fmin(spot.sigma.y, spot.sigma.x) + std::fmax(spot.sigma.y, spot.sigma.x)} / 2; });
+    add("width", [](const Spot& spot) {
+      return double{std::fmin(spot.sigma.y, spot.sigma.x) + std::fmax(spot.sigma.y, spot.sigma.x)} /
+             2;
+    });
     add("width_z", [](const Spot& spot) { return double{spot.sigma.z}; });
     add("response", [](const Spot& spot) { return double{spot.response}; });
     if (objects_) add("label", [](const Spot& spot) { return static_cast<Index>(spot.label); });
@@ -97,18 +103,22 @@ class SpotsRunner final : public Runner {
   bool is_inside(const Spot& spot) const {
     const Extent sides = geometry_.shape.extent();
     return std::ranges::all_of(std::array{0, 1, 2}, [&](int axis) {
-      const double from_middle = static_cast<double>(2 * spot.voxel[axis] - sides[axis] + 1) / 2 + spot.centre[axis];
-      return sides[axis] <= 2 || 2 * std::abs(from_middle) < static_cast<double>(sides[axis] - (spot.is_fitted ? 0 : 1));
+      const double from_middle =
+          static_cast<double>(2 * spot.voxel[axis] - sides[axis] + 1) / 2 + spot.centre[axis];
+      return sides[axis] <= 2 || 2 * std::abs(from_middle) <
+                                     static_cast<double>(sides[axis] - (spot.is_fitted ? 0 : 1));
     });
   }
 
   // Every object has a row, and so has the background.
   Table counts_of(const std::vector<Spot>& spots) {
     std::map<WideBits, Index> counts{{0, 0}};
-    for (const ShapeSums& shape : objects_ ? objects_->take().shapes : std::vector<ShapeSums>()) counts[shape.label] = 0;
+    for (const ShapeSums& shape : objects_ ? objects_->take().shapes : std::vector<ShapeSums>())
+      counts[shape.label] = 0;
     for (const Spot& spot : spots) ++counts[spot.label];
     Table table;
-    for (const auto& [label, count] : counts) table.add({{"label", static_cast<Index>(label)}, {"spots", count}});
+    for (const auto& [label, count] : counts)
+      table.add({{"label", static_cast<Index>(label)}, {"spots", count}});
     return table;
   }
 
@@ -154,12 +164,14 @@ class SpotsRunner final : public Runner {
 
 struct Spots {
   static constexpr auto name = "spots";
-  static constexpr auto summary = "Find bright points, and fit each one's place, brightness and width";
+  static constexpr auto summary =
+      "Find bright points, and fit each one's place, brightness and width";
   static constexpr auto example = "spots.csv --sigma 0.3,0.12,0.12um";
   static Traits traits() {
     return {.family = Family::measurement,
             .gives = ValueKind::table,
-            .further_outputs = {{"counts", ValueKind::table, "how many spots lie in each object of --within"}}};
+            .further_outputs = {
+                {"counts", ValueKind::table, "how many spots lie in each object of --within"}}};
   }
 
   Lengths sigma;
@@ -167,22 +179,26 @@ struct Spots {
   VolumeInput within;
 
   void parameters(auto& visit) {
-    visit("sigma", sigma, "The spots' standard deviation, in voxels or with a unit", above(0).required().starting_at("1.5"));
+    visit("sigma", sigma, "The spots' standard deviation, in voxels or with a unit",
+          above(0).required().starting_at("1.5"));
     visit("threshold", threshold, "The least brightness of a spot over its surroundings",
           at_least(0).otherwise("six times the noise around each"));
-    visit("within", within, "Labelled objects on the same grid; each spot is told which it lies in", otherwise("none"));
+    visit("within", within, "Labelled objects on the same grid; each spot is told which it lies in",
+          otherwise("none"));
   }
 
   void check(const Geometry& input, Monitor& monitor) const {
     if (within) require_same_grid(input, *within, "within", monitor);
-    if (within && within->shape.c > 1) throw Error("--within must have one channel. Select one first");
+    if (within && within->shape.c > 1)
+      throw Error("--within must have one channel. Select one first");
   }
 
   Footprint footprint(const Geometry& input) const {
     const Extent extent = input.shape.extent();
     return {.output = input,
             .reach = Search(sigma, threshold, input).reach,
-            .memory = float_volumes(extent, 2) + List<Spot>::memory_for(room_for(extent)) + (within ? ObjectTally::memory_for(extent, 0) : Bytes()),
+            .memory = float_volumes(extent, 2) + List<Spot>::memory_for(room_for(extent)) +
+                      (within ? ObjectTally::memory_for(extent, 0) : Bytes()),
             .needs_finite_input = true,
             .uses_position = true,
             .keeps_range = true,
@@ -190,7 +206,8 @@ struct Spots {
             .needs =
                 [labels = within](const Part& part) {
                   std::vector<Need> all{{0, part}};
-                  if (labels) all.push_back({1, {labels->shape.t > 1 ? part.time_point : 0, 0, part.box}});
+                  if (labels)
+                    all.push_back({1, {labels->shape.t > 1 ? part.time_point : 0, 0, part.box}});
                   return all;
                 },
             .label_input = within ? std::optional<std::size_t>(1) : std::nullopt,
@@ -198,8 +215,10 @@ struct Spots {
             .gpu_scratch = float_volumes(extent, 1)};
   }
 
-  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, const Window& window) const {
-    return std::make_unique<SpotsRunner>(device, Search(sigma, threshold, input), input, window.input, within != nullptr);
+  std::unique_ptr<Runner> prepare(Device& device, const Geometry& input,
+                                  const Window& window) const {
+    return std::make_unique<SpotsRunner>(device, Search(sigma, threshold, input), input,
+                                         window.input, within != nullptr);
   }
 };
 

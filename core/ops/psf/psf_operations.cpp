@@ -34,10 +34,10 @@ Results results_of(const std::vector<Psf>& channels, const Geometry& geometry,
                                    x * size.x, geometry.unit);
     }
     widths.add({{"channel", c},
-                           {"fwhm_z", z * size.z},
-                           {"fwhm_y", y * size.y},
-                           {"fwhm_x", x * size.x},
-                           {"unit", has_unit ? geometry.unit : "voxels"}});
+                {"fwhm_z", z * size.z},
+                {"fwhm_y", y * size.y},
+                {"fwhm_x", x * size.x},
+                {"unit", has_unit ? geometry.unit : "voxels"}});
   }
   return {{std::make_shared<const Volume>(psf_volume(channels, geometry)), widths}, report};
 }

@@ -27,7 +27,8 @@ class Components {
     input.vector_field = false;
     return {.output = input,
             .memory = float_volumes(extent, 1) + List<Bits>::memory_for(Words{extent}.count()) * 2 +
-                      List<Bits>::memory_for(room_for(extent)) * 2 + PrefixSums::memory_for(room_for(extent)),
+                      List<Bits>::memory_for(room_for(extent)) * 2 +
+                      PrefixSums::memory_for(room_for(extent)),
             .needs_finite_input = true,
             .keeps_range = true,
             .takes_any_pitch = true,
@@ -44,23 +45,28 @@ class Components {
     for_each(*device_, words_.count(), CountRuns{runs()});
     count_ = sums_.apply(firsts_.data(), words_.count());
     if (count_ > most_runs)
-      throw Error("the mask has {} runs along x, and may have {}. Smooth it, or crop it", count_, most_runs);
+      throw Error("the mask has {} runs along x, and may have {}. Smooth it, or crop it", count_,
+                  most_runs);
     const Forest forest{parents_.data()};
     for_each(*device_, count_, PlantRuns{forest});
-    for_each(*device_, words_.count(), JoinRuns{runs(), forest, static_cast<int>(connectivity) + 1, crosses_planes});
+    for_each(*device_, words_.count(),
+             JoinRuns{runs(), forest, static_cast<int>(connectivity) + 1, crosses_planes});
     for_each(*device_, count_, FindRoots{forest, roots_.data()});
     parents_.clear(count_ + 1);
   }
 
-  // Gives each its size, up to `enough`. With `faces`, only what lies on those of the volume counts.
+  // Gives each its size, up to `enough`. With `faces`, only what lies on those of the volume
+  // counts.
   void weigh(Index enough, std::optional<PerAxis<bool>> faces = std::nullopt) const {
     for_each(*device_, words_.count(),
-             WeighRuns{runs(), roots_.data(), parents_.data(), static_cast<Bits>(enough), faces.has_value(), faces.value_or(PerAxis<bool>())});
+             WeighRuns{runs(), roots_.data(), parents_.data(), static_cast<Bits>(enough),
+                       faces.has_value(), faces.value_or(PerAxis<bool>())});
   }
 
   // Numbers those of such a size in order, and the others 0. Gives the last number.
   Index number(Bits least, Bits most) const {
-    for_each(*device_, count_ + 1, ChooseRoots{roots_.data(), count_, parents_.data(), least, most});
+    for_each(*device_, count_ + 1,
+             ChooseRoots{roots_.data(), count_, parents_.data(), least, most});
     const Index total = sums_.apply(parents_.data(), count_ + 1);
     for_each(*device_, count_, NumberRuns{roots_.data(), parents_.data()});
     return total;
@@ -73,7 +79,9 @@ class Components {
 
  private:
   static Index room_for(Extent extent) {
-    return std::max(std::min(extent.rows() * divide_up(extent.x, 2), most_runs), Words{extent}.count()) + 1;
+    return std::max(std::min(extent.rows() * divide_up(extent.x, 2), most_runs),
+                    Words{extent}.count()) +
+           1;
   }
   Runs runs() const { return {words_, bits_.data(), firsts_.data()}; }
 
@@ -93,7 +101,9 @@ struct Label {
   static constexpr auto summary = "Number the connected objects of a mask";
   static constexpr auto example = "--connectivity 26 --min-size 50";
   static Traits traits() {
-    return {.family = Family::segmentation, .input_name = "MASK", .input_help = "A volume that is 0 between the objects"};
+    return {.family = Family::segmentation,
+            .input_name = "MASK",
+            .input_help = "A volume that is 0 between the objects"};
   }
 
   Connectivity connectivity = Connectivity::faces;
@@ -101,27 +111,32 @@ struct Label {
   std::optional<Index> max_size;
 
   void parameters(auto& visit) {
-    visit("connectivity", connectivity, "Voxels touch by their faces, by edges too, or also by corners");
-    visit("min-size", min_size, "Leave out smaller objects", at_least(1).at_most(largest_limit).unit("voxels"));
+    visit("connectivity", connectivity,
+          "Voxels touch by their faces, by edges too, or also by corners");
+    visit("min-size", min_size, "Leave out smaller objects",
+          at_least(1).at_most(largest_limit).unit("voxels"));
     visit("max-size", max_size, "Leave out larger objects",
           at_least(1).at_most(largest_limit).unit("voxels").otherwise("none"));
   }
 
   Footprint footprint(const Geometry& input) const {
-    if (max_size && *max_size < min_size) throw UsageError("--max-size must be at least --min-size");
+    if (max_size && *max_size < min_size)
+      throw UsageError("--max-size must be at least --min-size");
     return Components::footprint(input, DType::uint32);
   }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
-    return single_step(device, input.shape.extent(),
-                       [own = *this, parts = Components(device, input.shape.extent())](ConstField in, Field out) mutable {
-                         parts.find(in, false, own.connectivity, true);
-                         const bool has_limits = own.min_size > 1 || own.max_size;
-                         if (has_limits) parts.weigh(own.max_size ? *own.max_size + 1 : own.min_size);
-                         require_countable(parts.number(has_limits ? own.min_size : 0, own.max_size.value_or(~0U)),
-                                           "Leave out the specks with --min-size");
-                         parts.paint(out, ~0U, 0);
-                       });
+    return single_step(
+        device, input.shape.extent(),
+        [own = *this, parts = Components(device, input.shape.extent())](ConstField in,
+                                                                        Field out) mutable {
+          parts.find(in, false, own.connectivity, true);
+          const bool has_limits = own.min_size > 1 || own.max_size;
+          if (has_limits) parts.weigh(own.max_size ? *own.max_size + 1 : own.min_size);
+          require_countable(parts.number(has_limits ? own.min_size : 0, own.max_size.value_or(~0U)),
+                            "Leave out the specks with --min-size");
+          parts.paint(out, ~0U, 0);
+        });
   }
 };
 
@@ -134,20 +149,26 @@ struct FillHoles {
   bool by_plane = false;
 
   void parameters(auto& visit) {
-    visit("by-plane", by_plane, "Take each plane alone, which also fills what the stack's ends cut open");
+    visit("by-plane", by_plane,
+          "Take each plane alone, which also fills what the stack's ends cut open");
   }
 
-  static Footprint footprint(const Geometry& input) { return Components::footprint(input, DType::uint8); }
+  static Footprint footprint(const Geometry& input) {
+    return Components::footprint(input, DType::uint8);
+  }
 
   std::unique_ptr<Runner> prepare(Device& device, const Geometry& input, Monitor&) const {
     const Extent extent = input.shape.extent();
-    const PerAxis<bool> faces{extent.z > 1 && !by_plane, extent.y > 1, extent.x > 1 || extent.count() == 1};
-    return single_step(device, extent, [faces, parts = Components(device, extent)](ConstField in, Field out) mutable {
-      parts.find(in, true, Connectivity::faces, faces.z);
-      parts.weigh(1, faces);
-      parts.number(0, 0);
-      parts.paint(out, 1, 1);
-    });
+    const PerAxis<bool> faces{extent.z > 1 && !by_plane, extent.y > 1,
+                              extent.x > 1 || extent.count() == 1};
+    return single_step(
+        device, extent,
+        [faces, parts = Components(device, extent)](ConstField in, Field out) mutable {
+          parts.find(in, true, Connectivity::faces, faces.z);
+          parts.weigh(1, faces);
+          parts.number(0, 0);
+          parts.paint(out, 1, 1);
+        });
   }
 };
 

@@ -11,35 +11,61 @@
 namespace voxmill::internal::ops {
 namespace {
 
-// A thread gathers a strip of lines, which are then each in one piece.
-template <class Source>
-void spread_on_cpu(const SpreadDistances<Source>& rule) {
+// What SpreadSquares does, by the lower envelope of the parabolas (Maurer, Qi and Raghavan 2003).
+// `stack` has room for a line.
+void spread_line(int length, float squared_step, const float* values, float* results, int* stack) {
+  int top = -1;
+  for (int next = 0; next < length; ++next) {
+    // A zero between zeros is nearest to nothing but itself.
+    const float around = values[std::max(next - 1, 0)] + values[std::min(next + 1, length - 1)];
+    if (values[next] == INFINITY || values[next] + around == 0) continue;
+    for (; top > 0; --top) {
+      const auto a = static_cast<float>(stack[top] - stack[top - 1]);
+      const auto b = static_cast<float>(next - stack[top]);
+      const float own = values[stack[top]];
+      if (a * (own - values[next]) + b * (own - values[stack[top - 1]]) <=
+          a * b * (a + b) * squared_step)
+        break;
+    }
+    stack[++top] = next;
+  }
+  for (int i = length - 1; i >= 0; --i) {
+    const auto through = [&](int j) {
+      return values[j] + squared_step * static_cast<float>(i - j) * static_cast<float>(i - j);
+    };
+    results[i] = values[i];
+    if (values[i] == 0 || top < 0) continue;
+    while (top > 0 && through(stack[top - 1]) <= through(stack[top])) --top;
+    results[i] = through(stack[top]);
+  }
+}
+
+// A thread gathers a strip of lines, which are then each in one piece. It can work in place.
+void spread_on_cpu(const SpreadSquares& rule) {
   constexpr Index strip = 16;
-  constexpr int axis = SpreadDistances<Source>::axis;
+  const int axis = rule.axis;
   const Extent sides = rule.target.extent;
-  const auto length = static_cast<int>(sides[axis]);
+  const int length = rule.length();
   const Index strips = divide_up(sides.x, strip);
   const Index pitch = length + strip;
   parallel_for(sides[1 - axis] * strips, grain_for(strip * length), [&](Index begin, Index end) {
     std::vector<float> values(std::min(strip, sides.x) * pitch);
     std::vector<float> results(values.size());
-    std::vector<int> links(length);
+    std::vector<int> stack(length);
     cpu::run_vectorised([&] {
       for (Index number = begin; number < end; ++number) {
         Point p{0, 0, number % strips * strip};
         p[1 - axis] = number / strips;
         const Index width = std::min(strip, sides.x - p.x);
         for (p[axis] = 0; p[axis] < length; ++p[axis]) {
-          for (Index x = 0; x < width; ++x) values[x * pitch + p[axis]] = rule.source.line({p.z, p.y, p.x + x})(0);
+          for (Index x = 0; x < width; ++x) values[x * pitch + p[axis]] = (&rule.source[p])[x];
         }
-        for (Index x = 0; x < width; ++x) {
-          lower_envelope(
-              length, rule.squared_step, [line = &values[x * pitch]](int i) { return line[i]; },
-              [all = links.data()](int i) -> int& { return all[i]; },
-              [line = &results[x * pitch]](int i, float square) { line[i] = square; });
-        }
+        for (Index x = 0; x < width; ++x)
+          spread_line(length, rule.step * rule.step, &values[x * pitch], &results[x * pitch],
+                      stack.data());
         for (p[axis] = 0; p[axis] < length; ++p[axis]) {
-          for (Index x = 0; x < width; ++x) (&rule.target[p])[x] = rule.finished(results[x * pitch + p[axis]]);
+          for (Index x = 0; x < width; ++x)
+            (&rule.target[p])[x] = rule.finished(results[x * pitch + p[axis]]);
         }
       }
     });
@@ -54,25 +80,24 @@ class DistanceTransform {
         spacing_(input.voxel_size()),
         bits_(device, words_.count()),
         zeros_(device, words_.count()) {
-    if (!is_gpu(device)) return;
-    squares_ = device.allocate(words_.extent);
-    links_ = device.allocate<int>(words_.extent);
+    if (is_gpu(device)) squares_ = device.allocate(words_.extent);
   }
 
   static Footprint footprint(const Geometry& input) {
     const Extent extent = input.shape.extent();
-    if (std::max({extent.z, extent.y, extent.x}) > 1 << 24)
-      throw Error("distances are found on sides of at most 2^24 voxels. Crop the input first");
+    if (std::max({extent.z, extent.y, extent.x}) > 1 << 20)
+      throw Error("distances are found on sides of at most 2^20 voxels. Crop the input first");
     const Index words = Words{extent}.count();
     return {.output = input,
-            .memory = float_volumes(extent, 1) + List<Bits>::memory_for(words) + List<Zeros>::memory_for(words),
+            .memory = float_volumes(extent, 1) + List<Bits>::memory_for(words) +
+                      List<Zeros>::memory_for(words),
             .needs_finite_input = true,
             .keeps_range = true,
             .takes_any_pitch = true,
             .takes_any_target = true,
             .takes_any_input = true,
             .sweeps = true,
-            .gpu_scratch = float_volumes(extent, 2)};
+            .gpu_scratch = float_volumes(extent, 1)};
   }
 
   // False if the mask has no zero, which leaves infinity everywhere.
@@ -81,20 +106,18 @@ class DistanceTransform {
     for_each(*device_, pack.calls(), pack);
     for_each(*device_, words_.extent.rows(), FindZeros{words_, bits_.data(), zeros_.data()});
     // In voxels along x, so that any unit stays within float32.
-    const auto squared = [&](double side) { return static_cast<float>(std::pow(side / spacing_.x, 2)); };
-    const Field squares = squares_ ? squares_.field() : target;
-    spread(AlongRows{words_, zeros_.data(), 1}, squared(spacing_.y), squares);
-    spread(WithinPlanes{squares}, squared(spacing_.z), target);
+    const auto relative = [&](double side) { return static_cast<float>(side / spacing_.x); };
+    const Field between = squares_ ? squares_.field() : target;
+    generate(*device_, target, SquaresAlongRows{words_.extent, zeros_.data()});
+    spread({target, between, 1, relative(spacing_.y), 0});
+    spread({between, target, 0, relative(spacing_.z), static_cast<float>(spacing_.x)});
     float first = 0;
     device_->transfer(target.data, &first, bytes_of<float>);
     return is_finite(first);
   }
 
  private:
-  template <class Source>
-  void spread(const Source& source, float squared_step, Field target) const {
-    const SpreadDistances<Source> rule{source, squared_step, static_cast<float>(spacing_.x), target,
-                                       links_ ? links_.field() : FieldOf<int>()};
+  void spread(const SpreadSquares& rule) const {
 #if VOXMILL_CUDA
     if (is_gpu(*device_)) cuda::for_each(*device_, rule.calls(), rule);
 #endif
@@ -107,20 +130,25 @@ class DistanceTransform {
   List<Bits> bits_;
   List<Zeros> zeros_;
   Buffer squares_;
-  PitchedBuffer<int> links_;
 };
 
 [[noreturn]] void refuse_full_mask(const Item& item) {
-  throw Error("no voxel is 0{}, so there is nothing to measure distances from. Make a mask first, with threshold", item.place());
+  throw Error(
+      "no voxel is 0{}, so there is nothing to measure distances from. Make a mask first, with "
+      "threshold",
+      item.place());
 }
 
 Traits of_masks() {
-  return {.family = Family::segmentation, .input_name = "MASK", .input_help = "A volume that is 0 between the objects"};
+  return {.family = Family::segmentation,
+          .input_name = "MASK",
+          .input_help = "A volume that is 0 between the objects"};
 }
 
 struct Distance {
   static constexpr auto name = "distance";
-  static constexpr auto summary = "Find how far each voxel is from the nearest 0, in the voxel size's unit";
+  static constexpr auto summary =
+      "Find how far each voxel is from the nearest 0, in the voxel size's unit";
   static constexpr auto example = "";
   static Traits traits() { return of_masks(); }
 
@@ -172,7 +200,8 @@ class Flooding {
     auto* peaks = reinterpret_cast<Bits*>(passes_.data());
     if (seeds.data == nullptr) {
       for_each(*device_, parents_.size(), MarkPeaks{basins.forest, peaks});
-      require_countable(sums_.apply(peaks, parents_.size()), "Remove the specks first, with opening");
+      require_countable(sums_.apply(peaks, parents_.size()),
+                        "Remove the specks first, with opening");
     }
     generate(*device_, out, PaintBasins{basins, peaks});
   }
@@ -191,7 +220,8 @@ class Flooding {
 
 struct Watershed {
   static constexpr auto name = "watershed";
-  static constexpr auto summary = "Number the objects of a mask, splitting those that touch at their necks";
+  static constexpr auto summary =
+      "Number the objects of a mask, splitting those that touch at their necks";
   static constexpr auto example = "--depth 0.5um";
   static Traits traits() { return of_masks(); }
 
@@ -199,9 +229,12 @@ struct Watershed {
   VolumeInput seeds;
 
   void parameters(auto& visit) {
-    visit("depth", depth, "By how much a neck's radius must be less than both parts', in voxels along x or with a unit",
+    visit("depth", depth,
+          "By how much a neck's radius must be less than both parts', in voxels along x or with a "
+          "unit",
           at_least(0).otherwise("the voxel's longest side"));
-    visit("seeds", seeds, "Labels that grow through the mask, one for each object", otherwise("the thickest places"));
+    visit("seeds", seeds, "Labels that grow through the mask, one for each object",
+          otherwise("the thickest places"));
   }
 
   void check(const Geometry& input, Monitor&) const {
@@ -217,7 +250,8 @@ struct Watershed {
     result.output.labels = true;
     result.output.vector_field = false;
     result.dtype = DType::uint32;
-    result.memory = result.memory + float_volumes(extent, 4) + PrefixSums::memory_for(extent.count());
+    result.memory =
+        result.memory + float_volumes(extent, 4) + PrefixSums::memory_for(extent.count());
     return result;
   }
 

@@ -30,8 +30,8 @@ VOXMILL_GPU_FOR_EACH(NumberRuns);
 VOXMILL_GPU_FOR_EACH(PaintRuns);
 
 VOXMILL_GPU_FOR_EACH(FindZeros);
-VOXMILL_GPU_FOR_EACH(SpreadDistances<AlongRows>);
-VOXMILL_GPU_FOR_EACH(SpreadDistances<WithinPlanes>);
+VOXMILL_GPU_GENERATE(SquaresAlongRows);
+VOXMILL_GPU_FOR_EACH(SpreadSquares);
 
 VOXMILL_GPU_FOR_EACH(EachVoxel<Climb>);
 VOXMILL_GPU_FOR_EACH(ReachPeaks);

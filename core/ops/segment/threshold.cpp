@@ -28,7 +28,8 @@ struct Histogram {
     const int bins = is_exact ? static_cast<int>(span) + 1 : 256;
     width = is_exact ? 1 : span / bins;
     first_centre = range.min + (is_exact ? 0 : width / 2);
-    counts = count_bins(device, field.extent, EvenBin{field, range.min, 1 / width, bins - 1}, bins, scratch);
+    counts = count_bins(device, field.extent, EvenBin{field, range.min, 1 / width, bins - 1}, bins,
+                        scratch);
   }
 
   double centre(Index bin) const { return first_centre + width * static_cast<double>(bin); }
@@ -102,9 +103,11 @@ double threshold_of(Device& device, ConstField field, Method method, Index* scra
   if (range.min == range.max) return range.min;
   const Histogram histogram(device, field, range, scratch);
   if (method != Method::li) return method == Method::otsu ? otsu(histogram) : triangle(histogram);
-  if (histogram.is_exact) return li([&](double at) { return histogram.split_at(at); }, range.min, 0.5);
-  return li([&](double at) { return reduce(device, field.extent, SplitAt{field, rounded_down(at)}); }, range.min,
-            1e-4 * histogram.width);
+  if (histogram.is_exact)
+    return li([&](double at) { return histogram.split_at(at); }, range.min, 0.5);
+  return li(
+      [&](double at) { return reduce(device, field.extent, SplitAt{field, rounded_down(at)}); },
+      range.min, 1e-4 * histogram.width);
 }
 
 struct Threshold {
@@ -117,7 +120,8 @@ struct Threshold {
   PerChannel<double> above;
 
   void parameters(auto& visit) {
-    visit("method", method, "How the threshold of each channel and time point is found", otherwise("otsu"));
+    visit("method", method, "How the threshold of each channel and time point is found",
+          otherwise("otsu"));
     visit("above", above, "The threshold itself");
   }
 
@@ -128,7 +132,8 @@ struct Threshold {
     input.vector_field = false;
     return {.output = input,
             .reach = above ? std::optional(Extent()) : std::nullopt,
-            .memory = float_volumes(input.shape.extent(), 1) + (above ? Bytes() : List<Index>::memory_for(most_bins)),
+            .memory = float_volumes(input.shape.extent(), 1) +
+                      (above ? Bytes() : List<Index>::memory_for(most_bins)),
             .needs_finite_input = true,
             .keeps_range = true,
             .takes_any_pitch = true,
@@ -143,18 +148,21 @@ struct Threshold {
       return single_step(
           device, input.shape.extent(),
           [&device, given = above](const Item& item, Field out) {
-            generate(device, out, Above{item.field(), static_cast<float>(given.of(item.first_channel).value_or(0))});
+            generate(
+                device, out,
+                Above{item.field(), static_cast<float>(given.of(item.first_channel).value_or(0))});
           },
           Watch::raises_alarm);
     }
-    return single_step(device, input.shape.extent(),
-                       [&device, how = method.value_or(Method::otsu), scratch = List<Index>(device, most_bins)](
-                           const Item& item, Field out, Monitor& monitor) {
-                         const float found = rounded_down(threshold_of(device, item.field(), how, scratch.data()));
-                         monitor.notice(fmt::format("using --above {}{}", found, item.place()));
-                         generate(device, out, Above{item.field(), found});
-                         return Row{{"above", static_cast<double>(found)}};
-                       });
+    return single_step(
+        device, input.shape.extent(),
+        [&device, how = method.value_or(Method::otsu), scratch = List<Index>(device, most_bins)](
+            const Item& item, Field out, Monitor& monitor) {
+          const float found = rounded_down(threshold_of(device, item.field(), how, scratch.data()));
+          monitor.notice(fmt::format("using --above {}{}", found, item.place()));
+          generate(device, out, Above{item.field(), found});
+          return Row{{"above", static_cast<double>(found)}};
+        });
   }
 };
 

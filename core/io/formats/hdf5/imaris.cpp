@@ -81,7 +81,7 @@ void describe_channel(const Hdf5Node& channel, Geometry& geometry) {
 }
 
 // The extents are those of the voxels' outer faces, at every level.
-Geometry geometry_of(const Hdf5Node& info, const Shape& shape) {
+Geometry imaris_geometry(const Hdf5Node& info, const Shape& shape) {
   Geometry geometry{shape};
   const Hdf5Node image = info["Image"];
   geometry.unit = image.text("Unit").empty() ? "um" : canonical_unit(image.text("Unit"));
@@ -145,7 +145,7 @@ std::unique_ptr<VolumeReader> open_imaris(const Hdf5Node& root, const Input& inp
   };
   FileHeader header = open(0, 0)->header();
   header.format = "ims";
-  header.geometry = geometry_of(root["DataSetInfo" + suffix], shape);
+  header.geometry = imaris_geometry(root["DataSetInfo" + suffix], shape);
   header.axes = axes_in_use(axis_letters, shape);
   header.levels = levels;
   header.series = std::ssize(descriptions);

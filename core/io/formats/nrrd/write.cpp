@@ -7,7 +7,7 @@
 namespace voxmill::internal::io {
 namespace {
 
-struct Axis {
+struct WrittenAxis {
   std::string size;
   std::string kind;
   std::string direction = "none";
@@ -30,14 +30,14 @@ std::string vector_text(const WorldVector& v) {
 }
 
 // Fastest first, and in the forms that ITK opens: components first, and time as a list.
-std::vector<Axis> axes_of(const Geometry& geometry, bool in_space) {
+std::vector<WrittenAxis> axes_of(const Geometry& geometry, bool in_space) {
   const Shape& shape = geometry.shape;
-  std::vector<Axis> axes;
+  std::vector<WrittenAxis> axes;
   if (shape.c > 1)
     axes.push_back({fmt::to_string(shape.c), geometry.vector_field ? "vector" : "list"});
   for (int index = 2; index >= 0; --index) {
-    Axis axis{fmt::to_string(shape.extent()[index]), "domain",
-              vector_text(step_along(geometry, index))};
+    WrittenAxis axis{fmt::to_string(shape.extent()[index]), "domain",
+                     vector_text(step_along(geometry, index))};
     if (const auto spacing = geometry.spacing[index]; spacing && !in_space) {
       axis.spacing = fmt::to_string(*spacing);
       axis.unit = in_quotes(geometry.unit);
@@ -61,32 +61,32 @@ std::unique_ptr<VolumeWriter> create(const Output& output) {
   if (in_space)
     warn_of_unknown_spacing(geometry, output.path, "NRRD with an origin or an orientation",
                             output.monitor);
-  const std::vector<Axis> axes = axes_of(geometry, in_space);
+  const std::vector<WrittenAxis> axes = axes_of(geometry, in_space);
   std::string_view type = name_of(output.dtype);
   if (!is_integer(output.dtype)) type = output.dtype == DType::float32 ? "float" : "double";
   std::string header = fmt::format("NRRD0004\ntype: {}\ndimension: {}\n", type, axes.size());
   // Leaves out a field that has only its default.
-  const auto add = [&](std::string_view name, std::string Axis::* member) {
+  const auto add = [&](std::string_view name, std::string WrittenAxis::* member) {
     std::string line;
     bool informative = false;
-    for (const Axis& axis : axes) {
+    for (const WrittenAxis& axis : axes) {
       line += ' ' + axis.*member;
-      informative = informative || axis.*member != Axis{}.*member;
+      informative = informative || axis.*member != WrittenAxis{}.*member;
     }
     if (informative) header += fmt::format("{}:{}\n", name, line);
   };
-  add("sizes", &Axis::size);
+  add("sizes", &WrittenAxis::size);
   if (in_space) {
     header += "space: left-posterior-superior\n";
-    add("space directions", &Axis::direction);
+    add("space directions", &WrittenAxis::direction);
     header += fmt::format("space origin: {}\n", vector_text(geometry.origin));
     if (!geometry.unit.empty())
       header += fmt::format("space units: {0} {0} {0}\n", in_quotes(geometry.unit));
   }
-  add("kinds", &Axis::kind);
-  add("spacings", &Axis::spacing);
-  add("units", &Axis::unit);
-  add("labels", &Axis::label);
+  add("kinds", &WrittenAxis::kind);
+  add("spacings", &WrittenAxis::spacing);
+  add("units", &WrittenAxis::unit);
+  add("labels", &WrittenAxis::label);
   header += "endian: little\nencoding: raw\n" + channel_lines(geometry, ":=");
   const bool local = output.extension == ".nrrd";
   header += local

@@ -24,7 +24,7 @@ double fraction_at(InputFile& file, Index offset) {
   return static_cast<double>(file.get<std::int32_t>(offset)) / file.get<std::uint32_t>(offset + 4);
 }
 
-void calibrate(InputFile& file, const StoredDirectory& directory, Geometry& geometry) {
+void calibrate_stk(InputFile& file, const StoredDirectory& directory, Geometry& geometry) {
   const auto entry = directory.find(settings_tag);
   std::map<Index, Index> settings;
   for (Index i = 0; entry && entry->type == 4 && i < std::min<Index>(entry->count, 4096); ++i)
@@ -67,7 +67,7 @@ void apply_metamorph(InputFile& file, const Input& input, TiffStack& stack) {
     stack.add_pages_without_directories();
   }
   Geometry& geometry = stack.geometry;
-  calibrate(file, directory, geometry);
+  calibrate_stk(file, directory, geometry);
   if (is_film) {
     geometry.seconds_per_time_point = to_digits(duration / static_cast<double>(last), 5);
   } else if (planes > 1 && distance > 0) {

@@ -107,7 +107,8 @@ std::vector<std::string> number_channels(std::vector<Plane>& planes) {
 }
 
 // Of planes in the order of the volume.
-void calibrate(const Json& summary, const std::vector<Plane>& planes, Geometry& geometry) {
+void calibrate_from_summary(const Json& summary, const std::vector<Plane>& planes,
+                            Geometry& geometry) {
   const Shape& shape = geometry.shape;
   const Plane& first = planes.front();
   geometry.unit = "um";
@@ -163,7 +164,7 @@ void apply_micro_manager(InputFile& file, const Input& input, TiffStack& stack) 
   std::ranges::transform(planes, places.begin(), &Plane::place);
   const Selection order{stack.arrange_by(places, input)};
   const Index length_at = find_summary(file);
-  calibrate(
+  calibrate_from_summary(
       Json::parse(file.text(length_at + 4, std::min({Index{file.get<std::uint32_t>(length_at)},
                                                      longest_json, file.size()}))),
       order.of(planes), stack.geometry);

@@ -8,7 +8,7 @@ namespace voxmill::internal::io {
 namespace {
 
 // N5 lists the fastest axis first.
-std::string axes_of(const Json& attributes, std::size_t rank) {
+std::string n5_axes(const Json& attributes, std::size_t rank) {
   std::string axes;
   for (const Json& name : attributes["axes"].items())
     axes.insert(0, to_lower(name.text().substr(0, 1)));
@@ -46,7 +46,7 @@ std::unique_ptr<VolumeReader> open_n5(const ZarrNode& image, FileHeader header,
   while (!image.array && header.levels < 64 && level_at(header.levels).array) ++header.levels;
   const ZarrNode full = level_at(0);
   const std::size_t rank = full.array["dimensions"].items().size();
-  std::string axes = axes_of(full.attributes["axes"] ? full.attributes : image.attributes, rank);
+  std::string axes = n5_axes(full.attributes["axes"] ? full.attributes : image.attributes, rank);
   if (axes.empty()) {
     axes = default_axes(rank);
     if (rank > 3 && input.options.axes.empty())
