@@ -24,6 +24,7 @@ dependencies:
   - scipy
   - tifffile
   # Other readers and writers of the file formats
+  - ffmpeg=*=lgpl*
   - h5py
   - imagecodecs
   - lxml
@@ -32,6 +33,7 @@ dependencies:
   - pydicom
   - pynrrd
   - simpleitk
+  - trimesh
   - zarr>=3
   # The Python package
   - dask-core

@@ -26,6 +26,7 @@ dependencies:
   - blosc
   - bzip2
   - dcmtk
+  - giflib
   - hdf5=1.14  # later ones bring in Amazon's libraries
   - jxrlib
   - libcurl
@@ -34,13 +35,16 @@ dependencies:
   - libtiff
   - libzip
   - lz4-c
+  - openh264
   - openjpeg
   - pugixml
   - zlib
   - zlib-ng
   - zstd
-  # Viewer
+  # Figures
   - font-ttf-ibm-plex-sans
+  - freetype
+  # Viewer
   - font-ttf-source-code-pro
   - glad
   - glfw

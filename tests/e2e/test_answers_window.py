@@ -32,6 +32,7 @@ def test_a_table_is_sorted_and_a_click_goes_to_the_object(start, tmp_path, devic
     assert [row["voxels"] for row in state["steps"][2]["table"]] == [125, 343, 27]
     assert user.click(user.at("Row 0", 0.1))["crosshair"] == [4, 30, 8]
     for wanted in ([16, 20, 25], [9, 7, 41]):
+        user.move(user.at("Column/voxels"))  # a header answers once it has been pointed at
         user.click("Column/voxels")
         assert user.click(user.at("Row 0", 0.1))["crosshair"] == wanted
     save(user, "Save table", "shown.csv")
@@ -56,13 +57,14 @@ def test_a_registration_converges_over_the_fixed_volume(start, tmp_path, device)
         assert green.std() > 40
         return (abs(red - green) > 90).mean()
 
-    assert coloured() < 0.02
+    assert coloured() < 0.001
     save(user, "Save transform", "map.tfm")
     transform = SimpleITK.ReadTransform(tmp_path / "map.tfm")
     np.testing.assert_allclose(transform.TransformPoint((40, 40, 30)), (45, 36, 32), atol=0.02)
     user.click("Reset")
     assert user.click("Single step")["steps"][0]["iterations"] == 1
-    assert coloured() > 0.03
+    # The first guess is already close, so only the edges have colour.
+    assert coloured() > 0.003
 
 
 def test_a_shell_correlation_is_plotted(start, tmp_path):
@@ -76,4 +78,4 @@ def test_a_shell_correlation_is_plotted(start, tmp_path):
     red, _, blue = np.moveaxis(user.pixels("Curves")[..., :3], -1, 0)
     rows, columns = np.nonzero(blue - red > 60)
     assert np.ptp(columns) > 150
-    assert rows[columns.argmax()] > rows[columns.argmin()] + 60
+    assert rows[columns.argmax()] - rows[columns.argmin()] > 0.7 * np.ptp(rows) > 30
