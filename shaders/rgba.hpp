@@ -6,7 +6,7 @@
 
 namespace voxmill::internal::shaders {
 
-// A pixel. Its alpha is 255 where there is volume, and 0 around it.
+// A pixel. Its colour is not multiplied by its alpha, which is 0 where there is nothing.
 struct alignas(4) Rgba {
   std::uint8_t r;
   std::uint8_t g;

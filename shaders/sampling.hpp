@@ -1,43 +1,120 @@
 #pragma once
 
 #include "kernels/sampler.hpp"
+#include "shaders/rays.hpp"
 
 // Reading a volume at any position, which is in voxels.
 
 namespace voxmill::internal::shaders {
 
-using Float3 = PerAxis<float>;
+struct ValueRange {
+  float low;
+  float high;
+};
 
-VOXMILL_SHARED Float3 moved(Float3 from, Float3 by, float times) {
-  return {from.z + by.z * times, from.y + by.y * times, from.x + by.x * times};
-}
+// A brick holds all that can be interpolated from position 8 i to 8 i + 8 on each axis.
+inline constexpr int brick_side = 8;
 
-template <class Sampler>
-VOXMILL_SHARED float value_near(const Sampler& sampler, Float3 at, bool linear) {
-  if (linear) return sampler.linear({}, at);
-  return sampler.nearest({static_cast<int>(floorf(at.z + 0.5F)),
-                          static_cast<int>(floorf(at.y + 0.5F)),
-                          static_cast<int>(floorf(at.x + 0.5F))});
-}
+// NaN is left out.
+struct FindBrickRanges {
+  ConstField field;
+  FieldOf<ValueRange> bricks;
+
+  static Index voxels() { return Index{brick_side} * brick_side * brick_side; }
+  VOXMILL_SHARED void operator()(Index number) const {
+    const Extent counts = bricks.extent;
+    const Point brick{number / counts.x / counts.y, number / counts.x % counts.y, number % counts.x};
+    const Point first{brick.z * brick_side, brick.y * brick_side, brick.x * brick_side};
+    const Point last{smaller(first.z + brick_side, field.extent.z - 1),
+                     smaller(first.y + brick_side, field.extent.y - 1),
+                     smaller(first.x + brick_side, field.extent.x - 1)};
+    // Each place in a row has a range of its own, so that a row is one vector.
+    float low[brick_side + 1];
+    float high[brick_side + 1];
+    VOXMILL_UNROLLED
+    for (int i = 0; i <= brick_side; ++i) high[i] = -(low[i] = INFINITY);
+    const auto add_rows = [&](const auto& place) {
+      for (Index z = first.z; z <= last.z; ++z) {
+        for (Index y = first.y; y <= last.y; ++y) {
+          const float* row = field.row(z, y) + first.x;
+          VOXMILL_UNROLLED
+          for (int i = 0; i <= brick_side; ++i) {
+            low[i] = smaller(low[i], row[place(i)]);
+            high[i] = larger(high[i], row[place(i)]);
+          }
+        }
+      }
+    };
+    const auto width = static_cast<int>(last.x - first.x);
+    width == brick_side ? add_rows([](int i) { return i; })
+                        : add_rows([width](int i) { return smaller(i, width); });
+    ValueRange range{INFINITY, -INFINITY};
+    VOXMILL_UNROLLED
+    for (int i = 0; i <= brick_side; ++i)
+      range = {smaller(range.low, low[i]), larger(range.high, high[i])};
+    bricks[brick] = range;
+  }
+};
+
+struct Voxels {
+  TextureSampler<float> texture;
+  Float3 sides;
+  FieldOf<const ValueRange> bricks{};
+
+  VOXMILL_SHARED float linear(Float3 at) const { return texture.linear({}, at); }
+  VOXMILL_SHARED float nearest(Float3 at) const {
+    return texture.nearest(whole_part(at + Float3::all(0.5F)));
+  }
+  VOXMILL_SHARED float near(Float3 at, bool interpolates) const {
+    return interpolates ? linear(at) : nearest(at);
+  }
+  VOXMILL_SHARED bool contain(Float3 at) const {
+    return smaller(at.z, smaller(at.y, at.x)) >= -0.5F && at.z <= sides.z - 0.5F &&
+           at.y <= sides.y - 0.5F && at.x <= sides.x - 0.5F;
+  }
+  VOXMILL_SHARED ValueRange range_in(Float3 brick) const {
+    Point place = whole_part(brick);
+    VOXMILL_UNROLLED
+    for (int axis = 0; axis < 3; ++axis)
+      place[axis] = clamped<Index>(place[axis], 0, bricks.extent[axis] - 1);
+    return bricks[place];
+  }
+  // From the corners of a cube, which smooths across each axis as it differentiates along it.
+  VOXMILL_SHARED Float3 gradient(Float3 at, float reach) const {
+    Float3 sum;
+    VOXMILL_ROLLED
+    for (unsigned corner = 0; corner < 4; ++corner) {
+      const Float3 way(1, (corner & 1U) != 0 ? 1 : -1, (corner & 2U) != 0 ? 1 : -1);
+      sum = sum + way * (linear(at + way * reach) - linear(at - way * reach));
+    }
+    return sum * (0.125F / reach);
+  }
+};
 
 // Values on a regular lattice; NaN outside the volume.
 struct Probe {
-  using Texel = float;
   static constexpr int batch = 1;
 
-  Float3 origin;
-  PerAxis<Float3> steps;
-  Extent volume;
+  Voxels voxels;
+  Placement lattice;
   bool linear;
 
-  template <class Sampler>
-  VOXMILL_SHARED float operator()(const Sampler& sampler, Point p) const {
-    Float3 at = origin;
-    for (int axis = 0; axis < 3; ++axis) at = moved(at, steps[axis], static_cast<float>(p[axis]));
-    for (int axis = 0; axis < 3; ++axis) {
-      if (at[axis] < -0.5F || at[axis] > static_cast<float>(volume[axis]) - 0.5F) return NAN;
-    }
-    return value_near(sampler, at, linear);
+  VOXMILL_SHARED float operator()(Point p) const {
+    const Float3 at = lattice.point(p);
+    return voxels.contain(at) ? voxels.near(at, linear) : NAN;
+  }
+};
+
+// A vector field, seen from a space whose axes are the field's own.
+struct VectorVoxels {
+  PerAxis<Voxels> components;
+  Placement to_voxels;
+
+  // Zero outside.
+  VOXMILL_SHARED Float3 at(Float3 position) const {
+    const Float3 place = to_voxels.point(position);
+    if (!components.x.contain(place)) return {};
+    return {components.z.linear(place), components.y.linear(place), components.x.linear(place)};
   }
 };
 

@@ -203,7 +203,7 @@ std::vector<Operand> operands_of(const OperationType& type) {
   } else {
     operands.push_back({"OUT",
                         fmt::format("A file for the {}: {}", name_of(type.gives),
-                                    type.gives == ValueKind::table ? ".csv or .json" : ".tfm"),
+                                    extensions_in_words(type.gives)),
                         Operand::Count::optional});
   }
   return operands;

@@ -62,7 +62,7 @@ std::optional<std::string> extension_for(const Call& call, const Recipe& recipe)
   const ValueKind kind = operation_named(recipe.back().operation).gives;
   if (kind == ValueKind::volume)
     return format ? std::optional(checked_extension(*format)) : std::nullopt;
-  const std::string name = to_lower(format.value_or(kind == ValueKind::table ? "csv" : "tfm"));
+  const std::string name = to_lower(format.value_or(usual_extension(kind)));
   std::string extension = name.starts_with('.') ? name : "." + name;
   check_value_name(extension, kind);
   return extension;

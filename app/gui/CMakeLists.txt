@@ -4,16 +4,15 @@ find_package(imgui REQUIRED)
 find_package(implot REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-foreach(weight Regular SemiBold)
-  find_file(VOXMILL_FONT_${weight} IBMPlexSans-${weight}.ttf REQUIRED
-    PATHS ${CMAKE_PREFIX_PATH} /usr/share PATH_SUFFIXES fonts fonts/truetype/ibm-plex)
-endforeach()
+find_file(VOXMILL_FONT_SemiBold IBMPlexSans-SemiBold.ttf REQUIRED
+  PATHS ${CMAKE_PREFIX_PATH} /usr/share PATH_SUFFIXES fonts fonts/truetype/ibm-plex)
 find_file(VOXMILL_CODE_FONT SourceCodePro-Regular.ttf REQUIRED
   PATHS ${CMAKE_PREFIX_PATH} /usr/share PATH_SUFFIXES fonts fonts/truetype/source-code-pro)
-set_property(SOURCE theme.cpp PROPERTY COMPILE_DEFINITIONS VOXMILL_FONT="${VOXMILL_FONT_Regular}"
+set_property(SOURCE theme.cpp PROPERTY COMPILE_DEFINITIONS
   VOXMILL_BOLD_FONT="${VOXMILL_FONT_SemiBold}" VOXMILL_CODE_FONT="${VOXMILL_CODE_FONT}")
 file(GLOB pictures CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/assets/rules/*.png)
 voxmill_embed(gallery_pictures.inc ${pictures})
+voxmill_embed(glsl.inc ${PROJECT_SOURCE_DIR}/shaders/segment.vert ${PROJECT_SOURCE_DIR}/shaders/hidden_segment.frag)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(voxmill_gui OBJECT ${sources})

@@ -69,7 +69,7 @@ void FrameReport::write(Viewer& viewer) {
   json state{{"frame", ++frames_},
              {"pings", pings_},
              {"laid_out", laid_out},
-             {"settled", laid_out && viewer.settled() && !viewer.export_path},
+             {"settled", laid_out && viewer.settled()},
              {"file", viewer.document() ? viewer.document()->path.string() : ""},
              {"task", viewer.snapshot->task},
              {"dialog", viewer.dialog != Dialog::none},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <numeric>
 #include <random>
 #include <thread>
 
@@ -75,6 +76,8 @@ class Benchmark {
     time_deconvolution();
     time_rendering(Rendering::max, "3D maximum");
     time_rendering(Rendering::shaded, "3D shaded");
+    time_rendering(Rendering::shaded, "3D smoke", Preset::smoke);
+    time_rendering(Rendering::surface, "3D surface");
   }
 
  private:
@@ -209,7 +212,8 @@ class Benchmark {
                                      watched, headless, 100 * headless / watched));
   }
 
-  void time_rendering(Rendering rendering, const char* name) {
+  void time_rendering(Rendering rendering, const char* name, Preset preset = Preset::automatic) {
+    for (ChannelLook& look : viewer_.looks_of(viewer_.shown_source())) look.preset = preset;
     viewer_.layout.maximised = pane_3d;
     viewer_.appearance.rendering = rendering;
     settle();
@@ -223,14 +227,19 @@ class Benchmark {
       settle();
     }
     // Each frame orders the next angle and shows the last, as when the view is dragged.
-    const auto start = Clock::now();
+    std::vector<double> drafts;
     for (int i = 0; i < repeats_; ++i) {
+      const auto start = Clock::now();
       viewer_.camera.azimuth += 360.0 / repeats_;
       frame();
-      while (!viewer_.painted(*viewer_.painter.gallery())) viewer_.window.wait();
+      while (!viewer_.has_drafts(*viewer_.painter.gallery())) viewer_.window.wait();
+      drafts.push_back(since(start));
     }
-    report(name, fmt::format("{:.0f} frames a second at {} x {}", 1000 * repeats_ / since(start),
-                             view().width, view().height));
+    const Index drafted = viewer_.painter.gallery()->paintings.begin()->second->view.width;
+    const double settling = time_to_show();
+    report(name, fmt::format("{:.0f} frames a second at {} x {} (worst {:.1f} ms, drafts {} wide); settles in {:.0f} ms",
+                             1000 * repeats_ / std::reduce(drafts.begin(), drafts.end()), view().width, view().height,
+                             percentile(drafts, 100), drafted, settling));
   }
 
   Viewer& viewer_;

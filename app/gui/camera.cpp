@@ -31,6 +31,15 @@ void Camera::move_to(const Geometry& geometry) {
 void Camera::fit() {
   focus = focus_3d = middle_of(frame);
   zoom = zoom_3d = 1;
+  radius_3d = length(size_of_frame(frame)) / 2;
+  seeks_object = true;
+}
+
+void Camera::frame_object(const Ball& object) {
+  focus_3d = object.centre;
+  // A lone speck is shown with some of its surroundings.
+  radius_3d = std::max(object.radius, length(size_of_frame(frame)) / 8);
+  seeks_object = false;
 }
 
 Basis Camera::basis(int pane) const {

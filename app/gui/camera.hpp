@@ -25,6 +25,10 @@ struct Camera {
   double zoom_3d = 1;
   double azimuth = 30;
   double elevation = 20;
+  bool perspective = false;
+  // Of what fills the 3D pane: the box, until the painter has found the object.
+  double radius_3d = 1;
+  bool seeks_object = false;
 
   std::optional<Ends> line;
   std::optional<Box> box;  // in voxels
@@ -35,6 +39,9 @@ struct Camera {
   // Goes over to another volume, and keeps to the same places in the world.
   void move_to(const Geometry& geometry);
   void fit();
+  void frame_object(const Ball& object);
+  // For when another object is on show. A zoom of the user's own is kept.
+  void seek_object() { seeks_object = zoom_3d == 1; }
 
   Basis basis(int pane) const;
   Basis untilted_basis(int pane) const { return slice_basis(frame, pane, patient); }

@@ -72,15 +72,19 @@ void Viewer::style_as_rule_says(bool afresh) {
   appearance.channel = brush.field = static_cast<int>(shown);
   appearance.linear = true;
   const std::vector<std::string> maps = choice_names(ColourMap{});
+  const std::vector<std::string> presets = choice_names(Preset{});
   for (const std::string& word : rule->styles) {
     const auto map = std::ranges::find(maps, word);
     if (map != maps.end()) {
       looks[shown].map = static_cast<ColourMap>(map - maps.begin());
     } else if (word == "shaded") {
       appearance.rendering = Rendering::shaded;
+    } else if (const auto preset = std::ranges::find(presets, word); preset != presets.end()) {
+      looks[shown].preset = static_cast<Preset>(preset - presets.begin());
+      appearance.rendering = Rendering::shaded;
     } else {
       say(Message::Level::warning,
-          fmt::format("'{}' after show is neither a colour map nor shaded.{}", word,
+          fmt::format("'{}' after show is neither a colour map, a preset nor shaded.{}", word,
                       suggestion(word, maps)));
     }
   }

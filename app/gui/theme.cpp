@@ -4,14 +4,10 @@
 
 #include <initializer_list>
 
+#include "base/embed.hpp"
+#include "figure/lettering.hpp"
+
 // IBM Plex Sans and Source Code Pro, under the SIL Open Font License, are part of the program.
-#define VOXMILL_EMBED(name, path)                                                        \
-  asm(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n" #name                   \
-      "_end:\n"                                                                          \
-      ".balign 4\n" #name "_size:\n.int " #name "_end - " #name "\n.popsection");        \
-  extern "C" [[gnu::visibility("hidden")]] const char name[]; /* NOLINT: a declarator */ \
-  extern "C" [[gnu::visibility("hidden")]] const int name##_size
-VOXMILL_EMBED(voxmill_font, VOXMILL_FONT);
 VOXMILL_EMBED(voxmill_bold_font, VOXMILL_BOLD_FONT);
 VOXMILL_EMBED(voxmill_code_font, VOXMILL_CODE_FONT);
 
@@ -55,7 +51,7 @@ void load_fonts() {
   ImFontConfig config;
   config.FontDataOwnedByAtlas = false;
   ImFontAtlas& atlas = *ImGui::GetIO().Fonts;
-  atlas.AddFontFromMemoryTTF(const_cast<char*>(voxmill_font), voxmill_font_size, text_height,
+  atlas.AddFontFromMemoryTTF(const_cast<char*>(regular_font().data()), static_cast<int>(regular_font().size()), text_height,
                              &config);
   atlas.AddFontFromMemoryTTF(const_cast<char*>(voxmill_bold_font), voxmill_bold_font_size,
                              text_height, &config);

@@ -70,7 +70,7 @@ std::unique_ptr<Device> second_queue(const Device& first) {
 }
 
 bool same_channels(const Geometry& a, const Geometry& b) {
-  return a.shape.c == b.shape.c && a.vector_field == b.vector_field;
+  return a.shape.c == b.shape.c && a.vector_field == b.vector_field && a.labels == b.labels;
 }
 
 }  // namespace
@@ -135,15 +135,10 @@ void Viewer::draw() {
   }
   send_wishes();
   window.render();
-  export_panes();
 }
 
 bool Viewer::settled() const {
-  return worker.settled(*snapshot) && gallery->scene == snapshot->scene && painted(*gallery);
-}
-
-bool Viewer::painted(const Gallery& pictures) const {
-  return pictures.order == order_serial_ && (pictures.complete || order_serial_ == 0);
+  return worker.settled(*snapshot) && gallery->scene == snapshot->scene && has_drafts(*gallery) && (gallery->complete || order_serial_ == 0);
 }
 
 void Viewer::take_news() {
@@ -165,6 +160,9 @@ void Viewer::take_news() {
   if (document() == nullptr) return;
 
   update_looks();
+  for (const auto& [slot, painting] : gallery->paintings) {
+    if (painting->object && camera.seeks_object && gallery->scene >= first_scene_) camera.frame_object(*painting->object);
+  }
   // An alignment is first seen over its fixed volume.
   if (snapshot->pinned_is_fixed && !std::exchange(has_shown_fixed_, true))
     appearance.compare = Compare::overlay;
@@ -187,8 +185,7 @@ void Viewer::adopt_document() {
   if (const auto series = document()->series) read_flags_["series"] = std::to_string(*series);
   camera = Camera(geometry);
   appearance = {.linear = is_anatomical(geometry)};
-  appearance.looks[Shown::input] = default_looks(geometry);
-  if (geometry.vector_field) appearance.channel = magnitude_channel;
+  first_scene_ = snapshot->scene;
   time_point = 0;
   playing = preview = false;
   styled_rule_.clear();
@@ -218,13 +215,17 @@ void Viewer::adopt_steps(const Steps& steps) {
 
 void Viewer::update_looks() {
   bool afresh = false;
-  for (const Shown source : {Shown::result, Shown::difference, Shown::pinned}) {
+  // The gallery may still be of the file before.
+  if (gallery->scene < first_scene_) return;
+  for (const Shown source : all_sources) {
     const auto& readings = gallery->readings[source];
-    if (readings && appearance.looks[source].size() != readings->histograms.size()) {
-      appearance.looks[source] = default_looks(readings->geometry, source == Shown::difference);
-      if (readings->geometry.vector_field) appearance.channel = magnitude_channel;
-      afresh = afresh || source == Shown::result;
-    }
+    std::optional<Geometry>& suited = appearance.looks_suit[source];
+    if (!readings || (suited && same_channels(*suited, readings->geometry))) continue;
+    suited = readings->geometry;
+    appearance.looks[source] = default_looks(*suited, source == Shown::difference);
+    if (source == Shown::colouring) appearance.looks[source] = {{.visible = false, .map = ColourMap::viridis}};
+    if (suited->vector_field) appearance.channel = magnitude_channel;
+    afresh = afresh || source == Shown::result;
   }
   style_as_rule_says(afresh);
 }
@@ -236,7 +237,7 @@ Looks& Viewer::looks_of(Shown source) {
       same_channels(*result, *snapshot->pinned))
     source = Shown::result;
   const bool shared = source == Shown::result && result && !document()->is_blank() &&
-                      same_channels(*result, document()->volume.geometry());
+                      same_channels(*result, as_vectors(document()->volume.geometry(), appearance.as_vectors));
   return appearance.looks[shared ? Shown::input : source];
 }
 
@@ -270,25 +271,13 @@ void Viewer::send_wishes() {
                   .time_point = time_point,
                   .preview = preview_box_,
                   .difference = appearance.compare == Compare::difference,
+                  .as_vectors = appearance.as_vectors,
                   .paced = paced,
                   .inspected = selected_step});
   if (snapshot->idle && !worker.settled(*snapshot)) window.redraw_in(0.05);
   order.line = camera.line;
   order.box = layout.tab == Tab::measure && !drag_start ? camera.box_ends() : std::nullopt;
   order_serial_ = painter.order(order);
-}
-
-void Viewer::export_panes() {
-  if (!export_path || dialog != Dialog::none || window.has_frames_due()) return;
-  if (!painted(*gallery)) return;
-  const fs::path path = *export_path;
-  export_path.reset();
-  try {
-    write_png(path, Window::read_pixels(layout.panes), {.overwrite = true});
-    say(Message::Level::notice, "Saved " + path.string());
-  } catch (const std::exception& error) {
-    say(Message::Level::error, error.what());
-  }
 }
 
 void Viewer::remember(const fs::path& path) {
@@ -475,12 +464,6 @@ bool Viewer::has_recipe() const {
 
 bool Viewer::has_unsaved_work() const {
   return snapshot->saving || (!snapshot->recipe.empty() && snapshot->recipe != saved_);
-}
-
-std::string Viewer::length_unit() const {
-  const Geometry& frame = camera.frame;
-  return frame.unit.empty() && frame.voxel_size() != Vec3::all(1) ? "units"
-                                                                  : unit_symbol(frame.unit);
 }
 
 }  // namespace voxmill::internal::gui

@@ -4,6 +4,7 @@
 
 #include "backend/devices.hpp"
 #include "gui/camera.hpp"
+#include "gui/display/hidden_lines.hpp"
 #include "gui/display/presenter.hpp"
 #include "gui/display/window.hpp"
 #include "live/worker.hpp"
@@ -12,7 +13,7 @@ namespace voxmill::internal::gui {
 
 enum class Tool { crosshair, line, box, tilt, brush };
 enum class Compare { after, before, wipe, side_by_side, difference, overlay };
-enum class Rendering { max, shaded, off };
+enum class Rendering { max, shaded, surface, off };
 enum class Tab { display, measure, info };
 enum class Dialog {
   none,
@@ -23,7 +24,9 @@ enum class Dialog {
   save_recipe,
   save_series,
   save_value,
-  export_png,
+  export_picture,
+  export_movie,
+  colouring,
   gallery,
   sweep,
   help,
@@ -33,18 +36,23 @@ enum class Dialog {
 // How the volume is shown.
 struct Appearance {
   PerShown<Looks> looks;
+  // What each of those was made for.
+  PerShown<std::optional<Geometry>> looks_suit;
   int channel = 0;  // whose look is being edited
   Compare compare = Compare::after;
   float wipe = 0.5F;
   bool linear = false;
   bool show_crosshair = true;
-  bool show_arrows = true;
+  bool as_vectors = false;
+  Glyphs glyphs = Glyphs::arrows;
+  double glyphs_across = 14;
   Projection slab = Projection::slice;
   double slab_voxels = 9;  // the thickness, in the finest voxel's side
   Rendering rendering = Rendering::max;
-
-  Vec3 clip_low = Vec3::all(0);
-  Vec3 clip_high = Vec3::all(1);
+  Clipping clipping;
+  bool slices_in_3d = false;
+  bool shadows = true;
+  bool level_in_sigmas = false;
 };
 
 struct Layout {
@@ -160,8 +168,8 @@ class Viewer {
   void draw();
   // Whether the frame just drawn shows all that was asked for.
   bool settled() const;
-  // Whether these are the finished pictures of the last order.
-  bool painted(const Gallery& pictures) const;
+  // Whether these are pictures of the last order, finished or not.
+  bool has_drafts(const Gallery& pictures) const { return pictures.order == order_serial_; }
 
   void open(const std::filesystem::path& path, const Arguments& read_flags = {});
   // Opens the file again, as --spacing would.
@@ -207,7 +215,7 @@ class Viewer {
   // One worth saving: its steps work, or it is no fault of theirs that they do not.
   bool has_recipe() const;
   bool has_unsaved_work() const;
-  std::string length_unit() const;
+  std::string length_unit() const { return length_unit_of(camera.frame); }
   std::string length_text(double length) const { return number(length) + " " + length_unit(); }
 
   Window& window;
@@ -218,6 +226,7 @@ class Viewer {
   Painter painter;
   Worker worker;
   Presenter presenter;
+  HiddenLines hidden_lines;
 
   std::shared_ptr<const Snapshot> snapshot;
   std::shared_ptr<const Gallery> gallery;
@@ -243,7 +252,7 @@ class Viewer {
   FileChoice choice;
   std::vector<Toast> toasts;
   std::vector<std::filesystem::path> recent_files;
-  std::optional<std::filesystem::path> export_path;
+  Arguments export_flags{{"scale-bar", "true"}};
   bool gpu_has_stopped = false;
   bool quit = false;
 
@@ -257,7 +266,6 @@ class Viewer {
   void warn_if_steered(std::string_view what);
   void advance_time();
   void send_wishes();
-  void export_panes();
   void remember(const std::filesystem::path& path);
 
   ViewerOptions options_;
@@ -266,6 +274,7 @@ class Viewer {
   Recipe saved_;
   std::optional<Box> preview_box_;
   Index order_serial_ = 0;
+  Index first_scene_ = 0;  // of the open document
   double next_time_point_ = 0;
   std::string painter_error_;
   // The rule whose `show` was last looked at, and what that said.

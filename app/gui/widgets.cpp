@@ -312,26 +312,13 @@ bool splitter(const char* name, const Rect& where, ImVec2& mouse) {
   return ImGui::IsItemActive();
 }
 
-std::string number(double value) {
-  if (std::isnan(value)) return "NaN";
-  const double size = std::abs(value);
-  if (size >= 1000 && size < 1e9) return fmt::format("{:.0f}", value);
-  return fmt::format("{:.4g}", value + 0.0);
-}
-
-std::string unit_symbol(const std::string& unit) {
-  if (unit == "um") return "µm";
-  if (unit == "angstrom") return "Å";
-  return unit.empty() ? "voxels" : unit;
-}
-
 std::string title_of(std::string_view name) {
   if (name == "dt") return "dt";
   if (name == "dtype") return "Type";
   std::string title;
   for (const std::string_view word : split(name, '-')) {
     if (!title.empty()) title += ' ';
-    const bool initials = word == "psf" || word == "na" || word == "tv" || word == "gvf";
+    const bool initials = word == "psf" || word == "na" || word == "tv" || word == "gvf" || word == "fsc" || word == "fps";
     const bool is_name = word.starts_with("gaussian");
     for (std::size_t i = 0; i < word.size(); ++i) {
       const bool capital = initials || title.empty() || (is_name && i == 0);

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "figure/lettering.hpp"
 #include "gui/theme.hpp"
 
 namespace voxmill::internal::gui {
@@ -77,10 +78,6 @@ void draw_filled(const Rect& box, double part, ImU32 tint);
 // A bar in `where` to drag. Gives the mouse's position while it is held.
 bool splitter(const char* name, const Rect& where, ImVec2& mouse);
 
-// Four significant digits, or all of an integer's.
-std::string number(double value);
-// "um" as µm, and so on; "voxels" for no unit.
-std::string unit_symbol(const std::string& unit);
 // "immersion-index" as "Immersion index".
 std::string title_of(std::string_view name);
 

@@ -6,8 +6,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(voxmill_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN voxmill
-  conversions.cpp declarations.cpp files.cpp gil.cpp module.cpp running.cpp)
-target_link_libraries(voxmill_python PRIVATE voxmill_batch)
+  conversions.cpp declarations.cpp files.cpp gil.cpp module.cpp pictures.cpp running.cpp)
+target_link_libraries(voxmill_python PRIVATE voxmill_live)
 target_compile_definitions(voxmill_python PRIVATE VOXMILL_VERSION="${PROJECT_VERSION}")
 target_link_options(voxmill_python PRIVATE LINKER:--exclude-libs,ALL)
 # Debian keeps a part of Python's headers where a compiler with its own sysroot does not look.

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <chrono>
 
+#include "backend/device.hpp"
 #include "base/messages.hpp"
 #include "exec/array.hpp"
 #include "ops/declare/parameter.hpp"
@@ -25,13 +26,17 @@ struct Borrowed {
   nb::object owner;
 };
 
+struct OpenDevice {
+  std::shared_ptr<Device> device;
+};
+
 // `fields` are those of a voxmill.Volume, or None.
 Geometry geometry_of(const Shape& shape, nb::handle fields);
 nb::dict fields_of(const Geometry& geometry);
 nb::tuple sides_tuple(const Shape& shape);
 // (bytes, type's name, five sides, fields)
 nb::tuple to_python(Volume volume);
-// A table as a dict of columns, and a transform as a list of rows with offsets, or as a volume.
+// A table or a mesh as a dict of arrays, and a transform as a list of rows with offsets, or as a volume.
 nb::object to_python(const Value& value);
 // Each value is bytes, (Array, fields) for a volume, a list of those, or a dict of a transform's
 // matrices or field.
@@ -58,6 +63,7 @@ class Interruptible final : public Messages {
 void bind_arrays(nb::module_& module);
 void bind_declarations(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_pictures(nb::module_& module);
 void bind_running(nb::module_& module);
 
 }  // namespace voxmill::internal::python

@@ -253,6 +253,15 @@ nb::object to_python(const Value& value) {
     return matrices;
   }
   nb::dict columns;
+  if (const auto* held = std::get_if<std::shared_ptr<const Mesh>>(&value)) {
+    const auto triples = [](const auto& all, const char* type) {
+      return nb::make_tuple(nb::bytearray(all.data(), sizeof(all[0]) * all.size()), type);
+    };
+    columns["vertices"] = triples((*held)->vertices, "(3,)float32");
+    columns["faces"] = triples((*held)->triangles, "(3,)uint32");
+    if (!(*held)->labels.empty()) columns["labels"] = column_of((*held)->labels);
+    return columns;
+  }
   for (const auto& [name, cells] : std::get<Table>(value).columns)
     columns[to_python(std::string_view(name))] =
         std::visit([](const auto& all) { return column_of(all); }, cells);

@@ -1,6 +1,7 @@
 #include "batch/flags/read_flags.hpp"
 #include "batch/prepared.hpp"
 #include "bindings.hpp"
+#include "live/render_job.hpp"
 #include "ops/operations.hpp"
 
 // The declarations as plain data, from which generate.py writes functions, stubs and the reference.
@@ -53,6 +54,10 @@ nb::dict declarations() {
   all["operations"] = types;
   all["common"] = described(array_parameters());
   all["read"] = described(flags_of<ReadFlags>());
+  std::vector<Parameter> drawing = RenderJob::parameters();
+  std::ranges::copy_if(array_parameters(), std::back_inserter(drawing),
+                       [](const Parameter& parameter) { return parameter.name == "spacing"; });
+  all["render"] = described(drawing);
   return all;
 }
 

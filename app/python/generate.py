@@ -64,6 +64,10 @@ RESULTS = {
     "volume": ("Volume", "A Volume"),
     "table": ("dict[str, NDArray[Any]]", "The table, as an array for each column"),
     "transform": ("NDArray[Any]", "The transform, as a 4 x 4 matrix"),
+    "mesh": (
+        "dict[str, NDArray[Any]]",
+        "The `vertices` as x, y, z in the world, the `faces`, and any vertices' `labels`",
+    ),
 }
 IMPORTS = """# Generated from the declarations. Do not edit.
 from collections.abc import Mapping, Sequence
@@ -71,8 +75,9 @@ from typing import Any, Literal, overload
 
 from numpy.typing import NDArray
 
-from . import _files
+from . import _files, _pictures
 from ._files import PathLike
+from ._pictures import Picture
 from ._plain_calls import apply
 from ._prepared import NO_INPUT, Callback, Out
 from ._volume import Volume
@@ -206,18 +211,49 @@ def read_texts(parameters: list[Declared]) -> tuple[str, str]:
     return f"{stub}    return _files.read(dict(locals()))\n", stub
 
 
+def render_texts(parameters: list[Declared]) -> tuple[str, str]:
+    keywords = [*map(keyword_of, parameters), CALL_KEYWORDS[1]]
+    text = docstring(
+        "Draw a picture, a figure or a movie",
+        {
+            "volume": f"{VOLUME}. None if the recipe makes its own",
+            "path": "A file to write: .png, or for a movie .mp4, .gif or numbered .png",
+        },
+        keywords,
+        "The Picture, which a notebook shows; or with a path, None",
+    )
+    stub = "".join(
+        f"@overload\n{header('render', first, keywords, result)}{text}"
+        for first, result in [("volume: Any", "Picture"), ("volume: Any, path: PathLike", "None")]
+    )
+    function = header("render", "volume: Any, path: PathLike | None = None", keywords, "Any")
+    return f"{function}{text}    return _pictures.render(dict(locals()))\n", stub
+
+
 def write_package(package: Path, declared: Declared) -> None:
     texts = {
         python_name(operation["name"]): operation_texts(operation, declared["common"])
         for operation in declared["operations"]
     }
     texts["read"] = read_texts(declared["read"])
+    texts["render"] = render_texts(declared["render"])
     for index, file in enumerate(["_operations.py", "_operations.pyi"]):
         parts = [
             f"{IMPORTS}\n__all__ = {sorted(texts)}\n",
             *(both[index] for both in texts.values()),
         ]
         (package / file).write_text("\n\n".join(parts))
+
+
+def flag_rows(parameters: list[Declared]) -> list[str]:
+    lines = ["", "| Flag | Meaning |", "| --- | --- |"] if parameters else []
+    for parameter in parameters:
+        flag = f"--{parameter['name']} {parameter['placeholder']}".strip()
+        if parameter["operand"]:
+            flag = f"{parameter['operand']}, or {parameter['name']} in a recipe"
+        cells = (cell.replace("|", "\\|") for cell in (f"`{flag}`", parameter["help"]))
+        lines.append(f"| {' | '.join(cells)} |")
+    return lines
 
 
 def reference(declared: Declared) -> str:
@@ -237,14 +273,9 @@ def reference(declared: Declared) -> str:
             f"voxmill {operation['name']} {operation['example']}",
             "```",
         ]
-        lines += ["", "| Flag | Meaning |", "| --- | --- |"] if operation["parameters"] else []
-        for parameter in operation["parameters"]:
-            flag = f"--{parameter['name']} {parameter['placeholder']}".strip()
-            if parameter["operand"]:
-                flag = f"{parameter['operand']}, or {parameter['name']} in a recipe"
-            cells = (cell.replace("|", "\\|") for cell in (f"`{flag}`", parameter["help"]))
-            lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
+        lines += flag_rows(operation["parameters"])
+    lines += ["", "## render", "", "Not an operation, but [a picture, a figure or a movie](pictures.md)."]
+    return "\n".join(lines + flag_rows(declared["render"]))
 
 
 if __name__ == "__main__":

@@ -79,4 +79,5 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own names and parameters
   bind_declarations(module);
   bind_files(module);
   bind_running(module);
+  bind_pictures(module);
 }

@@ -7,10 +7,6 @@
 namespace voxmill::internal::python {
 namespace {
 
-struct OpenDevice {
-  std::shared_ptr<Device> device;
-};
-
 // Python may keep it past the callback, but the step is gone by then.
 struct Step {
   const Iterate* during_callback = nullptr;

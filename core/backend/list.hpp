@@ -48,4 +48,11 @@ class List {
   Buffer words_;
 };
 
+template <class T>
+List<T> listed_on(Device& device, const std::vector<T>& values) {
+  List<T> list(device, std::ssize(values));
+  if (!values.empty()) list.write(values);
+  return list;
+}
+
 }  // namespace voxmill::internal::backend

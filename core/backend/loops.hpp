@@ -77,18 +77,11 @@ void stencil(Device& device, const Targets<Rule::outputs>& targets, const Rule& 
   cpu::stencil(device, targets, rule);
 }
 
-// target[p] = rule(sampler, p), where the sampler has SoftwareSampler's methods. It raises the
-// alarm.
+// target[p] = rule(the texture's sampler, p). It raises the alarm.
 template <class Rule>
-void sample(Device& device, const TextureOf<Rule>& texture, const SampleTargetOf<Rule>& target,
-            const Rule& rule) {
-#if VOXMILL_CUDA
-  if (device.info().kind == DeviceKind::cuda) {
-    cuda::sample(device, texture, target, rule);
-    return;
-  }
-#endif
-  cpu::sample(device, texture, target, rule);
+void sample(Device& device, const Texture<typename Rule::Texel>& texture,
+            const TargetOf<Sampled<Rule>>& target, const Rule& rule) {
+  generate(device, target, Sampled<Rule>{texture.sampler(), rule});
 }
 
 }  // namespace voxmill::internal::backend

@@ -23,11 +23,27 @@ Index voxels_of(const Rule& rule) {
   }
 }
 
+// How many planes a GPU thread evaluates before it stores any. A light rule needs several loads in
+// flight to fill the bus; a heavy one says `static constexpr int batch = 1`.
 template <class Rule>
-using TextureOf = Texture<typename Rule::Texel>;
+constexpr int batch_of() {
+  if constexpr (requires { Rule::batch; }) {
+    return Rule::batch;
+  } else {
+    return 4;
+  }
+}
 
+// A rule that takes a sampler, together with that.
 template <class Rule>
-using SampleTargetOf =
-    TargetOf<Rule, std::invoke_result_t<Rule, SoftwareSampler<typename Rule::Texel>, Point>>;
+struct Sampled {
+  static constexpr bool raises_alarm = true;
+  static constexpr int batch = batch_of<Rule>();
+
+  TextureSampler<typename Rule::Texel> sampler;
+  Rule rule;
+
+  VOXMILL_SHARED auto operator()(Point p) const { return rule(sampler, p); }
+};
 
 }  // namespace voxmill::internal::backend

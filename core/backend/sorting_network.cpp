@@ -1,5 +1,7 @@
 #include "backend/sorting_network.hpp"
 
+#include <array>
+
 namespace voxmill::internal::backend {
 namespace {
 
@@ -42,10 +44,11 @@ SortingNetwork::Run SortingNetwork::merged(const Run& a, const Run& b) {
 }
 
 SortingNetwork::Run SortingNetwork::sorted(const Run& run) {
-  if (run.size() == 1) return run;
-  const auto middle = run.begin() + std::ssize(run) / 2;
-  const Run low = sorted({run.begin(), middle});
-  return merged(low, sorted({middle, run.end()}));
+  if (run.size() < 2) return run;
+  std::array<Run, 2> halves;
+  for (std::size_t i = 0; i < run.size(); ++i) halves.at(i < run.size() / 2 ? 0 : 1).push_back(run[i]);
+  const Run low = sorted(halves[0]);
+  return merged(low, sorted(halves[1]));
 }
 // NOLINTEND(misc-no-recursion)
 

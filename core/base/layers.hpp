@@ -16,13 +16,14 @@ namespace ops { using namespace backend; }
 namespace exec { using namespace ops; using namespace io; }
 namespace batch { using namespace exec; }
 namespace render { using namespace backend; using namespace shaders; }
-namespace live { using namespace batch; using namespace render; }
+namespace figure { using namespace batch; using namespace render; }
+namespace live { using namespace figure; }
 
 // The front ends.
 namespace cli { using namespace live; }
 namespace gui { using namespace cli; }
 namespace library { using namespace batch; }
-namespace python { using namespace batch; }
+namespace python { using namespace live; }
 // clang-format on
 
 }  // namespace voxmill::internal

@@ -19,7 +19,7 @@ std::string without_extension(const std::string& name) {
   };
   consider(input_formats());
   consider(output_formats());
-  longest = std::max(longest, matching_extension(name, ".csv .json .tfm").size());
+  longest = std::max(longest, matching_extension(name, ".csv .json .tfm .ply .stl .glb .gltf").size());
   return name.substr(0, name.size() - longest);
 }
 
@@ -33,11 +33,12 @@ std::vector<Destination> destinations_of(const Recipe& recipe,
   for (StepId step = 0; step < recipe.size(); ++step) {
     const RecipeStep& own = recipe[step];
     for (const auto& [output, name] : own.saves) all.push_back({step, output, beside(name)});
+    const ValueKind kind = operation_named(own.operation).gives;
     if (step + 1 < recipe.size() && !own.saves.contains(0) &&
-        operation_named(own.operation).gives == ValueKind::table) {
+        (kind == ValueKind::table || kind == ValueKind::mesh)) {
       const std::string name =
           own.label.empty() ? fmt::format("{}-{}", own.operation, step + 1) : own.label;
-      all.push_back({step, 0, beside(name + ".csv")});
+      all.push_back({step, 0, beside(name + usual_extension(kind))});
     }
   }
   all.push_back({recipe.size() - 1, 0, result});

@@ -16,7 +16,7 @@ struct Destination {
 // A name without the extension of any format of volumes.
 std::string without_extension(const std::string& name);
 // All that a recipe writes, with the result last. What its steps save goes beside that, and so does
-// any table that they would otherwise make for nothing.
+// any table or mesh that they would otherwise make for nothing.
 std::vector<Destination> destinations_of(const Recipe& recipe, const std::filesystem::path& result);
 
 // For a caller that takes only the result.

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "data/mesh.hpp"
 #include "data/table.hpp"
 #include "data/transform.hpp"
 #include "data/volume.hpp"
@@ -9,10 +10,10 @@
 namespace voxmill::internal::data {
 
 // What can pass from one step to another.
-using Value = std::variant<std::shared_ptr<const Volume>, Table, Transform>;
+using Value = std::variant<std::shared_ptr<const Volume>, Table, Transform, std::shared_ptr<const Mesh>>;
 
 // In the order of Value.
-enum class ValueKind { volume, table, transform };
+enum class ValueKind { volume, table, transform, mesh };
 
 // Adds what an operation gave for one item to what it gave for those before.
 inline void append(Value& all, const Value& more) {
@@ -24,7 +25,7 @@ inline void append(Value& all, const Value& more) {
 }
 
 inline std::string_view name_of(ValueKind kind) {
-  return std::array{"volume", "table", "transform"}.at(static_cast<std::size_t>(kind));
+  return std::array{"volume", "table", "transform", "mesh"}.at(static_cast<std::size_t>(kind));
 }
 
 }  // namespace voxmill::internal::data

@@ -26,7 +26,7 @@ namespace {
 
 constexpr int piece_length = 256;
 // Rows are padded to this many, so no loop has a remainder that would round differently.
-constexpr int lanes = 16;
+constexpr int side_by_side = 16;
 // A task goes through so many rows and planes, which keeps their neighbours in the second cache.
 constexpr Index task_rows = 16;
 constexpr Index task_planes = 16;
@@ -40,7 +40,7 @@ using Loop = void (*)(float* out, const float* a, const float* b, const float* c
 
 template <float (*Apply)(float, float, float, float)>
 void loop(float* out, const float* a, const float* b, const float* c, const float* d, int count) {
-  const int end = count / lanes * lanes;
+  const int end = count / side_by_side * side_by_side;
   VOXMILL_INDEPENDENT
   for (int i = 0; i < end; ++i) out[i] = Apply(a[i], b[i], c[i], d[i]);
 }
@@ -60,12 +60,12 @@ double start_of(Op total) {
 
 template <class Join>
 double joined(double total, double start, std::span<const float> values, const Join& join) {
-  std::array<double, lanes> parts{};
+  std::array<double, side_by_side> parts{};
   parts.fill(start);
   std::size_t i = 0;
   cpu::run_vectorised([&] {
-    for (; i + lanes <= values.size(); i += lanes) {
-      for (std::size_t j = 0; j < lanes; ++j) parts[j] = join(parts[j], values[i + j]);
+    for (; i + side_by_side <= values.size(); i += side_by_side) {
+      for (std::size_t j = 0; j < side_by_side; ++j) parts[j] = join(parts[j], values[i + j]);
     }
   });
   for (; i < values.size(); ++i) total = join(total, values[i]);
@@ -134,7 +134,7 @@ class Sweep {
 
  private:
   void compute() {
-    const int padded = static_cast<int>(round_up(count_, lanes));
+    const int padded = static_cast<int>(round_up(count_, side_by_side));
     for (std::size_t i = 0; i < code_.size(); ++i) {
       const Instruction& one = code_[i];
       float* out = one.write ? call_.writes[*one.write] + frame_.offset(z_, y_, x_)
@@ -156,7 +156,7 @@ class Sweep {
   void fetch_next_row(const float* piece) const {
     const std::uintptr_t next =
         reinterpret_cast<std::uintptr_t>(piece) + frame_.row_stride * sizeof(float);
-    for (int i = 0; i < count_; i += lanes)
+    for (int i = 0; i < count_; i += side_by_side)
       __builtin_prefetch(std::bit_cast<const void*>(next + i * sizeof(float)), 0, 2);
   }
 

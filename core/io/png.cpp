@@ -1,11 +1,11 @@
 #include "io/png.hpp"
 
-#include <dcmtk/ofstd/ofstd.h>
 #include <png.h>
 
 #include <stdexcept>
 
 #include "io/output_file.hpp"
+#include "io/unicode.hpp"
 
 namespace voxmill::internal::io {
 
@@ -20,8 +20,6 @@ Picture decode_png(std::string_view bytes) {
   throw Error("cannot decode a PNG picture: {}", image.message);
 }
 
-namespace {
-
 std::string encode_png(const Picture& picture) {
   if (std::ssize(picture.rgb) != checked_product({picture.width, picture.height, 3})) {
     throw std::logic_error("pixels do not fit the picture's size");
@@ -30,10 +28,14 @@ std::string encode_png(const Picture& picture) {
   image.version = PNG_IMAGE_VERSION;
   image.width = static_cast<png_uint_32>(picture.width);
   image.height = static_cast<png_uint_32>(picture.height);
-  image.format = PNG_FORMAT_RGB;
+  image.format = picture.alpha.empty() ? PNG_FORMAT_RGB : PNG_FORMAT_RGBA;
+  std::vector<std::uint8_t> rgba(4 * picture.alpha.size());
+  for (std::size_t i = 0; i < rgba.size(); ++i)
+    rgba[i] = i % 4 == 3 ? picture.alpha[i / 4] : picture.rgb[i - i / 4];
+  const std::uint8_t* pixels = rgba.empty() ? picture.rgb.data() : rgba.data();
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
   std::string encoded(size, '\0');
-  if (png_image_write_to_memory(&image, encoded.data(), &size, 0, picture.rgb.data(), 0, nullptr) ==
+  if (png_image_write_to_memory(&image, encoded.data(), &size, 0, pixels, 0, nullptr) ==
       0) {
     throw Error("cannot encode a PNG picture: {}", image.message);
   }
@@ -41,14 +43,8 @@ std::string encode_png(const Picture& picture) {
   return encoded;
 }
 
-}  // namespace
-
 std::string data_url_of(const Picture& picture) {
-  const std::string bytes = encode_png(picture);
-  OFString text;
-  OFStandard::encodeBase64(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
-                           text);
-  return fmt::format("data:image/png;base64,{}", text.c_str());
+  return "data:image/png;base64," + to_base64(encode_png(picture));
 }
 
 void write_png(const std::filesystem::path& path, const Picture& picture,

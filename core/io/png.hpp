@@ -13,9 +13,11 @@ struct Picture {
   Index width = 0;
   Index height = 0;
   std::vector<std::uint8_t> rgb;
+  std::vector<std::uint8_t> alpha{};  // empty if it is opaque
 };
 
 Picture decode_png(std::string_view bytes);
+std::string encode_png(const Picture& picture);
 // For a web page that holds its own pictures.
 std::string data_url_of(const Picture& picture);
 void write_png(const std::filesystem::path& path, const Picture& picture,

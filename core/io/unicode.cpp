@@ -1,5 +1,7 @@
 #include "io/unicode.hpp"
 
+#include <dcmtk/ofstd/ofstd.h>
+
 #include <cstring>
 #include <locale>
 
@@ -42,6 +44,12 @@ std::u16string to_utf16(std::string_view text) {
                                        units.data(), units.data() + units.size(), written);
   if (result != std::codecvt_base::ok) return {bytes.begin(), bytes.end()};
   return {units.data(), written};
+}
+
+std::string to_base64(std::string_view bytes) {
+  OFString text;
+  OFStandard::encodeBase64(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), text);
+  return {text.c_str(), text.size()};
 }
 
 }  // namespace voxmill::internal::io

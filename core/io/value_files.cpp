@@ -8,6 +8,7 @@
 #include "io/formats/list.hpp"
 #include "io/itk_transform.hpp"
 #include "io/json_output.hpp"
+#include "io/mesh_files.hpp"
 #include "io/output_file.hpp"
 
 namespace voxmill::internal::io {
@@ -36,17 +37,29 @@ bool is_volume_file(const std::filesystem::path& path, ValueKind kind) {
          (kind == ValueKind::transform && names_volume(path, output_formats()));
 }
 
+std::string_view extensions_of(ValueKind kind) {
+  return std::array{"", ".csv .json", ".tfm", ".ply .stl .glb .gltf"}.at(static_cast<std::size_t>(kind));
+}
+
+std::string usual_extension(ValueKind kind) { return std::string(words_of(extensions_of(kind)).at(0)); }
+
+std::string extensions_in_words(ValueKind kind) {
+  const std::vector<std::string_view> all = words_of(extensions_of(kind));
+  std::string words(all.at(0));
+  for (std::size_t i = 1; i < all.size(); ++i)
+    words += fmt::format("{}{}", i + 1 < all.size() ? ", " : " or ", all[i]);
+  return words;
+}
+
 void check_value_name(const std::filesystem::path& path, ValueKind kind) {
-  const bool is_table = kind == ValueKind::table;
-  if (is_volume_file(path, kind) ||
-      !matching_extension(path, is_table ? ".csv .json" : ".tfm").empty())
-    return;
+  if (is_volume_file(path, kind) || !matching_extension(path, extensions_of(kind)).empty()) return;
   throw UsageError(
-      "'{}' is to hold a {}, so it must end in {}", path.native(), name_of(kind),
-      is_table ? ".csv or .json" : ".tfm, or for a displacement field in .nrrd or the like");
+      "'{}' is to hold a {}, so it must end in {}{}", path.native(), name_of(kind), extensions_in_words(kind),
+      kind == ValueKind::transform ? ", or for a displacement field in .nrrd or the like" : "");
 }
 
 std::string text_for(const std::filesystem::path& path, const Value& value) {
+  if (const auto* mesh = std::get_if<std::shared_ptr<const Mesh>>(&value)) return encode_mesh(path, **mesh);
   const auto* table = std::get_if<Table>(&value);
   if (table == nullptr) return itk_text(std::get<Transform>(value));
   return matching_extension(path, ".json").empty() ? csv_text(*table) : table_json(*table) + "\n";

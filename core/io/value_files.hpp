@@ -3,16 +3,20 @@
 #include "data/value.hpp"
 #include "io/io.hpp"
 
-// Tables and transforms as files.
+// Tables, transforms and meshes as files.
 
 namespace voxmill::internal::io {
 
 // Whether it has a format of volumes, as a transform may.
 bool is_volume_file(const std::filesystem::path& path, ValueKind kind);
-// Throws UsageError unless the name suits the kind: .csv or .json for a table, and for a transform
-// .tfm or that of a volume.
+// For any kind but a volume, the usual one first: ".csv .json".
+std::string_view extensions_of(ValueKind kind);
+std::string usual_extension(ValueKind kind);
+// ".csv or .json"
+std::string extensions_in_words(ValueKind kind);
+// Throws UsageError unless the name has one of those, or for a transform that of a volume.
 void check_value_name(const std::filesystem::path& path, ValueKind kind);
-// What the file of a table or a transform holds.
+// What the file of any but a volume holds.
 std::string text_for(const std::filesystem::path& path, const Value& value);
 void write_value(const std::filesystem::path& path, const Value& value, const WriteOptions& options,
                  Monitor& monitor);

@@ -54,10 +54,10 @@ struct SquaresAlongRows {
 
 // target[i] is the least of source[j] + (step (i - j))^2 along y or z. This is the GPU's way, in
 // which a thread takes a stretch. The best j never falls as i rises, so it searches outwards for
-// those of the stretch's two ends, and then tries only what lies between them.
+// those of the stretch's two ends, and then tries only what lies between them. The search passes over
+// stretches whose least value is too high, which an earlier round of the same calls has noted.
 struct SpreadSquares {
   static constexpr int stretch = 16;
-  static constexpr int ahead = 4;
 
   ConstField source;
   Field target;
@@ -65,6 +65,9 @@ struct SpreadSquares {
   float step;
   // If it is not 0, the target gets the root, times this.
   float scale;
+  // One for each call, unless a line is one stretch.
+  float* minima = nullptr;
+  bool notes_minima = false;
 
   VOXMILL_SHARED int length() const {
     return static_cast<int>(axis == 0 ? source.extent.z : source.extent.y);
@@ -91,29 +94,53 @@ struct SpreadSquares {
     const float* line = &source[start];
     const int last = smaller(first + stretch, length()) - 1;
 
+    if (notes_minima) {
+      float lowest = INFINITY;
+      VOXMILL_UNROLLED
+      for (int k = 0; k < stretch; ++k) lowest = fminf(lowest, line[smaller(first + k, last) * stride]);
+      minima[number] = lowest;
+      return;
+    }
+
     int ends[2]{first, last};
     float least[2]{INFINITY, INFINITY};
     const auto squared_gap = [&](int i, int j) {
       const float gap = static_cast<float>(i - j) * step;
       return gap * gap;
     };
-    const auto consider = [&]<int Count>(int from, int direction) {
-      float values[Count];
-      const auto index = [&](int k) { return clamped(from + direction * k, 0, length() - 1); };
+    const auto consider = [&](int from) {
+      constexpr int count = stretch / 2;
+      float values[count];
+      const auto index = [&](int k) { return smaller(from + k, length() - 1); };
       VOXMILL_UNROLLED
-      for (int k = 0; k < Count; ++k) values[k] = line[index(k) * stride];
+      for (int k = 0; k < count; ++k) values[k] = line[index(k) * stride];
       VOXMILL_UNROLLED
-      for (int k = 0; k < 2 * Count; ++k) {
+      for (int k = 0; k < 2 * count; ++k) {
         const float square = values[k / 2] + squared_gap(k % 2 == 0 ? first : last, index(k / 2));
         if (square < least[k % 2]) ends[k % 2] = index(k / 2);
         least[k % 2] = smaller(least[k % 2], square);
       }
     };
-    consider.template operator()<stretch>(first, 1);
-    for (int j = last + 1; j < length() && squared_gap(j, last) < least[1]; j += ahead)
-      consider.template operator()<ahead>(j, 1);
-    for (int j = first - 1; j >= 0 && squared_gap(j, first) < least[0]; j -= ahead)
-      consider.template operator()<ahead>(j, -1);
+    // Says whether one further away might still be nearer.
+    const auto search = [&](int from, int to) {
+      const int near = from > first ? from : to;
+      if (from < 0 || from >= length() ||
+          (from > first ? squared_gap(near, last) >= least[1] : squared_gap(near, first) >= least[0]))
+        return false;
+      const float lowest = minima[number + Index{from / stretch - first / stretch} * word_bits];
+      if (lowest + squared_gap(near, first) < least[0] || lowest + squared_gap(near, last) < least[1])
+        consider(from);
+      return true;
+    };
+    constexpr int half = stretch / 2;
+    consider(first);
+    consider(first + half);
+    bool up = true;
+    bool down = true;
+    for (int away = 0; up || down; away += half) {
+      up = up && search(first + stretch + away, first + stretch + away + half - 1);
+      down = down && search(first - away - half, first - away - 1);
+    }
 
     float best[stretch];
     for (float& square : best) square = INFINITY;

@@ -61,4 +61,40 @@ struct SoftwareSampler {
   }
 };
 
+// A texture as a rule reads it: in software on a CPU, and on a GPU through the texture unit, whose
+// weights have 8 fractional bits.
+template <class T>
+struct TextureSampler {
+  SoftwareSampler<T> software;
+  unsigned long long nearest_object = 0;
+  unsigned long long linear_object = 0;
+
+#ifdef __CUDA_ARCH__
+  VOXMILL_SHARED T nearest(Point p) const { return fetch(nearest_object, p, {}); }
+  VOXMILL_SHARED T linear(Point base, PerAxis<float> shift) const {
+    return fetch(linear_object, base, shift);
+  }
+
+ private:
+  static __device__ __forceinline__ T fetch(unsigned long long object, Point base,
+                                            PerAxis<float> shift) {
+    // The texture unit has voxel i at i + 0.5.
+    const auto at = [&](int axis) {
+      return static_cast<float>(static_cast<int>(base[axis])) + 0.5F + shift[axis];
+    };
+    if constexpr (sizeof(T) == sizeof(float)) {
+      return tex3D<float>(object, at(2), at(1), at(0));
+    } else {
+      const float4 texel = tex3D<float4>(object, at(2), at(1), at(0));
+      return {texel.x, texel.y, texel.z, texel.w};
+    }
+  }
+#else
+  VOXMILL_SHARED T nearest(Point p) const { return software.nearest(p); }
+  VOXMILL_SHARED T linear(Point base, PerAxis<float> shift) const {
+    return software.linear(base, shift);
+  }
+#endif
+};
+
 }  // namespace voxmill::internal::kernels

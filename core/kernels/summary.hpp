@@ -8,16 +8,24 @@ namespace voxmill::internal::kernels {
 struct Summary {
   double positive_sum = 0;
   double negative_sum = 0;
+  double squares = 0;
   Index negative = 0;
   Index not_finite = 0;
   float min = INFINITY;
   float max = -INFINITY;
 
   double sum() const { return positive_sum + negative_sum; }
+  // The mean of so many voxels, plus that many standard deviations.
+  double at_sigmas(double sigmas, Index voxels) const {
+    const auto count = static_cast<double>(larger<Index>(voxels - not_finite, 1));
+    const double mean = sum() / count;
+    return mean + sigmas * sqrt(larger(squares / count - mean * mean, 0.0));
+  }
 
   VOXMILL_SHARED void merge(const Summary& other) {
     positive_sum += other.positive_sum;
     negative_sum += other.negative_sum;
+    squares += other.squares;
     negative += other.negative;
     not_finite += other.not_finite;
     min = smaller(min, other.min);
@@ -57,6 +65,7 @@ struct Summarise {
     }
     summary.min = smaller(summary.min, value);
     summary.max = larger(summary.max, value);
+    summary.squares += double{value} * value;
     if (value < 0) {
       summary.negative_sum += value;
       ++summary.negative;

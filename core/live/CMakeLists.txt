@@ -1,2 +1,2 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-voxmill_layer(live SOURCES ${sources} PUBLIC voxmill_batch voxmill_render)
+voxmill_layer(live SOURCES ${sources} PUBLIC voxmill_figure)

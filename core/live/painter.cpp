@@ -8,16 +8,16 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// What a draft, or one band of a finished picture, may take.
-constexpr double patience = 0.04;
 // Drafts are finished once nothing has changed for this long.
 constexpr std::chrono::milliseconds calm(120);
 
-View coarser(View view, Index factor) {
+View draft_of(View view, Index factor) {
   view.width = divide_up(view.width, factor);
   view.height = divide_up(view.height, factor);
   view.pixel *= static_cast<double>(factor);
-  if (factor > 1) view.arrow_spacing = 0;
+  view.is_draft = view.rays > 1;
+  view.rays = 1;
+  if (factor > 1 && !view.in_3d) view.glyphs = Glyphs::none;
   return view;
 }
 
@@ -44,7 +44,7 @@ class Painter::State {
     for (const Shown source : all_sources) {
       if (scene.layers[source] == scene_.layers[source]) continue;
       gallery.readings[source].reset();
-      for (auto& [slot, job] : jobs_) job.stale |= job.picture.source == source;
+      for (auto& [slot, job] : jobs_) job.stale |= job.picture.source == source || source == Shown::colouring;
     }
     scene_ = std::move(scene);
     gallery.scene = scene_.serial;
@@ -53,8 +53,8 @@ class Painter::State {
   void take(const Order& order, Index serial) {
     const bool all = order.frame != order_.frame || order.to_host != order_.to_host;
     for (const auto& [slot, picture] : order.pictures) {
-      PictureJob& job = jobs_[slot];
-      if (picture.view.projection != job.picture.view.projection) job.pixel_cost.reset();
+      PictureJob& job = jobs_.try_emplace(slot, device_).first->second;
+      if (picture.view.projection != job.picture.view.projection) job.ray_cost.reset();
       job.stale |= all || picture != job.picture;
       job.picture = picture;
     }
@@ -79,21 +79,25 @@ class Painter::State {
     for (auto& [slot, job] : jobs_) {
       if (!std::exchange(job.stale, false)) continue;
       job.unfinished.reset();
+      job.is_draft = false;
       gallery.paintings.erase(slot);
       if (!scene_.layers[job.picture.source]) continue;
       const View& view = job.picture.view;
-      const double cost = pixel_cost(job) * static_cast<double>(view.width * view.height);
-      const Index factor =
-          std::clamp<Index>(std::llround(std::ceil(std::sqrt(cost / patience))), 1, 12);
-      begin(job, coarser(view, factor));
-      paint_rows(slot, job, view.height);
-      if (factor > 1) begin(job, view);
+      const double cost = ray_cost(job) * static_cast<double>(view.width * view.height);
+      const Index factor = std::clamp<Index>(std::llround(std::ceil(std::sqrt(cost / patience()))), 1, 12);
+      job.object.reset();
+      if (job.picture.finds_object) job.object = Ball::around(job.renderer.outline_of_object(contents_of(job), view));
+      const View draft = draft_of(view, factor);
+      begin(job, draft);
+      paint_rows(slot, job, draft.height);
+      job.ray_cost = job.seconds / static_cast<double>(draft.width * draft.height);
+      job.is_draft = draft != view;
       last_change_ = Clock::now();
     }
   }
 
   std::optional<Clock::time_point> next_refinement() const {
-    const auto is_draft = [](const auto& entry) { return entry.second.unfinished != nullptr; };
+    const auto is_draft = [](const auto& entry) { return entry.second.is_draft; };
     if (std::ranges::none_of(jobs_, is_draft)) return std::nullopt;
     return last_change_ + calm;
   }
@@ -101,37 +105,66 @@ class Painter::State {
   // Paints one band. Says whether that finished a picture.
   bool refine() {
     for (auto& [slot, job] : jobs_) {
-      if (!job.unfinished) continue;
-      const double row_cost = pixel_cost(job) * static_cast<double>(job.picture.view.width);
-      paint_rows(slot, job, std::llround(std::clamp(patience / row_cost, 4.0, 64.0)));
-      return !job.unfinished;
+      if (!job.is_draft) continue;
+      const View& view = job.picture.view;
+      if (!job.unfinished) begin(job, view);
+      const double row_cost = ray_cost(job) * static_cast<double>(view.width * view.rays);
+      paint_rows(slot, job, std::llround(std::clamp(patience() / row_cost / 4, 1.0, 128.0)) * 4);
+      job.is_draft = job.unfinished != nullptr;
+      return !job.is_draft;
     }
     return false;
   }
 
   void give_up() {
-    for (auto& [slot, job] : jobs_) job.unfinished.reset();
+    for (auto& [slot, job] : jobs_) job.is_draft = false;
   }
 
  private:
   struct PictureJob {
+    explicit PictureJob(Device& device) : renderer(device) {}
+
+    Renderer renderer;
     Order::Picture picture{};
     bool stale = true;
-    std::optional<double> pixel_cost;  // seconds, when it was last painted whole
+    bool is_draft = false;
+    std::optional<double> ray_cost;  // seconds, in the last draft
+    std::optional<Ball> object;
     std::shared_ptr<Painting> unfinished;
     Index next_row = 0;
     double seconds = 0;
   };
 
-  double pixel_cost(const PictureJob& job) const {
-    const bool slow =
-        device_.info().kind == DeviceKind::cpu && job.picture.view.projection != Projection::slice;
-    return job.pixel_cost.value_or(slow ? 4e-6 : 0);
+  // What a draft, or one band of a finished picture, may take.
+  double patience() const { return is_gpu(device_) ? 0.012 : 0.06; }
+
+  double ray_cost(const PictureJob& job) const {
+    const bool slow = !is_gpu(device_) && job.picture.view.projection != Projection::slice;
+    return job.ray_cost.value_or(slow ? 4e-6 : 0);
+  }
+
+  Contents contents_of(const PictureJob& job) const {
+    Contents contents{order_.frame, {}};
+    const auto add = [&](Shown source, const Looks& looks) {
+      const auto& layer = scene_.layers[source];
+      const auto& readings = gallery.readings[source];
+      if (!readings) throw std::logic_error("a layer was painted before it was read");
+      // The window may not know yet that the channels have changed.
+      const bool suit = looks.size() == layer->channels.size();
+      contents.parts.push_back({layer, resolved(suit ? looks : default_looks(layer->geometry, layer->is_difference),
+                                                readings->histograms, layer->geometry)});
+    };
+    add(job.picture.source, job.picture.looks);
+    if (scene_.layers[Shown::colouring] && !job.picture.colouring.empty()) add(Shown::colouring, job.picture.colouring);
+    return contents;
   }
 
   void begin(PictureJob& job, const View& view) {
-    job.unfinished = std::make_shared<Painting>(Painting{
-        view, device_.allocate<Rgba>({1, view.height, view.width}), view != job.picture.view});
+    // It does not shrink with the picture, so it is no part of a ray's cost.
+    job.renderer.prepare(contents_of(job), view);
+    job.unfinished = std::make_shared<Painting>(
+        Painting{view, Canvas(device_, view), view.width != job.picture.view.width, job.object});
+    device_.synchronize();
     job.next_row = 0;
     job.seconds = 0;
   }
@@ -139,23 +172,16 @@ class Painter::State {
   void paint_rows(int slot, PictureJob& job, Index rows) {
     const auto start = Clock::now();
     Painting& painting = *job.unfinished;
-    const Layer& layer = *scene_.layers[job.picture.source];
-    const auto& readings = gallery.readings[job.picture.source];
-    if (!readings) throw std::logic_error("a layer was painted before it was read");
-    // The window may not know yet that the channels have changed.
-    const Looks looks = job.picture.looks.size() == layer.channels.size()
-                            ? job.picture.looks
-                            : default_looks(layer.geometry, layer.is_difference);
     rows = std::min(rows, painting.view.height - job.next_row);
-    paint(device_, layer, order_.frame, painting.view, resolved(looks, readings->histograms),
-          painting.canvas, job.next_row, rows);
+    job.renderer.paint(contents_of(job), painting.view, painting.canvas, job.next_row, rows);
     device_.synchronize();
     job.seconds += std::chrono::duration<double>(Clock::now() - start).count();
     job.next_row += rows;
     if (job.next_row < painting.view.height) return;
-    job.pixel_cost = job.seconds / static_cast<double>(painting.canvas.extent().count());
-    if (order_.to_host && device_.info().kind != DeviceKind::cpu)
-      painting.downloaded = download(device_, painting.canvas);
+    if (order_.to_host && is_gpu(device_)) {
+      painting.colours = download_colours(device_, painting.canvas);
+      if (painting.view.in_3d) painting.depths = download_depths(device_, painting.canvas);
+    }
     gallery.paintings[slot] = std::exchange(job.unfinished, nullptr);
   }
 

@@ -7,21 +7,21 @@
 #include <mutex>
 #include <thread>
 
-#include "render/measure.hpp"
 #include "render/paint.hpp"
+#include "render/presets.hpp"
 
 namespace voxmill::internal::live {
 
-enum class Shown { input, result, difference, pinned };
+enum class Shown { input, result, difference, pinned, colouring };
 
 template <class T>
-struct PerShown : std::array<T, 4> {
+struct PerShown : std::array<T, 5> {
   T& operator[](Shown source) { return this->at(static_cast<std::size_t>(source)); }
   const T& operator[](Shown source) const { return this->at(static_cast<std::size_t>(source)); }
 };
 
 inline constexpr std::array all_sources{Shown::input, Shown::result, Shown::difference,
-                                        Shown::pinned};
+                                        Shown::pinned, Shown::colouring};
 
 // What there is to look at. A layer is null where there is none.
 struct Scene {
@@ -43,6 +43,9 @@ struct Order {
     Shown source;
     View view;
     Looks looks;
+    // Those of the colouring layer, if it is to be used. Its channels follow the source's.
+    Looks colouring{};
+    bool finds_object = false;
 
     friend bool operator==(const Picture&, const Picture&) = default;
   };
@@ -57,17 +60,24 @@ struct Order {
   friend bool operator==(const Order&, const Order&) = default;
 };
 
-// A finished picture, which may be a coarser draft of the one ordered.
+// A finished picture, which may be a draft of the one ordered.
 struct Painting {
   View view;
   Canvas canvas;
-  bool draft = false;
-  std::vector<Rgba> downloaded{};
+  bool is_coarse = false;
+  std::optional<Ball> object{};
+  std::vector<Rgba> colours{};
+  std::vector<float> depths{};  // of a view in 3D
 
   // Only if the device is the CPU or the order was `to_host`.
-  FieldOf<const Rgba> on_host() const {
-    if (downloaded.empty()) return canvas;
-    return {downloaded.data(), canvas.extent(), view.width, view.width * view.height};
+  FieldOf<const Rgba> colours_on_host() const { return on_host(colours, canvas.colours); }
+  ConstField depths_on_host() const { return on_host(depths, canvas.depths); }
+
+ private:
+  template <class T>
+  FieldOf<const T> on_host(const std::vector<T>& copy, const PitchedBuffer<T>& own) const {
+    if (copy.empty()) return own;
+    return {copy.data(), own.extent(), view.width, view.width * view.height};
   }
 };
 

@@ -112,6 +112,10 @@ void Stack::control(int id, Control control) {
   outdate_dependents();
 }
 
+void Stack::hold(int id, std::optional<Index> iteration) {
+  if (StepRun* run = find(id)) run->hold = iteration;
+}
+
 void Stack::paint(int id, const Stroke& stroke) {
   StepRun* run = find(id);
   if (run == nullptr) return;

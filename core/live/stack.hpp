@@ -25,6 +25,8 @@ class Stack {
   bool set_steps(const Steps& steps);
   // These do nothing to a step that is not there, or that they do not suit.
   void control(int id, Control control);
+  // It pauses at that iteration, or with none runs to its end.
+  void hold(int id, std::optional<Index> iteration);
   void paint(int id, const Stroke& stroke);
   void go_back_to(int id, Index iteration);
   // Gives back the steps' device memory. They are computed again when next advanced.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "render/measure.hpp"
+#include "render/presets.hpp"
 
 namespace voxmill::internal::live {
 
@@ -13,12 +13,13 @@ SweepPicture picture_of(Device& device, Stack& stack, const Sweep& sweep, std::s
     const Looks looks =
         sweep.looks.size() == layer->channels.size() ? sweep.looks : default_looks(layer->geometry);
     const View& view = sweep.view;
-    const Canvas canvas = device.allocate<Rgba>({1, view.height, view.width});
-    paint(device, *layer, sweep.frame, view, resolved(looks, histograms_of(device, *layer)), canvas,
-          0, view.height);
+    const Canvas canvas(device, view);
+    Renderer renderer(device);
+    renderer.paint({sweep.frame, {{layer, resolved(looks, histograms_of(device, *layer), layer->geometry)}}}, view,
+                   canvas, 0, view.height);
     const auto shown = std::ranges::find(looks, true, &ChannelLook::visible) - looks.begin();
     const Summary& values = layer->channels[shown % std::ssize(looks)].summary;
-    return {{view.width, view.height, download(device, canvas)},
+    return {{view.width, view.height, download_colours(device, canvas)},
             fmt::format("values from {:.4g} to {:.4g}", values.min, values.max)};
   } catch (const Cancelled&) {
     throw;

@@ -18,7 +18,7 @@ constexpr std::chrono::microseconds frame_interval(16667);
 constexpr std::chrono::seconds following_interval(1);
 
 bool same_input(const Request& a, const Request& b) {
-  return a.time_point == b.time_point && a.preview == b.preview;
+  return a.time_point == b.time_point && a.preview == b.preview && a.as_vectors == b.as_vectors;
 }
 
 }  // namespace
@@ -245,6 +245,7 @@ void Worker::carry_out(const Command& command) {
 
 void Worker::apply(Request request) {
   input_stale_ |= !same_input(request, active_);
+  if (request.as_vectors != active_.as_vectors) shown_time_point_.reset();
   const bool changed = stack_.set_steps(request.steps) || input_stale_;
   scene_stale_ |= changed || request.difference != active_.difference;
   active_ = std::move(request);
@@ -281,7 +282,7 @@ void Worker::load_input() {
   if (whole || shown_time_point_ != time_point) {
     Uploaded input = cleaned(upload_reduced(device_, volume, time_point, document.reduction));
     if (shown_time_point_ != time_point)
-      scene_.layers[Shown::input] = layers_.make(input.geometry, input.channels());
+      scene_.layers[Shown::input] = layers_.make(as_vectors(input.geometry, active_.as_vectors), input.channels());
     shown_time_point_ = time_point;
     if (whole) stack_.set_input(std::move(input), time_point, bring);
   }
@@ -319,7 +320,7 @@ void Worker::show_result() {
   layers[Shown::result] = layers[Shown::difference] = nullptr;
   if (pinned_.buffers.empty()) layers[Shown::pinned] = nullptr;
   if (const auto result = stack_.latest()) {
-    layers[Shown::result] = layers_.make(result->geometry, result->channels);
+    layers[Shown::result] = layers_.make(as_vectors(result->geometry, active_.as_vectors), result->channels);
     Geometry fixed = result->geometry;
     fixed.shape.c = 1;
     fixed.forget_channels();

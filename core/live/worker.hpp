@@ -5,6 +5,8 @@
 #include <deque>
 #include <filesystem>
 
+#include "figure/flags.hpp"
+#include "figure/subject.hpp"
 #include "io/io.hpp"
 #include "live/painter.hpp"
 #include "live/saving.hpp"
@@ -32,10 +34,21 @@ struct Request {
   // The steps run on this box alone, whose faces are then the volume's edges.
   std::optional<Box> preview;
   bool difference = false;
+  bool as_vectors = false;  // for any three channels
   bool paced = false;  // iterations are slowed so that each one is seen
   int inspected = 0;   // the step whose kernel is reported
 
   friend bool operator==(const Request& a, const Request& b);
+};
+
+// A picture or a movie of what is on show.
+struct Export {
+  std::filesystem::path path;
+  Geometry frame;
+  Shown source;
+  Shown baseline;
+  Subject subject;
+  FigureFlags flags;
 };
 
 struct Snapshot {
@@ -98,6 +111,9 @@ class Worker final : private Monitor {
   void save(const SaveRequest& request);
   void save_recording(int step, const SaveRequest& request);
   void save_value(std::shared_ptr<const Value> value, const SaveRequest& request);
+  void export_figure(const Export& wanted);
+  // A volume whose values colour the 3D view.
+  void open_colouring(const std::filesystem::path& path);
   void sweep(const Sweep& sweep);
   void cancel_task() { task_cancelled_ = true; }
 
@@ -174,6 +190,7 @@ class Worker final : private Monitor {
   Clock::time_point last_scene_;
   Clock::time_point frame_begun_;
   Uploaded pinned_;
+  VolumeArgument colouring_;
 
   std::thread thread_;
 };

@@ -1,9 +1,12 @@
 #include "batch/recipe_file.hpp"
+#include "figure/figure.hpp"
 #include "io/errors.hpp"
 #include "io/reader.hpp"
 #include "io/value_files.hpp"
+#include "live/footage.hpp"
 #include "live/specimen.hpp"
 #include "live/worker.hpp"
+#include "ops/operations.hpp"
 
 // The worker's opening and saving.
 
@@ -94,6 +97,60 @@ void Worker::save_value(std::shared_ptr<const Value> value, const SaveRequest& r
   enqueue("Saving " + request.path.filename().string(), save, true);
 }
 
+void Worker::export_figure(const Export& wanted) {
+  const auto save = [=, this] {
+    const Document& document = *state_.document;
+    const bool shows_result = wanted.source != Shown::input;
+    RecipeFootage::Sources sources{
+        .input = document.is_blank() ? nullptr : VolumeArgument(state_.document, &document.volume),
+        .recipe = shows_result ? stack_.recipe() : Recipe(),
+        .replace_nan = options_.replace_nan,
+        .as_vectors = active_.as_vectors,
+        .with_before = wanted.flags.before_after};
+    while (!sources.recipe.empty() && operation_named(sources.recipe.back().operation).gives != ValueKind::volume)
+      sources.recipe.pop_back();
+    Moment shown{.frame = wanted.frame, .after = scene_.layers[wanted.source], .time_point = active_.time_point};
+    if (!shown.after) throw Error("there is nothing to draw yet");
+    if (wanted.source != wanted.baseline) shown.before = scene_.layers[wanted.baseline];
+    if (!wanted.subject.others.empty()) {
+      sources.others = {colouring_};
+      shown.others = {scene_.layers[Shown::colouring]};
+    }
+    if (wanted.flags.follows(Course::time) || wanted.flags.follows(Course::iterations)) {
+      if (wanted.source > Shown::result || (wanted.flags.before_after && wanted.baseline != Shown::input))
+        throw Error("a difference or a pinned result is had only as it is shown. Show the result, and unpin");
+      if (shows_result && stack_.is_steered())
+        warning("the steps run again with their last settings, and without your steering. To keep that, record states and save them as a series");
+    } else {
+      sources.shown = shown;
+    }
+    RecipeFootage footage(device_, files_, *this, sources);
+    WriteOptions options;
+    const std::shared_ptr<Spared> spared = files_.spared();
+    spared->add_input(document.header, {});
+    options.spared = spared;
+    // The window has asked only about the name that was typed.
+    options.overwrite = !wanted.flags.moves() || picture_format_of(wanted.path) != PictureFormat::png;
+    Figure(device_, footage, typical_moment(footage, wanted.flags, active_.time_point), wanted.subject, wanted.flags, *this)
+        .write(wanted.path, options);
+    notice("Saved " + wanted.path.string());
+  };
+  enqueue("Saving " + wanted.path.filename().string(), save, true);
+}
+
+void Worker::open_colouring(const fs::path& path) {
+  enqueue("Opening " + path.filename().string(), [=, this] {
+    const VolumeArgument read = std::make_shared<const Volume>(read_volume(path, {}, *this));
+    const VolumeArgument volume = placed_like(read, state_.document->volume.geometry());
+    if (volume->shape().c != 1) throw Error("a volume that colours another has one channel, and this has {}", volume->shape().c);
+    const Uploaded fields = upload_reduced(
+        device_, *volume, 0, reduction_to_fit(volume->geometry(), free_memory(), device_.largest_texture()));
+    scene_.layers[Shown::colouring] = layers_.make(fields.geometry, fields.channels());
+    colouring_ = volume;
+    scene_stale_ = true;
+  });
+}
+
 void Worker::load_document(const fs::path& path, ReadOptions options) {
   std::unique_ptr<VolumeReader> reader;
   try {
@@ -113,6 +170,7 @@ void Worker::adopt_document(std::shared_ptr<Document> document) {
   stack_.release();
   scene_.layers = {};
   pinned_ = {};
+  colouring_.reset();
   show_scene();
   while (painter_.gallery()->scene != scene_.serial)
     std::this_thread::sleep_for(std::chrono::milliseconds(1));

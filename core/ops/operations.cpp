@@ -54,6 +54,7 @@
   entry(label)                    \
   entry(distance)                 \
   entry(watershed)                \
+  entry(mesh)                     \
   entry(measure)                  \
   entry(spots)                    \
   entry(fsc)                      \

@@ -15,7 +15,8 @@ Extent reduced_extent(Extent extent, Point reduction) {
           divide_up(extent.x, reduction.x)};
 }
 
-void average_blocks(ConstStridedView source, Point reduction, Volume& target) {
+// Of labels, a block takes the last that is not 0.
+void average_blocks(ConstStridedView source, Point reduction, bool are_labels, Volume& target) {
   const Extent from = source.extent;
   const Extent to = target.extent();
   parallel_for(to.rows(), 1, [&](Index begin, Index end) {
@@ -32,10 +33,14 @@ void average_blocks(ConstStridedView source, Point reduction, Volume& target) {
       for (Index x = 0; x < to.x; ++x) {
         const Index width = std::min(reduction.x, from.x - x * reduction.x);
         double sum = 0;
+        float label = 0;
         for (Index line = 0; line < beam.rows(); ++line) {
-          for (Index i = 0; i < width; ++i) sum += values[line * from.x + x * reduction.x + i];
+          for (const float value : std::span(values).subspan(line * from.x + x * reduction.x, width)) {
+            sum += value;
+            label = value != 0 ? value : label;
+          }
         }
-        means[x] = static_cast<float>(sum / static_cast<double>(width * beam.rows()));
+        means[x] = are_labels ? label : static_cast<float>(sum / static_cast<double>(width * beam.rows()));
       }
     }
   });
@@ -52,7 +57,10 @@ Layer::Channel LayerMaker::load(ConstField field) {
     spare = textures_.insert(textures_.end(), device_.make_texture<float>(field.extent));
   }
   (*spare)->load(field);
-  return {*spare, summarise(device_, field)};
+  auto bricks = device_.allocate<ValueRange>(
+      reduced_extent(field.extent, {brick_side, brick_side, brick_side}));
+  for_each(device_, bricks.extent().count(), FindBrickRanges{field, bricks});
+  return {*spare, summarise(device_, field), std::move(bricks)};
 }
 
 std::shared_ptr<Layer> LayerMaker::build(const Geometry& geometry, const Channels& fields) {
@@ -87,6 +95,7 @@ std::shared_ptr<const Layer> LayerMaker::make_difference(const Geometry& geometr
   }
   const auto layer = build(geometry, difference.channels());
   layer->is_difference = true;
+  layer->geometry.labels = false;
   return layer;
 }
 
@@ -152,7 +161,7 @@ Uploaded upload_reduced(Device& device, const Volume& volume, Index time_point, 
     result.geometry.spacing[axis] = whole.voxel_size()[axis] * Vec3(reduction)[axis];
   Volume means({Shape::of(extent)}, DType::float32);
   for (Index c = 0; c < volume.shape().c; ++c) {
-    average_blocks(volume.view(time_point, c), reduction, means);
+    average_blocks(volume.view(time_point, c), reduction, whole.labels, means);
     result.buffers.push_back(uploaded(device, means.view()));
   }
   return result;

@@ -7,6 +7,7 @@
 #include "backend/device.hpp"
 #include "data/volume.hpp"
 #include "kernels/summary.hpp"
+#include "shaders/sampling.hpp"
 
 namespace voxmill::internal::render {
 
@@ -15,12 +16,22 @@ struct Layer {
   struct Channel {
     std::shared_ptr<Texture<float>> texture;
     Summary summary;
+    // By which rays pass over what cannot show.
+    PitchedBuffer<ValueRange> bricks;
+
+    Voxels voxels() const { return {texture->sampler(), texture->extent(), bricks}; }
   };
 
   Geometry geometry;
   std::vector<Channel> channels;  // as shown_channel_names lists them
   bool is_difference = false;
 };
+
+// Any three channels can be taken for the components of a vector.
+inline Geometry as_vectors(Geometry geometry, bool wanted) {
+  geometry.vector_field |= wanted && geometry.shape.c == 3;
+  return geometry;
+}
 
 // Copies fields into textures, and reuses those that no layer holds any longer.
 class LayerMaker {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "shaders/canvas.hpp"
 
 namespace voxmill::internal::render {
 namespace {
@@ -91,13 +92,32 @@ std::vector<std::string> shown_channel_names(const Geometry& geometry) {
   return names;
 }
 
-Rgba ChannelLook::colour(double level, double with_gamma) const {
-  const Rgba plain = colour_at(map, level, with_gamma);
+Rgba ChannelLook::colour(double place, double with_gamma) const {
+  const Rgba plain = colour_at(map, place, with_gamma);
   if (!tint || map != ColourMap::gray) return plain;
   const auto part = [&](unsigned shift) {
     return static_cast<std::uint8_t>(((*tint >> shift & 255U) * plain.r + 127) / 255);
   };
   return {part(16), part(8), part(0), 255};
+}
+
+Rgba ChannelLook::colour_in_3d(double place) const {
+  if (colours.empty()) {
+    const bool is_one_hue = map == ColourMap::gray || map > ColourMap::diverging;
+    // Opacity already hides the low levels, and what is left of them should not be black.
+    const double floor = map == ColourMap::diverging ? 0 : 0.3;
+    const Float3 plain = colour_of(
+        colour(std::lerp(is_one_hue ? 0.6 : floor, 1.0, std::clamp(place, 0.0, 1.0)), gamma));
+    // A pure hue would lose all relief in one primary.
+    return pixel_of(is_one_hue ? plain * 0.8F + Float3::all(0.2F * norm(plain) / 1.4F) : plain);
+  }
+  const auto above = std::ranges::upper_bound(colours, place, {}, &ColourPoint::level);
+  if (above == colours.begin()) return unpacked(above->colour);
+  const ColourPoint below = *(above - 1);
+  if (above == colours.end()) return unpacked(below.colour);
+  const auto part = static_cast<float>((place - below.level) / (above->level - below.level));
+  return pixel_of(colour_of(unpacked(below.colour)) * (1 - part) +
+                  colour_of(unpacked(above->colour)) * part);
 }
 
 Looks default_looks(const Geometry& geometry, bool is_difference) {
@@ -121,12 +141,13 @@ Looks default_looks(const Geometry& geometry, bool is_difference) {
       looks[c].map = ColourMap::gray;
       if (*own != white) looks[c].tint = own;
     }
+    if (geometry.labels && !is_difference) looks[c].labels = 1;
     looks[c].visible = c < (is_difference ? 1U : 4U);
   }
   return looks;
 }
 
-float opacity_at(const TransferFunction& curve, float level) {
+float opacity_at(const OpacityCurve& curve, float level) {
   const auto above = std::ranges::upper_bound(curve, level, {}, &OpacityPoint::level);
   if (above == curve.begin()) return above->opacity;
   const OpacityPoint below = *(above - 1);

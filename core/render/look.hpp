@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "data/geometry.hpp"
+#include "shaders/material.hpp"
 #include "shaders/rgba.hpp"
 
 // How values become colours.
@@ -46,20 +47,57 @@ struct OpacityPoint {
   friend bool operator==(const OpacityPoint&, const OpacityPoint&) = default;
 };
 
-using TransferFunction = std::vector<OpacityPoint>;
+using OpacityCurve = std::vector<OpacityPoint>;
 
-float opacity_at(const TransferFunction& curve, float level);
+float opacity_at(const OpacityCurve& curve, float level);
+
+// The same for colours in 3D, as 0xRRGGBB.
+struct ColourPoint {
+  float level;
+  std::uint32_t colour;
+
+  friend bool operator==(const ColourPoint&, const ColourPoint&) = default;
+};
+
+using ColourCurve = std::vector<ColourPoint>;
+
+// What gives a channel its curves in 3D.
+enum class Preset {
+  automatic,
+  solid,
+  skin,
+  fluorescence,
+  smoke,
+  bone,
+  lung,
+  soft_tissue,
+  vessels,
+  ct_skin
+};
+std::vector<std::string> choice_names(Preset);
 
 struct ChannelLook {
   bool visible = true;
   ColourMap map = ColourMap::gray;
   std::optional<Limits> limits;  // nothing for automatic contrast
   double gamma = 1;
-  TransferFunction opacity{};  // for shading; empty for an automatic one
   // The file's own colour, 0xRRGGBB, to which a gray map leads in place of white.
   std::optional<std::uint32_t> tint{};
+  // Each value is an object, with a colour of its own and this opacity.
+  std::optional<double> labels{};
 
-  Rgba colour(double level, double with_gamma = 1) const;
+  // The rest are for 3D. What is not set follows from the preset and the values.
+  Preset preset = Preset::automatic;
+  OpacityCurve opacity{};
+  ColourCurve colours{};
+  std::optional<Material> material{};
+  std::optional<double> level{};  // of its surface
+  // A channel whose colours it takes, counted through all the layers of a picture.
+  std::optional<int> coloured_by{};
+
+  Rgba colour(double place, double with_gamma = 1) const;
+  Rgba colour_in_3d(double place) const;
+  bool is_gray() const { return map == ColourMap::gray && !tint; }
   friend bool operator==(const ChannelLook&, const ChannelLook&) = default;
 };
 

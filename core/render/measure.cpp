@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "backend/loops.hpp"
-#include "render/paint.hpp"
 
 namespace voxmill::internal::render {
 namespace {
@@ -96,11 +95,19 @@ double otsu_threshold(const Histogram& histogram) {
 
 }  // namespace
 
+void probe(Device& device, const Layer::Channel& channel, Vec3 origin, const PerAxis<Vec3>& steps,
+           bool linear, Field target) {
+  generate(device, target, Probe{channel.voxels(), placement_of({steps, origin}), linear});
+}
+
 std::vector<Histogram> histograms_of(Device& device, const Layer& layer) {
   std::vector<Histogram> histograms;
   histograms.reserve(layer.channels.size());
   for (const Layer::Channel& channel : layer.channels)
-    histograms.push_back(histogram_of(device, channel));
+  {
+    Histogram& histogram = histograms.emplace_back(histogram_of(device, channel));
+    histogram.threshold = otsu_threshold(histogram);
+  }
   return histograms;
 }
 
@@ -109,23 +116,6 @@ Limits limits_of(const ChannelLook& look, const Histogram& histogram) {
   if (look.map != ColourMap::diverging) return histogram.automatic;
   const double reach = std::max(-histogram.automatic.low, histogram.automatic.high);
   return {-reach, reach};
-}
-
-TransferFunction opacity_of(const ChannelLook& look, const Histogram& histogram) {
-  if (!look.opacity.empty()) return look.opacity;
-  if (look.map == ColourMap::diverging) return {{0, 0.8F}, {0.35F, 0}, {0.65F, 0}, {1, 0.8F}};
-  const Limits limits = limits_of(look, histogram);
-  const auto level = static_cast<float>(
-      std::clamp((otsu_threshold(histogram) - limits.low) / (limits.high - limits.low), 0.1, 0.75));
-  return {{0, 0}, {level - 0.04F, 0}, {level + 0.16F, 0.45F}, {1, 0.9F}};
-}
-
-Looks resolved(Looks looks, const std::vector<Histogram>& histograms) {
-  for (std::size_t c = 0; c < looks.size(); ++c) {
-    looks[c].limits = limits_of(looks[c], histograms.at(c));
-    looks[c].opacity = opacity_of(looks[c], histograms[c]);
-  }
-  return looks;
 }
 
 float value_in(Device& device, const Layer::Channel& channel, Vec3 position) {

@@ -12,20 +12,21 @@
 
 namespace voxmill::internal::render {
 
+// target[p] = the channel's value at origin + p * steps; NaN outside the volume.
+void probe(Device& device, const Layer::Channel& channel, Vec3 origin, const PerAxis<Vec3>& steps,
+           bool linear, Field target);
+
 // Of an even sample of the voxels, or all of a small volume's.
 struct Histogram {
   Limits range;
   std::vector<float> counts;
   Limits automatic;  // all but the darkest and the brightest 0.02%
+  double threshold = 0;  // Otsu's, between the background and the objects
 };
 
 std::vector<Histogram> histograms_of(Device& device, const Layer& layer);
 // The look's own limits, or else automatic ones, which a diverging map centres on zero.
 Limits limits_of(const ChannelLook& look, const Histogram& histogram);
-// The look's own curve, or else one that hides the background.
-TransferFunction opacity_of(const ChannelLook& look, const Histogram& histogram);
-// With nothing left automatic.
-Looks resolved(Looks looks, const std::vector<Histogram>& histograms);
 
 // The nearest voxel's; NaN outside.
 float value_in(Device& device, const Layer::Channel& channel, Vec3 position);

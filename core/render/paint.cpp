@@ -3,171 +3,286 @@
 #include <algorithm>
 
 #include "backend/loops.hpp"
+#include "render/light_grid.hpp"
+#include "render/tables.hpp"
 #include "shaders/arrows.hpp"
-#include "shaders/shading.hpp"
+#include "shaders/march.hpp"
 
 namespace voxmill::internal::render {
 namespace {
 
-Float3 to_floats(Vec3 v) {
-  return {static_cast<float>(v.z), static_cast<float>(v.y), static_cast<float>(v.x)};
+constexpr double stage_size = 300;
+
+template <class Shader>
+void shade(Device& device, const Band& band, const Shader& shader) {
+  for_each(device, band.count(), EachPixel<Shader>{band, shader});
 }
 
-Palette palette_of(const ChannelLook& look, bool shaded) {
-  const Limits limits = look.limits.value_or(Limits{});
-  Palette palette{static_cast<float>(limits.low),
-                  static_cast<float>(std::min(1 / (limits.high - limits.low), 1e38)),
-                  {}};
-  // Opacity already hides the low levels of a shaded picture, whose surfaces should not be dark.
-  const double floor = shaded && look.map != ColourMap::diverging ? 0.45 : 0;
-  for (int i = 0; i < 256; ++i)
-    palette.colours[i] = look.colour(std::lerp(floor, 1.0, i / 255.0), look.gamma);
-  return palette;
+// A transfer between two float32 grids copies the bytes as they are.
+template <class T>
+std::vector<T> downloaded_words(Device& device, FieldOf<T> field) {
+  std::vector<T> words(static_cast<std::size_t>(field.extent.count()));
+  device.download(
+      {reinterpret_cast<float*>(field.data), field.extent, field.row_stride, field.plane_stride},
+      StridedView::dense(reinterpret_cast<std::byte*>(words.data()), DType::float32, field.extent));
+  return words;
 }
 
-// A band of rows of one picture.
-class Band {
- public:
-  Band(Device& device, const Layer& layer, const Geometry& frame, const View& view,
-       FieldOf<Rgba> pixels, Index first_row)
-      : device_(device),
-        layer_(layer),
-        view_(view),
-        to_voxels_(frame_to_voxels(frame, layer.geometry)),
-        pixels_(pixels),
-        first_row_(first_row),
-        frame_size_(length(size_of_frame(frame))) {
-    const Vec3 forward = to_voxels_.direction(view.basis.forward);
-    // Along an axis, samples fall on the voxels themselves.
-    const bool along_axis = std::abs(forward[main_axis(forward)]) > 0.999999 * length(forward);
-    // Any other view needs a few hundred samples across the volume, however few voxels that has.
-    const double voxels = along_axis && view.projection != Projection::shaded
-                              ? 1
-                              : std::clamp(length(layer.geometry.shape.extent()) / 600, 0.3, 0.75);
-    step_ = voxels / length(forward);
+bool has_solids(const Contents& contents, const View& view) {
+  bool has_labels = false;
+  contents.for_each_channel([&](const auto&, const auto&, const ChannelLook& look) {
+    has_labels |= look.visible && look.labels;
+  });
+  const bool has_glyphs = view.glyphs != Glyphs::none && contents.vector_field() != nullptr;
+  return view.is_lit() || (view.in_3d && (view.slices || has_labels || has_glyphs));
+}
+
+StageChannel::Form form_of(const ChannelLook& look, Projection projection) {
+  using enum StageChannel::Form;
+  if (!look.visible) return unseen;
+  if (look.labels) return labels;
+  if (projection == Projection::shaded) return cloud;
+  return projection == Projection::surface ? surface : flat;
+}
+
+void draw_flat_glyphs(Device& device, const Band& band, const Contents& contents, const View& view) {
+  const Contents::Part& field = *contents.vector_field();
+  const Basis& basis = view.basis;
+  const Affine from_pixels{{{}, basis.down * view.pixel, basis.right * view.pixel},
+                           view.position_at(0.5, 0.5)};
+  const double scale = 1 / field.looks.back().limits.value_or(Limits{}).high;
+  const PlaneVectors vectors{vectors_of(*field.layer, contents.to_voxels(field).after(from_pixels)),
+                             basis.right * scale, basis.down * scale};
+  if (view.glyphs == Glyphs::arrows) {
+    shade(device, band, Arrows{vectors, static_cast<float>(std::round(view.glyph_spacing))});
+    return;
   }
-
-  void project(const Layer::Channel& channel, const ChannelLook& look) const {
-    march(channel,
-          Project{pixels_, rays(), view_.projection, view_.linear, palette_of(look, false)});
-  }
-
-  void shade(const Layer::Channel& channel, const ChannelLook& look) const {
-    Shade rule{pixels_, rays(), {}, palette_of(look, true), {}};
-    const Vec3 voxel = layer_.geometry.voxel_size();
-    const double reach = std::cbrt(voxel.z * voxel.y * voxel.x);
-    int i = 0;
-    for (const Vec3& direction : {view_.basis.right, view_.basis.down, view_.basis.forward})
-      rule.probes[i++] = to_floats(to_voxels_.direction(direction * reach));
-    // The curve gives the opacity of a fixed part of the volume, whatever its resolution.
-    const double layers = step_ / (frame_size_ / 300);
-    for (i = 0; i < Shade::opacity_steps + 2; ++i) {
-      const float level = static_cast<float>(i) / Shade::opacity_steps;
-      const float opacity = opacity_at(look.opacity, level);
-      rule.opacity[i] = static_cast<float>(1 - std::pow(1.0 - opacity, layers));
-    }
-    march(channel, rule);
-  }
-
-  void draw_arrows(double longest) const {
-    const Index cell = view_.arrow_spacing;
-    const auto side = static_cast<double>(cell);
-    const Extent plane(1, divide_up(view_.height, cell), divide_up(view_.width, cell));
-    const Buffer vectors = device_.allocate({3, plane.y, plane.x});
-    for (Index c = 0; c < 3; ++c) {
-      probe(device_, layer_.channels.at(c), to_voxels_.point(view_.position_at(side / 2, side / 2)),
-            {{}, per_pixel(view_.basis.down) * side, per_pixel(view_.basis.right) * side}, true,
-            vectors.field().crop({{c, 0, 0}, plane}));
-    }
-    const auto in_pixels = [&](Vec3 direction) {
-      const Float3 scaled = to_floats(direction * (side / longest));
-      return Vector3{scaled.x, scaled.y, scaled.z};
-    };
-    generate(device_, pixels_,
-             Arrows{pixels_, vectors, in_pixels(view_.basis.right), in_pixels(view_.basis.down),
-                    cell, first_row_});
-  }
-
- private:
-  Vec3 per_pixel(Vec3 direction) const { return to_voxels_.direction(direction * view_.pixel); }
-
-  Rays rays() const {
-    const Vec3 sides = layer_.geometry.shape.extent();
-    const double reach =
-        view_.projection == Projection::slice ? 0 : view_.thickness / 2 / step_ + 1e-3;
-    return {to_floats(to_voxels_.point(view_.position_at(0.5, 0.5))),
-            to_floats(per_pixel(view_.basis.right)),
-            to_floats(per_pixel(view_.basis.down)),
-            to_floats(to_voxels_.direction(view_.basis.forward * step_)),
-            to_floats(sides * view_.clip_low - Vec3::all(0.5)),
-            to_floats(sides * view_.clip_high - Vec3::all(0.5)),
-            static_cast<float>(std::min(reach, 1e7)),
-            first_row_};
-  }
-
-  template <class Rule>
-  void march(const Layer::Channel& channel, const Rule& rule) const {
-    if (device_.info().kind == DeviceKind::cuda) {
-      sample(device_, *channel.texture, pixels_, rule);
-      return;
-    }
-    // The CPU's loop shares out work by the pixel, and would give one core a whole band of rays.
-    parallel_for(pixels_.extent.y, 2, [&](Index begin, Index end) {
-      const auto rows = pixels_.crop({{0, begin, 0}, {1, end - begin, pixels_.extent.x}});
-      Rule part = rule;
-      part.canvas = rows;
-      part.rays.first_row += begin;
-      sample(device_, *channel.texture, rows, part);
-    });
-  }
-
-  Device& device_;
-  const Layer& layer_;
-  const View& view_;
-  Affine to_voxels_;
-  FieldOf<Rgba> pixels_;
-  Index first_row_;
-  double frame_size_;
-  double step_;
-};
+  const double grain = std::max(view.glyph_spacing / 14, 1.0);
+  const auto anchor = [&](Vec3 way) {
+    return std::fmod(dot(from_pixels.offset, way) / (view.pixel * grain), 32768);
+  };
+  shade(device, band,
+        Streaks{vectors, static_cast<float>(grain), Vec3(0, anchor(basis.down), anchor(basis.right))});
+}
 
 }  // namespace
 
-void paint(Device& device, const Layer& layer, const Geometry& frame, const View& view,
-           const Looks& looks, const Canvas& canvas, Index first_row, Index rows) {
-  const auto pixels = canvas.field().crop({{0, first_row, 0}, {1, rows, view.width}});
-  generate(device, pixels, Clear{});
-  const Band band(device, layer, frame, view, pixels, first_row);
-  for (std::size_t c = 0; c < layer.channels.size(); ++c) {
-    if (!looks.at(c).visible) continue;
-    if (view.projection == Projection::shaded) {
-      band.shade(layer.channels[c], looks[c]);
-    } else {
-      band.project(layer.channels[c], looks[c]);
+// What follows from the contents, and from all of a view but its camera.
+class Renderer::Stage {
+ public:
+  Stage(Device& device, const Contents& contents, const View& view)
+      : device_(device),
+        key_(key_of(contents, view)),
+        tables_(device, contents),
+        scene_(contents.bounds()),
+        to_frame_(Affine::scaling(length(scene_.size()) / stage_size, scene_.middle())),
+        bounds_{to_frame_.inverse().point(scene_.low), to_frame_.inverse().point(scene_.high)} {
+    const Contents::Part* field = contents.vector_field();
+    if (view.in_3d && view.glyphs != Glyphs::none && field != nullptr) {
+      glyphs_.emplace(device, *field, contents.to_voxels(*field).after(to_frame_), bounds_,
+                      view.glyphs, view.glyphs_across);
     }
   }
-  if (layer.geometry.vector_field && view.arrow_spacing > 0)
-    band.draw_arrows(looks.back().limits.value_or(Limits{}).high);
+
+  bool suits(const Contents& contents, const View& view) const {
+    return key_ == key_of(contents, view);
+  }
+
+  March march(const Contents& contents, const View& view) {
+    const Obstruction scene = obstruction(contents, view, cells_for(view));
+    const Basis& basis = view.basis;
+    const Float3 key = unit(basis.right * -0.5 + basis.down * -0.62 + basis.forward * -0.66);
+    March rule{.rays = scene.rays,
+               .channels = scene.channels,
+               .rods = scene.rods,
+               .lights = {.key = key},
+               .rays_per_pixel = view.rays,
+               .lighting_interval = view.is_draft ? 0.1F : 0.04F};
+    if (view.shadows) {
+      auto& grid = light_.at(view.is_draft && !is_gpu(device_) ? 1 : 0);
+      if (!grid) grid.emplace(device_, scene);
+      rule.lights = grid->lights(key);
+    }
+    if (const auto& slices = view.slices) {
+      rule.slice_point = to_frame_.inverse().point(slices->point);
+      for (const Vec3& normal : {slices->normals.right, slices->normals.down, slices->normals.forward})
+        rule.slice_normals[rule.slice_count++] = normal;
+    }
+    return rule;
+  }
+
+  void project(const Contents& contents, const View& view, const Band& band, bool over_solids) const {
+    // Labels lie over all the rest.
+    for (const bool labels : {false, true}) {
+      int number = 0;
+      contents.for_each_channel([&](const Contents::Part& part, const Layer::Channel& channel,
+                                    const ChannelLook& look) {
+        const Palette& palette = tables_.palette(number++);
+        if (!look.visible || look.labels.has_value() != labels || (labels && view.in_3d)) return;
+        Rays rays = rays_of(view, scene_, contents.to_voxels(part), step_for(contents, part, view));
+        if (view.projection == Projection::slice) rays.nearest = rays.farthest = 0;
+        const Voxels voxels = channel.voxels();
+        for (int axis = 0; axis < 3; ++axis) {
+          rays.low[axis] = std::max(rays.low[axis], -0.5F);
+          rays.high[axis] = std::min(rays.high[axis], voxels.sides[axis] - 0.5F);
+        }
+        if (look.labels) {
+          shade(device_, band, ProjectLabels{voxels, rays, static_cast<float>(*look.labels)});
+        } else {
+          shade(device_, band, Project{voxels, rays, view.projection, view.linear, palette, over_solids});
+        }
+      });
+    }
+  }
+
+  std::vector<Vec3> outline(const Contents& contents, const View& view) const {
+    const Obstruction rule = obstruction(contents, view, 1 << 18);
+    const Lattice& lattice = rule.lattice;
+    const Buffer buffer = device_.allocate(lattice.cells);
+    generate(device_, buffer.field(), rule);
+    const std::vector<float> cells = downloaded_words(device_, buffer.field());
+    // A faint haze or a speck of noise is no part of the object.
+    const float least = 0.1F * std::ranges::max(cells);
+    const auto is_matter = [&](float cell) { return cell > least; };
+    std::vector<Vec3> points;
+    for (Index row = 0; row < lattice.cells.rows(); ++row) {
+      const auto own = std::span(cells).subspan(row * lattice.cells.x, lattice.cells.x);
+      const Index first = std::ranges::find_if(own, is_matter) - own.begin();
+      const Index past_last = own.rend() - std::find_if(own.rbegin(), own.rend(), is_matter);
+      if (past_last == 0) continue;
+      const Point start{row / lattice.cells.y, row % lattice.cells.y, first};
+      const Bounds cubes{lattice.position_of(Float3(start) - Float3::all(0.5F)),
+                         lattice.position_of(Float3(Point{start.z, start.y, past_last}) +
+                                             Float3(0.5F, 0.5F, -0.5F))};
+      for (const Vec3& corner : cubes.corners()) points.push_back(to_frame_.point(corner));
+    }
+    if (!points.empty()) return points;
+    const auto corners = scene_.part(view.clipping.low, view.clipping.high).corners();
+    return {corners.begin(), corners.end()};
+  }
+
+ private:
+  struct Key {
+    // A layer's address cannot be taken by another while it is watched.
+    std::vector<std::weak_ptr<const Layer>> watched;
+    std::vector<std::pair<const Layer*, Looks>> parts;
+    Geometry frame;
+    View setting;
+
+    friend bool operator==(const Key& a, const Key& b) {
+      return a.parts == b.parts && a.frame == b.frame && a.setting == b.setting;
+    }
+  };
+
+  static Key key_of(const Contents& contents, const View& view) {
+    Key key{.frame = contents.frame,
+            .setting = {.projection = view.projection,
+                        .clipping = view.clipping,
+                        .glyphs = view.glyphs,
+                        .in_3d = view.in_3d,
+                        .glyphs_across = view.glyphs_across}};
+    for (const auto& [layer, looks] : contents.parts) {
+      key.watched.emplace_back(layer);
+      key.parts.emplace_back(layer.get(), looks);
+    }
+    return key;
+  }
+
+  Index cells_for(const View& view) const { return view.is_draft && !is_gpu(device_) ? 1 << 16 : 1 << 20; }
+
+  Obstruction obstruction(const Contents& contents, const View& view, Index cells) const {
+    Obstruction rule{.rods = glyphs_ ? glyphs_->rods() : Rods()};
+    std::vector<std::optional<int>> colourings;
+    contents.for_each_channel([&](const auto&, const auto&, const ChannelLook& look) {
+      if (look.visible) colourings.push_back(look.coloured_by);
+    });
+    std::vector<int> numbers;
+    double step = INFINITY;
+    int number = -1;
+    contents.for_each_channel([&](const Contents::Part& part, const Layer::Channel& channel,
+                                  const ChannelLook& look) {
+      if (std::ranges::count(colourings, ++number) == 0 && !look.visible) return;
+      if (rule.channels.count == Channels3D::most)
+        throw UsageError("at most {} channels can be shown in 3D. Hide some", Channels3D::most);
+      const double level = look.level.value_or(0);
+      numbers.push_back(number);
+      if (look.visible) step = std::min(step, step_for(contents, part, view));
+      rule.channels.all[rule.channels.count++] = {
+          .voxels = channel.voxels(),
+          .from_stage = placement_of(contents.to_voxels(part).after(to_frame_)),
+          .form = form_of(look, view.projection),
+          .palette = tables_.palette(number),
+          .transfer = tables_.transfer(number),
+          .material = look.material.value_or(Material()),
+          .level = static_cast<float>(level),
+          .sign = look.map == ColourMap::diverging && level < 0 ? -1.0F : 1.0F,
+          .opacity = static_cast<float>(look.labels.value_or(1)),
+          .coloured_by = look.coloured_by.value_or(-1)};
+    });
+    for (StageChannel& channel : std::span(rule.channels.all, rule.channels.count)) {
+      const auto found = std::ranges::find(numbers, channel.coloured_by);
+      channel.coloured_by = found == numbers.end() ? -1 : static_cast<int>(found - numbers.begin());
+    }
+    rule.rays = rays_of(view, scene_, to_frame_.inverse(), std::min(step, length(scene_.size()) / 200));
+    // Even a single plane gets cells of a sensible size.
+    const Vec3 size = bounds_.size() + Vec3::all(stage_size / 50);
+    rule.lattice = lattice_over(bounds_, std::cbrt(size.z * size.y * size.x / static_cast<double>(cells)));
+    return rule;
+  }
+
+  Device& device_;
+  Key key_;
+  LookTables tables_;
+  Bounds scene_;
+  Affine to_frame_;
+  Bounds bounds_;
+  std::optional<GlyphRods> glyphs_;
+  // The second is for a CPU's drafts.
+  std::array<std::optional<LightGrid>, 2> light_;
+};
+
+Renderer::Renderer(Device& device) : device_(device) {}
+Renderer::~Renderer() = default;
+
+Renderer::Stage& Renderer::stage_for(const Contents& contents, const View& view) {
+  if (!stage_ || !stage_->suits(contents, view)) {
+    stage_.reset();
+    stage_ = std::make_unique<Stage>(device_, contents, view);
+  }
+  return *stage_;
 }
 
-std::vector<Rgba> download(Device& device, const Canvas& canvas) {
-  // A transfer between two float32 grids copies the bytes as they are.
-  const FieldOf<Rgba> field = canvas.field();
-  std::vector<Rgba> pixels(static_cast<std::size_t>(field.extent.count()));
-  device.download(
-      {reinterpret_cast<float*>(field.data), field.extent, field.row_stride, field.plane_stride},
-      StridedView::dense(reinterpret_cast<std::byte*>(pixels.data()), DType::float32,
-                         field.extent));
-  return pixels;
+void Renderer::prepare(const Contents& contents, const View& view) {
+  Stage& stage = stage_for(contents, view);
+  if (has_solids(contents, view)) stage.march(contents, view);
 }
 
-void probe(Device& device, const Layer::Channel& channel, Vec3 origin, const PerAxis<Vec3>& steps,
-           bool linear, Field target) {
-  sample(device, *channel.texture, target,
-         Probe{to_floats(origin),
-               {to_floats(steps.z), to_floats(steps.y), to_floats(steps.x)},
-               channel.texture->extent(),
-               linear});
+void Renderer::paint(const Contents& contents, const View& view, const Canvas& canvas,
+                     Index first_row, Index rows) {
+  Stage& stage = stage_for(contents, view);
+  const Band band{canvas.colours, canvas.depths, first_row, rows};
+  const bool solids = has_solids(contents, view);
+  solids ? shade(device_, band, stage.march(contents, view)) : shade(device_, band, Clear{});
+  if (view.is_lit() || view.projection == Projection::none) return;
+  stage.project(contents, view, band, solids);
+  if (!view.in_3d && view.glyphs != Glyphs::none && contents.vector_field() != nullptr)
+    draw_flat_glyphs(device_, band, contents, view);
+}
+
+std::vector<Vec3> Renderer::outline_of_object(const Contents& contents, View view) {
+  // A projection hides nothing, and its object is what would be shaded.
+  if (!view.is_lit() && view.projection != Projection::none) view.projection = Projection::shaded;
+  std::vector<Vec3> points = stage_for(contents, view).outline(contents, view);
+  if (view.slices) std::ranges::copy(contents.bounds().corners(), std::back_inserter(points));
+  return points;
+}
+
+std::vector<Rgba> download_colours(Device& device, const Canvas& canvas) {
+  return downloaded_words(device, canvas.colours.field());
+}
+
+std::vector<float> download_depths(Device& device, const Canvas& canvas) {
+  return downloaded_words(device, canvas.depths.field());
 }
 
 }  // namespace voxmill::internal::render

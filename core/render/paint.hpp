@@ -2,47 +2,49 @@
 
 #include <vector>
 
-#include "render/layer.hpp"
-#include "render/look.hpp"
-#include "render/space.hpp"
-#include "shaders/projection.hpp"
+#include "render/contents.hpp"
 
 namespace voxmill::internal::render {
 
-// One orthographic picture of a volume. Lengths are in the unit of the frame.
-struct View {
-  Index width = 1;
-  Index height = 1;
-  double pixel = 1;
-  Vec3 centre;
-  Basis basis;
-  Projection projection = Projection::slice;
-  double thickness = INFINITY;  // of what is projected, around the centre
-  bool linear = false;
-  // The part of the volume that is drawn, as fractions of its sides.
-  Vec3 clip_low = Vec3::all(0);
-  Vec3 clip_high = Vec3::all(1);
+// A picture on a device, with its depth as Band has it.
+struct Canvas {
+  Canvas(Device& device, const View& view)
+      : colours(device.allocate<Rgba>({1, view.height, view.width})),
+        depths(device.allocate(colours.extent())) {}
 
-  Index arrow_spacing = 0;  // in pixels; 0 for no arrows on a vector field
-
-  // (0, 0) is the top left corner of the picture, not the middle of that pixel.
-  Vec3 position_at(double column, double row) const {
-    return centre + basis.right * ((column - static_cast<double>(width) / 2) * pixel) +
-           basis.down * ((row - static_cast<double>(height) / 2) * pixel);
-  }
-  friend bool operator==(const View&, const View&) = default;
+  PitchedBuffer<Rgba> colours;
+  Buffer depths;
 };
 
-using Canvas = PitchedBuffer<Rgba>;
+std::vector<Rgba> download_colours(Device& device, const Canvas& canvas);
+std::vector<float> download_depths(Device& device, const Canvas& canvas);
 
-// Queues rows [first_row, first_row + rows) of the picture. The looks must be resolved.
-void paint(Device& device, const Layer& layer, const Geometry& frame, const View& view,
-           const Looks& looks, const Canvas& canvas, Index first_row, Index rows);
+// For each pixel of a finished picture.
+inline int usual_rays(const Device& device) { return is_gpu(device) ? 16 : 4; }
 
-std::vector<Rgba> download(Device& device, const Canvas& canvas);
+// Draws pictures. It keeps what does not depend on the camera from one to the next, but no layer.
+class Renderer {
+ public:
+  explicit Renderer(Device& device);
+  Renderer(const Renderer&) = delete;
+  Renderer& operator=(const Renderer&) = delete;
+  ~Renderer();
 
-// target[p] = the channel's value at origin + p * steps, in voxels; NaN outside the volume.
-void probe(Device& device, const Layer::Channel& channel, Vec3 origin, const PerAxis<Vec3>& steps,
-           bool linear, Field target);
+  // Does what all rows of the picture share. `paint` would else do it.
+  void prepare(const Contents& contents, const View& view);
+  // Queues rows [first_row, first_row + rows).
+  void paint(const Contents& contents, const View& view, const Canvas& canvas, Index first_row,
+             Index rows);
+  // Points around all that stands out from the background, or else the corners of the scene.
+  std::vector<Vec3> outline_of_object(const Contents& contents, View view);
+
+ private:
+  class Stage;
+
+  Stage& stage_for(const Contents& contents, const View& view);
+
+  Device& device_;
+  std::unique_ptr<Stage> stage_;
+};
 
 }  // namespace voxmill::internal::render

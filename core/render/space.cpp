@@ -47,6 +47,37 @@ Point rounded(Vec3 position) {
   return nearest;
 }
 
+Affine Affine::inverse() const {
+  return {{solve(*this, Vec3::along(0)), solve(*this, Vec3::along(1)), solve(*this, Vec3::along(2))},
+          solve(*this, offset) * -1};
+}
+
+void Bounds::include(Vec3 point) {
+  for (int axis = 0; axis < 3; ++axis) {
+    low[axis] = std::min(low[axis], point[axis]);
+    high[axis] = std::max(high[axis], point[axis]);
+  }
+}
+
+std::array<Vec3, 8> Bounds::corners() const {
+  std::array<Vec3, 8> all;
+  for (unsigned bits = 0; bits < all.size(); ++bits) {
+    for (int axis = 0; axis < 3; ++axis) all.at(bits)[axis] = (bits >> axis & 1U) != 0 ? high[axis] : low[axis];
+  }
+  return all;
+}
+
+std::vector<std::pair<Vec3, Vec3>> Bounds::edges() const {
+  const std::array<Vec3, 8> ends = corners();
+  std::vector<std::pair<Vec3, Vec3>> all;
+  for (unsigned bits = 0; bits < ends.size(); ++bits) {
+    for (const unsigned edge : {1U, 2U, 4U}) {
+      if ((bits & edge) == 0) all.emplace_back(ends.at(bits), ends.at(bits | edge));
+    }
+  }
+  return all;
+}
+
 Affine frame_to_voxels(const Geometry& frame, const Geometry& target) {
   const Affine from = frame_to_world(frame);
   const Affine to = frame_to_world(target);

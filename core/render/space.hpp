@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "data/geometry.hpp"
+#include "shaders/float3.hpp"
 
 // Views are laid out in a volume's frame: along its index axes, in its unit, with the centre of
 // voxel (0, 0, 0) at zero.
@@ -37,6 +38,7 @@ inline double length(Vec3 a) { return std::sqrt(dot(a, a)); }
 inline Vec3 cross(Vec3 a, Vec3 b) {
   return {a.x * b.y - a.y * b.x, a.z * b.x - a.x * b.z, a.y * b.z - a.z * b.y};
 }
+inline Vec3 unit(Vec3 a) { return a * (1 / length(a)); }
 Vec3 rotated(Vec3 vector, Vec3 unit_axis, double degrees);
 int main_axis(Vec3 vector);
 Point rounded(Vec3 position);
@@ -47,7 +49,20 @@ struct Affine {
 
   Vec3 direction(Vec3 v) const { return columns.z * v.z + columns.y * v.y + columns.x * v.x; }
   Vec3 point(Vec3 p) const { return direction(p) + offset; }
+  // The map that applies `first`, and then this one.
+  Affine after(const Affine& first) const {
+    return {{direction(first.columns.z), direction(first.columns.y), direction(first.columns.x)},
+            point(first.offset)};
+  }
+  Affine inverse() const;
+  static Affine scaling(double factor, Vec3 offset = {}) {
+    return {{Vec3::along(0) * factor, Vec3::along(1) * factor, Vec3::along(2) * factor}, offset};
+  }
 };
+
+inline Placement placement_of(const Affine& map) {
+  return {{map.columns.z, map.columns.y, map.columns.x}, map.offset};
+}
 
 // From the frame of one volume to the voxels of another, by way of the world.
 Affine frame_to_voxels(const Geometry& frame, const Geometry& target);
@@ -60,6 +75,27 @@ inline Vec3 middle_of(const Geometry& frame) {
 }
 // The geometry of a box of a volume, which stays where it is in the world.
 Geometry geometry_of_box(const Geometry& whole, const Box& box);
+
+// A box along the frame's axes.
+struct Bounds {
+  Vec3 low = Vec3::all(INFINITY);
+  Vec3 high = Vec3::all(-INFINITY);
+
+  void include(Vec3 point);
+  Vec3 size() const { return high - low; }
+  Vec3 middle() const { return (low + high) * 0.5; }
+  // Bit `axis` of the number chooses the high side.
+  std::array<Vec3, 8> corners() const;
+  std::vector<std::pair<Vec3, Vec3>> edges() const;
+  // Between these fractions of its sides.
+  Bounds part(Vec3 from, Vec3 to) const { return {low + size() * from, low + size() * to}; }
+};
+
+// Of the outer faces of a volume's voxels, in its own frame.
+inline Bounds bounds_of(const Geometry& frame) {
+  const Vec3 low = Vec3(frame.voxel_size()) * -0.5;
+  return {low, low + size_of_frame(frame)};
+}
 
 // The screen's directions, as unit vectors in a frame.
 struct Basis {

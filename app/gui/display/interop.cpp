@@ -45,7 +45,7 @@ class CudaInterop final : public Interop {
     check(cudaGraphicsMapResources(count, resources.data(), stream_.get()), "mapping a texture");
     cudaError_t status = cudaSuccess;
     for (int i = 0; i < count && status == cudaSuccess; ++i)
-      status = copy_into(resources[i], in_flight_[i].painting->canvas);
+      status = copy_into(resources[i], in_flight_[i]);
     check(cudaGraphicsUnmapResources(count, resources.data(), stream_.get()),
           "unmapping a texture");
     check(status, "copying a picture");
@@ -69,13 +69,13 @@ class CudaInterop final : public Interop {
     return resource.get();
   }
 
-  cudaError_t copy_into(cudaGraphicsResource_t resource, const live::Canvas& canvas) const {
+  cudaError_t copy_into(cudaGraphicsResource_t resource, const Copy& copy) const {
     cudaArray_t array = nullptr;
     const cudaError_t status = cudaGraphicsSubResourceGetMappedArray(&array, resource, 0, 0);
     if (status != cudaSuccess) return status;
-    return cudaMemcpy2DToArrayAsync(array, 0, 0, canvas.field().data, canvas.pitch().as_size_t(),
-                                    (bytes_of<live::Rgba> * canvas.extent().x).as_size_t(),
-                                    static_cast<std::size_t>(canvas.extent().y),
+    return cudaMemcpy2DToArrayAsync(array, 0, 0, copy.rows, copy.pitch.as_size_t(),
+                                    (bytes_of<live::Rgba> * copy.painting->view.width).as_size_t(),
+                                    static_cast<std::size_t>(copy.painting->view.height),
                                     cudaMemcpyDeviceToDevice, stream_.get());
   }
 

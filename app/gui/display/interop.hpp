@@ -17,6 +17,9 @@ class Interop {
  public:
   struct Copy {
     unsigned texture;
+    // Of the painting's colours or its depths, which both take four bytes a pixel.
+    const void* rows;
+    Bytes pitch;
     std::shared_ptr<const live::Painting> painting;
   };
 

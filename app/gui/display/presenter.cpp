@@ -10,10 +10,12 @@ namespace {
 // Textures grow in steps, because sharing a new one with CUDA is slow.
 constexpr Index size_step = 256;
 
-void upload(FieldOf<const live::Rgba> pixels) {
+template <class T>
+void upload(FieldOf<const T> pixels) {
+  constexpr bool are_depths = std::is_same_v<T, float>;
   glPixelStorei(GL_UNPACK_ROW_LENGTH, static_cast<int>(pixels.row_stride));
   glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, static_cast<int>(pixels.extent.x),
-                  static_cast<int>(pixels.extent.y), GL_RGBA, GL_UNSIGNED_BYTE, pixels.data);
+                  static_cast<int>(pixels.extent.y), are_depths ? GL_RED : GL_RGBA, are_depths ? GL_FLOAT : GL_UNSIGNED_BYTE, pixels.data);
   glPixelStorei(GL_UNPACK_ROW_LENGTH, 0);
 }
 
@@ -32,12 +34,12 @@ Presenter::Presenter(const DeviceInfo& device, bool try_interop)
 
 Presenter::~Presenter() {
   interop_.reset();
-  for (const auto* textures : {&paintings_, &thumbnails_}) {
+  for (const auto* textures : {&paintings_, &depths_, &thumbnails_}) {
     for (const auto& [slot, texture] : *textures) glDeleteTextures(1, &texture.name);
   }
 }
 
-void Presenter::reserve(Texture& texture, Index width, Index height, bool smooth) {
+void Presenter::reserve(Texture& texture, Index width, Index height, bool smooth, bool holds_depths) {
   if (texture.name == 0) glGenTextures(1, &texture.name);
   glBindTexture(GL_TEXTURE_2D, texture.name);
   glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, smooth ? GL_LINEAR : GL_NEAREST);
@@ -46,7 +48,7 @@ void Presenter::reserve(Texture& texture, Index width, Index height, bool smooth
   if (interop_) interop_->forget(texture.name);
   glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_WRAP_S, GL_CLAMP_TO_EDGE);
   glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_WRAP_T, GL_CLAMP_TO_EDGE);
-  glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA8, static_cast<int>(width), static_cast<int>(height), 0,
+  glTexImage2D(GL_TEXTURE_2D, 0, holds_depths ? GL_R32F : GL_RGBA8, static_cast<int>(width), static_cast<int>(height), 0,
                GL_RGBA, GL_UNSIGNED_BYTE, nullptr);
   texture.width = width;
   texture.height = height;
@@ -59,16 +61,18 @@ void Presenter::update(const live::Gallery& gallery) {
   std::vector<Interop::Copy> copies;
   for (const auto& [slot, painting] : gallery.paintings) {
     Texture& texture = paintings_[slot];
-    const bool on_host = on_cpu_ || !painting->downloaded.empty();
+    const bool on_host = on_cpu_ || !painting->colours.empty();
     if (texture.painting == painting || (!on_host && !interop_)) continue;
     reserve(texture, std::max(texture.width, round_up(painting->view.width, size_step)),
-            std::max(texture.height, round_up(painting->view.height, size_step)), painting->draft);
+            std::max(texture.height, round_up(painting->view.height, size_step)), painting->is_coarse);
     texture.painting = painting;
-    if (interop_) {
-      copies.push_back({texture.name, painting});
-    } else {
-      upload(painting->on_host());
-    }
+    const live::Canvas& canvas = painting->canvas;
+    interop_ ? copies.push_back({texture.name, canvas.colours.field().data, canvas.colours.pitch(), painting})
+             : upload(painting->colours_on_host());
+    if (!painting->view.in_3d) continue;
+    reserve(depths_[slot], texture.width, texture.height, false, true);
+    interop_ ? copies.push_back({depths_[slot].name, canvas.depths.field().data, canvas.depths.pitch(), painting})
+             : upload(painting->depths_on_host());
   }
   if (copies.empty()) return;
   try {
@@ -89,14 +93,14 @@ std::optional<Presenter::Image> Presenter::image(int slot) const {
   const ImVec2 whole(static_cast<float>(texture.width), static_cast<float>(texture.height));
   const ImVec2 used(static_cast<float>(view.width), static_cast<float>(view.height));
   // Smoothing must not reach the unused part of the texture.
-  const ImVec2 inset = texture.painting->draft ? ImVec2(0.5F, 0.5F) : ImVec2();
-  return Image{texture.name, inset / whole, (used - inset) / whole, view};
+  const ImVec2 inset = texture.painting->is_coarse ? ImVec2(0.5F, 0.5F) : ImVec2();
+  return Image{texture.name, inset / whole, (used - inset) / whole, view, view.in_3d ? depths_.at(slot).name : 0};
 }
 
 ImTextureID Presenter::thumbnail(int slot, const live::Thumbnail& picture, bool smooth) {
   Texture& texture = thumbnails_[slot];
   reserve(texture, picture.width, picture.height, smooth);
-  upload({picture.pixels.data(), {1, picture.height, picture.width}, picture.width, 0});
+  upload<live::Rgba>({picture.pixels.data(), {1, picture.height, picture.width}, picture.width, 0});
   return texture.name;
 }
 

@@ -16,6 +16,7 @@ class Presenter {
     ImVec2 uv_min;
     ImVec2 uv_max;
     const live::View& view;
+    unsigned depths;  // a texture of floats, for a view in 3D
   };
 
   Presenter(const DeviceInfo& device, bool try_interop);
@@ -40,12 +41,13 @@ class Presenter {
   };
 
   // Binds it, with this size.
-  void reserve(Texture& texture, Index width, Index height, bool smooth);
+  void reserve(Texture& texture, Index width, Index height, bool smooth, bool holds_depths = false);
 
   bool on_cpu_;
   std::unique_ptr<Interop> interop_;
   std::string why_no_interop_;
   std::map<int, Texture> paintings_;
+  std::map<int, Texture> depths_;
   std::map<int, Texture> thumbnails_;
 };
 

@@ -38,8 +38,12 @@ Purpose purpose_of(Dialog dialog) {
       return {"Save the result", "Save", true};
     case Dialog::save_recipe:
       return {"Save the recipe", "Save", true, ".toml"};
-    case Dialog::export_png:
-      return {"Export a picture of the panes", "Export", true, ".png"};
+    case Dialog::export_picture:
+      return {"Export a picture of the panes: .png", "Export", true};
+    case Dialog::export_movie:
+      return {"Record a movie of the panes: .mp4, .gif or numbered .png", "Record", true};
+    case Dialog::colouring:
+      return {"Choose a volume to colour by", "Choose"};
     case Dialog::save_series:
       return {"Save the recorded states as a time series", "Save", true};
     case Dialog::save_value:
@@ -58,6 +62,9 @@ Purpose purpose_of(Dialog dialog) {
 }
 
 bool saves_volume(Dialog dialog) { return dialog == Dialog::save || dialog == Dialog::save_series; }
+
+bool exports(Dialog dialog) { return dialog == Dialog::export_picture || dialog == Dialog::export_movie; }
+std::string usual_export(Dialog dialog) { return dialog == Dialog::export_movie ? ".mp4" : ".png"; }
 
 std::string stem_of(const fs::path& path) {
   if (path.empty()) return "simulation";
@@ -126,9 +133,11 @@ void act_on(Viewer& viewer, const fs::path& path, bool replace) {
     viewer.worker.save_value(choice.value, {path, {}, {.overwrite = replace}});
   } else if (viewer.dialog == Dialog::save_recipe) {
     viewer.save_recipe(path);
+  } else if (viewer.dialog == Dialog::colouring) {
+    viewer.worker.open_colouring(path);
   } else {
     check_writable(path, {.overwrite = true});
-    viewer.export_path = path;
+    export_figure(viewer, path);
   }
 }
 
@@ -148,6 +157,7 @@ void accept(Viewer& viewer, const Purpose& purpose, bool by_button) {
   }
   if (purpose.writes && !to_lower(path.string()).ends_with(purpose.extension))
     path += purpose.extension;
+  if (exports(viewer.dialog) && !path.has_extension()) path += usual_export(viewer.dialog);
   const bool exists = fs::exists(path, unknown);
   if (!purpose.writes && !exists && !is_url(path)) {
     choice.problem = fmt::format("There is no '{}'.", path.string());
@@ -206,6 +216,7 @@ void draw_options(Viewer& viewer) {
       extensions += fmt::format(" {}", words_of(format->extensions).front());
     wrapped("The name's ending chooses the format:" + extensions);
   }
+  if (exports(viewer.dialog)) draw_export_options(viewer);
   if (viewer.dialog != Dialog::open) return;
   if (ImGui::TextLink("Options for raw files, axes and voxel size")) ImGui::OpenPopup("options");
   mark("Options");
@@ -226,7 +237,7 @@ void draw_file_choice(Viewer& viewer, const Purpose& purpose) {
   std::string folder = choice.folder;
   edit_text("Folder", folder, {});
   if (folder != choice.folder) enter(choice, folder, purpose.extension);
-  draw_listing(viewer, purpose, std::min(px(300), 0.35F * ImGui::GetIO().DisplaySize.y));
+  draw_listing(viewer, purpose, std::min(px(300), (exports(viewer.dialog) ? 0.15F : 0.35F) * ImGui::GetIO().DisplaySize.y));
 
   label("Name");
   if (std::exchange(choice.focus_name, false)) ImGui::SetKeyboardFocusHere();
@@ -279,7 +290,7 @@ std::string result_name(const Viewer& viewer) {
   const Recipe& recipe = viewer.snapshot->recipe;
   name += "-" + (recipe.empty() ? "copy" : recipe.back().operation);
   if (const ValueKind kind = result_kind(viewer); kind != ValueKind::volume)
-    return name + (kind == ValueKind::table ? ".csv" : ".tfm");
+    return name + usual_extension(kind);
   // The input's own format if we write it, and otherwise one that keeps all of the geometry.
   for (const OutputFormat* format : output_formats()) {
     const std::string_view extension = matching_extension(document.path, format->extensions);
@@ -317,9 +328,9 @@ void prepare_file_choice(Viewer& viewer) {
   if (viewer.dialog == Dialog::save_series) choice.name = stem_of(document->path) + "-series.tif";
   if (viewer.dialog == Dialog::save_value)
     choice.name =
-        stem_of(document->path) + (std::holds_alternative<Table>(*choice.value) ? ".csv" : ".tfm");
+        stem_of(document->path) + usual_extension(static_cast<ValueKind>(choice.value->index()));
   if (viewer.dialog == Dialog::save_recipe) choice.name = "recipe.toml";
-  if (viewer.dialog == Dialog::export_png) choice.name = stem_of(document->path) + ".png";
+  if (exports(viewer.dialog)) choice.name = stem_of(document->path) + usual_export(viewer.dialog);
 }
 
 void draw_dialog(Viewer& viewer) {

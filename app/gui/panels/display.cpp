@@ -2,53 +2,24 @@
 
 #include "base/text.hpp"
 #include "gui/panels/panels.hpp"
+#include "gui/panels/value_axis.hpp"
 
 namespace voxmill::internal::gui {
 namespace {
 
-struct Preset {
+struct CtWindow {
   const char* name;
   double level;  // in Hounsfield units
   double width;
+  Preset in_3d;
 };
 
-constexpr std::array<Preset, 6> ct_presets{{{"Brain", 40, 80},
-                                            {"Soft tissue", 50, 400},
-                                            {"Liver", 60, 160},
-                                            {"Lung", -600, 1500},
-                                            {"Bone", 400, 1800},
-                                            {"Vessels", 300, 600}}};
-
-ImU32 packed(Rgba pixel) { return IM_COL32(pixel.r, pixel.g, pixel.b, 255); }
-
-// Values, laid out from left to right across a box.
-struct Axis {
-  Rect box;
-  Limits range;
-
-  float x_of(double value) const {
-    const double part = (value - range.low) / (range.high - range.low);
-    return std::lerp(box.min.x, box.max.x, static_cast<float>(std::clamp(part, 0.0, 1.0)));
-  }
-  double value_at(float x) const {
-    return std::lerp(range.low, range.high, std::clamp((x - box.min.x) / box.size().x, 0.0F, 1.0F));
-  }
-};
-
-// Counts are on a logarithmic scale, since the background would otherwise be all there is to see.
-void draw_bars(const Axis& axis, const Histogram& histogram, ImU32 tint) {
-  ImDrawList& list = *ImGui::GetWindowDrawList();
-  list.AddRectFilled(axis.box.min, axis.box.max, colour::backdrop, px(3));
-  const float tallest = std::log1p(std::max(std::ranges::max(histogram.counts), 1.0F));
-  const auto edge = [&](std::size_t bin) {
-    const double part = static_cast<double>(bin) / static_cast<double>(histogram.counts.size());
-    return std::round(axis.x_of(std::lerp(histogram.range.low, histogram.range.high, part)));
-  };
-  for (std::size_t bin = 0; bin < histogram.counts.size(); ++bin) {
-    const float height = 0.92F * axis.box.size().y * std::log1p(histogram.counts[bin]) / tallest;
-    list.AddRectFilled({edge(bin), axis.box.max.y - height}, {edge(bin + 1), axis.box.max.y}, tint);
-  }
-}
+constexpr std::array<CtWindow, 6> ct_windows{{{"Brain", 40, 80, Preset::soft_tissue},
+                                            {"Soft tissue", 50, 400, Preset::soft_tissue},
+                                            {"Liver", 60, 160, Preset::soft_tissue},
+                                            {"Lung", -600, 1500, Preset::lung},
+                                            {"Bone", 400, 1800, Preset::bone},
+                                            {"Vessels", 300, 600, Preset::vessels}}};
 
 // The nearer limit follows the mouse. From the middle of a wide window, both move.
 void drag_limits(const Axis& axis, const Limits& limits, ChannelLook& look) {
@@ -97,59 +68,21 @@ void draw_histogram(const Histogram& histogram, ChannelLook& look) {
   }
 }
 
-void edit_limits(const Histogram& histogram, ChannelLook& look) {
-  Limits limits = limits_of(look, histogram);
-  const float width = (ImGui::GetContentRegionAvail().x - 2 * ImGui::GetStyle().ItemSpacing.x) / 3;
-  const auto edit = [&](const char* name, double& value) {
-    std::string typed = number(value);
-    ImGui::SetNextItemWidth(width);
-    edit_text(name, typed, {});
-    const auto given = parse_real(typed);
-    if (typed == number(value) || !given || !(std::abs(*given) < 1e38)) return false;
-    value = *given;
-    return true;
-  };
-  const double span = limits.high - limits.low;
-  if (edit("Low", limits.low))
-    look.limits = {limits.low, limits.high > limits.low ? limits.high : limits.low + span};
-  ImGui::SameLine();
-  if (button("Auto", "Follow the data, leaving out the darkest and brightest 0.02% (A)", {width, 0},
-             !look.limits))
-    look.limits = look.limits ? std::nullopt : std::optional(limits);
-  ImGui::SameLine();
-  if (edit("High", limits.high))
-    look.limits = {limits.low < limits.high ? limits.low : limits.high - span, limits.high};
-}
-
-void edit_colours(ChannelLook& look) {
-  label("Colours");
-  int map = static_cast<int>(look.map);
-  std::vector<std::string> names = choice_names(look.map);
-  std::ranges::transform(names, names.begin(), title_of);
-  if (look.tint) {
-    map = static_cast<int>(names.size());
-    names.emplace_back("The file's");
-  }
-  if (combo("Colours", map, names) && (!look.tint || map + 1 < std::ssize(names))) {
-    look.map = static_cast<ColourMap>(map);
-    look.tint.reset();
-  }
-  label("Gamma", "Below 1 brightens faint values");
-  slider("Gamma", look.gamma, 0.2, 5, "%.2f", ImGuiSliderFlags_Logarithmic);
-}
-
-void offer_ct_presets(ChannelLook& look) {
+void offer_ct_windows(Viewer& viewer, ChannelLook& look) {
   label("CT window", "For values in Hounsfield units");
   std::vector<std::string> names;
   int chosen = -1;
-  const auto limits_for = [](const Preset& preset) {
-    return Limits{preset.level - preset.width / 2, preset.level + preset.width / 2};
+  const auto limits_for = [](const CtWindow& window) {
+    return Limits{window.level - window.width / 2, window.level + window.width / 2};
   };
-  for (const Preset& preset : ct_presets) {
-    if (look.limits == limits_for(preset)) chosen = static_cast<int>(names.size());
-    names.emplace_back(preset.name);
+  for (const CtWindow& window : ct_windows) {
+    if (look.limits == limits_for(window)) chosen = static_cast<int>(names.size());
+    names.emplace_back(window.name);
   }
-  if (combo("CT window", chosen, names)) look.limits = limits_for(ct_presets.at(chosen));
+  if (!combo("CT window", chosen, names)) return;
+  use_preset(viewer, look, ct_windows.at(chosen).in_3d);
+  look.limits = limits_for(ct_windows.at(chosen));
+  if (viewer.appearance.rendering == Rendering::max) viewer.appearance.rendering = Rendering::shaded;
 }
 
 void draw_channels(Looks& looks, const Geometry& geometry, int& selected) {
@@ -180,79 +113,24 @@ void draw_channels(Looks& looks, const Geometry& geometry, int& selected) {
   ImGui::Dummy({});
 }
 
-void edit_opacity(TransferFunction& curve, const Histogram& histogram, const Limits& limits) {
-  ImGui::InvisibleButton("opacity", {ImGui::GetContentRegionAvail().x, px(96)},
-                         ImGuiButtonFlags_MouseButtonLeft | ImGuiButtonFlags_MouseButtonRight);
-  const Rect box{last_item().min + px(4, 4), last_item().max - px(4, 4)};
-  mark("Opacity", box);
-  const auto on_screen = [&](OpacityPoint point) {
-    return box.min + box.size() * ImVec2(point.level, 1 - point.opacity);
-  };
-  const ImVec2 mouse = ImGui::GetMousePos();
-  const ImVec2 part = (mouse - box.min) / box.size();
-  const OpacityPoint pointed{std::clamp(part.x, 0.0F, 1.0F), std::clamp(1 - part.y, 0.0F, 1.0F)};
-
-  int& held = *ImGui::GetStateStorage()->GetIntRef(ImGui::GetID("point"));
-  if (ImGui::IsItemActivated()) {
-    auto near = std::ranges::find_if(curve, [&](OpacityPoint point) {
-      return std::hypot(on_screen(point).x - mouse.x, on_screen(point).y - mouse.y) < px(9);
-    });
-    if (ImGui::IsMouseDown(ImGuiMouseButton_Left) && near == curve.end())
-      near = curve.insert(std::ranges::upper_bound(curve, pointed.level, {}, &OpacityPoint::level),
-                          pointed);
-    held = static_cast<int>(near - curve.begin());
-    if (ImGui::IsMouseDown(ImGuiMouseButton_Right) && near != curve.end() && curve.size() > 2)
-      curve.erase(near);
-  }
-  if (ImGui::IsItemActive() && ImGui::IsMouseDown(ImGuiMouseButton_Left) &&
-      held < std::ssize(curve)) {
-    const float least = held > 0 ? curve[held - 1].level : 0;
-    const float most = held + 1 < std::ssize(curve) ? curve[held + 1].level : 1;
-    curve[held] = {std::clamp(pointed.level, least, most), pointed.opacity};
-  }
-  tooltip(
-      "The opacity of each value between the limits. Drag a point, click to add one, and "
-      "right-click to remove it.");
-
-  draw_bars({box, limits}, histogram, colour::field);
-  ImDrawList& list = *ImGui::GetWindowDrawList();
-  list.PathLineTo(on_screen({0, curve.front().opacity}));
-  for (const OpacityPoint point : curve) list.PathLineTo(on_screen(point));
-  list.PathLineTo(on_screen({1, curve.back().opacity}));
-  list.PathStroke(colour::accent, 0, px(1.6F));
-  for (const OpacityPoint point : curve)
-    list.AddCircleFilled(on_screen(point), px(4), colour::text);
-}
-
-// A bar with a handle at each end of the part that is kept.
-void edit_clipping(int axis, double& low, double& high) {
-  const std::string name = fmt::format("Clip {}", "zyx"[axis]);
-  label(name, "The part of the volume that the 3D pane shows");
-  ImGui::InvisibleButton(name.c_str(), {ImGui::CalcItemWidth(), ImGui::GetFrameHeight()});
-  const Axis bar{{last_item().min + px(6, 0), last_item().max - px(6, 0)}, {}};
-  mark(name, bar.box);
-  bool& holds_low = *ImGui::GetStateStorage()->GetBoolRef(ImGui::GetID("low"));
-  const double pointed = bar.value_at(ImGui::GetMousePos().x);
-  if (ImGui::IsItemActivated()) holds_low = pointed < (low + high) / 2;
-  if (ImGui::IsItemActive() && holds_low) low = std::min(pointed, high - 0.01);
-  if (ImGui::IsItemActive() && !holds_low) high = std::max(pointed, low + 0.01);
-
-  ImDrawList& list = *ImGui::GetWindowDrawList();
-  const float y = bar.box.centre().y;
-  const auto span = [&](double from, double to, ImU32 tint) {
-    list.AddRectFilled({bar.x_of(from), y - px(1.5F)}, {bar.x_of(to), y + px(1.5F)}, tint, px(2));
-  };
-  span(0, 1, colour::field);
-  span(low, high, colour::faded(colour::axes.at(axis), 110));
-  for (const double end : {low, high})
-    list.AddCircleFilled({bar.x_of(end), y}, px(5), colour::axes.at(axis));
-}
-
 bool may_be_patient(const Geometry& geometry) {
   return geometry.unit == "mm" || geometry.unit.empty();
 }
 
-void edit_slices(Viewer& viewer, bool has_vectors) {
+void edit_vectors(Viewer& viewer, const Geometry& geometry) {
+  Appearance& appearance = viewer.appearance;
+  if (geometry.shape.c == 3 && (appearance.as_vectors || !geometry.vector_field))
+    checkbox("As vectors", appearance.as_vectors, "Take the three channels for a vector's x, y and z");
+  if (!geometry.vector_field) return;
+  label("Vectors", "On a slice, streamlines are streaks along the vectors' parts within it");
+  int glyphs = static_cast<int>(appearance.glyphs);
+  if (combo("Vectors", glyphs, {"None", "Arrows", "Streamlines"})) appearance.glyphs = static_cast<Glyphs>(glyphs);
+  if (appearance.glyphs == Glyphs::none) return;
+  label("Density");
+  slider("Density", appearance.glyphs_across, 4, 32, "%.0f");
+}
+
+void edit_slices(Viewer& viewer) {
   Appearance& appearance = viewer.appearance;
   heading("Slices");
   label("Sampling", "What is drawn between the voxels' centres (I)");
@@ -277,8 +155,6 @@ void edit_slices(Viewer& viewer, bool has_vectors) {
            2 * length(size_of_frame(viewer.camera.frame)) / finest, (format + "##%.0f").c_str(),
            ImGuiSliderFlags_Logarithmic | ImGuiSliderFlags_NoInput);
   }
-  if (has_vectors)
-    checkbox("Arrows", appearance.show_arrows, "The vectors' parts within the slice");
 
   Camera& camera = viewer.camera;
   if (camera.tilt == Vec3() && viewer.tool != Tool::tilt) return;
@@ -294,6 +170,52 @@ void edit_slices(Viewer& viewer, bool has_vectors) {
 }
 
 }  // namespace
+
+void edit_limits(const Histogram& histogram, ChannelLook& look, const std::string& prefix) {
+  Limits limits = limits_of(look, histogram);
+  const float width = (ImGui::GetContentRegionAvail().x - 2 * ImGui::GetStyle().ItemSpacing.x) / 3;
+  const auto edit = [&](const char* name, double& value) {
+    std::string typed = number(value);
+    ImGui::SetNextItemWidth(width);
+    edit_text(prefix + name, typed, {});
+    const auto given = parse_real(typed);
+    if (typed == number(value) || !given || !(std::abs(*given) < 1e38)) return false;
+    value = *given;
+    return true;
+  };
+  const double span = limits.high - limits.low;
+  if (edit("Low", limits.low))
+    look.limits = {limits.low, limits.high > limits.low ? limits.high : limits.low + span};
+  ImGui::SameLine();
+  if (button(prefix.empty() ? "Auto" : "Auto##other", "Follow the data, leaving out the darkest and brightest 0.02% (A)", {width, 0},
+             !look.limits))
+    look.limits = look.limits ? std::nullopt : std::optional(limits);
+  ImGui::SameLine();
+  if (edit("High", limits.high))
+    look.limits = {limits.low < limits.high ? limits.low : limits.high - span, limits.high};
+}
+
+void edit_colour_map(ChannelLook& look, const char* name) {
+  label("Colours");
+  std::vector<std::string> names = choice_names(look.map);
+  const auto maps = static_cast<int>(names.size());
+  std::ranges::transform(names, names.begin(), title_of);
+  if (look.visible) names.emplace_back("Labels");
+  if (look.tint) names.emplace_back("The file's");
+  int chosen = look.tint ? static_cast<int>(names.size()) - 1 : static_cast<int>(look.map);
+  if (look.labels) chosen = std::min(maps, static_cast<int>(names.size()) - 1);
+  if (!combo(name, chosen, names)) return;
+  look.labels = names[chosen] == "Labels" ? std::optional(1.0) : std::nullopt;
+  if (chosen >= maps) return;
+  look.map = static_cast<ColourMap>(chosen);
+  look.tint.reset();
+}
+
+void use_preset(Viewer& viewer, ChannelLook& look, Preset preset) {
+  if (window_of(preset) || look.limits == window_of(look.preset)) look.limits = window_of(preset);
+  look = {look.visible, look.map, look.limits, look.gamma, look.tint, look.labels, preset};
+  viewer.camera.seek_object();
+}
 
 void draw_gradient(const Rect& where, const ChannelLook& look) {
   constexpr int pieces = 32;
@@ -319,26 +241,22 @@ void draw_display(Viewer& viewer) {
   if (looks.size() > 1) draw_channels(looks, readings->geometry, appearance.channel);
   ChannelLook& look = looks[appearance.channel];
   const Histogram& histogram = readings->histograms[appearance.channel];
-  draw_histogram(histogram, look);
-  edit_limits(histogram, look);
-  edit_colours(look);
-  const bool may_be_ct =
-      looks.size() == 1 && (may_be_patient(readings->geometry) || histogram.range.low < -900);
-  if (may_be_ct) offer_ct_presets(look);
-
-  edit_slices(viewer, readings->geometry.vector_field);
-
-  if (appearance.rendering == Rendering::off) return;
-  heading("3D");
-  if (appearance.rendering == Rendering::shaded) {
-    TransferFunction curve = opacity_of(look, histogram);
-    edit_opacity(curve, histogram, limits_of(look, histogram));
-    if (curve != opacity_of(look, histogram)) look.opacity = curve;
-    if (!look.opacity.empty() && button("Automatic opacity", "Hide the background", {-FLT_MIN, 0}))
-      look.opacity.clear();
+  if (!look.labels) {
+    draw_histogram(histogram, look);
+    edit_limits(histogram, look);
   }
-  for (int axis = 0; axis < 3; ++axis)
-    edit_clipping(axis, appearance.clip_low[axis], appearance.clip_high[axis]);
+  edit_colour_map(look, "Colours");
+  if (look.labels) {
+    label("Opacity");
+    slider("Label opacity", *look.labels, 0.05, 1, "%.2f");
+  } else {
+    label("Gamma", "Below 1 brightens faint values");
+    slider("Gamma", look.gamma, 0.2, 5, "%.2f", ImGuiSliderFlags_Logarithmic);
+  }
+  if (looks.size() == 1 && may_be_hounsfield(histogram)) offer_ct_windows(viewer, look);
+  edit_vectors(viewer, readings->geometry);
+  edit_slices(viewer);
+  if (appearance.rendering != Rendering::off) edit_scene(viewer, *readings, looks);
 }
 
 }  // namespace voxmill::internal::gui

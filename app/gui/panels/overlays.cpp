@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "gui/panels/panels.hpp"
 #include "gui/panels/viewport.hpp"
@@ -27,38 +28,104 @@ void draw_crosshair(const Camera& camera, const Viewport& viewport) {
   draw_line({at.x + gap, at.y}, {std::max(rect.max.x, at.x + gap), at.y}, horizontal);
 }
 
-void draw_box(const Viewport& viewport, const Ends& ends, ImU32 tint) {
-  const auto corner = [&](unsigned bits) {
-    Vec3 position;
-    for (int axis = 0; axis < 3; ++axis)
-      position[axis] = (bits >> axis & 1U) != 0 ? ends.to[axis] : ends.from[axis];
-    return viewport.to_screen(position);
-  };
-  for (unsigned bits = 0; bits < 8; ++bits) {
-    for (const unsigned edge : {1U, 2U, 4U}) {
-      if ((bits & edge) == 0) draw_line(corner(bits), corner(bits | edge), tint);
+// Draws lines of the scene, which a picture in 3D hides where it is in front of them.
+class Pen {
+ public:
+  Pen(Viewer& viewer, const Viewport& viewport, int slot)
+      : lines_(viewer.hidden_lines), viewport_(viewport) {
+    const auto image = viewport.pane == pane_3d ? viewer.presenter.image(slot) : std::nullopt;
+    if (!image) return;
+    // They keep to the picture, which may be a frame behind the camera.
+    if (image->view.basis != viewport.view.basis) viewport_.view.basis = image->view.basis;
+    const Vec3 voxel = viewer.camera.frame.voxel_size();
+    const View& painted = image->view;
+    const ImVec2 size(static_cast<float>(painted.width), static_cast<float>(painted.height));
+    const auto zoom = static_cast<float>(viewport.scale() / painted.pixel);
+    cover_ = {image->depths, viewport_.to_screen(painted.centre) - size * (0.5F / zoom), zoom, size,
+              static_cast<float>(viewport_.view.convergence),
+              static_cast<float>(voxel[main_axis(voxel)] / 2 + 3 * painted.pixel + viewport_.view.depth_of(painted.centre))};
+  }
+
+  // With equal ends it is a dot.
+  void line(Vec3 from, Vec3 to, ImU32 tint, float width = 1) const {
+    const auto ends = part_in_front(viewport_.view, from, to);
+    if (!ends) return;
+    const auto end_at = [&](Vec3 position) {
+      const ImVec2 place = viewport_.to_screen(position);
+      return std::array{place.x, place.y, static_cast<float>(viewport_.view.projected(position).z)};
+    };
+    lines_.draw({{end_at(ends->first), end_at(ends->second)}, px(width) / 2, tint, cover_});
+  }
+
+  void box(const Bounds& bounds, ImU32 tint) const {
+    for (const auto& [from, to] : bounds.edges()) {
+      // Seen along an edge, a box has each of its other edges twice.
+      const bool repeats = viewport_.pane != pane_3d && viewport_.view.basis.forward == Vec3::along(viewport_.pane) &&
+                           to[viewport_.pane] != bounds.low[viewport_.pane];
+      if (!repeats) line(from, to, tint);
     }
   }
+
+  // Where a plane meets the faces of a box.
+  void section(const Bounds& bounds, Vec3 point, Vec3 normal, ImU32 tint) const {
+    std::vector<Vec3> corners;
+    for (const auto& [from, to] : bounds.edges()) {
+      const double part = dot(point - from, normal) / dot(to - from, normal);
+      if (part >= 0 && part <= 1) corners.push_back(from + (to - from) * part);
+    }
+    if (corners.empty()) return;
+    const Vec3 middle = std::reduce(corners.begin(), corners.end()) * (1 / static_cast<double>(corners.size()));
+    const Vec3 first = corners[0] - middle;
+    std::ranges::sort(corners, {}, [&](Vec3 corner) {
+      return std::atan2(dot(cross(first, corner - middle), normal), dot(first, corner - middle));
+    });
+    for (std::size_t i = 0; i < corners.size(); ++i) line(corners[i], corners[(i + 1) % corners.size()], tint, 1.5F);
+  }
+
+ private:
+  HiddenLines& lines_;
+  Viewport viewport_;
+  HiddenLines::Cover cover_;
+};
+
+// The cutting plane is turned by this point.
+Vec3 tip_of_cut(const Clipping& clipping, const Viewport& viewport) {
+  return clipping.point + clipping.normal.value_or(Vec3()) * (px(60) * viewport.scale());
 }
 
-void draw_marks(const Viewer& viewer, const Viewport& viewport) {
+void draw_scene_outlines(const Viewer& viewer, const Viewport& viewport, const Pen& pen) {
+  const Clipping& clipping = viewport.view.clipping;
+  const Bounds kept = bounds_of(viewer.camera.frame).part(clipping.low, clipping.high);
+  pen.box(kept, colour::faded(colour::muted, 110));
+  if (const auto& slices = viewport.view.slices) {
+    for (const Vec3& normal : {slices->normals.right, slices->normals.down, slices->normals.forward})
+      pen.section(kept, slices->point, normal, colour::faded(colour::axes.at(main_axis(normal)), 200));
+  }
+  if (!clipping.normal) return;
+  const Vec3 tip = tip_of_cut(clipping, viewport);
+  pen.section(kept, clipping.point, *clipping.normal, colour::faded(colour::accent, 200));
+  pen.line(clipping.point, tip, colour::accent, 2);
+  // The handle is lifted off the face, by its own radius.
+  const Vec3 foot = clipping.point + *clipping.normal * (px(6) * viewport.scale());
+  pen.line(foot, foot, colour::accent, 12);
+  pen.line(tip, tip, colour::text, 9);
+}
+
+void draw_marks(const Viewer& viewer, const Viewport& viewport, const Pen& pen) {
   const Camera& camera = viewer.camera;
-  const auto depth = [&](Vec3 position) {
-    return dot(position - viewport.view.centre, viewport.view.basis.forward);
-  };
+  const auto depth = [&](Vec3 position) { return viewport.view.depth_of(position); };
   const bool in_3d = viewport.pane == pane_3d;
   if (const auto ends = camera.box_ends()) {
     const bool cut = in_3d || depth(ends->from) * depth(ends->to) <= 0;
-    draw_box(viewport, *ends, colour::faded(colour::warning, cut ? 220 : 40));
+    pen.box({ends->from, ends->to}, colour::faded(colour::warning, cut ? 220 : 40));
   }
   if (!camera.line) return;
   const auto [from, to] = *camera.line;
   const double slice = length(viewport.view.basis.forward * camera.frame.voxel_size());
   const bool in_plane = std::max(std::abs(depth(from)), std::abs(depth(to))) <= slice / 2;
   const ImU32 tint = colour::faded(colour::warning, in_plane || in_3d ? 255 : 70);
-  draw_line(viewport.to_screen(from), viewport.to_screen(to), tint, 1.5F);
-  for (const Vec3& end : {from, to})
-    ImGui::GetWindowDrawList()->AddCircleFilled(viewport.to_screen(end), px(3), tint);
+  pen.line(from, to, tint, 1.5F);
+  for (const Vec3& end : {from, to}) pen.line(end, end, tint, 6);
   if (in_plane && !in_3d) {
     draw_caption(viewport.to_screen(to) + px(8, -4), {0, 1}, viewer.length_text(length(to - from)),
                  colour::warning);
@@ -67,11 +134,7 @@ void draw_marks(const Viewer& viewer, const Viewport& viewport) {
 
 void draw_scale_bar(const Viewer& viewer, const Viewport& viewport) {
   const double most = std::min(px(110), 0.3F * viewport.rect.size().x) * viewport.scale();
-  const double decade = std::pow(10, std::floor(std::log10(most)));
-  double length = decade;
-  for (const double factor : {2, 5}) {
-    if (factor * decade <= most) length = factor * decade;
-  }
+  const double length = round_length(most);
   const ImVec2 start(viewport.rect.min.x + px(12), viewport.rect.max.y - px(14));
   const Rect bar{start, start + ImVec2(static_cast<float>(length / viewport.scale()), px(3))};
   ImDrawList& list = *ImGui::GetWindowDrawList();
@@ -115,23 +178,42 @@ void draw_caption(ImVec2 position, ImVec2 pivot, const std::string& words, ImU32
   ImGui::PopFont();
 }
 
-void draw_overlays(const Viewer& viewer, const Viewport& viewport) {
+void draw_overlays(Viewer& viewer, const Viewport& viewport, int slot) {
   const Camera& camera = viewer.camera;
+  const Pen pen(viewer, viewport, slot);
   if (viewport.pane == pane_3d) {
-    const Vec3 size = size_of_frame(camera.frame);
-    const Vec3 corner = Vec3(camera.frame.voxel_size()) * -0.5;
-    if (viewer.appearance.show_crosshair) {
-      draw_box(viewport,
-               {corner + size * viewport.view.clip_low, corner + size * viewport.view.clip_high},
-               colour::faded(colour::muted, 70));
-    }
+    if (viewer.appearance.show_crosshair) draw_scene_outlines(viewer, viewport, pen);
     draw_axes(viewport);
   } else {
     if (viewer.appearance.show_crosshair) draw_crosshair(camera, viewport);
     if (camera.patient && camera.frame.directions) draw_patient_sides(camera.frame, viewport);
   }
-  draw_marks(viewer, viewport);
+  draw_marks(viewer, viewport, pen);
   draw_scale_bar(viewer, viewport);
+}
+
+void drag_handles(Viewer& viewer, const Viewport& viewport) {
+  Clipping& clipping = viewer.appearance.clipping;
+  if (!clipping.normal || !viewer.appearance.show_crosshair) return;
+  const auto dragged = [&](const char* name, Vec3 position, const char* help) {
+    if (1 + viewport.view.depth_of(position) * viewport.view.convergence < 0.05) return Vec3();
+    ImGui::SetCursorScreenPos(viewport.to_screen(position) - px(9, 9));
+    ImGui::InvisibleButton(name, px(18, 18));
+    mark(name);
+    tooltip(help);
+    if (ImGui::IsItemHovered() || ImGui::IsItemActive()) ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
+    const bool moves = ImGui::IsItemActive() && !ImGui::IsItemActivated();
+    return moves ? viewport.along_screen(ImGui::GetIO().MouseDelta) : Vec3();
+  };
+  const Vec3 normal = *clipping.normal;
+  const Vec3 tip = tip_of_cut(clipping, viewport);
+  if (const Vec3 by = dragged("Turn the cut", tip, "Drag to turn the cut"); by != Vec3())
+    clipping.normal = unit(tip + by - clipping.point);
+  const Vec3 by = dragged("Move the cut", clipping.point, "Drag to move the cut");
+  const double depth = dot(normal, viewport.view.basis.forward);
+  // A plane that faces the eye goes deeper as the mouse goes up.
+  clipping.point = clipping.point + normal * (std::abs(depth) > 0.9 ? -depth * dot(by, viewport.view.basis.down)
+                                                                    : dot(by, normal) / (1 - depth * depth));
 }
 
 void draw_colour_bars(Viewer& viewer, const Rect& pane) {
@@ -141,7 +223,7 @@ void draw_colour_bars(Viewer& viewer, const Rect& pane) {
   if (!readings || readings->histograms.size() != looks.size() || pane.size().x < px(300)) return;
   ImVec2 end = pane.max - px(12, 11);
   for (std::size_t c = looks.size(); c-- > 0 && end.y > pane.centre().y;) {
-    if (!looks[c].visible) continue;
+    if (!looks[c].visible || looks[c].labels) continue;
     const Rect bar{end - px(120, 7), end};
     ImGui::GetWindowDrawList()->AddRectFilled(bar.min - px(1, 1), bar.max + px(1, 1),
                                               colour::hovered);

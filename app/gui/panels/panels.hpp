@@ -24,6 +24,8 @@ void draw_help();
 
 // panes.cpp
 void draw_panes(Viewer& viewer, const Rect& area);
+// Under which number a pane orders its picture.
+int slot_of(const Viewer& viewer, int pane, Shown source);
 // What the pane would show if it had a square of that side.
 View square_view(const Viewer& viewer, int pane, float side);
 
@@ -60,6 +62,18 @@ void draw_results(Viewer& viewer, const OperationType& type,
 // display.cpp
 void draw_display(Viewer& viewer);
 void draw_gradient(const Rect& where, const ChannelLook& look);
+void edit_limits(const Histogram& histogram, ChannelLook& look, const std::string& prefix = {});
+void edit_colour_map(ChannelLook& look, const char* name);
+// It also sets the window of one for CT.
+void use_preset(Viewer& viewer, ChannelLook& look, Preset preset);
+
+// scene.cpp: the settings of the 3D pane, and those of a channel there.
+void edit_scene(Viewer& viewer, const Readings& readings, Looks& looks);
+
+// export.cpp
+void draw_export_options(Viewer& viewer);
+// Of the panes that are on show. Throws if the options do not suit the file.
+void export_figure(Viewer& viewer, const std::filesystem::path& path);
 
 // readouts.cpp
 void draw_measurements(Viewer& viewer);

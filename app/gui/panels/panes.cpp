@@ -26,7 +26,7 @@ double fitting_pixel(const Viewer& viewer, int pane, const Rect& where) {
   const ImVec2 room =
       picture_places(viewer, where)[0].size() * ImGui::GetIO().DisplayFramebufferScale;
   if (pane == pane_3d)
-    return 0.95 * length(size_of_frame(frame)) / std::max(std::min(room.x, room.y), 1.0F);
+    return 2 * viewer.camera.radius_3d * (viewer.camera.perspective ? 1.04 : 1) / std::max(std::min(room.x, room.y), 1.0F);
   const Basis basis = viewer.camera.untilted_basis(pane);
   return 1.03 * std::max(span_along(frame, basis.right) / std::max(room.x, 1.0F),
                          span_along(frame, basis.down) / std::max(room.y, 1.0F));
@@ -39,15 +39,24 @@ View view_of(const Viewer& viewer, int pane, const Rect& place, double fitting) 
   View view{.width = std::max(std::lround(size.x), 1L),
             .height = std::max(std::lround(size.y), 1L),
             .basis = camera.basis(pane)};
+  const auto& readings = viewer.gallery->readings[viewer.shown_source()];
+  if (readings && readings->geometry.vector_field) view.glyphs = appearance.glyphs;
+  view.glyphs_across = static_cast<int>(appearance.glyphs_across);
   if (pane == pane_3d) {
+    using enum Projection;
     view.pixel = fitting / camera.zoom_3d;
     view.centre = camera.focus_3d;
-    view.projection =
-        appearance.rendering == Rendering::shaded ? Projection::shaded : Projection::max;
-    view.linear = true;
-    view.clip_low = appearance.clip_low;
-    view.clip_high = appearance.clip_high;
-
+    // The wheel brings the eye nearer.
+    if (camera.perspective) view.convergence = convergence_for(camera.radius_3d / camera.zoom_3d);
+    view.projection = std::array{max, shaded, surface, none}.at(static_cast<std::size_t>(appearance.rendering));
+    // A maximum would wash out the slices or the glyphs.
+    if (view.projection == max && (appearance.slices_in_3d || view.glyphs != Glyphs::none)) view.projection = none;
+    view.linear = view.in_3d = true;
+    view.clipping = appearance.clipping;
+    view.shadows = appearance.shadows;
+    if (appearance.slices_in_3d) view.slices = {camera.crosshair, camera.basis(0)};
+    const bool has_labels = readings && readings->geometry.labels;
+    if (view.projection != max || has_labels) view.rays = usual_rays(*viewer.device);
     return view;
   }
   const Vec3 forward = view.basis.forward;
@@ -58,16 +67,21 @@ View view_of(const Viewer& viewer, int pane, const Rect& place, double fitting) 
   view.projection = appearance.slab;
   view.thickness = appearance.slab_voxels * std::min({voxel.z, voxel.y, voxel.x});
   view.linear = appearance.linear;
-  if (appearance.show_arrows)
-    view.arrow_spacing = std::lround(px(22) * ImGui::GetIO().DisplayFramebufferScale.x);
+  view.glyph_spacing = px(22) * ImGui::GetIO().DisplayFramebufferScale.x * 14 / view.glyphs_across;
   return view;
 }
 
 // Orders a picture, and draws the latest that there is of it within `clip`.
 void show_picture(Viewer& viewer, const Viewport& viewport, Shown source, const Rect& clip) {
-  const int slot = 2 * viewport.pane + (source == viewer.baseline() ? 0 : 1);
-  viewer.order.pictures[slot] = {source, viewport.view, viewer.looks_of(source)};
-  for (ChannelLook& look : viewer.order.pictures[slot].looks) {
+  const int slot = slot_of(viewer, viewport.pane, source);
+  Order::Picture& picture = viewer.order.pictures[slot] = {source, viewport.view, viewer.looks_of(source)};
+  if (viewport.pane == pane_3d) {
+    picture.colouring = viewer.appearance.looks[Shown::colouring];
+    // A simulation may grow to fill its box.
+    picture.finds_object = viewer.camera.seeks_object && source == viewer.shown_source() &&
+                           !viewer.document()->is_blank() && viewer.document()->volume.shape().t == 1;
+  }
+  for (ChannelLook& look : picture.looks) {
     if (viewer.comparison() == Compare::overlay)
       std::tie(look.map, look.tint) = std::pair(ColourMap::gray, std::nullopt);
   }
@@ -94,11 +108,9 @@ float wipe_position(const Viewer& viewer, const Rect& rect) {
   return std::round(std::lerp(rect.min.x, rect.max.x, viewer.appearance.wipe));
 }
 
-void show_pictures(Viewer& viewer, const Viewport& viewport, bool is_second) {
+void show_pictures(Viewer& viewer, const Viewport& viewport, Shown source) {
   const Rect& rect = viewport.rect;
   const Compare compare = viewer.comparison();
-  const Shown source =
-      compare == Compare::side_by_side && !is_second ? viewer.baseline() : viewer.shown_source();
   Rect own = rect;
   if (compare == Compare::wipe) own.min.x = wipe_position(viewer, rect);
   // A previewed box is shown in its surroundings.
@@ -266,7 +278,7 @@ void draw_slice_slider(Viewer& viewer, int pane, float width) {
       position[pane] = part * static_cast<double>(last) * camera.frame.voxel_size()[pane];
       camera.put_crosshair(position);
     }
-    if (last > 0 && !viewer.export_path) {
+    if (last > 0) {
       const float y = box.centre().y;
       const float x = std::lerp(box.min.x, box.max.x,
                                 static_cast<float>(voxel[pane]) / static_cast<float>(last));
@@ -294,7 +306,6 @@ void draw_header(Viewer& viewer, int pane, const Rect& where) {
   ImGui::SameLine();
   const float end = where.max.x - ImGui::GetFrameHeight() - px(2);
   if (pane != pane_3d) draw_slice_slider(viewer, pane, end - ImGui::GetCursorScreenPos().x);
-  if (viewer.export_path) return;
   if (pane == pane_3d) {
     ImGui::SetCursorScreenPos({ImGui::GetCursorScreenPos().x + px(4), where.min.y + px(3)});
     ImGui::PushStyleVarY(ImGuiStyleVar_FramePadding, px(2));
@@ -302,9 +313,11 @@ void draw_header(Viewer& viewer, int pane, const Rect& where) {
     segmented_or_combo("Rendering", chosen,
                        {{"Maximum", "The largest value along each line of sight"},
                         {"Shaded", "Lit surfaces, with the opacity curve of the Display tab"},
+                        {"Surface", "Where the values cross the level of the Display tab"},
                         {"Off", "Leave the device to the steps"}},
                        end - ImGui::GetCursorScreenPos().x);
-    viewer.appearance.rendering = static_cast<Rendering>(chosen);
+    if (std::exchange(viewer.appearance.rendering, static_cast<Rendering>(chosen)) != static_cast<Rendering>(chosen))
+      viewer.camera.seek_object();
     ImGui::PopStyleVar();
   }
   ImGui::SetCursorScreenPos({end, where.min.y + px(1)});
@@ -330,8 +343,12 @@ void draw_pane(Viewer& viewer, int pane, const Rect& where, double fitting) {
                  fmt::format("{}{}", pane_names.at(pane), i == 0 ? "" : " after"));
     const Viewport viewport{pane, place, view_of(viewer, pane, place, fitting)};
     ImGui::PushClipRect(place.min, place.max, true);
-    show_pictures(viewer, viewport, i == 1);
-    draw_overlays(viewer, viewport);
+    const Shown source = i + 1 < places.size() ? viewer.baseline() : viewer.shown_source();
+    show_pictures(viewer, viewport, source);
+    draw_overlays(viewer, viewport, slot_of(viewer, pane, source));
+    ImGui::PushID(static_cast<int>(i));
+    if (pane == pane_3d) drag_handles(viewer, viewport);
+    ImGui::PopID();
     if (viewer.comparison() == Compare::wipe) drag_wipe(viewer, viewport);
     ImGui::PopClipRect();
   }
@@ -343,11 +360,15 @@ void draw_pane(Viewer& viewer, int pane, const Rect& where, double fitting) {
 
 }  // namespace
 
+int slot_of(const Viewer& viewer, int pane, Shown source) {
+  return 2 * pane + (source == viewer.baseline() ? 0 : 1);
+}
+
 View square_view(const Viewer& viewer, int pane, float side) {
   const Geometry& frame = viewer.camera.frame;
   const Basis basis = viewer.camera.untilted_basis(pane % pane_3d);
   const double span = pane == pane_3d
-                          ? length(size_of_frame(frame))
+                          ? 2 * viewer.camera.radius_3d
                           : std::max(span_along(frame, basis.right), span_along(frame, basis.down));
   return view_of(viewer, pane, {{}, {side, side}},
                  span / side / ImGui::GetIO().DisplayFramebufferScale.x);

@@ -289,7 +289,7 @@ std::string cursor_text(Viewer& viewer) {
   }
   for (const Shown source : all_sources) {
     const auto& readings = viewer.gallery->readings[source];
-    if (!readings || readings->at_cursor.empty()) continue;
+    if (!readings || readings->at_cursor.empty() || source == Shown::colouring) continue;
     if (source == Shown::input && viewer.document()->is_blank()) continue;
     if (source == Shown::result && viewer.snapshot->previewed && std::isnan(readings->at_cursor[0]))
       break;

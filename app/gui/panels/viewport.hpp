@@ -13,9 +13,8 @@ struct Viewport {
   // The frame's length in one unit of the screen's coordinates.
   double scale() const { return view.pixel * ImGui::GetIO().DisplayFramebufferScale.x; }
   ImVec2 to_screen(Vec3 position) const {
-    const Vec3 offset = (position - view.centre) * (1 / scale());
-    return rect.centre() + ImVec2(static_cast<float>(dot(offset, view.basis.right)),
-                                  static_cast<float>(dot(offset, view.basis.down)));
+    const Vec3 offset = view.projected(position) * (1 / scale());
+    return rect.centre() + ImVec2(static_cast<float>(offset.x), static_cast<float>(offset.y));
   }
   Vec3 along_screen(ImVec2 by) const {
     return (view.basis.right * by.x + view.basis.down * by.y) * scale();
@@ -30,7 +29,10 @@ struct Viewport {
 void draw_caption(ImVec2 position, ImVec2 pivot, const std::string& words,
                   ImU32 tint = colour::text);
 // The crosshair, the marks, the scale bar and the sides of a patient.
-void draw_overlays(const Viewer& viewer, const Viewport& viewport);
+// `slot` is that of the picture which hides them in 3D.
+void draw_overlays(Viewer& viewer, const Viewport& viewport, int slot);
+// Those of the cutting plane, in the 3D pane.
+void drag_handles(Viewer& viewer, const Viewport& viewport);
 void draw_colour_bars(Viewer& viewer, const Rect& pane);
 
 }  // namespace voxmill::internal::gui

@@ -198,7 +198,7 @@ void draw_workspace(Viewer& viewer) {
   region("status", status, px(10, 5), false, [&] { draw_status(viewer); });
   ImGui::End();
 
-  if (!viewer.export_path) draw_toasts(viewer, area);
+  draw_toasts(viewer, area);
   draw_dialog(viewer);
 }
 

@@ -15,6 +15,7 @@ from ._kept import release_memory
 from ._lazy import LazyArray
 from ._lazy import open as open
 from ._operations import *  # noqa: F403
+from ._pictures import Picture
 from ._prepared import Iteration, Operation, prepare
 from ._recipes import run
 from ._volume import Volume
@@ -28,6 +29,7 @@ __all__ = [
     "LazyArray",
     "Operation",
     "OutOfMemoryError",
+    "Picture",
     "UsageError",
     "Volume",
     "VoxmillWarning",

@@ -25,11 +25,12 @@ def flag_name(keyword: str) -> str:
 
 @cache
 def _ports(operation: str) -> dict[str, dict[str, Any]]:
+    declared = _core.declarations()
+    everyones = {one["name"]: one["parameters"] for one in declared["operations"]}
     return {
         parameter["name"]: parameter
-        for declared in _core.declarations()["operations"]
-        for parameter in declared["parameters"]
-        if declared["name"] == operation and parameter["kind"] in ("volume", "transform")
+        for parameter in (everyones | {"render": declared["render"]}).get(operation, [])
+        if parameter["kind"] in ("volume", "transform")
     }
 
 

@@ -132,6 +132,11 @@ class Volume:
             along_z, along_y, along_x = map(tuple, directions.tolist())
             self.directions = (along_z, along_y, along_x)
 
+    def _repr_png_(self) -> bytes | None:
+        from ._pictures import preview
+
+        return preview(self)
+
     def __repr__(self) -> str:
         return (
             f"Volume(shape={self.shape}, dtype={self.dtype}, spacing={self.spacing}, "

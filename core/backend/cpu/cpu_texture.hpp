@@ -5,7 +5,6 @@
 #include "backend/buffer.hpp"
 #include "backend/texture.hpp"
 #include "base/parallel.hpp"
-#include "kernels/sampler.hpp"
 
 namespace voxmill::internal::backend::cpu {
 
@@ -26,7 +25,7 @@ class CpuTexture final : public Texture<T> {
     });
   }
 
-  SoftwareSampler<T> sampler() const { return {texels_}; }
+  TextureSampler<T> sampler() const override { return {{texels_}}; }
 
  private:
   PitchedBuffer<T> texels_;

@@ -4,7 +4,6 @@
 #include <mutex>
 #include <vector>
 
-#include "backend/cpu/cpu_texture.hpp"
 #include "backend/cpu/simd.hpp"
 #include "backend/device.hpp"
 #include "backend/rule.hpp"
@@ -142,13 +141,6 @@ void stencil(Device& device, const Targets<Rule::outputs>& targets, const Rule& 
       visit.template operator()<false>(x);
     for (const Field& target : targets.at) watch(device, target.row(z, y), sides.x);
   });
-}
-
-template <class Rule>
-void sample(Device& device, const TextureOf<Rule>& texture, const SampleTargetOf<Rule>& target,
-            const Rule& rule) {
-  const auto sampler = static_cast<const CpuTexture<typename Rule::Texel>&>(texture).sampler();
-  generate<true>(device, target, [sampler, rule](Point p) { return rule(sampler, p); });
 }
 
 }  // namespace voxmill::internal::backend::cpu

@@ -49,8 +49,7 @@ class CudaTexture final : public Texture<T> {
     copy_3d(field, array_.get(), this->extent(), bytes_of<T>, stream_);
   }
 
-  cudaTextureObject_t nearest() const { return nearest_.get(); }
-  cudaTextureObject_t linear() const { return linear_.get(); }
+  TextureSampler<T> sampler() const override { return {{}, nearest_.get(), linear_.get()}; }
 
  private:
   cudaStream_t stream_;

@@ -28,8 +28,4 @@ void stencil(Device& device, const Targets<Rule::outputs>& targets, const Rule& 
 template <class Rule>
 void stencil_twice(Device& device, Field target, const Rule& rule);
 
-template <class Rule>
-void sample(Device& device, const TextureOf<Rule>& texture, const SampleTargetOf<Rule>& target,
-            const Rule& rule);
-
 }  // namespace voxmill::internal::backend::cuda

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "backend/cuda/array.hpp"
 #include "backend/cuda/cuda_device.hpp"
 #include "backend/cuda/launch.hpp"
 #include "backend/cuda/stencil_kernel.cuh"
@@ -26,9 +25,7 @@
   VOXMILL_GPU_LOOP(std::vector<Index> count_bins, (Device&, Extent, const Rule&, int, Index*))
 #define VOXMILL_GPU_STENCIL(Rule) \
   VOXMILL_GPU_LOOP(void stencil<Rule>, (Device&, const Targets<Rule::outputs>&, const Rule&))
-#define VOXMILL_GPU_SAMPLE(Rule)      \
-  VOXMILL_GPU_LOOP(void sample<Rule>, \
-                   (Device&, const TextureOf<Rule>&, const SampleTargetOf<Rule>&, const Rule&))
+#define VOXMILL_GPU_SAMPLE(Rule) VOXMILL_GPU_GENERATE(Sampled<Rule>)
 // NOLINTEND(bugprone-macro-parentheses)
 
 namespace voxmill::internal::backend::cuda {
@@ -36,17 +33,6 @@ namespace voxmill::internal::backend::cuda {
 inline constexpr int tile_width = 64;
 inline constexpr int tile_height = 4;
 inline constexpr int tile_threads = tile_width * tile_height;
-
-// How many planes a thread evaluates before it stores any. A light rule needs several loads in
-// flight to fill the bus; a heavy one says `static constexpr int batch = 1`.
-template <class Rule>
-constexpr int batch_of() {
-  if constexpr (requires { Rule::batch; }) {
-    return Rule::batch;
-  } else {
-    return 4;
-  }
-}
 
 // Calls consume(p, rule(p)) for this thread's voxels of one tile.
 template <class Rule, class Consume>
@@ -248,56 +234,6 @@ void stencil(Device& device, const Targets<Rule::outputs>& targets, const Rule& 
   stencil_kernel<<<tiling.blocks, stencil_threads, 0, gpu.stream()>>>(tiling, targets, rule,
                                                                       &gpu.alarm());
   check(cudaGetLastError(), "starting a stencil");
-}
-
-// SoftwareSampler's methods on the texture unit, whose weights have 8 fractional bits.
-template <class T>
-struct HardwareSampler {
-  cudaTextureObject_t nearest_texture;
-  cudaTextureObject_t linear_texture;
-
-  VOXMILL_SHARED T nearest(Point p) const { return fetch(nearest_texture, p, {}); }
-  VOXMILL_SHARED T linear(Point base, PerAxis<float> shift) const {
-    return fetch(linear_texture, base, shift);
-  }
-
- private:
-  static VOXMILL_SHARED T fetch([[maybe_unused]] cudaTextureObject_t texture,
-                                [[maybe_unused]] Point base,
-                                [[maybe_unused]] PerAxis<float> shift) {
-#ifdef __CUDA_ARCH__
-    // The texture unit has voxel i at i + 0.5.
-    const auto at = [&](int axis) {
-      return static_cast<float>(static_cast<int>(base[axis])) + 0.5F + shift[axis];
-    };
-    if constexpr (std::is_same_v<T, float>) {
-      return tex3D<float>(texture, at(2), at(1), at(0));
-    } else {
-      const float4 texel = tex3D<float4>(texture, at(2), at(1), at(0));
-      return {texel.x, texel.y, texel.z, texel.w};
-    }
-#else
-    return {};
-#endif
-  }
-};
-
-template <class Rule>
-struct Sampled {
-  static constexpr bool raises_alarm = true;
-  static constexpr int batch = batch_of<Rule>();
-
-  HardwareSampler<typename Rule::Texel> sampler;
-  Rule rule;
-
-  VOXMILL_SHARED auto operator()(Point p) const { return rule(sampler, p); }
-};
-
-template <class Rule>
-void sample(Device& device, const TextureOf<Rule>& texture, const SampleTargetOf<Rule>& target,
-            const Rule& rule) {
-  const auto& array = static_cast<const CudaTexture<typename Rule::Texel>&>(texture);
-  cuda::generate(device, target, Sampled<Rule>{{array.nearest(), array.linear()}, rule});
 }
 
 }  // namespace voxmill::internal::backend::cuda

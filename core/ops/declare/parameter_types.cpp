@@ -45,14 +45,9 @@ PerAxis<double> Lengths::in_one_unit(std::string_view flag) const {
   return values;
 }
 
-void describe(const PerChannel<Index>&, Parameter& parameter) {
-  set(parameter, ParameterKind::integer, "");
-  parameter.is_per_channel = true;
-}
-
-void describe(const PerChannel<double>&, Parameter& parameter) {
-  set(parameter, ParameterKind::real, "");
-  parameter.is_per_channel = true;
+void describe(const Contour&, Parameter& parameter) {
+  set(parameter, ParameterKind::text, "");
+  parameter.form = "VALUE|Nsigma";
 }
 
 void describe(bool, Parameter& parameter) { set(parameter, ParameterKind::flag, ""); }
@@ -102,14 +97,15 @@ void describe(const Transform&, Parameter& parameter) {
   set(parameter, ParameterKind::transform, "");
 }
 
-void read(const Given& given, PerChannel<Index>& value) {
-  for (const std::string_view piece : split(given.argument.text, ','))
-    value.values.push_back(given.integer(piece));
-}
-
-void read(const Given& given, PerChannel<double>& value) {
-  for (const std::string_view piece : split(given.argument.text, ','))
-    value.values.push_back(given.real(piece));
+void read(const Given& given, Contour& value) {
+  const std::string text = to_lower(trim(given.argument.text));
+  const std::size_t number_end = text.find_last_of("0123456789.") + 1;
+  const std::string_view unit = trim(std::string_view(text).substr(number_end));
+  const auto number = parse_real(text.substr(0, number_end));
+  if (!number || !(std::abs(*number) < 3e38) ||
+      !(unit.empty() || unit == "sigma" || unit == "sigmas" || unit == "σ"))
+    given.refuse("a value, or a number of standard deviations above the mean such as 3sigma");
+  value = {*number, !unit.empty()};
 }
 
 void read(const Given& given, bool& value) {

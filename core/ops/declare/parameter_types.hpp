@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include "base/text.hpp"
 #include "kernels/boundary.hpp"
 #include "ops/declare/parameter.hpp"
 
@@ -32,6 +33,12 @@ struct Lengths {
   PerAxis<double> in_one_unit(std::string_view flag) const;
 };
 
+// A value, or so many standard deviations above the mean: "0.02", "3sigma".
+struct Contour {
+  double value = 0;
+  bool in_sigmas = false;
+};
+
 // One number for all channels, or a list with one for each; empty if it is not given.
 template <class T>
 struct PerChannel {
@@ -50,8 +57,7 @@ struct PerChannel {
   friend bool operator==(const PerChannel&, const PerChannel&) = default;
 };
 
-void describe(const PerChannel<Index>& value, Parameter& parameter);
-void describe(const PerChannel<double>& value, Parameter& parameter);
+void describe(const Contour& value, Parameter& parameter);
 void describe(bool value, Parameter& parameter);
 void describe(Index value, Parameter& parameter);
 void describe(double value, Parameter& parameter);
@@ -64,8 +70,7 @@ void describe(const VolumeInputs& value, Parameter& parameter);
 void describe(const GridArgument& value, Parameter& parameter);
 void describe(const Transform& value, Parameter& parameter);
 
-void read(const Given& given, PerChannel<Index>& value);
-void read(const Given& given, PerChannel<double>& value);
+void read(const Given& given, Contour& value);
 void read(const Given& given, bool& value);
 void read(const Given& given, Index& value);
 void read(const Given& given, double& value);
@@ -97,6 +102,19 @@ void describe(T value, Parameter& parameter) {
 template <Choice T>
 void read(const Given& given, T& value) {
   value = static_cast<T>(given.choice());
+}
+
+template <class T>
+void describe(const PerChannel<T>&, Parameter& parameter) {
+  describe(T{}, parameter);
+  parameter.default_text.clear();
+  parameter.is_per_channel = true;
+}
+
+template <class T>
+void read(const Given& given, PerChannel<T>& value) {
+  for (const std::string_view piece : split(given.argument.text, ','))
+    read({given.parameter, std::string(piece), given.load}, value.values.emplace_back());
 }
 
 template <class T>

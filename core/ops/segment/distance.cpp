@@ -80,7 +80,9 @@ class DistanceTransform {
         spacing_(input.voxel_size()),
         bits_(device, words_.count()),
         zeros_(device, words_.count()) {
-    if (is_gpu(device)) squares_ = device.allocate(words_.extent);
+    if (!is_gpu(device)) return;
+    squares_ = device.allocate(words_.extent);
+    minima_ = List<float>(device, minima_for(words_.extent));
   }
 
   static Footprint footprint(const Geometry& input) {
@@ -97,7 +99,7 @@ class DistanceTransform {
             .takes_any_target = true,
             .takes_any_input = true,
             .sweeps = true,
-            .gpu_scratch = float_volumes(extent, 1)};
+            .gpu_scratch = float_volumes(extent, 1) + List<float>::memory_for(minima_for(extent))};
   }
 
   // False if the mask has no zero, which leaves infinity everywhere.
@@ -117,11 +119,24 @@ class DistanceTransform {
   }
 
  private:
-  void spread(const SpreadSquares& rule) const {
-#if VOXMILL_CUDA
-    if (is_gpu(*device_)) cuda::for_each(*device_, rule.calls(), rule);
-#endif
-    if (!is_gpu(*device_)) spread_on_cpu(rule);
+  static Index minima_for(Extent extent) {
+    const auto along = [&](int axis) {
+      const SpreadSquares rule{{nullptr, extent}, {}, axis, 1, 0};
+      return rule.stretches() > 1 ? rule.calls() : 0;
+    };
+    return std::max(along(0), along(1));
+  }
+
+  void spread(SpreadSquares rule) const {
+    if (!is_gpu(*device_)) {
+      spread_on_cpu(rule);
+      return;
+    }
+    rule.minima = minima_.data();
+    for (const bool notes_minima : {true, false}) {
+      rule.notes_minima = notes_minima;
+      if (!notes_minima || rule.stretches() > 1) for_each(*device_, rule.calls(), rule);
+    }
   }
 
   Device* device_;
@@ -130,6 +145,7 @@ class DistanceTransform {
   List<Bits> bits_;
   List<Zeros> zeros_;
   Buffer squares_;
+  List<float> minima_;
 };
 
 [[noreturn]] void refuse_full_mask(const Item& item) {

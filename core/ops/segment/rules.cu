@@ -1,5 +1,6 @@
 #include "backend/cuda/loops.cuh"
 #include "kernels/basins.hpp"
+#include "kernels/cubes.hpp"
 #include "kernels/distance.hpp"
 #include "kernels/levels.hpp"
 #include "kernels/shells.hpp"
@@ -39,6 +40,9 @@ VOXMILL_GPU_FOR_EACH(EachVoxel<FindPasses>);
 VOXMILL_GPU_FOR_EACH(MergeBasins);
 VOXMILL_GPU_FOR_EACH(MarkPeaks);
 VOXMILL_GPU_GENERATE(PaintBasins);
+
+VOXMILL_GPU_FOR_EACH(CountCubes);
+VOXMILL_GPU_FOR_EACH(EmitCubes);
 
 VOXMILL_GPU_FOR_EACH(TallyObjects);
 VOXMILL_GPU_FOR_EACH(TakeObjects);
