@@ -42,7 +42,7 @@ struct Arrows {
     const float aside = fabsf(offset.x * vector.y - offset.y * vector.x) / size;
     const float distance = smaller(to_segment(back, aside, shaft, 0),
                                    to_segment(back, aside, 0.32F * shaft, 0.18F * shaft));
-    const float half_width = side / 36;
+    const float half_width = larger(side / 32, 0.65F);
     const float ink = saturated(half_width + 0.5F - distance);
     const float shadow = 1 - 0.5F * saturated(2.5F * half_width + 0.5F - distance);
     under = pixel_of(colour_of(under) * (shadow * (1 - ink)) + Float3::all(ink));

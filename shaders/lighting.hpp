@@ -74,7 +74,7 @@ struct Illuminate {
 
   VOXMILL_SHARED float blurred(int level, Float3 place) const {
     const float scale = 1 / static_cast<float>(1U << static_cast<unsigned>(level));
-    return obstruction[level].linear({}, (place + Float3::all(0.5F)) * scale - Float3::all(0.5F));
+    return interpolated(obstruction[level], (place + Float3::all(0.5F)) * scale - Float3::all(0.5F));
   }
 
   VOXMILL_SHARED float along(Float3 from, Float3 direction) const {
@@ -82,12 +82,15 @@ struct Illuminate {
     ray.keep_within(Float3::all(-0.5F), cells - Float3::all(0.5F));
     float depth = 0;
     int level = 0;
+    float width = 1;  // of that level's cells
     for (float t = 0.5F; t < ray.leave && depth < 5;) {
-      const float width = larger(1.0F, spread * t);
-      if (level + 1 < levels && width > 1.5F * static_cast<float>(1U << static_cast<unsigned>(level))) ++level;
-      const float end = smaller(t + width, ray.leave);
+      if (level + 1 < levels && spread * t > width) {
+        ++level;
+        width *= 2;
+      }
+      const float end = smaller(t + larger(width, spread * t), ray.leave);
       depth += blurred(level, ray.at((t + end) / 2)) * (end - t);
-      t += width;
+      t = end;
     }
     return expf(-depth);
   }
@@ -121,26 +124,27 @@ struct Lights {
   // clear surface, and `weight` is the opacity by which the colour was multiplied.
   VOXMILL_SHARED Float3 shine_on(Float3 colour, float weight, Float3 position, Float3 normal,
                                  Float3 to_eye, const Material& material) const {
-    if (inner(normal, to_eye) < 0) normal = normal * -1;
     const float sharpness = norm(normal);
+    // At an outline, a smoothed normal may point a little away and still be on the right side.
+    if (inner(normal, to_eye) < -0.4F * sharpness) normal = normal * -1;
     float lit = 1;
     float open = 1;
     if (cast_shadows) {
       // Away from the surface, which would else shade itself.
       const Float3 place = lattice.place_of(position) + normal * 1.3F;
-      lit = key_reaching.linear({}, place + key * 0.5F);
-      open = saturated(1.7F * ambient_reaching.linear({}, place));
+      lit = interpolated(key_reaching, place + key * 0.5F);
+      open = saturated(1.9F * interpolated(ambient_reaching, place));
     }
     const float relief = material.relief * sharpness;
     const Float3 unit = normalised(normal);
     const float facing = inner(unit, key);
-    const float diffuse = mix(0.7F, saturated(facing), relief) * mix(0.08F, 1, lit);
-    const float fill = mix(0.8F, saturated(inner(unit, to_eye)), relief) * mix(0.25F, 1, open);
+    const float diffuse = mix(0.85F, saturated(facing), relief) * mix(0.08F, 1, lit);
+    const float fill = mix(0.8F, saturated(inner(unit, to_eye)), relief) * mix(0.3F, 1, open);
     const float ambient = mix(0.8F, 0.75F + 0.25F * facing, relief) * open * open;
     float gloss = saturated(inner(unit, normalised(key + to_eye)));
     VOXMILL_UNROLLED
     for (int i = 0; i < 5; ++i) gloss *= gloss;
-    return colour * mix(0.68F * diffuse + 0.2F * fill + 0.27F * ambient, 1, material.glow) +
+    return colour * mix(0.64F * diffuse + 0.2F * fill + 0.3F * ambient, 1, material.glow) +
            Float3::all(0.4F * weight * material.gloss * relief * lit * gloss);
   }
 };

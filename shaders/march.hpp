@@ -62,7 +62,7 @@ struct March {
     }
     // A little shading tells the planes apart.
     if (nearest < hit.k)
-      hit = {nearest, channels.flat_colour(ray.at(nearest)) * mix(0.75F, 1, facing), {}, {}};
+      hit = {nearest, channels.flat_colour(ray.at(nearest), false) * mix(0.75F, 1, facing), {}, {}};
   }
 
   VOXMILL_SHARED void meet_surface(int c, const Ray& ray, Hit& hit) const {
@@ -71,8 +71,7 @@ struct March {
     own.leave = smaller(own.leave, hit.k);
     const float k = own.is_empty() ? INFINITY : first_crossing(channel, own);
     if (k >= hit.k) return;
-    const Float3 slope = k > own.enter ? channel.voxels.gradient(own.at(k), 0.6F) : Float3();
-    const Float3 normal = normalised(channel.from_stage.gradient_back(slope * channel.palette.scale));
+    const Float3 normal = k > own.enter ? normalised(channel.slope_at(own.at(k))) : Float3();
     const Float3 colour = colour_of(channel.transfer.at(channel.transfer.place_of(channel.level)).colour);
     hit = {k, channels.colour_at(c, ray.at(k), colour), norm(normal) > 0 ? normal : face_of(ray),
            channel.material};
@@ -94,7 +93,7 @@ struct March {
     }
     const float part = saturated(40 * density);
     if (part == 0) return;
-    const Float3 colour = channels.flat_colour(position);
+    const Float3 colour = channels.flat_colour(position, true);
     gathered.light = colour * colour * part;
     gathered.cover(part, ray.enter);
   }
@@ -166,10 +165,9 @@ struct March {
     if (unlit.k < ray.enter + 0.5F) {
       normal = face_of(ray);
     } else if (channel.material.relief > 0) {
-      const Float3 slope = channel.voxels.gradient(channel.from_stage.point(position), 0.9F) *
-                           channel.palette.scale;
+      const Float3 slope = channel.slope_at(channel.from_stage.point(position));
       // Where the data is flat its gradient is noise, and there is no surface to light.
-      normal = normalised(channel.from_stage.gradient_back(slope)) * saturated(60 * norm(slope));
+      normal = normalised(slope) * saturated(60 * norm(slope));
     }
     gathered.light =
         gathered.light + lights.shine_on(unlit.colour, unlit.weight, position, normal,

@@ -27,7 +27,7 @@ struct Rod {
     const Float3 drift = ray.step - axis * speed;
     const auto take = [&](float t, Float3 normal) {
       if (base + t >= ray.enter && base + t < smaller(hit.k, ray.leave))
-        hit = {base + t, colour_of(colour), normalised(normal), {}};
+        hit = {base + t, colour_of(colour), normalised(normal), {.glow = 0.3F}};
     };
     const float radius = from_radius + taper * along;
     const float a = inner(drift, drift) - taper * taper * speed * speed;

@@ -56,17 +56,41 @@ struct FindBrickRanges {
   }
 };
 
+// A CPU spends most of a march here. Unlike its sampler, this lets a NaN that has no weight spread.
+VOXMILL_SHARED float interpolated(const TextureSampler<float>& texture, Float3 at) {
+#ifdef __CUDA_ARCH__
+  return texture.linear({}, at);
+#else
+  const ConstField& field = texture.software.field;
+  const Point strides{field.plane_stride, field.row_stride, 1};
+  const float* first = field.data;
+  Point step;
+  VOXMILL_UNROLLED
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto last = static_cast<float>(field.extent[axis] - 1);
+    const float place = smaller(larger(0.0F, at[axis]), last);
+    const auto whole = static_cast<Index>(place);
+    at[axis] = place - floorf(place);
+    first += smaller(whole, field.extent[axis] - 1) * strides[axis];
+    step[axis] = place < last ? strides[axis] : 0;
+  }
+  const auto along_x = [&](const float* row) { return mix(row[0], row[step.x], at.x); };
+  const auto along_y = [&](const float* row) { return mix(along_x(row), along_x(row + step.y), at.y); };
+  return mix(along_y(first), along_y(first + step.z), at.z);
+#endif
+}
+
 struct Voxels {
   TextureSampler<float> texture;
   Float3 sides;
   FieldOf<const ValueRange> bricks{};
 
-  VOXMILL_SHARED float linear(Float3 at) const { return texture.linear({}, at); }
+  VOXMILL_SHARED float linear(Float3 at) const { return interpolated(texture, at); }
   VOXMILL_SHARED float nearest(Float3 at) const {
     return texture.nearest(whole_part(at + Float3::all(0.5F)));
   }
   VOXMILL_SHARED float near(Float3 at, bool interpolates) const {
-    return interpolates ? linear(at) : nearest(at);
+    return interpolates ? texture.linear({}, at) : nearest(at);
   }
   VOXMILL_SHARED bool contain(Float3 at) const {
     return smaller(at.z, smaller(at.y, at.x)) >= -0.5F && at.z <= sides.z - 0.5F &&

@@ -43,6 +43,15 @@ struct StageChannel {
     if (form == Form::surface) return sign * (value - level) >= 0 ? opaque : 0;
     return is_finite(value) ? transfer.at(transfer.place_of(value)).density : 0;
   }
+  // Downhill in the stage, and for each voxel as a part of the palette's range.
+  VOXMILL_SHARED Float3 slope_at(Float3 voxel) const {
+    Float3 sum;
+    const int scales = material.hides_steps ? 3 : 1;
+    VOXMILL_ROLLED
+    for (int i = 0; i < scales; ++i) sum = sum + voxels.gradient(voxel, 0.7F + 0.6F * static_cast<float>(i));
+    sum = sum * (-sign * palette.scale / static_cast<float>(scales));
+    return normalised(from_stage.gradient_back(sum)) * norm(sum);
+  }
   // The part of a ray of the stage that lies in it, in its voxels.
   VOXMILL_SHARED Ray own_part(const Ray& ray) const {
     Ray own = ray.mapped(from_stage);
@@ -69,8 +78,8 @@ struct Channels3D {
     return value <= INFINITY ? other.palette.colour(value) : Float3::all(0.6F);
   }
 
-  // As a slice shows it.
-  VOXMILL_SHARED Float3 flat_colour(Float3 position) const {
+  // As a slice shows it. A cut face belongs to what it cuts, and takes the same colouring.
+  VOXMILL_SHARED Float3 flat_colour(Float3 position, bool is_cut) const {
     Float3 colour;
     VOXMILL_ROLLED
     for (int c = 0; c < count; ++c) {
@@ -78,7 +87,8 @@ struct Channels3D {
       const Float3 voxel = channel.from_stage.point(position);
       if (channel.form == StageChannel::Form::unseen || !channel.voxels.contain(voxel)) continue;
       if (channel.form != StageChannel::Form::labels) {
-        colour = colour + colour_at(c, position, channel.palette.colour(channel.voxels.linear(voxel)));
+        const Float3 own = channel.palette.colour(channel.voxels.linear(voxel));
+        colour = colour + (is_cut ? colour_at(c, position, own) : own);
       } else if (const float label = channel.voxels.nearest(voxel); fabsf(label) > 0) {
         colour = colour * (1 - channel.opacity) + colour_of_label(label) * channel.opacity;
       }

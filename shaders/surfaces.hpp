@@ -98,7 +98,7 @@ VOXMILL_SHARED float object_at(const Voxels& voxels, Float3 at) {
   return share > 0.45F ? likeliest : 0;
 }
 
-// The gradient of the object's blurred mask, which does not show its steps.
+// The way down the object's blurred mask, which does not show its steps.
 VOXMILL_SHARED Float3 slope_of_object(const Voxels& voxels, Float3 at, float label) {
   constexpr float reach = 2.5F;
   const Point centre = whole_part(at + Float3::all(0.5F));
@@ -108,7 +108,7 @@ VOXMILL_SHARED Float3 slope_of_object(const Voxels& voxels, Float3 at, float lab
     const Point p = centre + Point{i / 25 - 2, i / 5 % 5 - 2, i % 5 - 2};
     const Float3 offset = Float3(p) - at;
     const float nearness = 1 - inner(offset, offset) / (reach * reach);
-    if (nearness > 0 && voxels.texture.nearest(p) == label) slope = slope + offset * nearness;
+    if (nearness > 0 && voxels.texture.nearest(p) == label) slope = slope - offset * nearness;
   }
   return slope;
 }

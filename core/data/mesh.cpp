@@ -15,23 +15,21 @@ std::array<double, 3> Mesh::normal(const Triangle& triangle) const {
   return {across(1, 2), across(2, 0), across(0, 1)};
 }
 
-double Mesh::area() const {
-  double sum = 0;
-  for (const Triangle& triangle : triangles) {
-    const auto [x, y, z] = normal(triangle);
-    sum += std::sqrt(x * x + y * y + z * z) / 2;
-  }
-  return sum;
-}
-
-double Mesh::enclosed_volume() const {
-  double sum = 0;
-  for (const Triangle& triangle : triangles) {
-    const std::array<double, 3> across = normal(triangle);
-    for (int axis = 0; axis < 3; ++axis)
-      sum += across[axis] * (double{vertices[triangle[0]][axis]} - vertices[0][axis]) / 6;
-  }
-  return sum;
+Mesh::Measures Mesh::measures() const {
+  // Fixed shares, added up in order, give the same sums on any number of threads.
+  constexpr Index share = 1 << 14;
+  std::vector<Measures> parts(divide_up(std::ssize(triangles), share));
+  parallel_for(std::ssize(parts), 1, [&](Index begin, Index end) {
+    for (Index i = begin * share; i < std::min(end * share, std::ssize(triangles)); ++i) {
+      const auto [x, y, z] = normal(triangles[i]);
+      const auto offset = [&](int axis) { return double{vertices[triangles[i][0]][axis]} - vertices[0][axis]; };
+      parts[i / share].area += std::sqrt(x * x + y * y + z * z) / 2;
+      parts[i / share].volume += (x * offset(0) + y * offset(1) + z * offset(2)) / 6;
+    }
+  });
+  Measures all;
+  for (const Measures& part : parts) all = {all.area + part.area, all.volume + part.volume};
+  return all;
 }
 
 void Mesh::smooth(Index rounds) {

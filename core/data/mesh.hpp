@@ -12,6 +12,10 @@ namespace voxmill::internal::data {
 struct Mesh {
   using Vertex = std::array<float, 3>;  // x, y, z
   using Triangle = std::array<std::uint32_t, 3>;
+  struct Measures {
+    double area = 0;
+    double volume = 0;
+  };
 
   std::vector<Vertex> vertices;
   // Their corners go anticlockwise, seen from outside.
@@ -22,8 +26,7 @@ struct Mesh {
 
   // Across a triangle and outwards, twice as long as its area is large.
   std::array<double, 3> normal(const Triangle& triangle) const;
-  double area() const;
-  double enclosed_volume() const;
+  Measures measures() const;
   // Evens out steps without shrinking it (Taubin 1995).
   void smooth(Index rounds);
 };

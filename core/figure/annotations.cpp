@@ -5,6 +5,12 @@
 #include "shaders/canvas.hpp"
 
 namespace voxmill::internal::figure {
+namespace {
+
+// Behind what lies on a picture. It does not show on black.
+constexpr Rgba shade{0, 0, 0, 170};
+
+}  // namespace
 
 Index Annotator::write(const std::string& text, double size, double room, Index x, double across, Index top,
                        std::optional<Rgba> colour, bool on_picture) {
@@ -16,9 +22,11 @@ Index Annotator::write(const std::string& text, double size, double room, Index 
   if (colour) {
     // Yellow would be lost on white, and blue on black.
     const Float3 own = colour_of(*colour);
-    ink = pixel_of(is_light ? own * 0.6F : own * 0.8F + Float3::all(0.2F));
+    const float lift = 0.45F * (1 - own.y);
+    ink = pixel_of(is_light ? own * 0.6F : own * (1 - lift) + Float3::all(lift));
   }
-  sheet_.write(line, left, top, ink, on_picture && !is_light);
+  if (on_picture && !is_light) sheet_.fill({left - line.height / 6, top, line.width + line.height / 3, line.height}, shade);
+  sheet_.write(line, left, top, ink);
   return line.height;
 }
 
@@ -67,13 +75,15 @@ void Annotator::scale_bar(const Area& panel, const View& view, std::optional<dou
   const Index width = std::max<Index>(std::llround(shown / view.pixel), 1);
   const Index height = std::max<Index>(std::llround(size_ / 4), 2);
   const Area bar{std::max(panel.right() - margin() - width, panel.left), panel.bottom() - margin() - height, width, height};
-  const bool is_light = sheet_.is_light(bar);
-  const Index edge = std::max<Index>(height / 4, 1);
-  if (!is_light) sheet_.fill({bar.left - edge, bar.top - edge, width + 2 * edge, height + 2 * edge}, {0, 0, 0, 115});
-  sheet_.fill(bar, is_light ? black_ink : white_ink);
   const std::string text = number(shown) + " " + (shown == 1 && unit == "voxels" ? "voxel" : unit);
   const Inscription line = lettering_.set(text, size_, 0.8 * room);
-  write(text, size_, 0.8 * room, bar.right() - std::max<Index>(width - line.width, 0) / 2, 1, bar.top - line.height, {}, true);
+  const Index both = std::max(width, line.width);
+  const Area all{bar.right() - both - height, bar.top - line.height, both + 2 * height, line.height + 2 * height};
+  const bool is_light = sheet_.is_light(all);
+  if (!is_light) sheet_.fill(all, shade);
+  const Rgba ink = is_light ? black_ink : white_ink;
+  sheet_.fill({bar.left - (both - width) / 2, bar.top, width, height}, ink);
+  sheet_.write(line, bar.right() - (both + line.width) / 2, all.top, ink);
 }
 
 void Annotator::outline(const Area& panel, const View& view, const Bounds& box, std::span<const float> depths) {

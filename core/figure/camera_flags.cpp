@@ -129,7 +129,7 @@ void set_panes(Subject& subject, Device& device, const Moment& moment, const Cam
   }
   const View view = view_along(subject.orbit.basis(frame), subject, frame, camera);
   const bool keeps_still = !figure.through && !figure.montage && !figure.outline && !figure.before_after;
-  const Framing fit = camera.fit.value_or(view.is_lit() && keeps_still ? Framing::object : Framing::box);
+  const Framing fit = camera.fit.value_or((view.is_lit() || view.projection == Projection::none) && keeps_still ? Framing::object : Framing::box);
   const auto corners = bounds_of(frame).corners();
   std::vector<Vec3> points(corners.begin(), corners.end());
   if (fit == Framing::object) {

@@ -53,7 +53,7 @@ std::vector<ChannelKey> Captions::keys_of(bool is_before, std::optional<std::siz
 std::vector<ChannelKey> Captions::colour_bars() const {
   const View& last = subject_.panes.back().view;
   // Otherwise some slice shows the channels' own colours.
-  const bool is_all_lit = subject_.panes.size() == 1 && last.is_lit() && !last.slices && !last.clipping.normal;
+  const bool is_all_lit = subject_.panes.size() == 1 && (last.is_lit() || last.projection == Projection::none) && !last.slices && !last.clipping.normal;
   std::vector<ChannelKey> bars;
   std::optional<int> colouring;
   for (const bool is_before : {true, false}) {
@@ -61,7 +61,7 @@ std::vector<ChannelKey> Captions::colour_bars() const {
     for (ChannelKey& key : keys_of(is_before, {})) {
       const bool is_coloured = key.look.coloured_by && last.is_lit();
       if (is_coloured) colouring = key.look.coloured_by;
-      if (key.look.labels || (is_coloured && subject_.panes.size() == 1) || (is_all_lit && last.projection == Projection::surface)) continue;
+      if (key.look.labels || (is_coloured && subject_.panes.size() == 1 && !last.slices) || (is_all_lit && last.projection == Projection::surface)) continue;
       key.has_3d_colours = is_all_lit;
       if (flags_.before_after) key.name = trim(key.name + " " + name_of_side(is_before));
       bars.push_back(key);

@@ -9,18 +9,6 @@ namespace {
 
 float brightness_of(Float3 colour) { return inner(colour, {0.3F, 0.59F, 0.11F}); }
 
-// Each pixel takes the most of those within `reach` along one axis.
-std::vector<float> spread(const std::vector<float>& cover, Index stride, Index reach) {
-  std::vector<float> wider(cover.size());
-  for (Index i = 0; i < std::ssize(cover); ++i) {
-    for (Index by = -reach; by <= reach && cover[i] > 0; ++by) {
-      float& own = wider[i + by * stride];
-      own = std::max(own, cover[i] * std::min(1.5F - static_cast<float>(std::abs(by)) / static_cast<float>(reach), 1.0F));
-    }
-  }
-  return wider;
-}
-
 }  // namespace
 
 Sheet::Sheet(Index width, Index height, Rgba background)
@@ -47,18 +35,8 @@ void Sheet::paste(const Area& area, std::span<const Rgba> pixels) {
   }
 }
 
-void Sheet::write(const Inscription& line, Index left, Index top, Rgba ink, bool has_halo) {
-  const Index reach = std::clamp<Index>(line.height / 16, 1, 12);
-  const Index width = line.width + 2 * reach;
-  std::vector<float> cover(width * (line.height + 2 * reach));
-  for (Index y = 0; y < line.height; ++y)
-    std::copy_n(&line.cover[y * line.width], line.width, &cover[(y + reach) * width + reach]);
-  const auto lay = [&](const std::vector<float>& all, Rgba colour, float strength) {
-    for (Index i = 0; i < std::ssize(all); ++i)
-      blend(left - reach + i % width, top - reach + i / width, colour, strength * all[i]);
-  };
-  if (has_halo) lay(spread(spread(cover, 1, reach), width, reach), brightness_of(colour_of(ink)) > 0.25F ? black_ink : white_ink, 0.45F);
-  lay(cover, ink, 1);
+void Sheet::write(const Inscription& line, Index left, Index top, Rgba ink) {
+  for (Index i = 0; i < std::ssize(line.cover); ++i) blend(left + i % line.width, top + i / line.width, ink, line.cover[i]);
 }
 
 bool Sheet::is_light(const Area& area) const {

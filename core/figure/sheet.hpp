@@ -30,8 +30,7 @@ class Sheet {
   void blend(Index x, Index y, Rgba colour, float cover = 1);
   void fill(const Area& area, Rgba colour);
   void paste(const Area& area, std::span<const Rgba> pixels);
-  // With a faint halo of the opposite shade if it lies on a picture.
-  void write(const Inscription& line, Index left, Index top, Rgba ink, bool has_halo);
+  void write(const Inscription& line, Index left, Index top, Rgba ink);
   // What is clear counts as white paper.
   bool is_light(const Area& area) const;
   Picture picture() const;

@@ -27,7 +27,7 @@ class Record {
   template <class T>
   T get(std::size_t offset, std::size_t index = 0) const {
     std::array<char, sizeof(T)> stored{};
-    std::ranges::copy(text(offset + index * sizeof(T), sizeof(T)), stored.begin());
+    text(offset + index * sizeof(T), sizeof(T)).copy(stored.data(), sizeof(T));
     if (order_ != std::endian::native) std::ranges::reverse(stored);
     return std::bit_cast<T>(stored);
   }

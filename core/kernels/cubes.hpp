@@ -134,6 +134,7 @@ struct CountCubes {
   }
 };
 
+// Writes one batch: the vertices and the triangles from `first` on, as far as there is `room`.
 struct EmitCubes {
   Cubes cubes;
   // Rows x, y and z of the map from a voxel's z, y, x and 1.
@@ -142,10 +143,13 @@ struct EmitCubes {
   float* vertices;
   WideBits* vertex_labels;  // null for a level
   Bits* triangles;
+  Index room;
+  Index first = 0;
 
   static Index voxels() { return Cubes::per_word; }
 
   VOXMILL_SHARED void add_vertex(Point lower, int axis, bool of_upper, Index number) const {
+    if (number < 0 || number >= room) return;
     const Point upper = Cubes::corner_of(lower, 4U >> static_cast<unsigned>(axis));
     float part = 0.5F;
     if (cubes.has_level && cubes.is_voxel(lower) && cubes.is_voxel(upper)) {
@@ -165,26 +169,36 @@ struct EmitCubes {
 
   // Both lists of counts have an entry past the last word.
   VOXMILL_SHARED void operator()(Index word) const {
-    Index triangle = cubes.triangle_counts[word];
-    if (cubes.triangle_counts[word + 1] == triangle) return;
-    const Point first = cubes.first_cell(word);
-    Index vertex = cubes.vertex_counts[word];
+    const auto is_in_batch = [&](const Bits* counts) {
+      return larger<Index>(counts[word], first) < smaller<Index>(counts[word + 1], first + room);
+    };
+    if (is_in_batch(cubes.vertex_counts)) add_vertices(word);
+    if (is_in_batch(cubes.triangle_counts)) add_triangles(word);
+  }
+
+  VOXMILL_SHARED void add_vertices(Index word) const {
+    const Crossings& own = cubes.crossings[word];
+    const Point start = cubes.first_cell(word);
+    Index number = cubes.vertex_counts[word] - first;
     for (int i = 0; i < 6; ++i) {
-      const Crossings& own = cubes.crossings[word];
       for (Bits bits = i < 3 ? own.of_lower[i] : own.of_upper[i - 3]; bits != 0; bits &= bits - 1)
-        add_vertex(first + Point{0, 0, lowest_one(bits)}, i % 3, i >= 3, vertex++);
+        add_vertex(start + Point{0, 0, lowest_one(bits)}, i % 3, i >= 3, number++);
     }
-    cubes.for_each_cut_cell(first, [&](int x, const WideBits(&objects)[8]) {
+  }
+
+  VOXMILL_SHARED void add_triangles(Index word) const {
+    const Point start = cubes.first_cell(word);
+    Index place = 3 * (cubes.triangle_counts[word] - first);
+    cubes.for_each_cut_cell(start, [&](int x, const WideBits(&objects)[8]) {
       Cubes::for_each_object(objects, [&](unsigned corners) {
         const CubeCase& own = cubes.cases[corners];
         VOXMILL_ROLLED
-        for (int i = 0; i < 3 * own.count; ++i) {
+        for (int i = 0; i < 3 * own.count; ++i, ++place) {
+          if (place < 0 || place >= 3 * room) continue;
           const unsigned edge = own.edges[i / 3][mirrors ? 2 - i % 3 : i % 3];
-          triangles[3 * triangle + i] =
-              cubes.vertex_at(Cubes::corner_of(first + Point{0, 0, x}, edge % 8),
-                              static_cast<int>(edge / 8), (corners >> edge % 8 & 1U) == 0);
+          triangles[place] = cubes.vertex_at(Cubes::corner_of(start + Point{0, 0, x}, edge % 8),
+                                             static_cast<int>(edge / 8), (corners >> edge % 8 & 1U) == 0);
         }
-        triangle += own.count;
       });
     });
   }

@@ -62,8 +62,8 @@ double step_for(const Contents& contents, const Contents::Part& part, const View
   const bool along_axis = std::abs(forward[main_axis(forward)]) > 0.999999 * length(forward);
   if (along_axis && !view.is_lit() && view.convergence == 0) return 1 / length(forward);
   // Any other view needs a few hundred samples across the volume, however few voxels that has.
-  const double voxels = std::clamp(length(part.layer->geometry.shape.extent()) / 600, 0.3, 0.75);
-  return voxels * (view.is_draft && view.is_lit() ? 1.6 : 1) / length(forward);
+  const double voxels = std::clamp(length(part.layer->geometry.shape.extent()) / 600, view.is_lit() ? 0.5 : 0.3, 0.75);
+  return voxels * (view.is_draft && view.is_lit() ? 1.5 : 1) / length(forward);
 }
 
 VectorVoxels vectors_of(const Layer& layer, const Affine& to_voxels) {

@@ -18,7 +18,7 @@ struct GlyphSource {
   float strong() const { return static_cast<float>(look.limits.value_or(Limits{}).high); }
   Rgba colour(Float3 vector) const {
     const auto [low, high] = look.limits.value_or(Limits{});
-    return look.colour((norm(vector) - low) / (high - low), look.gamma);
+    return look.colour_in_3d((norm(vector) - low) / (high - low));
   }
 };
 

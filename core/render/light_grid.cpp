@@ -23,13 +23,13 @@ LightGrid::LightGrid(Device& device, const Obstruction& obstruction)
     texture = device.make_texture<float>(level.extent);
     texture->load(level);
   }
-  illuminate({.directions = 14, .spread = 0.8F, .reach = 90 / lattice_.side}, *ambient_);
+  illuminate({.directions = 14, .spread = 0.27F, .reach = 90 / lattice_.side}, *ambient_);
   device.synchronize();
 }
 
 Lights LightGrid::lights(Float3 key) {
   if (std::exchange(key_, key) != key)
-    illuminate({.towards_light = key, .directions = 1, .spread = 0.14F, .reach = 1e4F}, *key_reaching_);
+    illuminate({.towards_light = key, .directions = 1, .spread = 0.13F, .reach = 1e4F}, *key_reaching_);
   return {key, true, lattice_, key_reaching_->sampler(), ambient_->sampler()};
 }
 

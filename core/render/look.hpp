@@ -65,6 +65,7 @@ using ColourCurve = std::vector<ColourPoint>;
 enum class Preset {
   automatic,
   solid,
+  translucent,
   skin,
   fluorescence,
   smoke,

@@ -26,7 +26,7 @@ const Geometry calibrated{.spacing = {0.4, 0.2, 0.2}, .unit = "um"};
 
 // A mask of many objects, for an operation that takes one or labels.
 Grids input_for(const OperationType& type) {
-  Grids grids = long_grids(2);
+  Grids grids = long_grids(type.gives == ValueKind::mesh ? 1 : 2);
   for (Grid& grid : grids) {
     for (double& value : grid.values) {
       if (type.input_name == "MASK" || type.input_name == "LABELS")
@@ -37,7 +37,10 @@ Grids input_for(const OperationType& type) {
 }
 
 // A grid for each column.
-Grids grids_of(const Table& table) {
+Grids grids_of(const Value& value) {
+  if (const auto* mesh = std::get_if<std::shared_ptr<const Mesh>>(&value))
+    return {reference::line(2, {(*mesh)->measures().area}), reference::line(2, {(*mesh)->measures().volume})};
+  const auto& table = std::get<Table>(value);
   Grids grids;
   for (const Column& column : table.columns) {
     std::vector<double> cells(table.size());
@@ -134,7 +137,7 @@ class EveryOperation : public DeviceTest,
     Volume result(output.geometry(), DType::float32);
     convert_overlap(laid_out(output), block_of(result));
     return {gives_volume ? testing::grids_of(result)
-                         : grids_of(std::get<Table>(executor.value_of(0, 0, monitor))),
+                         : grids_of(executor.value_of(0, 0, monitor)),
             executor.job()->plan(), device().ledger().peak(),
             node.access() == Access::whole && !node.footprint.sweeps &&
                 (node.footprint.needs_whole || !type.step_count())};

@@ -6,6 +6,8 @@ import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
+import pictures
 import pytest
 from desktop import OWN_DISPLAY, User, virtual_display, xlib
 
@@ -44,6 +46,20 @@ def device(request, has_gpu):
     if request.param == "cuda" and not has_gpu:
         pytest.skip("needs a GPU")
     return request.param
+
+
+@pytest.fixture
+def render(voxmill, tmp_path, device):
+    """The picture of an array or a file."""
+
+    def run(volume, *flags):
+        if isinstance(volume, np.ndarray):
+            np.save(tmp_path / "in.npy", volume)
+            volume = "in.npy"
+        voxmill("render", volume, "out.png", "--overwrite", "--device", device, *flags)
+        return pictures.read(tmp_path / "out.png")
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -1,21 +1,8 @@
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
 
 WHOLE_RANGE = ("--low", 0, "--high", 255)
-
-
-@pytest.fixture
-def render(voxmill, tmp_path, device):
-    def run(volume, *flags):
-        if isinstance(volume, np.ndarray):
-            np.save(tmp_path / "in.npy", volume)
-            volume = "in.npy"
-        voxmill("render", volume, "out.png", "--overwrite", "--device", device, *flags)
-        return np.asarray(Image.open(tmp_path / "out.png")).astype(int)
-
-    return run
 
 
 @pytest.fixture
@@ -75,7 +62,7 @@ def test_a_turned_view_shows_the_nearer_ball_in_front(render):
     side = render(balls, *flags, "--azimuth", 90)[..., 0]
     assert sorted([side[40, 20], side[40, 60]]) == [140, 255]
     assert (side == 255).sum() == pytest.approx(np.pi * 16**2, rel=0.2)
-    shaded = (*flags, "--projection", "shaded", "--colormap", "viridis")
+    shaded = (*flags, "--projection", "shaded", "--colormap", "viridis", "--fit", "box")
     front, back = (render(balls, *shaded, "--azimuth", angle) for angle in (0, 180))
     assert front[40, 40, 0] > back[40, 40, 0]
     assert front[34, 34].sum() > 1.3 * front[50, 50].sum()  # lit from the top left

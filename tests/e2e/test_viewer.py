@@ -246,11 +246,10 @@ def test_a_paused_iterate_is_what_is_saved(start, voxmill, tmp_path, noise):
     user.key("Escape", "ctrl+e")
     user.enter("panes")
     exported = np.asarray(Image.open(tmp_path / "panes.png"))
-    user.key("Escape")
-    user.move((300, 8))  # away from any tooltip
-    pane = user.pixels("XY")
-    header = exported.shape[0] - (user.box("XZ")[3] - user.box("XY")[1])
-    np.testing.assert_array_equal(exported[header:][: pane.shape[0], : pane.shape[1]], pane)
+    user.key("x")  # no crosshair
+    # Its text lies along the bottom.
+    upper = user.pixels("XY")[:250]
+    np.testing.assert_array_equal(exported[:250, : upper.shape[1]], upper)
 
 
 def test_opening(start, tmp_path, noise):

@@ -69,6 +69,10 @@ class Data:
         return voxmill.label(self.blobs, dtype=np.int32)
 
     @cached_property
+    def large_labels(self) -> Any:
+        return voxmill.label(self.noise(self.side, 12, 11) > 1.5, dtype=np.int32)
+
+    @cached_property
     def pair(self) -> tuple[Any, Any]:
         """Of half the side: turned by 8 degrees, bent by about two voxels, and noisy."""
         side = self.side // 2
@@ -136,6 +140,8 @@ def cases_with(data: Data) -> dict[str, Case]:
             lambda: voxmill.fill_holes(data.blobs), lambda: image.binary_fill_holes(data.blobs)
         ),
         "watershed": Case(lambda: voxmill.watershed(data.blobs)),
+        "mesh-level": Case(lambda: voxmill.mesh(data.cells, level=2.5)),
+        "mesh-labels": Case(lambda: voxmill.mesh(data.large_labels, smooth=0)),
         "threshold": on_photons("threshold", lambda v: v > xp.histogram(v, 256)[1][99]),
         "normalize": on_photons("normalize", lambda v: v / xp.percentile(v, (1, 99.8))[1]),
         "opening": on_photons("opening", lambda v: image.grey_opening(v, 5), size=5),

@@ -255,8 +255,9 @@ void draw_display(Viewer& viewer) {
   }
   if (looks.size() == 1 && may_be_hounsfield(histogram)) offer_ct_windows(viewer, look);
   edit_vectors(viewer, readings->geometry);
-  edit_slices(viewer);
-  if (appearance.rendering != Rendering::off) edit_scene(viewer, *readings, looks);
+  const std::optional<int> alone = viewer.layout.maximised;
+  if (alone != pane_3d) edit_slices(viewer);
+  if (appearance.rendering != Rendering::off && alone.value_or(pane_3d) == pane_3d) edit_scene(viewer, *readings, looks);
 }
 
 }  // namespace voxmill::internal::gui

@@ -207,9 +207,10 @@ void drag_handles(Viewer& viewer, const Viewport& viewport) {
   };
   const Vec3 normal = *clipping.normal;
   const Vec3 tip = tip_of_cut(clipping, viewport);
-  if (const Vec3 by = dragged("Turn the cut", tip, "Drag to turn the cut"); by != Vec3())
-    clipping.normal = unit(tip + by - clipping.point);
+  // Where the two coincide, the first is taken.
   const Vec3 by = dragged("Move the cut", clipping.point, "Drag to move the cut");
+  if (const Vec3 pull = dragged("Turn the cut", tip, "Drag to turn the cut"); pull != Vec3())
+    clipping.normal = unit(tip + pull - clipping.point);
   const double depth = dot(normal, viewport.view.basis.forward);
   // A plane that faces the eye goes deeper as the mouse goes up.
   clipping.point = clipping.point + normal * (std::abs(depth) > 0.9 ? -depth * dot(by, viewport.view.basis.down)

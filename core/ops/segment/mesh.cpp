@@ -18,13 +18,17 @@ class MeshRunner final : public Runner {
         vertex_counts_(device, crossings_.size() + 1),
         triangle_counts_(device, crossings_.size() + 1),
         has_flawed_label_(device, 1),
-        sums_(device, crossings_.size() + 1) {}
+        sums_(device, crossings_.size() + 1),
+        vertices_(device, batch_for(geometry_)),
+        triangles_(device, vertices_.size()),
+        labels_(device, vertices_.size()) {}
 
   static Bytes memory_for(const Geometry& input) {
     const Index words = words_in(input);
     return List<Crossings>::memory_for(words) + List<Bits>::memory_for(words + 1) * 2 +
            PrefixSums::memory_for(words + 1) + List<CubeCase>::memory_for(256) +
-           List<Bits>::memory_for(1);
+           List<Bits>::memory_for(1) + List<Mesh::Vertex>::memory_for(batch_for(input)) * 2 +
+           List<Index>::memory_for(batch_for(input));
   }
 
   Channels result() override { return {}; }
@@ -33,6 +37,9 @@ class MeshRunner final : public Runner {
 
  private:
   static Index words_in(const Geometry& input) { return Cubes::words_for(input.shape.extent()).count(); }
+
+  // How large a mesh is cannot be planned for, so it leaves the device in batches.
+  static Index batch_for(const Geometry& input) { return words_in(input) / 2 + 256; }
 
   void advance(Monitor&) override {
     const ConstField field = item().field();
@@ -58,27 +65,35 @@ class MeshRunner final : public Runner {
     Mesh mesh = emit(cubes, vertices, triangles);
     mesh.smooth(smoothing_);
     const std::string unit = geometry_.unit.empty() ? "units" : geometry_.unit;
+    const auto [area, volume] = mesh.measures();
     report_ = {fmt::format("{}: {} triangles, area {:.6g} {}², volume {:.6g} {}³",
                            level_ ? fmt::format("Level {:.6g}", level) : "Each label", triangles,
-                           mesh.area(), unit, mesh.enclosed_volume(), unit)};
+                           area, unit, volume, unit)};
     mesh_ = std::make_shared<const Mesh>(std::move(mesh));
   }
 
   Mesh emit(const Cubes& cubes, Index vertex_count, Index triangle_count) const {
-    const List<Mesh::Vertex> vertices(device_, vertex_count);
-    const List<Mesh::Triangle> triangles(device_, triangle_count);
-    const List<Index> labels(device_, level_ ? 0 : vertex_count);
     const WorldMap map = WorldMap::of_grid(geometry_);
-    EmitCubes rule{cubes, {}, map.determinant() < 0, reinterpret_cast<float*>(vertices.data()),
-                   level_ ? nullptr : reinterpret_cast<WideBits*>(labels.data()),
-                   reinterpret_cast<Bits*>(triangles.data())};
+    EmitCubes rule{cubes, {}, map.determinant() < 0, reinterpret_cast<float*>(vertices_.data()),
+                   level_ ? nullptr : reinterpret_cast<WideBits*>(labels_.data()),
+                   reinterpret_cast<Bits*>(triangles_.data()), vertices_.size()};
     for (int row = 0; row < 3; ++row) {
       std::ranges::reverse_copy(map.rows.at(row), rule.to_world[row]);
       rule.to_world[row][3] = map.offset.at(row);
     }
-    for_each(device_, crossings_.size(), rule);
-    return {vertices.read(vertex_count), triangles.read(triangle_count), labels.read(labels.size()),
-            geometry_.unit};
+    Mesh mesh{std::vector<Mesh::Vertex>(vertex_count), std::vector<Mesh::Triangle>(triangle_count),
+              std::vector<Index>(level_ ? 0 : vertex_count), geometry_.unit};
+    const auto fetch = [&]<class T>(const List<T>& batch, std::vector<T>& all) {
+      const Index count = std::min(std::ssize(all) - rule.first, rule.room);
+      if (count > 0) device_.transfer(batch.data(), &all[rule.first], bytes_of<T> * count);
+    };
+    for (; rule.first < std::max(vertex_count, triangle_count); rule.first += rule.room) {
+      for_each(device_, crossings_.size(), rule);
+      fetch(vertices_, mesh.vertices);
+      fetch(triangles_, mesh.triangles);
+      fetch(labels_, mesh.labels);
+    }
+    return mesh;
   }
 
   Device& device_;
@@ -91,6 +106,9 @@ class MeshRunner final : public Runner {
   List<Bits> triangle_counts_;
   List<Bits> has_flawed_label_;
   PrefixSums sums_;
+  List<Mesh::Vertex> vertices_;
+  List<Mesh::Triangle> triangles_;
+  List<Index> labels_;
   std::shared_ptr<const Mesh> mesh_;
   std::vector<std::string> report_;
 };
