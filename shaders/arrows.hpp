@@ -31,7 +31,8 @@ struct Arrows {
 
   VOXMILL_SHARED void operator()(const Band& band, Point pixel) const {
     Rgba& under = band.colours[pixel];
-    const Float3 middle = floored(Float3(pixel) * (1 / side)) * side + Float3(0, side - 1, side - 1) * 0.5F;
+    const Float3 middle =
+        floored(Float3(pixel) * (1 / side)) * side + Float3(0, side - 1, side - 1) * 0.5F;
     const Float3 vector = vectors.at(middle) * side;
     const float size = norm(vector);
     if (!is_finite(size) || size < side / 15 || under.a == 0) return;
@@ -77,14 +78,16 @@ struct Streaks {
       Float3 heading;
       for (int i = 0; i < steps; ++i) {
         // The last heading stands in for a first guess at the midpoint.
-        heading = normalised(vectors.at(at + heading * 0.5F)) * (0.8F * grain * static_cast<float>(way));
+        heading =
+            normalised(vectors.at(at + heading * 0.5F)) * (0.8F * grain * static_cast<float>(way));
         if (inner(heading, heading) == 0) break;
         at = at + heading;
         sum += noise(at) * (1 - static_cast<float>(i) / steps);
       }
     }
     const float streak = clamped(sum * 0.4F, -1.0F, 1.0F);
-    under = pixel_of(colour_of(under) * (0.9F + 0.45F * streak) + Float3::all(0.07F * (1 + streak)));
+    under =
+        pixel_of(colour_of(under) * (0.9F + 0.45F * streak) + Float3::all(0.07F * (1 + streak)));
   }
 };
 

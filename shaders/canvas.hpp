@@ -40,7 +40,9 @@ struct Band {
   Index first_row;
   Index rows;
 
-  Index count() const { return round_up(colours.extent.x, tile_width) * round_up(rows, tile_height); }
+  Index count() const {
+    return round_up(colours.extent.x, tile_width) * round_up(rows, tile_height);
+  }
 };
 
 // Calls shader(band, pixel) in small tiles, whose rays read the same voxels.

@@ -16,9 +16,15 @@ struct Float3 : PerAxis<float> {
 
   static constexpr Float3 all(float value) { return {value, value, value}; }
 
-  friend constexpr Float3 operator+(Float3 a, Float3 b) { return {a.z + b.z, a.y + b.y, a.x + b.x}; }
-  friend constexpr Float3 operator-(Float3 a, Float3 b) { return {a.z - b.z, a.y - b.y, a.x - b.x}; }
-  friend constexpr Float3 operator*(Float3 a, Float3 b) { return {a.z * b.z, a.y * b.y, a.x * b.x}; }
+  friend constexpr Float3 operator+(Float3 a, Float3 b) {
+    return {a.z + b.z, a.y + b.y, a.x + b.x};
+  }
+  friend constexpr Float3 operator-(Float3 a, Float3 b) {
+    return {a.z - b.z, a.y - b.y, a.x - b.x};
+  }
+  friend constexpr Float3 operator*(Float3 a, Float3 b) {
+    return {a.z * b.z, a.y * b.y, a.x * b.x};
+  }
   friend constexpr Float3 operator*(Float3 a, float factor) { return a * all(factor); }
 };
 

@@ -74,7 +74,8 @@ struct Illuminate {
 
   VOXMILL_SHARED float blurred(int level, Float3 place) const {
     const float scale = 1 / static_cast<float>(1U << static_cast<unsigned>(level));
-    return interpolated(obstruction[level], (place + Float3::all(0.5F)) * scale - Float3::all(0.5F));
+    return interpolated(obstruction[level],
+                        (place + Float3::all(0.5F)) * scale - Float3::all(0.5F));
   }
 
   VOXMILL_SHARED float along(Float3 from, Float3 direction) const {
@@ -112,7 +113,8 @@ struct Illuminate {
   }
 };
 
-// A key light from above and to the left of the eye, a weak one at the eye, and light from all round.
+// A key light from above and to the left of the eye, a weak one at the eye, and light from all
+// round.
 struct Lights {
   Float3 key;
   bool cast_shadows;
@@ -120,8 +122,8 @@ struct Lights {
   TextureSampler<float> key_reaching;
   TextureSampler<float> ambient_reaching;
 
-  // The colour and the result are linear in light. The normal is shorter than 1 where a cloud has no
-  // clear surface, and `weight` is the opacity by which the colour was multiplied.
+  // The colour and the result are linear in light. The normal is shorter than 1 where a cloud has
+  // no clear surface, and `weight` is the opacity by which the colour was multiplied.
   VOXMILL_SHARED Float3 shine_on(Float3 colour, float weight, Float3 position, Float3 normal,
                                  Float3 to_eye, const Material& material) const {
     const float sharpness = norm(normal);

@@ -72,7 +72,8 @@ struct March {
     const float k = own.is_empty() ? INFINITY : first_crossing(channel, own);
     if (k >= hit.k) return;
     const Float3 normal = k > own.enter ? normalised(channel.slope_at(own.at(k))) : Float3();
-    const Float3 colour = colour_of(channel.transfer.at(channel.transfer.place_of(channel.level)).colour);
+    const Float3 colour =
+        colour_of(channel.transfer.at(channel.transfer.place_of(channel.level)).colour);
     hit = {k, channels.colour_at(c, ray.at(k), colour), norm(normal) > 0 ? normal : face_of(ray),
            channel.material};
   }
@@ -102,7 +103,8 @@ struct March {
                                         Progress& progress) {
     const Ray own = channel.own_part(ray);
     progress.from = progress.until = INFINITY;
-    for (CellWalk walk(own, brick_side, larger(k, own.enter)); walk.enter < own.leave; walk.advance()) {
+    for (CellWalk walk(own, brick_side, larger(k, own.enter)); walk.enter < own.leave;
+         walk.advance()) {
       if (!channel.may_show(channel.voxels.range_in(walk.cell))) continue;
       progress.from = walk.enter;
       progress.until = smaller(walk.leave(), own.leave);
@@ -122,17 +124,19 @@ struct March {
     const float before = progress.sampled_at == k ? progress.sample : place_at(k);
     const float after = progress.sample = place_at(end);
     const float length = (end - k) * norm(ray.step);
-    const float depth = smaller(before, after) > -1e6F ? transfer.mean_density(before, after) * length : 0;
+    const float depth =
+        smaller(before, after) > -1e6F ? transfer.mean_density(before, after) * length : 0;
     if (!(depth > 1e-5F)) return 0;
     float part = 0.5F;
     VOXMILL_ROLLED
     for (int i = 2; i < 7 && depth > 0.05F; ++i) {
       const float so_far = transfer.mean_density(before, mix(before, after, part)) * length * part;
-      part += (so_far < smaller(depth / 2, 0.7F) ? 1.0F : -1.0F) / static_cast<float>(1U << static_cast<unsigned>(i));
+      part += (so_far < smaller(depth / 2, 0.7F) ? 1.0F : -1.0F) /
+              static_cast<float>(1U << static_cast<unsigned>(i));
     }
     const float at = mix(k, end, part);
-    const Float3 colour = channels.colour_at(
-        c, ray.at(at), colour_of(transfer.at(mix(before, after, part)).colour));
+    const Float3 colour =
+        channels.colour_at(c, ray.at(at), colour_of(transfer.at(mix(before, after, part)).colour));
     found.colour = found.colour + colour * colour * depth;
     if (depth > found.weight) found = {found.colour, depth, at, c};
     return depth;
@@ -151,7 +155,8 @@ struct March {
       const float middle = (k + end) / 2;
       (object_at(channel.voxels, own.at(middle)) == label ? end : k) = middle;
     }
-    const Float3 slope = k > ray.enter ? slope_of_object(channel.voxels, own.at(end), label) : Float3();
+    const Float3 slope =
+        k > ray.enter ? slope_of_object(channel.voxels, own.at(end), label) : Float3();
     const Float3 normal = normalised(channel.from_stage.gradient_back(slope));
     hit = {end, channels.colour_at(c, ray.at(end), colour_of_label(label)),
            norm(normal) > 0 ? normal : face_of(ray), channel.material};
@@ -169,19 +174,20 @@ struct March {
       // Where the data is flat its gradient is noise, and there is no surface to light.
       normal = normalised(slope) * saturated(60 * norm(slope));
     }
-    gathered.light =
-        gathered.light + lights.shine_on(unlit.colour, unlit.weight, position, normal,
-                                         normalised(ray.step) * -1, channel.material);
+    gathered.light = gathered.light + lights.shine_on(unlit.colour, unlit.weight, position, normal,
+                                                      normalised(ray.step) * -1, channel.material);
     unlit = {};
   }
 
-  VOXMILL_SHARED void add_hit(const Ray& ray, const Hit& hit, float opacity, Gathered& gathered) const {
+  VOXMILL_SHARED void add_hit(const Ray& ray, const Hit& hit, float opacity,
+                              Gathered& gathered) const {
     const float part = gathered.clear * opacity;
     const Float3 colour = hit.colour * hit.colour * part;
-    gathered.light = gathered.light + (norm(hit.normal) == 0
-                                           ? colour
-                                           : lights.shine_on(colour, part, ray.at(hit.k), hit.normal,
-                                                             normalised(ray.step) * -1, hit.material));
+    gathered.light =
+        gathered.light + (norm(hit.normal) == 0
+                              ? colour
+                              : lights.shine_on(colour, part, ray.at(hit.k), hit.normal,
+                                                normalised(ray.step) * -1, hit.material));
     gathered.cover(part, hit.k);
   }
 
@@ -213,7 +219,8 @@ struct March {
       }
       if (depth > 0) {
         const float part = gathered.clear * (1 - expf(-depth));
-        unlit = {unlit.colour + found.colour * (part / depth), unlit.weight + part, found.k, found.channel};
+        unlit = {unlit.colour + found.colour * (part / depth), unlit.weight + part, found.k,
+                 found.channel};
         gathered.cover(part, found.k);
       }
       k = gathered.clear < 0.004F ? INFINITY : larger(end, floorf(next - delay) + delay);
@@ -261,7 +268,8 @@ struct March {
       k = smaller(k, one.k);
     }
     light = light * (1 / larger(cover, 1e-6F));
-    band.colours[pixel] = pixel_of({sqrtf(light.z), sqrtf(light.y), sqrtf(light.x)}, cover / count / 0.996F);
+    band.colours[pixel] =
+        pixel_of({sqrtf(light.z), sqrtf(light.y), sqrtf(light.x)}, cover / count / 0.996F);
     band.depths[pixel] = k * rays.step_depth;
   }
 };

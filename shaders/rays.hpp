@@ -102,7 +102,8 @@ struct Rays {
 
   // (0, 0) is the middle of the first pixel.
   VOXMILL_SHARED Ray through(float x, float y) const {
-    Ray ray{origin + down * y + right * x, step + step_down * y + step_right * x, nearest, farthest};
+    Ray ray{origin + down * y + right * x, step + step_down * y + step_right * x, nearest,
+            farthest};
     ray.keep_within(low, high, cut_faces);
     ray.keep_behind(cut_normal, cut_offset, true);
     return ray;

@@ -23,7 +23,8 @@ struct FindBrickRanges {
   static Index voxels() { return Index{brick_side} * brick_side * brick_side; }
   VOXMILL_SHARED void operator()(Index number) const {
     const Extent counts = bricks.extent;
-    const Point brick{number / counts.x / counts.y, number / counts.x % counts.y, number % counts.x};
+    const Point brick{number / counts.x / counts.y, number / counts.x % counts.y,
+                      number % counts.x};
     const Point first{brick.z * brick_side, brick.y * brick_side, brick.x * brick_side};
     const Point last{smaller(first.z + brick_side, field.extent.z - 1),
                      smaller(first.y + brick_side, field.extent.y - 1),
@@ -75,7 +76,9 @@ VOXMILL_SHARED float interpolated(const TextureSampler<float>& texture, Float3 a
     step[axis] = place < last ? strides[axis] : 0;
   }
   const auto along_x = [&](const float* row) { return mix(row[0], row[step.x], at.x); };
-  const auto along_y = [&](const float* row) { return mix(along_x(row), along_x(row + step.y), at.y); };
+  const auto along_y = [&](const float* row) {
+    return mix(along_x(row), along_x(row + step.y), at.y);
+  };
   return mix(along_y(first), along_y(first + step.z), at.z);
 #endif
 }

@@ -48,7 +48,8 @@ struct StageChannel {
     Float3 sum;
     const int scales = material.hides_steps ? 3 : 1;
     VOXMILL_ROLLED
-    for (int i = 0; i < scales; ++i) sum = sum + voxels.gradient(voxel, 0.7F + 0.6F * static_cast<float>(i));
+    for (int i = 0; i < scales; ++i)
+      sum = sum + voxels.gradient(voxel, 0.7F + 0.6F * static_cast<float>(i));
     sum = sum * (-sign * palette.scale / static_cast<float>(scales));
     return normalised(from_stage.gradient_back(sum)) * norm(sum);
   }
@@ -113,7 +114,8 @@ struct Lattice {
   VOXMILL_SHARED Point cell_near(Float3 place) const {
     Point cell = whole_part(place + Float3::all(0.5F));
     VOXMILL_UNROLLED
-    for (int axis = 0; axis < 3; ++axis) cell[axis] = clamped<Index>(cell[axis], 0, cells[axis] - 1);
+    for (int axis = 0; axis < 3; ++axis)
+      cell[axis] = clamped<Index>(cell[axis], 0, cells[axis] - 1);
     return cell;
   }
   VOXMILL_SHARED Index number_of(Point cell) const {

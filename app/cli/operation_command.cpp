@@ -201,10 +201,10 @@ std::vector<Operand> operands_of(const OperationType& type) {
   if (type.gives == ValueKind::volume) {
     operands.push_back({"OUT", "The file to write; its extension chooses the format"});
   } else {
-    operands.push_back({"OUT",
-                        fmt::format("A file for the {}: {}", name_of(type.gives),
-                                    extensions_in_words(type.gives)),
-                        Operand::Count::optional});
+    operands.push_back(
+        {"OUT",
+         fmt::format("A file for the {}: {}", name_of(type.gives), extensions_in_words(type.gives)),
+         Operand::Count::optional});
   }
   return operands;
 }

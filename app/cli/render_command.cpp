@@ -12,7 +12,8 @@ void run_render(const Call& call) {
     throw UsageError("give IN and OUT");
   RenderJob job(call.arguments, call.operands.back(), terminal);
   if (job.reads_input() != has_input)
-    throw UsageError("{}", has_input ? "the recipe makes its own volume, so give only OUT" : "the recipe reads a volume, so give IN and OUT");
+    throw UsageError("{}", has_input ? "the recipe makes its own volume, so give only OUT"
+                                     : "the recipe reads a volume, so give IN and OUT");
   VolumeArgument volume;
   if (has_input) {
     const auto reader = open_volume(call.operands[0], call.flags<ReadFlags>().options(), terminal);
@@ -25,14 +26,16 @@ void run_render(const Call& call) {
 }  // namespace
 
 Command render_command() {
-  return {.name = "render",
-          .summary = "Make a picture, a figure or a movie, with no display",
-          .group = "Commands",
-          .example = "stack.tif stack.png --view ortho --projection max --colormap magma --scale-bar",
-          .operands = {{"IN", "The volume to read, unless a recipe makes its own", Operand::Count::optional},
-                       {"OUT", "The file to write: .png, or for a movie .mp4, .gif or numbered .png"}},
-          .parameters = flags_of<ReadFlags>(RenderJob::parameters()),
-          .run = run_render};
+  return {
+      .name = "render",
+      .summary = "Make a picture, a figure or a movie, with no display",
+      .group = "Commands",
+      .example = "stack.tif stack.png --view ortho --projection max --colormap magma --scale-bar",
+      .operands = {{"IN", "The volume to read, unless a recipe makes its own",
+                    Operand::Count::optional},
+                   {"OUT", "The file to write: .png, or for a movie .mp4, .gif or numbered .png"}},
+      .parameters = flags_of<ReadFlags>(RenderJob::parameters()),
+      .run = run_render};
 }
 
 }  // namespace voxmill::internal::cli

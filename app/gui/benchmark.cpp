@@ -237,9 +237,11 @@ class Benchmark {
     }
     const Index drafted = viewer_.painter.gallery()->paintings.begin()->second->view.width;
     const double settling = time_to_show();
-    report(name, fmt::format("{:.0f} frames a second at {} x {} (worst {:.1f} ms, drafts {} wide); settles in {:.0f} ms",
-                             1000 * repeats_ / std::reduce(drafts.begin(), drafts.end()), view().width, view().height,
-                             percentile(drafts, 100), drafted, settling));
+    report(name,
+           fmt::format("{:.0f} frames a second at {} x {} (worst {:.1f} ms, drafts {} wide); "
+                       "settles in {:.0f} ms",
+                       1000 * repeats_ / std::reduce(drafts.begin(), drafts.end()), view().width,
+                       view().height, percentile(drafts, 100), drafted, settling));
   }
 
   Viewer& viewer_;

@@ -51,8 +51,8 @@ void load_fonts() {
   ImFontConfig config;
   config.FontDataOwnedByAtlas = false;
   ImFontAtlas& atlas = *ImGui::GetIO().Fonts;
-  atlas.AddFontFromMemoryTTF(const_cast<char*>(regular_font().data()), static_cast<int>(regular_font().size()), text_height,
-                             &config);
+  atlas.AddFontFromMemoryTTF(const_cast<char*>(regular_font().data()),
+                             static_cast<int>(regular_font().size()), text_height, &config);
   atlas.AddFontFromMemoryTTF(const_cast<char*>(voxmill_bold_font), voxmill_bold_font_size,
                              text_height, &config);
   atlas.AddFontFromMemoryTTF(const_cast<char*>(voxmill_code_font), voxmill_code_font_size,

@@ -138,7 +138,8 @@ void Viewer::draw() {
 }
 
 bool Viewer::settled() const {
-  return worker.settled(*snapshot) && gallery->scene == snapshot->scene && has_drafts(*gallery) && (gallery->complete || order_serial_ == 0);
+  return worker.settled(*snapshot) && gallery->scene == snapshot->scene && has_drafts(*gallery) &&
+         (gallery->complete || order_serial_ == 0);
 }
 
 void Viewer::take_news() {
@@ -161,7 +162,8 @@ void Viewer::take_news() {
 
   update_looks();
   for (const auto& [slot, painting] : gallery->paintings) {
-    if (painting->object && camera.seeks_object && gallery->scene >= first_scene_) camera.frame_object(*painting->object);
+    if (painting->object && camera.seeks_object && gallery->scene >= first_scene_)
+      camera.frame_object(*painting->object);
   }
   // An alignment is first seen over its fixed volume.
   if (snapshot->pinned_is_fixed && !std::exchange(has_shown_fixed_, true))
@@ -223,7 +225,8 @@ void Viewer::update_looks() {
     if (!readings || (suited && same_channels(*suited, readings->geometry))) continue;
     suited = readings->geometry;
     appearance.looks[source] = default_looks(*suited, source == Shown::difference);
-    if (source == Shown::colouring) appearance.looks[source] = {{.visible = false, .map = ColourMap::viridis}};
+    if (source == Shown::colouring)
+      appearance.looks[source] = {{.visible = false, .map = ColourMap::viridis}};
     if (suited->vector_field) appearance.channel = magnitude_channel;
     afresh = afresh || source == Shown::result;
   }
@@ -236,8 +239,9 @@ Looks& Viewer::looks_of(Shown source) {
   if (source == Shown::pinned && result && has_pinned() &&
       same_channels(*result, *snapshot->pinned))
     source = Shown::result;
-  const bool shared = source == Shown::result && result && !document()->is_blank() &&
-                      same_channels(*result, as_vectors(document()->volume.geometry(), appearance.as_vectors));
+  const bool shared =
+      source == Shown::result && result && !document()->is_blank() &&
+      same_channels(*result, as_vectors(document()->volume.geometry(), appearance.as_vectors));
   return appearance.looks[shared ? Shown::input : source];
 }
 

@@ -318,7 +318,8 @@ std::string title_of(std::string_view name) {
   std::string title;
   for (const std::string_view word : split(name, '-')) {
     if (!title.empty()) title += ' ';
-    const bool initials = word == "psf" || word == "na" || word == "tv" || word == "gvf" || word == "fsc" || word == "fps";
+    const bool initials = word == "psf" || word == "na" || word == "tv" || word == "gvf" ||
+                          word == "fsc" || word == "fps";
     const bool is_name = word.starts_with("gaussian");
     for (std::size_t i = 0; i < word.size(); ++i) {
       const bool capital = initials || title.empty() || (is_name && i == 0);

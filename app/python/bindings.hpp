@@ -36,7 +36,8 @@ nb::dict fields_of(const Geometry& geometry);
 nb::tuple sides_tuple(const Shape& shape);
 // (bytes, type's name, five sides, fields)
 nb::tuple to_python(Volume volume);
-// A table or a mesh as a dict of arrays, and a transform as a list of rows with offsets, or as a volume.
+// A table or a mesh as a dict of arrays, and a transform as a list of rows with offsets, or as a
+// volume.
 nb::object to_python(const Value& value);
 // Each value is bytes, (Array, fields) for a volume, a list of those, or a dict of a transform's
 // matrices or field.

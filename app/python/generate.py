@@ -274,7 +274,12 @@ def reference(declared: Declared) -> str:
             "```",
         ]
         lines += flag_rows(operation["parameters"])
-    lines += ["", "## render", "", "Not an operation, but [a picture, a figure or a movie](pictures.md)."]
+    lines += [
+        "",
+        "## render",
+        "",
+        "Not an operation, but [a picture, a figure or a movie](pictures.md).",
+    ]
     return "\n".join(lines + flag_rows(declared["render"]))
 
 

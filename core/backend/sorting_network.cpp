@@ -46,7 +46,8 @@ SortingNetwork::Run SortingNetwork::merged(const Run& a, const Run& b) {
 SortingNetwork::Run SortingNetwork::sorted(const Run& run) {
   if (run.size() < 2) return run;
   std::array<Run, 2> halves;
-  for (std::size_t i = 0; i < run.size(); ++i) halves.at(i < run.size() / 2 ? 0 : 1).push_back(run[i]);
+  for (std::size_t i = 0; i < run.size(); ++i)
+    halves.at(i < run.size() / 2 ? 0 : 1).push_back(run[i]);
   const Run low = sorted(halves[0]);
   return merged(low, sorted(halves[1]));
 }

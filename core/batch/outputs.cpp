@@ -19,7 +19,8 @@ std::string without_extension(const std::string& name) {
   };
   consider(input_formats());
   consider(output_formats());
-  longest = std::max(longest, matching_extension(name, ".csv .json .tfm .ply .stl .glb .gltf").size());
+  longest =
+      std::max(longest, matching_extension(name, ".csv .json .tfm .ply .stl .glb .gltf").size());
   return name.substr(0, name.size() - longest);
 }
 

@@ -11,7 +11,9 @@ std::array<double, 3> Mesh::normal(const Triangle& triangle) const {
   const auto side = [&](int corner, int axis) {
     return double{vertices[triangle[corner]][axis]} - vertices[triangle[0]][axis];
   };
-  const auto across = [&](int a, int b) { return side(1, a) * side(2, b) - side(1, b) * side(2, a); };
+  const auto across = [&](int a, int b) {
+    return side(1, a) * side(2, b) - side(1, b) * side(2, a);
+  };
   return {across(1, 2), across(2, 0), across(0, 1)};
 }
 
@@ -22,7 +24,9 @@ Mesh::Measures Mesh::measures() const {
   parallel_for(std::ssize(parts), 1, [&](Index begin, Index end) {
     for (Index i = begin * share; i < std::min(end * share, std::ssize(triangles)); ++i) {
       const auto [x, y, z] = normal(triangles[i]);
-      const auto offset = [&](int axis) { return double{vertices[triangles[i][0]][axis]} - vertices[0][axis]; };
+      const auto offset = [&](int axis) {
+        return double{vertices[triangles[i][0]][axis]} - vertices[0][axis];
+      };
       parts[i / share].area += std::sqrt(x * x + y * y + z * z) / 2;
       parts[i / share].volume += (x * offset(0) + y * offset(1) + z * offset(2)) / 6;
     }
@@ -48,12 +52,15 @@ void Mesh::smooth(Index rounds) {
   for (Index pass = 0; pass < 2 * rounds; ++pass) {
     parallel_for(std::ssize(vertices), grain_for(16), [&](Index begin, Index end) {
       for (Index i = begin; i < end; ++i) {
-        const float weight = (pass % 2 == 0 ? 0.5F : -0.51F) / static_cast<float>(starts[i + 1] - starts[i]);
+        const float weight =
+            (pass % 2 == 0 ? 0.5F : -0.51F) / static_cast<float>(starts[i + 1] - starts[i]);
         Vertex pull{};
         for (std::size_t k = starts[i]; k < starts[i + 1]; ++k) {
-          for (int axis = 0; axis < 3; ++axis) pull[axis] += vertices[neighbours[k]][axis] - vertices[i][axis];
+          for (int axis = 0; axis < 3; ++axis)
+            pull[axis] += vertices[neighbours[k]][axis] - vertices[i][axis];
         }
-        for (int axis = 0; axis < 3; ++axis) moved[i][axis] = vertices[i][axis] + weight * pull[axis];
+        for (int axis = 0; axis < 3; ++axis)
+          moved[i][axis] = vertices[i][axis] + weight * pull[axis];
       }
     });
     vertices.swap(moved);

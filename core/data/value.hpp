@@ -10,7 +10,8 @@
 namespace voxmill::internal::data {
 
 // What can pass from one step to another.
-using Value = std::variant<std::shared_ptr<const Volume>, Table, Transform, std::shared_ptr<const Mesh>>;
+using Value =
+    std::variant<std::shared_ptr<const Volume>, Table, Transform, std::shared_ptr<const Mesh>>;
 
 // In the order of Value.
 enum class ValueKind { volume, table, transform, mesh };

@@ -12,8 +12,8 @@ constexpr Rgba shade{0, 0, 0, 170};
 
 }  // namespace
 
-Index Annotator::write(const std::string& text, double size, double room, Index x, double across, Index top,
-                       std::optional<Rgba> colour, bool on_picture) {
+Index Annotator::write(const std::string& text, double size, double room, Index x, double across,
+                       Index top, std::optional<Rgba> colour, bool on_picture) {
   if (text.empty()) return 0;
   const Inscription line = lettering_.set(text, size, room);
   const Index left = x - std::llround(across * static_cast<double>(line.width));
@@ -25,7 +25,8 @@ Index Annotator::write(const std::string& text, double size, double room, Index 
     const float lift = 0.45F * (1 - own.y);
     ink = pixel_of(is_light ? own * 0.6F : own * (1 - lift) + Float3::all(lift));
   }
-  if (on_picture && !is_light) sheet_.fill({left - line.height / 6, top, line.width + line.height / 3, line.height}, shade);
+  if (on_picture && !is_light)
+    sheet_.fill({left - line.height / 6, top, line.width + line.height / 3, line.height}, shade);
   sheet_.write(line, left, top, ink);
   return line.height;
 }
@@ -36,12 +37,14 @@ void Annotator::title(const Area& area, const std::string& text) {
 }
 
 void Annotator::colour_bar(const Area& area, const ChannelKey& key) {
-  const Area bar{area.left + margin(), area.top + margin(), std::max<Index>(area.width - 2 * margin(), 2),
-                 std::llround(0.7 * size_)};
+  const Area bar{area.left + margin(), area.top + margin(),
+                 std::max<Index>(area.width - 2 * margin(), 2), std::llround(0.7 * size_)};
   const Index edge = std::max<Index>(std::llround(size_ / 24), 1);
-  sheet_.fill({bar.left - edge, bar.top - edge, bar.width + 2 * edge, bar.height + 2 * edge}, {128, 128, 128, 255});
+  sheet_.fill({bar.left - edge, bar.top - edge, bar.width + 2 * edge, bar.height + 2 * edge},
+              {128, 128, 128, 255});
   for (Index x = 0; x < bar.width; ++x)
-    sheet_.fill({bar.left + x, bar.top, 1, bar.height}, key.colour_at(static_cast<double>(x) / static_cast<double>(bar.width - 1)));
+    sheet_.fill({bar.left + x, bar.top, 1, bar.height},
+                key.colour_at(static_cast<double>(x) / static_cast<double>(bar.width - 1)));
   const auto [low, high] = key.look.limits.value_or(Limits{});
   const auto width = static_cast<double>(bar.width);
   const Index top = bar.bottom() + 2 * edge;
@@ -50,7 +53,8 @@ void Annotator::colour_bar(const Area& area, const ChannelKey& key) {
   write(number(high), 0.9 * size_, 0.28 * width, bar.right(), 1, top, {}, false);
 }
 
-void Annotator::captions(const Area& panel, const std::string& heading, std::span<const ChannelKey> channels,
+void Annotator::captions(const Area& panel, const std::string& heading,
+                         std::span<const ChannelKey> channels,
                          const std::vector<std::string>& stamps) {
   const bool has_both = !stamps.empty() && (!heading.empty() || !channels.empty());
   const double room = static_cast<double>(panel.width - 2 * margin()) * (has_both ? 0.48 : 1);
@@ -62,23 +66,27 @@ void Annotator::captions(const Area& panel, const std::string& heading, std::spa
                  has_hue ? std::optional(key.look.colour(1)) : std::nullopt, true);
   }
   top = first;
-  for (const std::string& stamp : stamps) top += write(stamp, size_, room, panel.right() - margin(), 1, top, {}, true);
+  for (const std::string& stamp : stamps)
+    top += write(stamp, size_, room, panel.right() - margin(), 1, top, {}, true);
 }
 
-void Annotator::scale_bar(const Area& panel, const View& view, std::optional<double> length, const std::string& unit) {
+void Annotator::scale_bar(const Area& panel, const View& view, std::optional<double> length,
+                          const std::string& unit) {
   const auto room = static_cast<double>(panel.width);
   const double shown = length.value_or(round_length(0.3 * room * view.pixel));
   if (shown > room * view.pixel) {
-    throw UsageError("a scale bar of {} {} is longer than the picture, which is {} {} wide", number(shown), unit,
-                     number(room * view.pixel), unit);
+    throw UsageError("a scale bar of {} {} is longer than the picture, which is {} {} wide",
+                     number(shown), unit, number(room * view.pixel), unit);
   }
   const Index width = std::max<Index>(std::llround(shown / view.pixel), 1);
   const Index height = std::max<Index>(std::llround(size_ / 4), 2);
-  const Area bar{std::max(panel.right() - margin() - width, panel.left), panel.bottom() - margin() - height, width, height};
+  const Area bar{std::max(panel.right() - margin() - width, panel.left),
+                 panel.bottom() - margin() - height, width, height};
   const std::string text = number(shown) + " " + (shown == 1 && unit == "voxels" ? "voxel" : unit);
   const Inscription line = lettering_.set(text, size_, 0.8 * room);
   const Index both = std::max(width, line.width);
-  const Area all{bar.right() - both - height, bar.top - line.height, both + 2 * height, line.height + 2 * height};
+  const Area all{bar.right() - both - height, bar.top - line.height, both + 2 * height,
+                 line.height + 2 * height};
   const bool is_light = sheet_.is_light(all);
   if (!is_light) sheet_.fill(all, shade);
   const Rgba ink = is_light ? black_ink : white_ink;
@@ -86,9 +94,11 @@ void Annotator::scale_bar(const Area& panel, const View& view, std::optional<dou
   sheet_.write(line, bar.right() - (both + line.width) / 2, all.top, ink);
 }
 
-void Annotator::outline(const Area& panel, const View& view, const Bounds& box, std::span<const float> depths) {
+void Annotator::outline(const Area& panel, const View& view, const Bounds& box,
+                        std::span<const float> depths) {
   const double radius = std::max(size_ / 36, 0.5);
-  const Vec3 middle(0, static_cast<double>(panel.height - 1) / 2, static_cast<double>(panel.width - 1) / 2);
+  const Vec3 middle(0, static_cast<double>(panel.height - 1) / 2,
+                    static_cast<double>(panel.width - 1) / 2);
   const Vec3 across(0, 1, 1);
   for (const auto& [first, second] : box.edges()) {
     const auto ends = part_in_front(view, first, second);
@@ -97,7 +107,8 @@ void Annotator::outline(const Area& panel, const View& view, const Bounds& box, 
     const Vec3 along = view.projected(ends->second) * (1 / view.pixel) + middle - from;
     for (Index i = 0; i < std::ssize(depths); ++i) {
       const Vec3 offset = (Vec3(Point{0, i / panel.width, i % panel.width}) - from) * across;
-      const double part = std::clamp(dot(offset, along) / std::max(dot(along * across, along), 1e-9), 0.0, 1.0);
+      const double part =
+          std::clamp(dot(offset, along) / std::max(dot(along * across, along), 1e-9), 0.0, 1.0);
       const double cover = radius + 0.5 - length(offset - along * across * part);
       if (cover <= 0) continue;
       const double nearness = (from.z + part * along.z) * view.pixel;

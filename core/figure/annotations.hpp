@@ -28,9 +28,11 @@ class Annotator {
   void captions(const Area& panel, const std::string& heading, std::span<const ChannelKey> channels,
                 const std::vector<std::string>& stamps);
   // Without a length, it takes a round one. Throws UsageError if it does not fit.
-  void scale_bar(const Area& panel, const View& view, std::optional<double> length, const std::string& unit);
+  void scale_bar(const Area& panel, const View& view, std::optional<double> length,
+                 const std::string& unit);
   // The edges of a box, where the picture does not hide them.
-  void outline(const Area& panel, const View& view, const Bounds& box, std::span<const float> depths);
+  void outline(const Area& panel, const View& view, const Bounds& box,
+               std::span<const float> depths);
 
  private:
   // `across` is 0 if x is the text's left end, and 1 if it is its right. Gives its height.

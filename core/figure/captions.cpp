@@ -16,8 +16,9 @@ std::string time_text(const Geometry& frame, Index time_point) {
   }
   // Every frame has the same number of digits, so that the text keeps still.
   int digits = 0;
-  while (digits < 9 && std::abs(std::remainder(*frame.seconds_per_time_point * std::pow(10, digits), 1)) >
-                           0.005 * *frame.seconds_per_time_point * std::pow(10, digits))
+  while (digits < 9 &&
+         std::abs(std::remainder(*frame.seconds_per_time_point * std::pow(10, digits), 1)) >
+             0.005 * *frame.seconds_per_time_point * std::pow(10, digits))
     ++digits;
   return fmt::format("{:.{}f} s", seconds, digits);
 }
@@ -25,27 +26,35 @@ std::string time_text(const Geometry& frame, Index time_point) {
 }  // namespace
 
 std::string length_unit_of(const Geometry& frame) {
-  return frame.unit.empty() && frame.voxel_size() != Vec3::all(1) ? "units" : unit_symbol(frame.unit);
+  return frame.unit.empty() && frame.voxel_size() != Vec3::all(1) ? "units"
+                                                                  : unit_symbol(frame.unit);
 }
 
 Captions::Captions(const Subject& subject, const Moment& typical, const FigureFlags& flags)
-    : subject_(subject), flags_(flags), frame_(typical.frame), names_(shown_channel_names(typical.after->geometry)) {
+    : subject_(subject),
+      flags_(flags),
+      frame_(typical.frame),
+      names_(shown_channel_names(typical.after->geometry)) {
   if (names_.size() == 1 && frame_.channel_names.empty()) names_[0].clear();
   if (flags.channel_names) {
     const auto given = split(*flags.channel_names, ',');
     if (std::ssize(given) != frame_.shape.c)
-      throw UsageError("--channel-names lists {}, and there are {} channels", given.size(), frame_.shape.c);
+      throw UsageError("--channel-names lists {}, and there are {} channels", given.size(),
+                       frame_.shape.c);
     std::ranges::copy(given, names_.begin());
   }
   if (flags.before_after)
-    names_before_ = subject.before.size() == names_.size() ? names_ : shown_channel_names(typical.before->geometry);
+    names_before_ = subject.before.size() == names_.size()
+                        ? names_
+                        : shown_channel_names(typical.before->geometry);
 }
 
 std::vector<ChannelKey> Captions::keys_of(bool is_before, std::optional<std::size_t> only) const {
   const Looks& looks = is_before ? subject_.before : subject_.after;
   std::vector<ChannelKey> keys;
   for (std::size_t c = 0; c < looks.size(); ++c) {
-    if (looks[c].visible && only.value_or(c) == c) keys.push_back({(is_before ? names_before_ : names_).at(c), looks[c]});
+    if (looks[c].visible && only.value_or(c) == c)
+      keys.push_back({(is_before ? names_before_ : names_).at(c), looks[c]});
   }
   return keys;
 }
@@ -53,7 +62,9 @@ std::vector<ChannelKey> Captions::keys_of(bool is_before, std::optional<std::siz
 std::vector<ChannelKey> Captions::colour_bars() const {
   const View& last = subject_.panes.back().view;
   // Otherwise some slice shows the channels' own colours.
-  const bool is_all_lit = subject_.panes.size() == 1 && (last.is_lit() || last.projection == Projection::none) && !last.slices && !last.clipping.normal;
+  const bool is_all_lit = subject_.panes.size() == 1 &&
+                          (last.is_lit() || last.projection == Projection::none) && !last.slices &&
+                          !last.clipping.normal;
   std::vector<ChannelKey> bars;
   std::optional<int> colouring;
   for (const bool is_before : {true, false}) {
@@ -61,7 +72,9 @@ std::vector<ChannelKey> Captions::colour_bars() const {
     for (ChannelKey& key : keys_of(is_before, {})) {
       const bool is_coloured = key.look.coloured_by && last.is_lit();
       if (is_coloured) colouring = key.look.coloured_by;
-      if (key.look.labels || (is_coloured && subject_.panes.size() == 1 && !last.slices) || (is_all_lit && last.projection == Projection::surface)) continue;
+      if (key.look.labels || (is_coloured && subject_.panes.size() == 1 && !last.slices) ||
+          (is_all_lit && last.projection == Projection::surface))
+        continue;
       key.has_3d_colours = is_all_lit;
       if (flags_.before_after) key.name = trim(key.name + " " + name_of_side(is_before));
       bars.push_back(key);
@@ -83,21 +96,25 @@ std::vector<std::string> Captions::stamps_of(const Shot& shot) const {
   if (shot.iteration && !shot.is_before && !shot.channel && is_stamped(Course::iterations))
     stamps.push_back(fmt::format("Iteration {}", *shot.iteration));
   if (shot.variant > 0) return stamps;
-  if (frame_.shape.t > 1 && is_stamped(Course::time)) stamps.push_back(time_text(frame_, shot.time_point));
+  if (frame_.shape.t > 1 && is_stamped(Course::time))
+    stamps.push_back(time_text(frame_, shot.time_point));
   for (int axis = 0; axis < 3; ++axis) {
     const std::optional<Index> slice = shot.slice[axis];
     if (!slice || !is_stamped(static_cast<Course>(axis))) continue;
     const double depth = static_cast<double>(*slice) * frame_.voxel_size()[axis];
     stamps.push_back(frame_.unit.empty() ? fmt::format("{} = {}", "zyx"[axis], *slice)
-                                         : fmt::format("{} = {} {}", "zyx"[axis], number(depth), unit_symbol(frame_.unit)));
+                                         : fmt::format("{} = {} {}", "zyx"[axis], number(depth),
+                                                       unit_symbol(frame_.unit)));
   }
   return stamps;
 }
 
 void Captions::write(Annotator& annotator, const Area& place, const Shot& shot) const {
   const bool has_names = shot.stop == 0 && (shot.channel || flags_.legend);
-  annotator.captions(place, flags_.before_after && shot.stop == 0 ? name_of_side(shot.is_before) : "",
-                     has_names ? keys_of(shot.is_before, shot.channel) : std::vector<ChannelKey>(), stamps_of(shot));
+  annotator.captions(place,
+                     flags_.before_after && shot.stop == 0 ? name_of_side(shot.is_before) : "",
+                     has_names ? keys_of(shot.is_before, shot.channel) : std::vector<ChannelKey>(),
+                     stamps_of(shot));
 }
 
 }  // namespace voxmill::internal::figure

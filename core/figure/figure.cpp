@@ -9,19 +9,23 @@ namespace {
 
 Subject settled(Subject subject, Device& device, const Moment& typical, const FigureFlags& flags) {
   const auto settle = [&](const Layer& layer, Looks& looks) {
-    if (looks.size() != layer.channels.size()) looks = default_looks(layer.geometry, layer.is_difference);
+    if (looks.size() != layer.channels.size())
+      looks = default_looks(layer.geometry, layer.is_difference);
     looks = resolved(looks, histograms_of(device, layer), layer.geometry);
   };
-  if (flags.before_after && !typical.before) throw UsageError("--before-after needs an input, and steps that change it");
+  if (flags.before_after && !typical.before)
+    throw UsageError("--before-after needs an input, and steps that change it");
   settle(*typical.after, subject.after);
   if (flags.before_after) settle(*typical.before, subject.before);
-  for (std::size_t i = 0; i < subject.others.size(); ++i) settle(*typical.others.at(i), subject.others[i]);
+  for (std::size_t i = 0; i < subject.others.size(); ++i)
+    settle(*typical.others.at(i), subject.others[i]);
   return subject;
 }
 
 }  // namespace
 
-Figure::Figure(Device& device, Footage& footage, const Moment& typical, Subject subject, FigureFlags flags, Monitor& monitor)
+Figure::Figure(Device& device, Footage& footage, const Moment& typical, Subject subject,
+               FigureFlags flags, Monitor& monitor)
     : device_(device),
       footage_(footage),
       monitor_(monitor),
@@ -37,16 +41,18 @@ Figure::Figure(Device& device, Footage& footage, const Moment& typical, Subject 
 Picture Figure::draw(Index frame) {
   const std::vector<ChannelKey> bars = captions_.colour_bars();
   const bool has_glyphs = subject_.panes[0].view.glyphs != Glyphs::none;
-  const Layout layout(subject_.panes, storyboard_.cells(), storyboard_.columns(), std::ssize(bars), flags_,
-                      flags_.is_bare() && !flags_.moves() && !has_glyphs);
+  const Layout layout(subject_.panes, storyboard_.cells(), storyboard_.columns(), std::ssize(bars),
+                      flags_, flags_.is_bare() && !flags_.moves() && !has_glyphs);
   const auto background = static_cast<std::size_t>(flags_.background.value_or(Background::black));
-  Sheet sheet(layout.width(), layout.height(), std::array{black_ink, white_ink, Rgba{}}.at(background));
+  Sheet sheet(layout.width(), layout.height(),
+              std::array{black_ink, white_ink, Rgba{}}.at(background));
   // Black pictures would run into one another.
   if (!flags_.background) sheet.fill(layout.grid(), {48, 48, 48, 255});
   Annotator annotator(sheet, lettering_, layout.text_size());
   if (flags_.title) annotator.title(layout.title(), *flags_.title);
   for (Index i = 0; i < std::ssize(bars); ++i) annotator.colour_bar(layout.bar(i), bars[i]);
-  for (Index cell = 0; cell < storyboard_.cells(); ++cell) draw_cell(sheet, layout, cell, storyboard_.shot(frame, cell));
+  for (Index cell = 0; cell < storyboard_.cells(); ++cell)
+    draw_cell(sheet, layout, cell, storyboard_.shot(frame, cell));
   return sheet.picture();
 }
 
@@ -57,7 +63,8 @@ void Figure::write(const std::filesystem::path& path, const WriteOptions& option
   }
   const Index frames = storyboard_.frames();
   const auto count = static_cast<double>(frames);
-  const auto movie = create_movie({path, options, frames, flags_.fps.value_or(std::clamp(std::round(count / 4), 2.0, 24.0))});
+  const auto movie = create_movie(
+      {path, options, frames, flags_.fps.value_or(std::clamp(std::round(count / 4), 2.0, 24.0))});
   for (Index frame = 0; frame < frames; ++frame) {
     monitor_.progress("drawing", static_cast<double>(frame) / count);
     movie->add(draw(frame));
@@ -91,10 +98,12 @@ void Figure::draw_cell(Sheet& sheet, const Layout& layout, Index cell, const Sho
 
 Contents Figure::contents_of(const Shot& shot) const {
   const Moment moment = footage_.at(shot.time_point, shot.iteration);
-  Contents contents{frame_, {shot.is_before ? Contents::Part{moment.before, subject_.before}
-                                            : Contents::Part{moment.after, subject_.after}}};
+  Contents contents{frame_,
+                    {shot.is_before ? Contents::Part{moment.before, subject_.before}
+                                    : Contents::Part{moment.after, subject_.after}}};
   Looks& looks = contents.parts[0].looks;
-  for (std::size_t c = 0; shot.channel && c < looks.size(); ++c) looks[c].visible = c == shot.channel;
+  for (std::size_t c = 0; shot.channel && c < looks.size(); ++c)
+    looks[c].visible = c == shot.channel;
   for (std::size_t i = 0; i < subject_.others.size(); ++i)
     contents.parts.push_back({moment.others.at(i), subject_.others[i]});
   return contents;
@@ -105,7 +114,8 @@ View Figure::view_of(const Pane& pane, const Area& place, double scale, const Sh
   view.width = place.width;
   view.height = place.height;
   view.pixel /= scale;
-  view.glyph_spacing = std::max(static_cast<double>(std::max(place.width, place.height)) / 2 / view.glyphs_across, 10.0);
+  view.glyph_spacing = std::max(
+      static_cast<double>(std::max(place.width, place.height)) / 2 / view.glyphs_across, 10.0);
   view.rays = static_cast<int>(flags_.rays.value_or(usual_rays(device_)));
   if (view.in_3d && flags_.turn) view.basis = subject_.orbit.basis(frame_, shot.turned);
   Vec3 position = subject_.position;
@@ -124,10 +134,12 @@ View Figure::view_of(const Pane& pane, const Area& place, double scale, const Sh
 
 Canvas Figure::painted(const Contents& contents, const View& view) {
   Canvas canvas(device_, view);
-  const Index band = std::max<Index>((is_gpu(device_) ? 1 << 23 : 1 << 18) / view.width / view.rays, 4) / 4 * 4;
+  const Index band =
+      std::max<Index>((is_gpu(device_) ? 1 << 23 : 1 << 18) / view.width / view.rays, 4) / 4 * 4;
   for (Index row = 0; row < view.height; row += band) {
     monitor_.throw_if_cancelled();
-    if (!flags_.moves()) monitor_.progress("drawing", static_cast<double>(row) / static_cast<double>(view.height));
+    if (!flags_.moves())
+      monitor_.progress("drawing", static_cast<double>(row) / static_cast<double>(view.height));
     renderer_.paint(contents, view, canvas, row, std::min(band, view.height - row));
   }
   return canvas;

@@ -11,7 +11,8 @@ class Figure {
  public:
   // The device, the footage and the monitor must outlive it. Throws UsageError if the flags do not
   // suit the subject.
-  Figure(Device& device, Footage& footage, const Moment& typical, Subject subject, FigureFlags flags, Monitor& monitor);
+  Figure(Device& device, Footage& footage, const Moment& typical, Subject subject,
+         FigureFlags flags, Monitor& monitor);
 
   Picture draw(Index frame);
   // One PNG unless it moves.

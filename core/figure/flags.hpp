@@ -14,7 +14,9 @@ inline std::vector<std::string> choice_names(Background) { return {"black", "whi
 
 // What changes from one frame or panel to the next. The first three are also those axes.
 enum class Course { z, y, x, time, iterations };
-inline std::vector<std::string> choice_names(Course) { return {"z", "y", "x", "time", "iterations"}; }
+inline std::vector<std::string> choice_names(Course) {
+  return {"z", "y", "x", "time", "iterations"};
+}
 inline bool is_axis(std::optional<Course> course) { return course && *course <= Course::x; }
 
 struct FigureFlags {
@@ -54,20 +56,25 @@ struct FigureFlags {
     visit("outline", outline, "Draw the volume's box in 3d");
     visit("title", title, "A line to write above", otherwise("none"));
     visit("channel-names", channel_names, "With commas between them", otherwise("the file's"));
-    visit("text-scale", text_scale, "The size of the text, against the usual", at_least(0.25).at_most(4));
+    visit("text-scale", text_scale, "The size of the text, against the usual",
+          at_least(0.25).at_most(4));
     visit("split-channels", split_channels, "Draw each channel alone, and then all together");
     visit("before-after", before_after, "Draw the input beside the result of the steps");
-    visit("montage", montage, "Draw a grid of slices, time points or iterations", otherwise("none"));
-    visit("panels", panels, "The most that a montage has, evenly spaced", at_least(1).at_most(1024));
+    visit("montage", montage, "Draw a grid of slices, time points or iterations",
+          otherwise("none"));
+    visit("panels", panels, "The most that a montage has, evenly spaced",
+          at_least(1).at_most(1024));
     visit("columns", columns, "Of a grid of panels", at_least(1).otherwise("a near square"));
     visit("rays", rays, "For each pixel in 3d; more give smoother edges",
           at_least(1).at_most(256).otherwise("16 on a GPU, and 4 on the CPU"));
     visit("turn", turn, "Make a movie that goes so far round",
           at_least(-36000).at_most(36000).unit("degrees").otherwise("none"));
-    visit("through", through, "Make a movie of the slices along an axis, of time, or of the steps as they iterate",
+    visit("through", through,
+          "Make a movie of the slices along an axis, of time, or of the steps as they iterate",
           otherwise("none"));
     visit("frames", frames, "Of a movie", at_least(1).at_most(100000).otherwise("to suit it"));
-    visit("fps", fps, "Frames a second", at_least(0.1).at_most(240).otherwise("24, or fewer in a short movie"));
+    visit("fps", fps, "Frames a second",
+          at_least(0.1).at_most(240).otherwise("24, or fewer in a short movie"));
   }
 
   bool moves() const { return turn || through || frames; }
@@ -75,7 +82,8 @@ struct FigureFlags {
   bool has_scale_bar() const { return scale_bar || scale_bar_length; }
   // Nothing is written on it.
   bool is_bare() const {
-    return !(has_scale_bar() || colorbar || legend || time_stamp || title || split_channels || before_after || montage);
+    return !(has_scale_bar() || colorbar || legend || time_stamp || title || split_channels ||
+             before_after || montage);
   }
 };
 

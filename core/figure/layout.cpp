@@ -17,8 +17,8 @@ double Layout::Tracks::total() const {
   return static_cast<double>(repeats) * std::reduce(sizes.begin(), sizes.end());
 }
 
-Layout::Layout(const std::vector<Pane>& panes, Index cells, Index columns, Index bars, const FigureFlags& flags,
-               bool is_small)
+Layout::Layout(const std::vector<Pane>& panes, Index cells, Index columns, Index bars,
+               const FigureFlags& flags, bool is_small)
     : columns_{{}, columns}, rows_{{}, divide_up(cells, columns)} {
   const auto widen = [](Tracks& tracks, Index track, double size) {
     tracks.sizes.resize(std::max<std::size_t>(tracks.sizes.size(), track + 1));
@@ -42,7 +42,8 @@ Layout::Layout(const std::vector<Pane>& panes, Index cells, Index columns, Index
 
 // With a size of 0, the scale stays as it is.
 void Layout::fit(Index size, Index bars, const FigureFlags& flags) {
-  const double longest = size > 0 ? static_cast<double>(size) : scale_ * std::max(columns_.total(), rows_.total());
+  const double longest =
+      size > 0 ? static_cast<double>(size) : scale_ * std::max(columns_.total(), rows_.total());
   const bool is_grid = columns_.repeats * rows_.repeats > 1;
   text_size_ = flags.text_scale * std::max(longest / (is_grid ? 50 : 34), 9.0);
   if (!flags.is_bare()) gap_ = std::max<Index>(std::llround(longest / 220), 2);
@@ -56,10 +57,13 @@ void Layout::fit(Index size, Index bars, const FigureFlags& flags) {
     footer = rows * std::llround(bar_height * text_size_);
     if (size > 0) scale_ = std::min(room(columns_, 0), room(rows_, grid_.top + footer));
     bars_across_ = rows > 0 ? divide_up(bars, rows) : 1;
-    if (scale_ * columns_.total() > 0.6 * bar_width * text_size_ * static_cast<double>(bars_across_)) break;
+    if (scale_ * columns_.total() >
+        0.6 * bar_width * text_size_ * static_cast<double>(bars_across_))
+      break;
   }
   if (scale_ <= 0)
-    throw UsageError("--size {} leaves no room for the pictures. Give a larger one, or fewer panels", size);
+    throw UsageError(
+        "--size {} leaves no room for the pictures. Give a larger one, or fewer panels", size);
   width_ = grid_.width = start_of(columns_, columns_.count()) - gap_;
   grid_.height = start_of(rows_, rows_.count()) - gap_;
   height_ = grid_.bottom() + footer;
@@ -80,7 +84,8 @@ Area Layout::place_of(Index cell, const Pane& pane) const {
 }
 
 Area Layout::bar(Index number) const {
-  const Index width = std::min<Index>(width_ / bars_across_, std::llround(1.4 * bar_width * text_size_));
+  const Index width =
+      std::min<Index>(width_ / bars_across_, std::llround(1.4 * bar_width * text_size_));
   const Index height = std::llround(bar_height * text_size_);
   return {(width_ - width * bars_across_) / 2 + number % bars_across_ * width,
           grid_.bottom() + number / bars_across_ * height, width, height};

@@ -6,13 +6,13 @@
 
 namespace voxmill::internal::figure {
 
-// Where the parts of a figure go: a title, a grid of cells that each have all the panes, and rows of
-// colour bars.
+// Where the parts of a figure go: a title, a grid of cells that each have all the panes, and rows
+// of colour bars.
 class Layout {
  public:
   // With `is_small`, a picture of a few pixels will do.
-  Layout(const std::vector<Pane>& panes, Index cells, Index columns, Index bars, const FigureFlags& flags,
-         bool is_small);
+  Layout(const std::vector<Pane>& panes, Index cells, Index columns, Index bars,
+         const FigureFlags& flags, bool is_small);
 
   Index width() const { return width_; }
   Index height() const { return height_; }

@@ -14,7 +14,9 @@ VOXMILL_EMBED(voxmill_font, VOXMILL_FONT);
 
 namespace voxmill::internal::figure {
 
-std::string_view regular_font() { return {voxmill_font, static_cast<std::size_t>(voxmill_font_size)}; }
+std::string_view regular_font() {
+  return {voxmill_font, static_cast<std::size_t>(voxmill_font_size)};
+}
 
 std::string number(double value) {
   if (std::isnan(value)) return "NaN";
@@ -45,7 +47,8 @@ Lettering::Lettering() : font_(std::make_unique<Font>()) {
   FT_Library library = nullptr;
   if (FT_Init_FreeType(&library) != 0) throw OutOfMemory("cannot start FreeType");
   font_->library.reset(library);
-  if (FT_New_Memory_Face(library, reinterpret_cast<const FT_Byte*>(voxmill_font), voxmill_font_size, 0, &font_->face) != 0)
+  if (FT_New_Memory_Face(library, reinterpret_cast<const FT_Byte*>(voxmill_font), voxmill_font_size,
+                         0, &font_->face) != 0)
     throw OutOfMemory("cannot load the font");
 }
 
@@ -80,7 +83,9 @@ Inscription Lettering::set(std::string_view text, double size, double room) cons
       const Index y = std::llround(size) - glyph.bitmap_top + row;
       if (x < 0 || x >= line.width || y < 0 || y >= line.height) continue;
       float& cover = line.cover[y * line.width + x];
-      cover = std::min(cover + static_cast<float>(glyph.bitmap.buffer[row * glyph.bitmap.pitch + column]) / 255, 1.0F);
+      cover = std::min(
+          cover + static_cast<float>(glyph.bitmap.buffer[row * glyph.bitmap.pitch + column]) / 255,
+          1.0F);
     }
   }
   FT_Set_Transform(face, nullptr, nullptr);

@@ -13,14 +13,18 @@ std::uint32_t colour_in(std::string_view flag, std::string_view text) {
 
 // "100:a,400:b" as points whose second members come from parse("a") and parse("b").
 template <class Curve, class Parse>
-Curve curve_in(std::string_view flag, const std::string& text, const Limits& limits, const Parse& parse) {
+Curve curve_in(std::string_view flag, const std::string& text, const Limits& limits,
+               const Parse& parse) {
   Curve curve;
   for (const std::string_view point : split(text, ',')) {
     const auto halves = split(point, ':');
     const auto value = halves.size() == 2 ? parse_real(halves[0]) : std::nullopt;
     const double level = (value.value_or(NAN) - limits.low) / (limits.high - limits.low);
     if (!(std::abs(level) < 1e6) || (!curve.empty() && level < curve.back().level))
-      throw UsageError("--{} must list VALUE:SETTING with rising values and commas between, and '{}' does not fit", flag, point);
+      throw UsageError(
+          "--{} must list VALUE:SETTING with rising values and commas between, and '{}' does not "
+          "fit",
+          flag, point);
     curve.push_back({static_cast<float>(level), parse(halves[1])});
   }
   return curve;
@@ -28,15 +32,18 @@ Curve curve_in(std::string_view flag, const std::string& text, const Limits& lim
 
 void set_curves(ChannelLook& look, const LookFlags& flags, const Limits& limits) {
   if (flags.color_curve) {
-    look.colours = curve_in<ColourCurve>("color-curve", *flags.color_curve, limits,
-                                         [](std::string_view text) { return colour_in("color-curve", text); });
+    look.colours =
+        curve_in<ColourCurve>("color-curve", *flags.color_curve, limits,
+                              [](std::string_view text) { return colour_in("color-curve", text); });
   }
   if (!flags.opacity_curve) return;
-  look.opacity = curve_in<OpacityCurve>("opacity-curve", *flags.opacity_curve, limits, [](std::string_view text) {
-    const double opacity = parse_real(text).value_or(NAN);
-    if (!(opacity >= 0 && opacity <= 1)) throw UsageError("--opacity-curve takes opacities from 0 to 1, not '{}'", text);
-    return static_cast<float>(opacity);
-  });
+  look.opacity = curve_in<OpacityCurve>(
+      "opacity-curve", *flags.opacity_curve, limits, [](std::string_view text) {
+        const double opacity = parse_real(text).value_or(NAN);
+        if (!(opacity >= 0 && opacity <= 1))
+          throw UsageError("--opacity-curve takes opacities from 0 to 1, not '{}'", text);
+        return static_cast<float>(opacity);
+      });
 }
 
 // The channels that are shown, in the order in which they were named.
@@ -58,10 +65,12 @@ Looks looks_for(Device& device, const Layer& layer, const LookFlags& flags, Moni
   Looks looks = default_looks(geometry);
   const std::vector<Index> shown = show_channels(looks, geometry, flags);
   PerChannel<std::uint32_t> tints;
-  for (const std::string_view text : flags.color ? split(*flags.color, ',') : std::vector<std::string_view>())
+  for (const std::string_view text :
+       flags.color ? split(*flags.color, ',') : std::vector<std::string_view>())
     tints.values.push_back(colour_in("color", text));
   // Values that the user has given a meaning to are no labels.
-  const bool shows_values = flags.low || flags.high || flags.colormap || flags.level || flags.preset || flags.color;
+  const bool shows_values =
+      flags.low || flags.high || flags.colormap || flags.level || flags.preset || flags.color;
   for (Index place = 0; place < std::ssize(shown); ++place) {
     const Index c = shown[place];
     // A list is for the channels that are shown, or else for all.
@@ -80,19 +89,26 @@ Looks looks_for(Device& device, const Layer& layer, const LookFlags& flags, Moni
     look.gamma = own("gamma", flags.gamma).value_or(1);
     look.preset = own("preset", flags.preset).value_or(Preset::automatic);
     if (window_of(look.preset) && histograms[c].range.low > -200) {
-      monitor.warning(fmt::format("--preset {} is for CT in Hounsfield units, where air is -1000, but no value is below {}",
-                                  choice_names(look.preset).at(static_cast<std::size_t>(look.preset)), histograms[c].range.low));
+      monitor.warning(fmt::format(
+          "--preset {} is for CT in Hounsfield units, where air is -1000, but no value is below {}",
+          choice_names(look.preset).at(static_cast<std::size_t>(look.preset)),
+          histograms[c].range.low));
     }
     const Limits usual = window_of(look.preset).value_or(limits_of(look, histograms[c]));
-    const Limits limits{own("low", flags.low).value_or(usual.low), own("high", flags.high).value_or(usual.high)};
-    if (limits.low >= limits.high) throw UsageError("--low, {}, must be below --high, {}", limits.low, limits.high);
+    const Limits limits{own("low", flags.low).value_or(usual.low),
+                        own("high", flags.high).value_or(usual.high)};
+    if (limits.low >= limits.high)
+      throw UsageError("--low, {}, must be below --high, {}", limits.low, limits.high);
     look.limits = limits;
     set_curves(look, flags, limits);
     if (const auto level = own("level", flags.level)) {
       const Summary& values = layer.channels[c].summary;
-      look.level = level->in_sigmas ? values.at_sigmas(level->value, geometry.shape.extent().count()) : level->value;
+      look.level = level->in_sigmas
+                       ? values.at_sigmas(level->value, geometry.shape.extent().count())
+                       : level->value;
       if (*look.level > values.max)
-        monitor.warning(fmt::format("no value reaches the level {:.6g}; the highest is {:.6g}", *look.level, values.max));
+        monitor.warning(fmt::format("no value reaches the level {:.6g}; the highest is {:.6g}",
+                                    *look.level, values.max));
     }
   }
   return resolved(looks, histograms, geometry);
@@ -100,33 +116,44 @@ Looks looks_for(Device& device, const Layer& layer, const LookFlags& flags, Moni
 
 Looks colouring_looks(Device& device, const Layer& layer, const LookFlags& flags) {
   if (layer.geometry.shape.c != 1)
-    throw UsageError("--color-by takes one channel, and this volume has {}. Choose it first, with select", layer.geometry.shape.c);
+    throw UsageError(
+        "--color-by takes one channel, and this volume has {}. Choose it first, with select",
+        layer.geometry.shape.c);
   const std::vector<Histogram> histograms = histograms_of(device, layer);
   ChannelLook look{.visible = false, .map = flags.color_by_map};
   const Limits usual = limits_of(look, histograms[0]);
-  const Limits limits{flags.color_by_low.value_or(usual.low), flags.color_by_high.value_or(usual.high)};
+  const Limits limits{flags.color_by_low.value_or(usual.low),
+                      flags.color_by_high.value_or(usual.high)};
   if (limits.low >= limits.high)
-    throw UsageError("--color-by-low, {}, must be below --color-by-high, {}", limits.low, limits.high);
+    throw UsageError("--color-by-low, {}, must be below --color-by-high, {}", limits.low,
+                     limits.high);
   look.limits = limits;
   return resolved(Looks{look}, histograms, layer.geometry);
 }
 
-void require_overlap(std::string_view flag, const Moment& moment, const Layer& other, Monitor& monitor) {
+void require_overlap(std::string_view flag, const Moment& moment, const Layer& other,
+                     Monitor& monitor) {
   const Affine map = frame_to_voxels(moment.frame, other.geometry);
   Bounds seen;
   for (const Vec3& corner : bounds_of(moment.frame).corners()) seen.include(map.point(corner));
   for (int axis = 0; axis < 3; ++axis) {
-    if (seen.high[axis] <= -0.5 || seen.low[axis] >= Vec3(other.geometry.shape.extent())[axis] - 0.5)
-      throw Error("--{} lies wholly apart from the volume in the world. Align them first, with register or resample", flag);
+    if (seen.high[axis] <= -0.5 ||
+        seen.low[axis] >= Vec3(other.geometry.shape.extent())[axis] - 0.5)
+      throw Error(
+          "--{} lies wholly apart from the volume in the world. Align them first, with register or "
+          "resample",
+          flag);
   }
-  if (other.geometry.shape.extent() == moment.frame.shape.extent()) warn_if_misaligned(moment.frame, other.geometry, monitor);
+  if (other.geometry.shape.extent() == moment.frame.shape.extent())
+    warn_if_misaligned(moment.frame, other.geometry, monitor);
 }
 
 }  // namespace
 
 void require_below(std::string_view flag, Index value, Index count, const Shape& shape) {
   if (value < count) return;
-  throw UsageError("--{} counts from 0, and {} is past the end: the volume is {}", flag, value, to_string(shape));
+  throw UsageError("--{} counts from 0, and {} is past the end: the volume is {}", flag, value,
+                   to_string(shape));
 }
 
 std::vector<VolumeArgument> LookFlags::others() const {
@@ -135,7 +162,8 @@ std::vector<VolumeArgument> LookFlags::others() const {
   return all;
 }
 
-void set_looks(Subject& subject, Device& device, const Moment& moment, const LookFlags& flags, bool in_3d, Monitor& monitor) {
+void set_looks(Subject& subject, Device& device, const Moment& moment, const LookFlags& flags,
+               bool in_3d, Monitor& monitor) {
   if (flags.channel && flags.channels) throw UsageError("give --channel or --channels, not both");
   if (flags.color && flags.colormap) throw UsageError("give --color or --colormap, not both");
   require_below("channel", flags.channel.value_or(0), moment.frame.shape.c, moment.frame.shape);
@@ -155,7 +183,8 @@ void set_looks(Subject& subject, Device& device, const Moment& moment, const Loo
   if (flags.overlay) {
     const Layer& labels = *moment.others.back();
     require_overlap("overlay", moment, labels, monitor);
-    const Looks looks(labels.channels.size(), {.labels = flags.label_opacity.value_or(in_3d ? 1 : 0.4)});
+    const Looks looks(labels.channels.size(),
+                      {.labels = flags.label_opacity.value_or(in_3d ? 1 : 0.4)});
     subject.others.push_back(resolved(looks, histograms_of(device, labels), labels.geometry));
   }
 }

@@ -12,15 +12,20 @@ float brightness_of(Float3 colour) { return inner(colour, {0.3F, 0.59F, 0.11F});
 }  // namespace
 
 Sheet::Sheet(Index width, Index height, Rgba background)
-    : width_(width), height_(height), is_opaque_(background.a == 255), pixels_(width * height, background) {}
+    : width_(width),
+      height_(height),
+      is_opaque_(background.a == 255),
+      pixels_(width * height, background) {}
 
 void Sheet::blend(Index x, Index y, Rgba colour, float cover) {
   const float part = cover * static_cast<float>(colour.a) / 255;
   if (part <= 0 || x < 0 || y < 0 || x >= width_ || y >= height_) return;
   Rgba& under = pixels_[y * width_ + x];
   const float rest = (1 - part) * static_cast<float>(under.a) / 255;
-  under = part >= 1 ? colour
-                    : pixel_of((colour_of(colour) * part + colour_of(under) * rest) * (1 / (part + rest)), part + rest);
+  under = part >= 1
+              ? colour
+              : pixel_of((colour_of(colour) * part + colour_of(under) * rest) * (1 / (part + rest)),
+                         part + rest);
 }
 
 void Sheet::fill(const Area& area, Rgba colour) {
@@ -31,12 +36,14 @@ void Sheet::fill(const Area& area, Rgba colour) {
 
 void Sheet::paste(const Area& area, std::span<const Rgba> pixels) {
   for (Index y = 0; y < area.height; ++y) {
-    for (Index x = 0; x < area.width; ++x) blend(area.left + x, area.top + y, pixels[y * area.width + x]);
+    for (Index x = 0; x < area.width; ++x)
+      blend(area.left + x, area.top + y, pixels[y * area.width + x]);
   }
 }
 
 void Sheet::write(const Inscription& line, Index left, Index top, Rgba ink) {
-  for (Index i = 0; i < std::ssize(line.cover); ++i) blend(left + i % line.width, top + i / line.width, ink, line.cover[i]);
+  for (Index i = 0; i < std::ssize(line.cover); ++i)
+    blend(left + i % line.width, top + i / line.width, ink, line.cover[i]);
 }
 
 bool Sheet::is_light(const Area& area) const {

@@ -10,7 +10,8 @@ std::vector<Index> evenly_spaced(std::pair<Index, Index> range, Index count, boo
   const auto [first, last] = range;
   std::vector<Index> places;
   for (Index i = 0; i < count; ++i) {
-    const Index from_end = count > 1 ? (2 * i * (last - first) + count - 1) / (2 * (count - 1)) : last - first;
+    const Index from_end =
+        count > 1 ? (2 * i * (last - first) + count - 1) / (2 * (count - 1)) : last - first;
     places.push_back(first + (centred ? (2 * i + 1) * (last - first + 1) / (2 * count) : from_end));
   }
   return places;
@@ -18,18 +19,22 @@ std::vector<Index> evenly_spaced(std::pair<Index, Index> range, Index count, boo
 
 void check_courses(const Subject& subject, const Geometry& frame, const FigureFlags& flags) {
   const auto is_3d = [](const Pane& pane) { return pane.view.in_3d; };
-  if (flags.turn && std::ranges::none_of(subject.panes, is_3d)) throw UsageError("--turn needs the 3d view");
+  if (flags.turn && std::ranges::none_of(subject.panes, is_3d))
+    throw UsageError("--turn needs the 3d view");
   if (flags.follows(Course::time) && frame.shape.t == 1)
     throw UsageError("the volume has one time point, so there is no time to go through");
   for (const auto course : {flags.through, flags.montage}) {
     const auto changes = [&](const Pane& pane) {
       const View& view = pane.view;
-      return view.in_3d || (main_axis(view.basis.forward) == static_cast<int>(*course) &&
-                            (view.projection == Projection::slice || std::isfinite(view.thickness)));
+      return view.in_3d ||
+             (main_axis(view.basis.forward) == static_cast<int>(*course) &&
+              (view.projection == Projection::slice || std::isfinite(view.thickness)));
     };
     if (is_axis(course) && std::ranges::none_of(subject.panes, changes)) {
-      throw UsageError("this view looks the same all along {0}. Show the slices across {0}, or give a projection a --thickness",
-                       "zyx"[static_cast<int>(*course)]);
+      throw UsageError(
+          "this view looks the same all along {0}. Show the slices across {0}, or give a "
+          "projection a --thickness",
+          "zyx"[static_cast<int>(*course)]);
     }
   }
 }
@@ -55,7 +60,8 @@ void check(const FigureFlags& flags, PictureFormat format) {
 }
 
 Moment typical_moment(Footage& footage, const FigureFlags& flags, Index time_point) {
-  if (flags.follows(Course::iterations)) return footage.at(time_point, footage.iterations(time_point).second);
+  if (flags.follows(Course::iterations))
+    return footage.at(time_point, footage.iterations(time_point).second);
   Moment best = footage.at(time_point, {});
   if (!flags.follows(Course::time)) return best;
   const auto spread_of = [](const Moment& moment) {
@@ -67,7 +73,8 @@ Moment typical_moment(Footage& footage, const FigureFlags& flags, Index time_poi
   };
   const Index count = best.frame.shape.t;
   for (const Index t : evenly_spaced({0, count - 1}, std::min<Index>(count, 5), false)) {
-    if (Moment other = footage.at(t, {}); spread_of(other) > spread_of(best)) best = std::move(other);
+    if (Moment other = footage.at(t, {}); spread_of(other) > spread_of(best))
+      best = std::move(other);
   }
   best.time_point = time_point;
   return best;
@@ -85,7 +92,8 @@ FigureFlags with_motion(FigureFlags flags, const Geometry& frame, std::optional<
   return flags;
 }
 
-Storyboard::Storyboard(Footage& footage, const Subject& subject, const Moment& typical, const FigureFlags& flags)
+Storyboard::Storyboard(Footage& footage, const Subject& subject, const Moment& typical,
+                       const FigureFlags& flags)
     : flags_(flags) {
   const Shape& shape = typical.frame.shape;
   check_courses(subject, typical.frame, flags);
@@ -95,14 +103,17 @@ Storyboard::Storyboard(Footage& footage, const Subject& subject, const Moment& t
   };
   if (flags.montage) {
     const auto range = range_of(*flags.montage);
-    stops_ = evenly_spaced(range, std::min(flags.panels, range.second - range.first + 1), is_axis(flags.montage));
+    stops_ = evenly_spaced(range, std::min(flags.panels, range.second - range.first + 1),
+                           is_axis(flags.montage));
   }
   if (flags.turn) frames_ = std::max<Index>(std::llround(std::abs(*flags.turn) / 3), 2);
   frames_ = flags.frames.value_or(frames_);
   if (flags.through) {
     const auto range = range_of(*flags.through);
     const Index all = range.second - range.first + 1;
-    if (!flags.frames) frames_ = std::max(frames_, flags.through == Course::iterations ? std::min<Index>(all, 121) : all);
+    if (!flags.frames)
+      frames_ =
+          std::max(frames_, flags.through == Course::iterations ? std::min<Index>(all, 121) : all);
     passes_ = evenly_spaced(range, frames_, false);
   }
   add_variants(subject, typical.time_point);
@@ -113,9 +124,11 @@ void Storyboard::add_variants(const Subject& subject, Index time_point) {
   for (const bool is_before : {true, false}) {
     if (is_before && !flags_.before_after) continue;
     const Looks& looks = is_before ? subject.before : subject.after;
-    const bool splits = flags_.split_channels && std::ranges::count(looks, true, &ChannelLook::visible) > 1;
+    const bool splits =
+        flags_.split_channels && std::ranges::count(looks, true, &ChannelLook::visible) > 1;
     for (std::size_t c = 0; splits && c < looks.size(); ++c) {
-      if (looks[c].visible) variants_.push_back({.time_point = time_point, .is_before = is_before, .channel = c});
+      if (looks[c].visible)
+        variants_.push_back({.time_point = time_point, .is_before = is_before, .channel = c});
     }
     variants_.push_back({.time_point = time_point, .is_before = is_before});
   }
@@ -123,10 +136,12 @@ void Storyboard::add_variants(const Subject& subject, Index time_point) {
 
 Index Storyboard::usual_columns(const Pane& pane) const {
   const Index per_stop = std::ssize(variants_);
-  if (flags_.before_after && per_stop > 2) return std::ranges::count(variants_, false, &Shot::is_before);
+  if (flags_.before_after && per_stop > 2)
+    return std::ranges::count(variants_, false, &Shot::is_before);
   if (per_stop > 1 && (flags_.montage || per_stop <= 4)) return per_stop;
   const double square = std::sqrt(static_cast<double>(cells()) * pane.height / pane.width);
-  const Index rows = divide_up(cells(), std::clamp<Index>(std::llround(std::ceil(square)), 1, cells()));
+  const Index rows =
+      divide_up(cells(), std::clamp<Index>(std::llround(std::ceil(square)), 1, cells()));
   return divide_up(cells(), rows);
 }
 

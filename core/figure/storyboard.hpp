@@ -5,12 +5,12 @@
 
 namespace voxmill::internal::figure {
 
-// The moment from which contrast is settled: the most varied of a few where time goes by, and the last
-// where the steps iterate.
+// The moment from which contrast is settled: the most varied of a few where time goes by, and the
+// last where the steps iterate.
 Moment typical_moment(Footage& footage, const FigureFlags& flags, Index time_point);
 
-// A movie that is given no motion goes through time, or else along the normal of its slices, or with
-// none round the volume.
+// A movie that is given no motion goes through time, or else along the normal of its slices, or
+// with none round the volume.
 FigureFlags with_motion(FigureFlags flags, const Geometry& frame, std::optional<int> normal);
 
 // What one cell of one frame shows.
@@ -31,7 +31,8 @@ struct Shot {
 class Storyboard {
  public:
   // Throws UsageError if the flags do not suit the subject.
-  Storyboard(Footage& footage, const Subject& subject, const Moment& typical, const FigureFlags& flags);
+  Storyboard(Footage& footage, const Subject& subject, const Moment& typical,
+             const FigureFlags& flags);
 
   Index frames() const { return frames_; }
   Index cells() const { return std::max<Index>(std::ssize(stops_), 1) * std::ssize(variants_); }

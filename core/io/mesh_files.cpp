@@ -23,7 +23,8 @@ void append_raw(std::string& bytes, const Values&... values) {
 Mesh::Vertex unit_vector(const std::array<double, 3>& v) {
   const double size = std::hypot(v[0], v[1], v[2]);
   if (size == 0) return {0, 0, 1};
-  return {static_cast<float>(v[0] / size), static_cast<float>(v[1] / size), static_cast<float>(v[2] / size)};
+  return {static_cast<float>(v[0] / size), static_cast<float>(v[1] / size),
+          static_cast<float>(v[2] / size)};
 }
 
 // A unit may be any text from a file, and a header has no way to quote it.
@@ -53,7 +54,9 @@ std::string ply_of(const Mesh& mesh) {
       "property float x\nproperty float y\nproperty float z\n{}"
       "element face {}\nproperty list uchar uint vertex_indices\nend_header\n",
       unit_note(mesh), mesh.vertices.size(),
-      has_labels ? "property uchar red\nproperty uchar green\nproperty uchar blue\nproperty uint label\n" : "",
+      has_labels
+          ? "property uchar red\nproperty uchar green\nproperty uchar blue\nproperty uint label\n"
+          : "",
       mesh.triangles.size());
   for (std::size_t i = 0; i < mesh.vertices.size(); ++i) {
     append_raw(bytes, mesh.vertices[i]);
@@ -96,7 +99,8 @@ std::vector<Mesh::Vertex> vertex_normals(const Mesh& mesh) {
 class Gltf {
  public:
   explicit Gltf(const Mesh& mesh) {
-    json_["asset"] = {{"version", "2.0"}, {"generator", "Voxmill"}, {"extras", {{"unit", mesh.unit}}}};
+    json_["asset"] = {
+        {"version", "2.0"}, {"generator", "Voxmill"}, {"extras", {{"unit", mesh.unit}}}};
     json_["scene"] = 0;
     for (const auto& [label, part] : split_by_label(mesh)) add_object(label, part);
     json_["buffers"][0]["byteLength"] = buffer_.size();
@@ -113,7 +117,8 @@ class Gltf {
     const std::size_t size = 28 + text.size() + buffer_.size();
     if (size >> 32U != 0) throw Error("a .glb file holds less than 4 GiB. Write .ply");
     std::string bytes = "glTF";
-    append_raw(bytes, std::uint32_t{2}, static_cast<std::uint32_t>(size), static_cast<std::uint32_t>(text.size()));
+    append_raw(bytes, std::uint32_t{2}, static_cast<std::uint32_t>(size),
+               static_cast<std::uint32_t>(text.size()));
     bytes += "JSON" + text;
     append_raw(bytes, static_cast<std::uint32_t>(buffer_.size()), std::array{'B', 'I', 'N', '\0'});
     return bytes += buffer_;
@@ -126,7 +131,9 @@ class Gltf {
     const std::size_t size = sizeof(triples[0]) * triples.size();
     const std::size_t number = json_["accessors"].size();
     // The numbers are OpenGL's, for the kinds of buffer and for float and unsigned int.
-    json_["bufferViews"].push_back({{"buffer", 0}, {"byteOffset", buffer_.size()}, {"byteLength", size},
+    json_["bufferViews"].push_back({{"buffer", 0},
+                                    {"byteOffset", buffer_.size()},
+                                    {"byteLength", size},
                                     {"target", are_vertices ? 34962 : 34963}});
     json_["accessors"].push_back({{"bufferView", number},
                                   {"componentType", are_vertices ? 5126 : 5125},
@@ -141,17 +148,20 @@ class Gltf {
     const std::size_t positions = add_accessor(part.vertices);
     JsonValue colour;
     for (unsigned axis = 0; axis < 3; ++axis) {
-      const auto [least, most] =
-          std::ranges::minmax(part.vertices, {}, [&](const Mesh::Vertex& vertex) { return vertex.at(axis); });
+      const auto [least, most] = std::ranges::minmax(
+          part.vertices, {}, [&](const Mesh::Vertex& vertex) { return vertex.at(axis); });
       json_["accessors"][positions]["min"].push_back(least.at(axis));
       json_["accessors"][positions]["max"].push_back(most.at(axis));
       // glTF's colours are linear in light.
-      colour.push_back(label == 0 ? 0.7 : std::pow((label_colour(label) >> (16 - 8 * axis) & 255U) / 255.0, 2.2));
+      colour.push_back(
+          label == 0 ? 0.7
+                     : std::pow((label_colour(label) >> (16 - 8 * axis) & 255U) / 255.0, 2.2));
     }
     colour.push_back(1);
     const std::string name = label == 0 ? "surface" : fmt::format("label {}", label);
     JsonValue primitive{{"material", number}};
-    primitive["attributes"] = {{"POSITION", positions}, {"NORMAL", add_accessor(vertex_normals(part))}};
+    primitive["attributes"] = {{"POSITION", positions},
+                               {"NORMAL", add_accessor(vertex_normals(part))}};
     primitive["indices"] = add_accessor(part.triangles);
     json_["meshes"].push_back({{"name", name}, {"primitives", JsonValue::array({primitive})}});
     json_["materials"][number]["pbrMetallicRoughness"] = {
@@ -167,7 +177,9 @@ class Gltf {
 }  // namespace
 
 std::string encode_mesh(const std::filesystem::path& path, const Mesh& mesh) {
-  const auto is = [&](std::string_view extension) { return !matching_extension(path, extension).empty(); };
+  const auto is = [&](std::string_view extension) {
+    return !matching_extension(path, extension).empty();
+  };
   if (is(".stl")) return stl_of(mesh);
   if (is(".ply")) return ply_of(mesh);
   return is(".glb") ? Gltf(mesh).as_binary() : Gltf(mesh).as_text();

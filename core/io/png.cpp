@@ -35,8 +35,7 @@ std::string encode_png(const Picture& picture) {
   const std::uint8_t* pixels = rgba.empty() ? picture.rgb.data() : rgba.data();
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
   std::string encoded(size, '\0');
-  if (png_image_write_to_memory(&image, encoded.data(), &size, 0, pixels, 0, nullptr) ==
-      0) {
+  if (png_image_write_to_memory(&image, encoded.data(), &size, 0, pixels, 0, nullptr) == 0) {
     throw Error("cannot encode a PNG picture: {}", image.message);
   }
   encoded.resize(size);

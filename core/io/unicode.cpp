@@ -48,7 +48,8 @@ std::u16string to_utf16(std::string_view text) {
 
 std::string to_base64(std::string_view bytes) {
   OFString text;
-  OFStandard::encodeBase64(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), text);
+  OFStandard::encodeBase64(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
+                           text);
   return {text.c_str(), text.size()};
 }
 

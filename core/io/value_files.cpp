@@ -38,10 +38,13 @@ bool is_volume_file(const std::filesystem::path& path, ValueKind kind) {
 }
 
 std::string_view extensions_of(ValueKind kind) {
-  return std::array{"", ".csv .json", ".tfm", ".ply .stl .glb .gltf"}.at(static_cast<std::size_t>(kind));
+  return std::array{"", ".csv .json", ".tfm", ".ply .stl .glb .gltf"}.at(
+      static_cast<std::size_t>(kind));
 }
 
-std::string usual_extension(ValueKind kind) { return std::string(words_of(extensions_of(kind)).at(0)); }
+std::string usual_extension(ValueKind kind) {
+  return std::string(words_of(extensions_of(kind)).at(0));
+}
 
 std::string extensions_in_words(ValueKind kind) {
   const std::vector<std::string_view> all = words_of(extensions_of(kind));
@@ -54,12 +57,14 @@ std::string extensions_in_words(ValueKind kind) {
 void check_value_name(const std::filesystem::path& path, ValueKind kind) {
   if (is_volume_file(path, kind) || !matching_extension(path, extensions_of(kind)).empty()) return;
   throw UsageError(
-      "'{}' is to hold a {}, so it must end in {}{}", path.native(), name_of(kind), extensions_in_words(kind),
+      "'{}' is to hold a {}, so it must end in {}{}", path.native(), name_of(kind),
+      extensions_in_words(kind),
       kind == ValueKind::transform ? ", or for a displacement field in .nrrd or the like" : "");
 }
 
 std::string text_for(const std::filesystem::path& path, const Value& value) {
-  if (const auto* mesh = std::get_if<std::shared_ptr<const Mesh>>(&value)) return encode_mesh(path, **mesh);
+  if (const auto* mesh = std::get_if<std::shared_ptr<const Mesh>>(&value))
+    return encode_mesh(path, **mesh);
   const auto* table = std::get_if<Table>(&value);
   if (table == nullptr) return itk_text(std::get<Transform>(value));
   return matching_extension(path, ".json").empty() ? csv_text(*table) : table_json(*table) + "\n";

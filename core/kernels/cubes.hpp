@@ -2,13 +2,13 @@
 
 #include "kernels/objects.hpp"
 
-// Marching cubes, round a level or round each label. The volume is bordered with background, so every
-// surface is closed. Cell (0, 0, 0) has voxel (0, 0, 0) as its highest corner.
+// Marching cubes, round a level or round each label. The volume is bordered with background, so
+// every surface is closed. Cell (0, 0, 0) has voxel (0, 0, 0) as its highest corner.
 
 namespace voxmill::internal::kernels {
 
-// Corner i of a cell lies at bit 2 of i in z, bit 1 in y and bit 0 in x. An edge is 8 times its axis,
-// plus its lower corner.
+// Corner i of a cell lies at bit 2 of i in z, bit 1 in y and bit 0 in x. An edge is 8 times its
+// axis, plus its lower corner.
 struct CubeCase {
   static constexpr int most = 5;
 
@@ -51,7 +51,9 @@ struct Cubes {
     return corner.z > 0 && corner.y > 0 && corner.x > 0 && corner.z <= extent.z &&
            corner.y <= extent.y && corner.x <= extent.x;
   }
-  VOXMILL_SHARED float value(Point corner) const { return labels.words[0][corner - Point{1, 1, 1}]; }
+  VOXMILL_SHARED float value(Point corner) const {
+    return labels.words[0][corner - Point{1, 1, 1}];
+  }
   VOXMILL_SHARED WideBits object(Point corner) const {
     if (!is_voxel(corner)) return 0;
     if (has_level) return value(corner) >= level ? 1 : 0;
@@ -64,7 +66,8 @@ struct Cubes {
     WideBits objects[8];
     VOXMILL_UNROLLED
     for (unsigned i = 0; i < 8; i += 2) objects[i + 1] = object(corner_of(first, i));
-    const auto count = static_cast<int>(smaller<Index>(per_word, labels.words[0].extent.x + 1 - first.x));
+    const auto count =
+        static_cast<int>(smaller<Index>(per_word, labels.words[0].extent.x + 1 - first.x));
     for (int x = 0; x < count; ++x) {
       bool is_cut = false;
       VOXMILL_UNROLLED
@@ -126,7 +129,8 @@ struct CountCubes {
         found.of_upper[axis] |= (upper != 0 ? 1U : 0U) << static_cast<Bits>(x);
         vertices += (objects[0] != 0 ? 1 : 0) + (upper != 0 ? 1 : 0);
       }
-      Cubes::for_each_object(objects, [&](unsigned corners) { triangles += cubes.cases[corners].count; });
+      Cubes::for_each_object(objects,
+                             [&](unsigned corners) { triangles += cubes.cases[corners].count; });
     });
     cubes.crossings[word] = found;
     cubes.vertex_counts[word] = vertices;
@@ -153,7 +157,8 @@ struct EmitCubes {
     const Point upper = Cubes::corner_of(lower, 4U >> static_cast<unsigned>(axis));
     float part = 0.5F;
     if (cubes.has_level && cubes.is_voxel(lower) && cubes.is_voxel(upper)) {
-      const float exact = (cubes.level - cubes.value(lower)) / (cubes.value(upper) - cubes.value(lower));
+      const float exact =
+          (cubes.level - cubes.value(lower)) / (cubes.value(upper) - cubes.value(lower));
       // Vertices in one place would be merged by a reader of STL.
       if (is_finite(exact)) part = clamped(exact, 0.002F, 0.998F);
     }
@@ -196,8 +201,9 @@ struct EmitCubes {
         for (int i = 0; i < 3 * own.count; ++i, ++place) {
           if (place < 0 || place >= 3 * room) continue;
           const unsigned edge = own.edges[i / 3][mirrors ? 2 - i % 3 : i % 3];
-          triangles[place] = cubes.vertex_at(Cubes::corner_of(start + Point{0, 0, x}, edge % 8),
-                                             static_cast<int>(edge / 8), (corners >> edge % 8 & 1U) == 0);
+          triangles[place] =
+              cubes.vertex_at(Cubes::corner_of(start + Point{0, 0, x}, edge % 8),
+                              static_cast<int>(edge / 8), (corners >> edge % 8 & 1U) == 0);
         }
       });
     });

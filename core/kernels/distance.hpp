@@ -54,8 +54,8 @@ struct SquaresAlongRows {
 
 // target[i] is the least of source[j] + (step (i - j))^2 along y or z. This is the GPU's way, in
 // which a thread takes a stretch. The best j never falls as i rises, so it searches outwards for
-// those of the stretch's two ends, and then tries only what lies between them. The search passes over
-// stretches whose least value is too high, which an earlier round of the same calls has noted.
+// those of the stretch's two ends, and then tries only what lies between them. The search passes
+// over stretches whose least value is too high, which an earlier round of the same calls has noted.
 struct SpreadSquares {
   static constexpr int stretch = 16;
 
@@ -97,7 +97,8 @@ struct SpreadSquares {
     if (notes_minima) {
       float lowest = INFINITY;
       VOXMILL_UNROLLED
-      for (int k = 0; k < stretch; ++k) lowest = fminf(lowest, line[smaller(first + k, last) * stride]);
+      for (int k = 0; k < stretch; ++k)
+        lowest = fminf(lowest, line[smaller(first + k, last) * stride]);
       minima[number] = lowest;
       return;
     }
@@ -125,10 +126,12 @@ struct SpreadSquares {
     const auto search = [&](int from, int to) {
       const int near = from > first ? from : to;
       if (from < 0 || from >= length() ||
-          (from > first ? squared_gap(near, last) >= least[1] : squared_gap(near, first) >= least[0]))
+          (from > first ? squared_gap(near, last) >= least[1]
+                        : squared_gap(near, first) >= least[0]))
         return false;
       const float lowest = minima[number + Index{from / stretch - first / stretch} * word_bits];
-      if (lowest + squared_gap(near, first) < least[0] || lowest + squared_gap(near, last) < least[1])
+      if (lowest + squared_gap(near, first) < least[0] ||
+          lowest + squared_gap(near, last) < least[1])
         consider(from);
       return true;
     };

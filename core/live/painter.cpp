@@ -44,7 +44,8 @@ class Painter::State {
     for (const Shown source : all_sources) {
       if (scene.layers[source] == scene_.layers[source]) continue;
       gallery.readings[source].reset();
-      for (auto& [slot, job] : jobs_) job.stale |= job.picture.source == source || source == Shown::colouring;
+      for (auto& [slot, job] : jobs_)
+        job.stale |= job.picture.source == source || source == Shown::colouring;
     }
     scene_ = std::move(scene);
     gallery.scene = scene_.serial;
@@ -84,9 +85,11 @@ class Painter::State {
       if (!scene_.layers[job.picture.source]) continue;
       const View& view = job.picture.view;
       const double cost = ray_cost(job) * static_cast<double>(view.width * view.height);
-      const Index factor = std::clamp<Index>(std::llround(std::ceil(std::sqrt(cost / patience()))), 1, 12);
+      const Index factor =
+          std::clamp<Index>(std::llround(std::ceil(std::sqrt(cost / patience()))), 1, 12);
       job.object.reset();
-      if (job.picture.finds_object) job.object = Ball::around(job.renderer.outline_of_object(contents_of(job), view));
+      if (job.picture.finds_object)
+        job.object = Ball::around(job.renderer.outline_of_object(contents_of(job), view));
       const View draft = draft_of(view, factor);
       begin(job, draft);
       paint_rows(slot, job, draft.height);
@@ -109,7 +112,10 @@ class Painter::State {
       const View& view = job.picture.view;
       if (!job.unfinished) begin(job, view);
       const double row_cost = ray_cost(job) * static_cast<double>(view.width * view.rays);
-      paint_rows(slot, job, std::llround(std::clamp(patience() / row_cost / 4, 1.0, 128.0)) * 4);
+      paint_rows(slot, job,
+                 std::llround(std::clamp((is_gpu(device_) ? 1 : 0.3) * patience() / row_cost / 4,
+                                         1.0, 128.0)) *
+                     4);
       job.is_draft = job.unfinished != nullptr;
       return !job.is_draft;
     }
@@ -135,8 +141,9 @@ class Painter::State {
     double seconds = 0;
   };
 
-  // What a draft, or one band of a finished picture, may take.
-  double patience() const { return is_gpu(device_) ? 0.012 : 0.06; }
+  // The seconds that a draft may take. On a CPU a band of a finished picture takes less, since a
+  // new draft waits for it.
+  double patience() const { return is_gpu(device_) ? 0.012 : 0.15; }
 
   double ray_cost(const PictureJob& job) const {
     const bool slow = !is_gpu(device_) && job.picture.view.projection != Projection::slice;
@@ -151,11 +158,13 @@ class Painter::State {
       if (!readings) throw std::logic_error("a layer was painted before it was read");
       // The window may not know yet that the channels have changed.
       const bool suit = looks.size() == layer->channels.size();
-      contents.parts.push_back({layer, resolved(suit ? looks : default_looks(layer->geometry, layer->is_difference),
-                                                readings->histograms, layer->geometry)});
+      contents.parts.push_back(
+          {layer, resolved(suit ? looks : default_looks(layer->geometry, layer->is_difference),
+                           readings->histograms, layer->geometry)});
     };
     add(job.picture.source, job.picture.looks);
-    if (scene_.layers[Shown::colouring] && !job.picture.colouring.empty()) add(Shown::colouring, job.picture.colouring);
+    if (scene_.layers[Shown::colouring] && !job.picture.colouring.empty())
+      add(Shown::colouring, job.picture.colouring);
     return contents;
   }
 

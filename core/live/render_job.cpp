@@ -21,12 +21,14 @@ std::vector<Parameter> RenderJob::parameters() {
   return flags_of<CameraFlags, LookFlags, FigureFlags, RecipeFlag, OverwriteFlag, ReplaceNanFlag>();
 }
 
-RenderJob::RenderJob(const Arguments& arguments, std::optional<std::filesystem::path> output, Monitor& monitor)
+RenderJob::RenderJob(const Arguments& arguments, std::optional<std::filesystem::path> output,
+                     Monitor& monitor)
     : monitor_(monitor),
       output_(std::move(output)),
       format_(output_ ? picture_format_of(*output_) : PictureFormat::png),
       figure_(picked<FigureFlags>(arguments)),
-      looks_(picked<LookFlags>(arguments, [&](const std::string& path) { return files_.whole(path, monitor); })),
+      looks_(picked<LookFlags>(
+          arguments, [&](const std::string& path) { return files_.whole(path, monitor); })),
       camera_(completed(picked<CameraFlags>(arguments), looks_, figure_)),
       replace_nan_(picked<ReplaceNanFlag>(arguments).replace_nan),
       writing_(picked<OverwriteFlag>(arguments).options()) {
@@ -39,20 +41,25 @@ RenderJob::RenderJob(const Arguments& arguments, std::optional<std::filesystem::
     warn_of_unwritten_saves(recipe_, monitor);
   }
   writing_.spared = spared_ = files_.spared();
-  if (output_ && (format_ != PictureFormat::png || !figure_.moves())) check_writable(*output_, writing_);
+  if (output_ && (format_ != PictureFormat::png || !figure_.moves()))
+    check_writable(*output_, writing_);
 }
 
 bool RenderJob::reads_input() const { return recipe_.empty() || program_of(recipe_).reads_input(); }
 
 std::optional<Picture> RenderJob::run(Device& device, VolumeArgument input) {
   std::vector<VolumeArgument> others = looks_.others();
-  for (VolumeArgument& other : others) other = input ? placed_like(other, input->geometry()) : other;
+  for (VolumeArgument& other : others)
+    other = input ? placed_like(other, input->geometry()) : other;
   RecipeFootage footage(device, files_, monitor_,
-                        {std::move(input), recipe_, others, replace_nan_, camera_.vectors.has_value(), figure_.before_after});
+                        {std::move(input), recipe_, others, replace_nan_,
+                         camera_.vectors.has_value(), figure_.before_after});
   Moment typical = typical_moment(footage, figure_, camera_.time);
   require_below("time", camera_.time, typical.frame.shape.t, typical.frame.shape);
   const bool in_3d = camera_.view == Arrangement::in_3d;
-  const int normal = camera_.view < Arrangement::ortho ? static_cast<int>(camera_.view.value_or(Arrangement::xy)) : 0;
+  const int normal = camera_.view < Arrangement::ortho
+                         ? static_cast<int>(camera_.view.value_or(Arrangement::xy))
+                         : 0;
   FigureFlags flags = figure_;
   if (flags.moves() || format_ != PictureFormat::png)
     flags = with_motion(flags, typical.frame, in_3d ? std::nullopt : std::optional(normal));

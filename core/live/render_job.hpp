@@ -12,7 +12,8 @@ class RenderJob {
   static std::vector<Parameter> parameters();
 
   // Checks all that it can without the volume. Without an output it draws one picture.
-  RenderJob(const Arguments& arguments, std::optional<std::filesystem::path> output, Monitor& monitor);
+  RenderJob(const Arguments& arguments, std::optional<std::filesystem::path> output,
+            Monitor& monitor);
 
   bool reads_input() const;
   // Before `run`, so that the output cannot replace it.

@@ -15,8 +15,9 @@ SweepPicture picture_of(Device& device, Stack& stack, const Sweep& sweep, std::s
     const View& view = sweep.view;
     const Canvas canvas(device, view);
     Renderer renderer(device);
-    renderer.paint({sweep.frame, {{layer, resolved(looks, histograms_of(device, *layer), layer->geometry)}}}, view,
-                   canvas, 0, view.height);
+    renderer.paint(
+        {sweep.frame, {{layer, resolved(looks, histograms_of(device, *layer), layer->geometry)}}},
+        view, canvas, 0, view.height);
     const auto shown = std::ranges::find(looks, true, &ChannelLook::visible) - looks.begin();
     const Summary& values = layer->channels[shown % std::ssize(looks)].summary;
     return {{view.width, view.height, download_colours(device, canvas)},

@@ -282,7 +282,8 @@ void Worker::load_input() {
   if (whole || shown_time_point_ != time_point) {
     Uploaded input = cleaned(upload_reduced(device_, volume, time_point, document.reduction));
     if (shown_time_point_ != time_point)
-      scene_.layers[Shown::input] = layers_.make(as_vectors(input.geometry, active_.as_vectors), input.channels());
+      scene_.layers[Shown::input] =
+          layers_.make(as_vectors(input.geometry, active_.as_vectors), input.channels());
     shown_time_point_ = time_point;
     if (whole) stack_.set_input(std::move(input), time_point, bring);
   }
@@ -320,7 +321,8 @@ void Worker::show_result() {
   layers[Shown::result] = layers[Shown::difference] = nullptr;
   if (pinned_.buffers.empty()) layers[Shown::pinned] = nullptr;
   if (const auto result = stack_.latest()) {
-    layers[Shown::result] = layers_.make(as_vectors(result->geometry, active_.as_vectors), result->channels);
+    layers[Shown::result] =
+        layers_.make(as_vectors(result->geometry, active_.as_vectors), result->channels);
     Geometry fixed = result->geometry;
     fixed.shape.c = 1;
     fixed.forget_channels();

@@ -35,8 +35,8 @@ struct Request {
   std::optional<Box> preview;
   bool difference = false;
   bool as_vectors = false;  // for any three channels
-  bool paced = false;  // iterations are slowed so that each one is seen
-  int inspected = 0;   // the step whose kernel is reported
+  bool paced = false;       // iterations are slowed so that each one is seen
+  int inspected = 0;        // the step whose kernel is reported
 
   friend bool operator==(const Request& a, const Request& b);
 };

@@ -107,9 +107,12 @@ void Worker::export_figure(const Export& wanted) {
         .replace_nan = options_.replace_nan,
         .as_vectors = active_.as_vectors,
         .with_before = wanted.flags.before_after};
-    while (!sources.recipe.empty() && operation_named(sources.recipe.back().operation).gives != ValueKind::volume)
+    while (!sources.recipe.empty() &&
+           operation_named(sources.recipe.back().operation).gives != ValueKind::volume)
       sources.recipe.pop_back();
-    Moment shown{.frame = wanted.frame, .after = scene_.layers[wanted.source], .time_point = active_.time_point};
+    Moment shown{.frame = wanted.frame,
+                 .after = scene_.layers[wanted.source],
+                 .time_point = active_.time_point};
     if (!shown.after) throw Error("there is nothing to draw yet");
     if (wanted.source != wanted.baseline) shown.before = scene_.layers[wanted.baseline];
     if (!wanted.subject.others.empty()) {
@@ -117,10 +120,15 @@ void Worker::export_figure(const Export& wanted) {
       shown.others = {scene_.layers[Shown::colouring]};
     }
     if (wanted.flags.follows(Course::time) || wanted.flags.follows(Course::iterations)) {
-      if (wanted.source > Shown::result || (wanted.flags.before_after && wanted.baseline != Shown::input))
-        throw Error("a difference or a pinned result is had only as it is shown. Show the result, and unpin");
+      if (wanted.source > Shown::result ||
+          (wanted.flags.before_after && wanted.baseline != Shown::input))
+        throw Error(
+            "a difference or a pinned result is had only as it is shown. Show the result, and "
+            "unpin");
       if (shows_result && stack_.is_steered())
-        warning("the steps run again with their last settings, and without your steering. To keep that, record states and save them as a series");
+        warning(
+            "the steps run again with their last settings, and without your steering. To keep "
+            "that, record states and save them as a series");
     } else {
       sources.shown = shown;
     }
@@ -130,8 +138,10 @@ void Worker::export_figure(const Export& wanted) {
     spared->add_input(document.header, {});
     options.spared = spared;
     // The window has asked only about the name that was typed.
-    options.overwrite = !wanted.flags.moves() || picture_format_of(wanted.path) != PictureFormat::png;
-    Figure(device_, footage, typical_moment(footage, wanted.flags, active_.time_point), wanted.subject, wanted.flags, *this)
+    options.overwrite =
+        !wanted.flags.moves() || picture_format_of(wanted.path) != PictureFormat::png;
+    Figure(device_, footage, typical_moment(footage, wanted.flags, active_.time_point),
+           wanted.subject, wanted.flags, *this)
         .write(wanted.path, options);
     notice("Saved " + wanted.path.string());
   };
@@ -142,9 +152,12 @@ void Worker::open_colouring(const fs::path& path) {
   enqueue("Opening " + path.filename().string(), [=, this] {
     const VolumeArgument read = std::make_shared<const Volume>(read_volume(path, {}, *this));
     const VolumeArgument volume = placed_like(read, state_.document->volume.geometry());
-    if (volume->shape().c != 1) throw Error("a volume that colours another has one channel, and this has {}", volume->shape().c);
+    if (volume->shape().c != 1)
+      throw Error("a volume that colours another has one channel, and this has {}",
+                  volume->shape().c);
     const Uploaded fields = upload_reduced(
-        device_, *volume, 0, reduction_to_fit(volume->geometry(), free_memory(), device_.largest_texture()));
+        device_, *volume, 0,
+        reduction_to_fit(volume->geometry(), free_memory(), device_.largest_texture()));
     scene_.layers[Shown::colouring] = layers_.make(fields.geometry, fields.channels());
     colouring_ = volume;
     scene_stale_ = true;

@@ -16,8 +16,8 @@ Bounds Contents::bounds() const {
 }
 
 const Contents::Part* Contents::vector_field() const {
-  const auto found =
-      std::ranges::find_if(parts, [](const Part& part) { return part.layer->geometry.vector_field; });
+  const auto found = std::ranges::find_if(
+      parts, [](const Part& part) { return part.layer->geometry.vector_field; });
   return found == parts.end() ? nullptr : &*found;
 }
 
@@ -46,7 +46,8 @@ Rays rays_of(const View& view, const Bounds& scene, const Affine& map, double st
   rays.high = kept.high;
   for (unsigned axis = 0; axis < 3; ++axis) {
     const int index = static_cast<int>(axis);
-    rays.cut_faces |= ((clipping.low[index] > 0 ? 1U : 0) | (clipping.high[index] < 1 ? 2U : 0)) << 2 * axis;
+    rays.cut_faces |= ((clipping.low[index] > 0 ? 1U : 0) | (clipping.high[index] < 1 ? 2U : 0))
+                      << 2 * axis;
   }
   if (clipping.normal) {
     const Placement back = placement_of(map.inverse());
@@ -62,7 +63,8 @@ double step_for(const Contents& contents, const Contents::Part& part, const View
   const bool along_axis = std::abs(forward[main_axis(forward)]) > 0.999999 * length(forward);
   if (along_axis && !view.is_lit() && view.convergence == 0) return 1 / length(forward);
   // Any other view needs a few hundred samples across the volume, however few voxels that has.
-  const double voxels = std::clamp(length(part.layer->geometry.shape.extent()) / 600, view.is_lit() ? 0.5 : 0.3, 0.75);
+  const double voxels = std::clamp(length(part.layer->geometry.shape.extent()) / 600,
+                                   view.is_lit() ? 0.5 : 0.3, 0.75);
   return voxels * (view.is_draft && view.is_lit() ? 1.5 : 1) / length(forward);
 }
 

@@ -56,7 +56,8 @@ std::vector<Rod> streamlines_of(Device& device, const GlyphSource& source, int a
     const Float3 to = all[i].position;
     if (i % points == 0 || !(norm(vector) > 0) || !(norm(all[i].vector) > 0)) continue;
     // They overlap, so that a bend leaves no crack.
-    rods.push_back({from, to + normalised(to - from) * (radius / 2), radius, radius, source.colour(vector)});
+    rods.push_back(
+        {from, to + normalised(to - from) * (radius / 2), radius, radius, source.colour(vector)});
   }
   return rods;
 }

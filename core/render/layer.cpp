@@ -35,12 +35,14 @@ void average_blocks(ConstStridedView source, Point reduction, bool are_labels, V
         double sum = 0;
         float label = 0;
         for (Index line = 0; line < beam.rows(); ++line) {
-          for (const float value : std::span(values).subspan(line * from.x + x * reduction.x, width)) {
+          for (const float value :
+               std::span(values).subspan(line * from.x + x * reduction.x, width)) {
             sum += value;
             label = value != 0 ? value : label;
           }
         }
-        means[x] = are_labels ? label : static_cast<float>(sum / static_cast<double>(width * beam.rows()));
+        means[x] =
+            are_labels ? label : static_cast<float>(sum / static_cast<double>(width * beam.rows()));
       }
     }
   });

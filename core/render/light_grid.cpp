@@ -29,7 +29,8 @@ LightGrid::LightGrid(Device& device, const Obstruction& obstruction)
 
 Lights LightGrid::lights(Float3 key) {
   if (std::exchange(key_, key) != key)
-    illuminate({.towards_light = key, .directions = 1, .spread = 0.13F, .reach = 1e4F}, *key_reaching_);
+    illuminate({.towards_light = key, .directions = 1, .spread = 0.13F, .reach = 1e4F},
+               *key_reaching_);
   return {key, true, lattice_, key_reaching_->sampler(), ambient_->sampler()};
 }
 

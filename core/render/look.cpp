@@ -109,7 +109,9 @@ Rgba ChannelLook::colour_in_3d(double place) const {
     const Float3 plain = colour_of(
         colour(std::lerp(is_one_hue ? 0.8 : floor, 1.0, std::clamp(place, 0.0, 1.0)), gamma));
     // A pure hue would lose all relief in one primary.
-    return pixel_of(is_one_hue ? plain * 0.72F + Float3::all(0.28F * std::max({plain.z, plain.y, plain.x})) : plain);
+    return pixel_of(is_one_hue
+                        ? plain * 0.72F + Float3::all(0.28F * std::max({plain.z, plain.y, plain.x}))
+                        : plain);
   }
   const auto above = std::ranges::upper_bound(colours, place, {}, &ColourPoint::level);
   if (above == colours.begin()) return unpacked(above->colour);

@@ -103,8 +103,7 @@ void probe(Device& device, const Layer::Channel& channel, Vec3 origin, const Per
 std::vector<Histogram> histograms_of(Device& device, const Layer& layer) {
   std::vector<Histogram> histograms;
   histograms.reserve(layer.channels.size());
-  for (const Layer::Channel& channel : layer.channels)
-  {
+  for (const Layer::Channel& channel : layer.channels) {
     Histogram& histogram = histograms.emplace_back(histogram_of(device, channel));
     histogram.threshold = otsu_threshold(histogram);
   }

@@ -20,7 +20,7 @@ void probe(Device& device, const Layer::Channel& channel, Vec3 origin, const Per
 struct Histogram {
   Limits range;
   std::vector<float> counts;
-  Limits automatic;  // all but the darkest and the brightest 0.02%
+  Limits automatic;      // all but the darkest and the brightest 0.02%
   double threshold = 0;  // Otsu's, between the background and the objects
 };
 

@@ -45,7 +45,8 @@ StageChannel::Form form_of(const ChannelLook& look, Projection projection) {
   return projection == Projection::surface ? surface : flat;
 }
 
-void draw_flat_glyphs(Device& device, const Band& band, const Contents& contents, const View& view) {
+void draw_flat_glyphs(Device& device, const Band& band, const Contents& contents,
+                      const View& view) {
   const Contents::Part& field = *contents.vector_field();
   const Basis& basis = view.basis;
   const Affine from_pixels{{{}, basis.down * view.pixel, basis.right * view.pixel},
@@ -62,7 +63,8 @@ void draw_flat_glyphs(Device& device, const Band& band, const Contents& contents
     return std::fmod(dot(from_pixels.offset, way) / (view.pixel * grain), 32768);
   };
   shade(device, band,
-        Streaks{vectors, static_cast<float>(grain), Vec3(0, anchor(basis.down), anchor(basis.right))});
+        Streaks{vectors, static_cast<float>(grain),
+                Vec3(0, anchor(basis.down), anchor(basis.right))});
 }
 
 }  // namespace
@@ -105,13 +107,15 @@ class Renderer::Stage {
     }
     if (const auto& slices = view.slices) {
       rule.slice_point = to_frame_.inverse().point(slices->point);
-      for (const Vec3& normal : {slices->normals.right, slices->normals.down, slices->normals.forward})
+      for (const Vec3& normal :
+           {slices->normals.right, slices->normals.down, slices->normals.forward})
         rule.slice_normals[rule.slice_count++] = normal;
     }
     return rule;
   }
 
-  void project(const Contents& contents, const View& view, const Band& band, bool over_solids) const {
+  void project(const Contents& contents, const View& view, const Band& band,
+               bool over_solids) const {
     // Labels lie over all the rest.
     for (const bool labels : {false, true}) {
       int number = 0;
@@ -129,7 +133,8 @@ class Renderer::Stage {
         if (look.labels) {
           shade(device_, band, ProjectLabels{voxels, rays, static_cast<float>(*look.labels)});
         } else {
-          shade(device_, band, Project{voxels, rays, view.projection, view.linear, palette, over_solids});
+          shade(device_, band,
+                Project{voxels, rays, view.projection, view.linear, palette, over_solids});
         }
       });
     }
@@ -188,7 +193,9 @@ class Renderer::Stage {
     return key;
   }
 
-  Index cells_for(const View& view) const { return view.is_draft && !is_gpu(device_) ? 1 << 16 : 1 << 20; }
+  Index cells_for(const View& view) const {
+    return view.is_draft && !is_gpu(device_) ? 1 << 16 : 1 << 20;
+  }
 
   Obstruction obstruction(const Contents& contents, const View& view, Index cells) const {
     Obstruction rule{.rods = glyphs_ ? glyphs_->rods() : Rods()};
@@ -199,34 +206,36 @@ class Renderer::Stage {
     std::vector<int> numbers;
     double step = INFINITY;
     int number = -1;
-    contents.for_each_channel([&](const Contents::Part& part, const Layer::Channel& channel,
-                                  const ChannelLook& look) {
-      if (std::ranges::count(colourings, ++number) == 0 && !look.visible) return;
-      if (rule.channels.count == Channels3D::most)
-        throw UsageError("at most {} channels can be shown in 3D. Hide some", Channels3D::most);
-      const double level = look.level.value_or(0);
-      numbers.push_back(number);
-      if (look.visible) step = std::min(step, step_for(contents, part, view));
-      rule.channels.all[rule.channels.count++] = {
-          .voxels = channel.voxels(),
-          .from_stage = placement_of(contents.to_voxels(part).after(to_frame_)),
-          .form = form_of(look, view.projection),
-          .palette = tables_.palette(number),
-          .transfer = tables_.transfer(number),
-          .material = look.material.value_or(Material()),
-          .level = static_cast<float>(level),
-          .sign = look.map == ColourMap::diverging && level < 0 ? -1.0F : 1.0F,
-          .opacity = static_cast<float>(look.labels.value_or(1)),
-          .coloured_by = look.coloured_by.value_or(-1)};
-    });
+    contents.for_each_channel(
+        [&](const Contents::Part& part, const Layer::Channel& channel, const ChannelLook& look) {
+          if (std::ranges::count(colourings, ++number) == 0 && !look.visible) return;
+          if (rule.channels.count == Channels3D::most)
+            throw UsageError("at most {} channels can be shown in 3D. Hide some", Channels3D::most);
+          const double level = look.level.value_or(0);
+          numbers.push_back(number);
+          if (look.visible) step = std::min(step, step_for(contents, part, view));
+          rule.channels.all[rule.channels.count++] = {
+              .voxels = channel.voxels(),
+              .from_stage = placement_of(contents.to_voxels(part).after(to_frame_)),
+              .form = form_of(look, view.projection),
+              .palette = tables_.palette(number),
+              .transfer = tables_.transfer(number),
+              .material = look.material.value_or(Material()),
+              .level = static_cast<float>(level),
+              .sign = look.map == ColourMap::diverging && level < 0 ? -1.0F : 1.0F,
+              .opacity = static_cast<float>(look.labels.value_or(1)),
+              .coloured_by = look.coloured_by.value_or(-1)};
+        });
     for (StageChannel& channel : std::span(rule.channels.all, rule.channels.count)) {
       const auto found = std::ranges::find(numbers, channel.coloured_by);
       channel.coloured_by = found == numbers.end() ? -1 : static_cast<int>(found - numbers.begin());
     }
-    rule.rays = rays_of(view, scene_, to_frame_.inverse(), std::min(step, length(scene_.size()) / 200));
+    rule.rays =
+        rays_of(view, scene_, to_frame_.inverse(), std::min(step, length(scene_.size()) / 200));
     // Even a single plane gets cells of a sensible size.
     const Vec3 size = bounds_.size() + Vec3::all(stage_size / 50);
-    rule.lattice = lattice_over(bounds_, std::cbrt(size.z * size.y * size.x / static_cast<double>(cells)));
+    rule.lattice =
+        lattice_over(bounds_, std::cbrt(size.z * size.y * size.x / static_cast<double>(cells)));
     return rule;
   }
 

@@ -19,29 +19,57 @@ struct Curves {
 const std::vector<Curves>& presets() {
   static const std::vector<Curves> all{
       {"automatic"},
-      {"solid", {}, {{-0.02F, 0}, {0.12F, 0.8F}, {1, 0.95F}},
-       {{0, 0x7FAEDC}, {0.5F, 0xA3C6E8}, {1, 0xC6DDF3}}, {.gloss = 0.45F}},
-      {"translucent", {}, {{-0.04F, 0}, {0.2F, 0.25F}, {1, 0.6F}}, {{0, 0x7FAEDC}, {1, 0xF4F1E8}}, {}},
-      {"skin", {}, {{-0.7F, 0}, {-0.35F, 0.9F}, {1, 0.95F}},
-       {{-0.7F, 0xE3B296}, {0.3F, 0xEDC3A6}, {1, 0xFBEBDC}}, {.gloss = 0.25F, .hides_steps = true}},
-      {"fluorescence", {}, {{-0.2F, 0}, {0.1F, 0.012F}, {0.4F, 0.06F}, {0.7F, 0.3F}, {1, 0.7F}},
+      {"solid",
+       {},
+       {{-0.02F, 0}, {0.12F, 0.8F}, {1, 0.95F}},
+       {{0, 0x7FAEDC}, {0.5F, 0xA3C6E8}, {1, 0xC6DDF3}},
+       {.gloss = 0.45F}},
+      {"translucent",
+       {},
+       {{-0.04F, 0}, {0.2F, 0.25F}, {1, 0.6F}},
+       {{0, 0x7FAEDC}, {1, 0xF4F1E8}},
+       {}},
+      {"skin",
+       {},
+       {{-0.7F, 0}, {-0.35F, 0.9F}, {1, 0.95F}},
+       {{-0.7F, 0xE3B296}, {0.3F, 0xEDC3A6}, {1, 0xFBEBDC}},
+       {.gloss = 0.25F, .hides_steps = true}},
+      {"fluorescence",
+       {},
+       {{-0.2F, 0}, {0.1F, 0.012F}, {0.4F, 0.06F}, {0.7F, 0.3F}, {1, 0.7F}},
        {{-0.2F, 0x2F68C8}, {0.3F, 0x45B8E8}, {0.7F, 0xCFF4F6}, {1, 0xFFFFFF}},
        {.relief = 0.7F, .gloss = 0.15F, .glow = 0.3F}},
-      {"smoke", {}, {{-0.96F, 0}, {0, 0.07F}, {1, 0.25F}}, {{-1, 0xC3CEDC}, {1, 0xFFFFFF}},
+      {"smoke",
+       {},
+       {{-0.96F, 0}, {0, 0.07F}, {1, 0.25F}},
+       {{-1, 0xC3CEDC}, {1, 0xFFFFFF}},
        {.relief = 0, .gloss = 0}},
-      {"bone", Limits{-500, 1300}, {{140, 0}, {280, 0.65F}, {900, 0.95F}},
-       {{140, 0xD2A27A}, {280, 0xF0E0C6}, {900, 0xFFFBF0}}, {.gloss = 0.35F}},
+      {"bone",
+       Limits{-500, 1300},
+       {{140, 0}, {280, 0.65F}, {900, 0.95F}},
+       {{140, 0xD2A27A}, {280, 0xF0E0C6}, {900, 0xFFFBF0}},
+       {.gloss = 0.35F}},
       // What is denser than lung is left out, or the chest would hide it.
-      {"lung", Limits{-1350, 150},
+      {"lung",
+       Limits{-1350, 150},
        {{-930, 0}, {-850, 0.016F}, {-700, 0.042F}, {-560, 0.09F}, {-480, 0}},
        {{-930, 0x6D9BE0}, {-780, 0x9DB9EA}, {-650, 0xEFB4B4}, {-520, 0xF08070}},
        {.relief = 0.5F, .gloss = 0.05F, .glow = 0.45F}},
-      {"soft-tissue", Limits{-150, 250}, {{-30, 0}, {40, 0.55F}, {300, 0.9F}},
-       {{-30, 0x9C3A2C}, {60, 0xC9604A}, {150, 0xE39C78}, {280, 0xF7EBD5}}, {.gloss = 0.3F}},
-      {"vessels", Limits{0, 600}, {{100, 0}, {220, 0.5F}, {600, 0.9F}},
-       {{100, 0x9E1F17}, {250, 0xDE5B3C}, {420, 0xF0C49A}, {700, 0xFFFBF0}}, {.gloss = 0.45F}},
-      {"ct-skin", Limits{-1000, 400}, {{-600, 0}, {-300, 0.9F}},
-       {{-600, 0xDDA88B}, {-200, 0xEDC3A6}}, {.gloss = 0.25F, .hides_steps = true}}};
+      {"soft-tissue",
+       Limits{-150, 250},
+       {{-30, 0}, {40, 0.55F}, {300, 0.9F}},
+       {{-30, 0x9C3A2C}, {60, 0xC9604A}, {150, 0xE39C78}, {280, 0xF7EBD5}},
+       {.gloss = 0.3F}},
+      {"vessels",
+       Limits{0, 600},
+       {{100, 0}, {220, 0.5F}, {600, 0.9F}},
+       {{100, 0x9E1F17}, {250, 0xDE5B3C}, {420, 0xF0C49A}, {700, 0xFFFBF0}},
+       {.gloss = 0.45F}},
+      {"ct-skin",
+       Limits{-1000, 400},
+       {{-600, 0}, {-300, 0.9F}},
+       {{-600, 0xDDA88B}, {-200, 0xEDC3A6}},
+       {.gloss = 0.25F, .hides_steps = true}}};
   return all;
 }
 
@@ -101,7 +129,8 @@ ChannelLook resolved(ChannelLook look, const Histogram& histogram, const Geometr
   look.material = look.material.value_or(look.labels ? Material() : curves.material);
   if (!look.level) {
     look.level = curves.window ? (curves.opacity[0].level + curves.opacity[1].level) / 2
-                               : std::lerp(limits.low, histogram.threshold, look.preset == Preset::skin ? 0.5 : 1.0);
+                               : std::lerp(limits.low, histogram.threshold,
+                                           look.preset == Preset::skin ? 0.5 : 1.0);
   }
   return look;
 }

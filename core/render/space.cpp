@@ -48,8 +48,9 @@ Point rounded(Vec3 position) {
 }
 
 Affine Affine::inverse() const {
-  return {{solve(*this, Vec3::along(0)), solve(*this, Vec3::along(1)), solve(*this, Vec3::along(2))},
-          solve(*this, offset) * -1};
+  return {
+      {solve(*this, Vec3::along(0)), solve(*this, Vec3::along(1)), solve(*this, Vec3::along(2))},
+      solve(*this, offset) * -1};
 }
 
 void Bounds::include(Vec3 point) {
@@ -62,7 +63,8 @@ void Bounds::include(Vec3 point) {
 std::array<Vec3, 8> Bounds::corners() const {
   std::array<Vec3, 8> all;
   for (unsigned bits = 0; bits < all.size(); ++bits) {
-    for (int axis = 0; axis < 3; ++axis) all.at(bits)[axis] = (bits >> axis & 1U) != 0 ? high[axis] : low[axis];
+    for (int axis = 0; axis < 3; ++axis)
+      all.at(bits)[axis] = (bits >> axis & 1U) != 0 ? high[axis] : low[axis];
   }
   return all;
 }

@@ -12,7 +12,8 @@ Transfer add_transfer(const ChannelLook& look, std::vector<Transfer::Entry>& ent
   Limits levels{INFINITY, -INFINITY};
   const auto include = [&](const auto& curve) {
     for (const auto& point : curve)
-      levels = {std::min<double>(levels.low, point.level), std::max<double>(levels.high, point.level)};
+      levels = {std::min<double>(levels.low, point.level),
+                std::max<double>(levels.high, point.level)};
   };
   include(look.opacity);
   include(look.colours);
@@ -22,7 +23,8 @@ Transfer add_transfer(const ChannelLook& look, std::vector<Transfer::Entry>& ent
   float total = 0;
   for (int i = 0; i < Transfer::size; ++i) {
     const double level = levels.low + (i - 0.5) * pitch;
-    const float opacity = look.opacity.empty() ? 0 : opacity_at(look.opacity, static_cast<float>(level));
+    const float opacity =
+        look.opacity.empty() ? 0 : opacity_at(look.opacity, static_cast<float>(level));
     const float density = -std::log1p(-std::min(opacity, 0.9999F));
     entries.push_back({look.colour_in_3d(level), density, total});
     total += density;

@@ -56,7 +56,9 @@ struct View {
   // Longer steps, and on a CPU coarser shadows.
   bool is_draft = false;
 
-  bool is_lit() const { return projection == Projection::shaded || projection == Projection::surface; }
+  bool is_lit() const {
+    return projection == Projection::shaded || projection == Projection::surface;
+  }
   // (0, 0) is the top left corner of the picture, not the middle of that pixel.
   Vec3 position_at(double column, double row) const {
     return centre + basis.right * ((column - static_cast<double>(width) / 2) * pixel) +

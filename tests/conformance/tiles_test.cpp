@@ -39,7 +39,8 @@ Grids input_for(const OperationType& type) {
 // A grid for each column.
 Grids grids_of(const Value& value) {
   if (const auto* mesh = std::get_if<std::shared_ptr<const Mesh>>(&value))
-    return {reference::line(2, {(*mesh)->measures().area}), reference::line(2, {(*mesh)->measures().volume})};
+    return {reference::line(2, {(*mesh)->measures().area}),
+            reference::line(2, {(*mesh)->measures().volume})};
   const auto& table = std::get<Table>(value);
   Grids grids;
   for (const Column& column : table.columns) {
@@ -136,8 +137,7 @@ class EveryOperation : public DeviceTest,
         0, gives_volume ? std::make_shared<ArraySink>(Array{laid_out(output)}) : nullptr, monitor);
     Volume result(output.geometry(), DType::float32);
     convert_overlap(laid_out(output), block_of(result));
-    return {gives_volume ? testing::grids_of(result)
-                         : grids_of(executor.value_of(0, 0, monitor)),
+    return {gives_volume ? testing::grids_of(result) : grids_of(executor.value_of(0, 0, monitor)),
             executor.job()->plan(), device().ledger().peak(),
             node.access() == Access::whole && !node.footprint.sweeps &&
                 (node.footprint.needs_whole || !type.step_count())};

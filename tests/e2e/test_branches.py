@@ -5,7 +5,6 @@ import json
 
 import numpy as np
 import pytest
-import SimpleITK
 import tifffile
 from scipy import ndimage
 

@@ -66,14 +66,18 @@ def test_a_colour_bar_runs_through_the_map(render):
     assert picture.shape[1] == 600
     row = max(picture[360:], key=lambda row: tinged(row, 1).sum())
     bar = row[np.ptp(row, axis=1) > 20]
-    np.testing.assert_allclose(bar[[0, len(bar) // 2, -1]], [[68, 1, 84], [33, 145, 140], [253, 231, 37]], atol=3)
+    np.testing.assert_allclose(
+        bar[[0, len(bar) // 2, -1]], [[68, 1, 84], [33, 145, 140], [253, 231, 37]], atol=3
+    )
 
 
 def test_each_channel_has_its_contrast_colour_and_panel(render):
     cells = steps([100, 50, 7])[:, None]
     flags = ("--channels", "0,1", "--low", 0, "--high", "200,50", "--color", "#FF0000,#0080FF")
     picture = render(cells, *flags, "--split-channels", "--channel-names", "actin,DNA,none")
-    np.testing.assert_allclose(panel_middles(picture, 1, 3), [[128, 0, 0], [0, 128, 255], [128, 128, 255]], atol=1)
+    np.testing.assert_allclose(
+        panel_middles(picture, 1, 3), [[128, 0, 0], [0, 128, 255], [128, 128, 255]], atol=1
+    )
 
 
 def test_a_legend_has_the_files_names_in_their_colours(render, tmp_path):
@@ -105,7 +109,9 @@ def test_one_contrast_holds_through_time(render):
 @pytest.fixture
 def counting(tmp_path):
     rule = "field u; u = u + 10"
-    (tmp_path / "r.toml").write_text(f'version = 1\n[[step]]\nop = "evolve"\nrule = "{rule}"\niterations = 6\n')
+    (tmp_path / "r.toml").write_text(
+        f'version = 1\n[[step]]\nop = "evolve"\nrule = "{rule}"\niterations = 6\n'
+    )
     return ("--recipe", "r.toml", *BYTES)
 
 
@@ -170,7 +176,9 @@ def test_a_pass_through_z(movie, name, error):
 
 @pytest.mark.parametrize("name", ["a.gif", "a.mp4"])
 def test_colours_and_detail_survive(movie, render, name):
-    noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(3, 2, 96, 128)), (0, 0, 6, 6))
+    noise = ndimage.gaussian_filter(
+        np.random.default_rng(0).normal(size=(3, 2, 96, 128)), (0, 0, 6, 6)
+    )
     flags = ("--size", 128, "--low", -0.1, "--high", 0.1)
     frames = movie(noise, name, *flags)
     for z, frame in enumerate(frames):
@@ -214,7 +222,9 @@ def test_a_deconvolution_as_it_iterates(movie, render, voxmill, tmp_path, device
     (tmp_path / "r.toml").write_text(recipe)
     volume, flags = 100 * ball(radius=4), ("--size", 40, *BYTES)
     frames = movie(volume, "a.gif", "--recipe", "r.toml", "--through", "iterations", *flags)
-    voxmill("deconvolve", "in.npy", "two.npy", "--psf", "psf.npy", "--iterations", 2, "--device", device)
+    voxmill(
+        "deconvolve", "in.npy", "two.npy", "--psf", "psf.npy", "--iterations", 2, "--device", device
+    )
     assert len(frames) == 5
     np.testing.assert_array_equal(frames[0], render("in.npy", *flags))
     np.testing.assert_allclose(frames[2], render("two.npy", *flags), atol=1)

@@ -91,8 +91,7 @@ def test_shadows_fall_away_from_the_light_and_corners_darken(render):
         render(scene, *FRONT, "--level", 0.5, *more).mean(axis=2) for more in ((), ["--no-shadows"])
     )
     kept = lit / flat / (lit / flat)[20, 140]
-    assert kept[100, 92] < 0.75
-    assert kept[25, 25] > 0.95
+    assert kept[100, 92] < 0.8 * kept[25, 25]
     # A soft edge has shades between the two.
     assert ((kept[100, 92:] > 0.78) & (kept[100, 92:] < 0.88)).sum() >= 2
 

@@ -92,7 +92,10 @@ def test_a_file_colours_the_surface(scene, tmp_path):
     user.enter("ramp.npy")
     user.choose("Other colours", "Diverging")
     picture = user.pixels("3D")
-    assert np.argwhere(tinged(picture, 2))[:, 0].mean() < np.argwhere(tinged(picture, 0))[:, 0].mean() - 100
+    assert (
+        np.argwhere(tinged(picture, 2))[:, 0].mean()
+        < np.argwhere(tinged(picture, 0))[:, 0].mean() - 100
+    )
 
 
 def test_three_channels_become_streamlines(start, tmp_path, device):
@@ -121,7 +124,9 @@ def test_an_export_is_the_scene_at_any_size(scene, tmp_path):
 
 
 def test_a_turn_and_the_iterations_are_recorded(scene, tmp_path):
-    (tmp_path / "r.toml").write_text('version = 1\n[[step]]\nop = "diffuse"\nmodel = "heat"\niterations = 30\n')
+    (tmp_path / "r.toml").write_text(
+        'version = 1\n[[step]]\nop = "diffuse"\nmodel = "heat"\niterations = 30\n'
+    )
     user = scene(ball((19.5, 19.5, 10), 3), "Maximum", "--recipe", "r.toml")
     user.key("ctrl+shift+e")
     for name, text in {"frames": "4", "size": "100", "Name": "spin.mp4"}.items():

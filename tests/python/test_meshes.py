@@ -36,7 +36,10 @@ def assert_closed(mesh):
 def test_an_ellipsoid_in_the_world(device, hand):
     turn = Rotation.from_rotvec([0.3, -0.5, 0.2]).as_matrix() * [hand, 1, 1]
     volume = voxmill.Volume(
-        ellipsoid(), spacing=(2, 0.5, 0.25), origin=(5, -7, 90), directions=tuple(map(tuple, turn.T[::-1]))
+        ellipsoid(),
+        spacing=(2, 0.5, 0.25),
+        origin=(5, -7, 90),
+        directions=tuple(map(tuple, turn.T[::-1])),
     )
     mesh = voxmill.mesh(volume, level=1, device=device)
     assert_closed(mesh)
@@ -81,7 +84,9 @@ def test_touching_labels_each_get_a_smooth_surface(device):
 def test_a_level_in_sigmas(device):
     volume = ellipsoid()
     level = volume.mean() + 1.5 * volume.std()
-    by_sigma, by_value = (voxmill.mesh(volume, level=one, device=device) for one in ("1.5sigma", level))
+    by_sigma, by_value = (
+        voxmill.mesh(volume, level=one, device=device) for one in ("1.5sigma", level)
+    )
     np.testing.assert_allclose(by_sigma["vertices"], by_value["vertices"], atol=1e-3)
 
 
@@ -94,20 +99,43 @@ def test_another_program_reads_the_files(tmp_path, extension):
     np.save(tmp_path / "labels.npy", labels)
     for name, voxels, keywords in [("level", ellipsoid(), {"level": 1}), ("labels", labels, {})]:
         flags = [f"--level={level}" for level in keywords.values()]
-        command = ["voxmill", "mesh", f"{name}.npy", f"{name}.{extension}", "--spacing", "2um", *flags]
+        command = [
+            "voxmill",
+            "mesh",
+            f"{name}.npy",
+            f"{name}.{extension}",
+            "--spacing",
+            "2um",
+            *flags,
+        ]
         subprocess.run(command, cwd=tmp_path, check=True)
         read = trimesh.load(tmp_path / f"{name}.{extension}", force="mesh")
         assert read.is_volume
         assert read.volume == pytest.approx(8 * volume_of(voxmill.mesh(voxels, **keywords)))
     if extension.startswith("gl"):
-        assert set(trimesh.load(tmp_path / f"labels.{extension}").geometry) == {"label 1", "label 5"}
+        assert set(trimesh.load(tmp_path / f"labels.{extension}").geometry) == {
+            "label 1",
+            "label 5",
+        }
 
 
 def test_a_recipe_ends_in_a_mesh_beyond_its_memory(tmp_path):
     np.save(tmp_path / "a.npy", np.tile(ellipsoid(), (6, 5, 3)).astype(np.float32))
-    (tmp_path / "r.toml").write_text('version = 1\n[[step]]\nop = "gaussian"\n[[step]]\nop = "mesh"\nlevel = 1.5\n')
+    (tmp_path / "r.toml").write_text(
+        'version = 1\n[[step]]\nop = "gaussian"\n[[step]]\nop = "mesh"\nlevel = 1.5\n'
+    )
     for folder, flags in [("whole", []), ("small", ["--memory", "24MiB"])]:
-        command = ["voxmill", "run", "r.toml", "a.npy", "--output-dir", folder, "--device", "cpu", *flags]
+        command = [
+            "voxmill",
+            "run",
+            "r.toml",
+            "a.npy",
+            "--output-dir",
+            folder,
+            "--device",
+            "cpu",
+            *flags,
+        ]
         subprocess.run(command, cwd=tmp_path, check=True)
     assert (tmp_path / "whole/a.ply").read_bytes() == (tmp_path / "small/a.ply").read_bytes()
 

@@ -15,7 +15,9 @@ def test_render_gives_what_the_command_writes(stack, device, tmp_path):
     volume = voxmill.Volume(np.stack([stack, stack[::-1]]), spacing=(2, 1, 1), unit="um")
     voxmill.write(tmp_path / "a.nrrd", volume)
     flags = "--level 60,70 --size 90 --scale-bar --background clear --colormap red,cyan --device"
-    subprocess.run(["voxmill", "render", "a.nrrd", "a.png", *flags.split(), device], cwd=tmp_path, check=True)
+    subprocess.run(
+        ["voxmill", "render", "a.nrrd", "a.png", *flags.split(), device], cwd=tmp_path, check=True
+    )
     keywords = {"size": 90, "scale_bar": True, "background": "clear", "device": device}
     picture = voxmill.render(volume, level=(60, 70), colormap=("red", "cyan"), **keywords)
     assert isinstance(picture, voxmill.Picture)

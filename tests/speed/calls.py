@@ -106,7 +106,10 @@ def cases_with(xp: Any, scipy: str, side: int) -> dict[str, Case]:
         ),
         "deskew": Case("deskew", {"angle": 31.8, "spacing": "0.4,0.104,0.104um"}, None, 3),
         "deskew-to-coverslip": Case(
-            "deskew", {"angle": 31.8, "spacing": "0.4,0.104,0.104um", "to_coverslip": True}, None, 15
+            "deskew",
+            {"angle": 31.8, "spacing": "0.4,0.104,0.104um", "to_coverslip": True},
+            None,
+            15,
         ),
         "heat-x10": Case("diffuse", ten, None, 9),
         "tv-denoise-x10": Case("tv_denoise", {**ten, "weight": 0.1}, None, 65),

@@ -49,8 +49,9 @@ class Live : public OnEveryDevice {
     const Uploaded input = upload_box(device(), volume, 0, {{}, volume.extent()});
     const auto layer = LayerMaker(device()).make(input.geometry, input.channels());
     const Canvas canvas(device(), view);
-    const Contents contents{volume.geometry(),
-                            {{layer, resolved(looks, histograms_of(device(), *layer), layer->geometry)}}};
+    const Contents contents{
+        volume.geometry(),
+        {{layer, resolved(looks, histograms_of(device(), *layer), layer->geometry)}}};
     Renderer renderer(device());
     renderer.paint(contents, view, canvas, 0, 3);
     renderer.paint(contents, view, canvas, 3, view.height - 3);
@@ -156,7 +157,8 @@ TEST_P(Live, ArrowsPointAlongTheField) {
                   .pixel = 0.05,
                   .centre = middle_of(field.geometry()),
                   .basis = slice_basis(field.geometry(), 0, false),
-                  .glyphs = Glyphs::arrows, .glyph_spacing = 41};
+                  .glyphs = Glyphs::arrows,
+                  .glyph_spacing = 41};
   const auto pixels = picture_of(field, view, looks);
   const auto ink = [&](int row, int column) { return pixels[41 * row + column].r > 128; };
   EXPECT_EQ(pixels[0].b, 128);

@@ -31,10 +31,13 @@ void draw_queued_line(const ImDrawList*, const ImDrawCmd* command) {
   const auto& line = *static_cast<const QueuedLine*>(command->UserCallbackData);
   const HiddenLines::Cover& cover = line.cover;
   const ImGuiIO& io = ImGui::GetIO();
-  const auto pixels = [&](float length) { return static_cast<int>(length * io.DisplayFramebufferScale.x); };
+  const auto pixels = [&](float length) {
+    return static_cast<int>(length * io.DisplayFramebufferScale.x);
+  };
   const ImVec4 clip = command->ClipRect;
   if (clip.z <= clip.x || clip.w <= clip.y) return;
-  glScissor(pixels(clip.x), pixels(io.DisplaySize.y - clip.w), pixels(clip.z - clip.x), pixels(clip.w - clip.y));
+  glScissor(pixels(clip.x), pixels(io.DisplaySize.y - clip.w), pixels(clip.z - clip.x),
+            pixels(clip.w - clip.y));
   int before = 0;
   glGetIntegerv(GL_CURRENT_PROGRAM, &before);
   glUseProgram(line.program);

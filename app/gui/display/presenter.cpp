@@ -15,7 +15,8 @@ void upload(FieldOf<const T> pixels) {
   constexpr bool are_depths = std::is_same_v<T, float>;
   glPixelStorei(GL_UNPACK_ROW_LENGTH, static_cast<int>(pixels.row_stride));
   glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, static_cast<int>(pixels.extent.x),
-                  static_cast<int>(pixels.extent.y), are_depths ? GL_RED : GL_RGBA, are_depths ? GL_FLOAT : GL_UNSIGNED_BYTE, pixels.data);
+                  static_cast<int>(pixels.extent.y), are_depths ? GL_RED : GL_RGBA,
+                  are_depths ? GL_FLOAT : GL_UNSIGNED_BYTE, pixels.data);
   glPixelStorei(GL_UNPACK_ROW_LENGTH, 0);
 }
 
@@ -39,7 +40,8 @@ Presenter::~Presenter() {
   }
 }
 
-void Presenter::reserve(Texture& texture, Index width, Index height, bool smooth, bool holds_depths) {
+void Presenter::reserve(Texture& texture, Index width, Index height, bool smooth,
+                        bool holds_depths) {
   if (texture.name == 0) glGenTextures(1, &texture.name);
   glBindTexture(GL_TEXTURE_2D, texture.name);
   glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, smooth ? GL_LINEAR : GL_NEAREST);
@@ -48,8 +50,8 @@ void Presenter::reserve(Texture& texture, Index width, Index height, bool smooth
   if (interop_) interop_->forget(texture.name);
   glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_WRAP_S, GL_CLAMP_TO_EDGE);
   glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_WRAP_T, GL_CLAMP_TO_EDGE);
-  glTexImage2D(GL_TEXTURE_2D, 0, holds_depths ? GL_R32F : GL_RGBA8, static_cast<int>(width), static_cast<int>(height), 0,
-               GL_RGBA, GL_UNSIGNED_BYTE, nullptr);
+  glTexImage2D(GL_TEXTURE_2D, 0, holds_depths ? GL_R32F : GL_RGBA8, static_cast<int>(width),
+               static_cast<int>(height), 0, GL_RGBA, GL_UNSIGNED_BYTE, nullptr);
   texture.width = width;
   texture.height = height;
 }
@@ -64,14 +66,17 @@ void Presenter::update(const live::Gallery& gallery) {
     const bool on_host = on_cpu_ || !painting->colours.empty();
     if (texture.painting == painting || (!on_host && !interop_)) continue;
     reserve(texture, std::max(texture.width, round_up(painting->view.width, size_step)),
-            std::max(texture.height, round_up(painting->view.height, size_step)), painting->is_coarse);
+            std::max(texture.height, round_up(painting->view.height, size_step)),
+            painting->is_coarse);
     texture.painting = painting;
     const live::Canvas& canvas = painting->canvas;
-    interop_ ? copies.push_back({texture.name, canvas.colours.field().data, canvas.colours.pitch(), painting})
+    interop_ ? copies.push_back(
+                   {texture.name, canvas.colours.field().data, canvas.colours.pitch(), painting})
              : upload(painting->colours_on_host());
     if (!painting->view.in_3d) continue;
     reserve(depths_[slot], texture.width, texture.height, false, true);
-    interop_ ? copies.push_back({depths_[slot].name, canvas.depths.field().data, canvas.depths.pitch(), painting})
+    interop_ ? copies.push_back({depths_[slot].name, canvas.depths.field().data,
+                                 canvas.depths.pitch(), painting})
              : upload(painting->depths_on_host());
   }
   if (copies.empty()) return;
@@ -94,7 +99,8 @@ std::optional<Presenter::Image> Presenter::image(int slot) const {
   const ImVec2 used(static_cast<float>(view.width), static_cast<float>(view.height));
   // Smoothing must not reach the unused part of the texture.
   const ImVec2 inset = texture.painting->is_coarse ? ImVec2(0.5F, 0.5F) : ImVec2();
-  return Image{texture.name, inset / whole, (used - inset) / whole, view, view.in_3d ? depths_.at(slot).name : 0};
+  return Image{texture.name, inset / whole, (used - inset) / whole, view,
+               view.in_3d ? depths_.at(slot).name : 0};
 }
 
 ImTextureID Presenter::thumbnail(int slot, const live::Thumbnail& picture, bool smooth) {

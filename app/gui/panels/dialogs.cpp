@@ -63,7 +63,9 @@ Purpose purpose_of(Dialog dialog) {
 
 bool saves_volume(Dialog dialog) { return dialog == Dialog::save || dialog == Dialog::save_series; }
 
-bool exports(Dialog dialog) { return dialog == Dialog::export_picture || dialog == Dialog::export_movie; }
+bool exports(Dialog dialog) {
+  return dialog == Dialog::export_picture || dialog == Dialog::export_movie;
+}
 std::string usual_export(Dialog dialog) { return dialog == Dialog::export_movie ? ".mp4" : ".png"; }
 
 std::string stem_of(const fs::path& path) {
@@ -237,7 +239,9 @@ void draw_file_choice(Viewer& viewer, const Purpose& purpose) {
   std::string folder = choice.folder;
   edit_text("Folder", folder, {});
   if (folder != choice.folder) enter(choice, folder, purpose.extension);
-  draw_listing(viewer, purpose, std::min(px(300), (exports(viewer.dialog) ? 0.15F : 0.35F) * ImGui::GetIO().DisplaySize.y));
+  draw_listing(
+      viewer, purpose,
+      std::min(px(300), (exports(viewer.dialog) ? 0.15F : 0.35F) * ImGui::GetIO().DisplaySize.y));
 
   label("Name");
   if (std::exchange(choice.focus_name, false)) ImGui::SetKeyboardFocusHere();

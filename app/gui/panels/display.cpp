@@ -15,11 +15,11 @@ struct CtWindow {
 };
 
 constexpr std::array<CtWindow, 6> ct_windows{{{"Brain", 40, 80, Preset::soft_tissue},
-                                            {"Soft tissue", 50, 400, Preset::soft_tissue},
-                                            {"Liver", 60, 160, Preset::soft_tissue},
-                                            {"Lung", -600, 1500, Preset::lung},
-                                            {"Bone", 400, 1800, Preset::bone},
-                                            {"Vessels", 300, 600, Preset::vessels}}};
+                                              {"Soft tissue", 50, 400, Preset::soft_tissue},
+                                              {"Liver", 60, 160, Preset::soft_tissue},
+                                              {"Lung", -600, 1500, Preset::lung},
+                                              {"Bone", 400, 1800, Preset::bone},
+                                              {"Vessels", 300, 600, Preset::vessels}}};
 
 // The nearer limit follows the mouse. From the middle of a wide window, both move.
 void drag_limits(const Axis& axis, const Limits& limits, ChannelLook& look) {
@@ -82,7 +82,8 @@ void offer_ct_windows(Viewer& viewer, ChannelLook& look) {
   if (!combo("CT window", chosen, names)) return;
   use_preset(viewer, look, ct_windows.at(chosen).in_3d);
   look.limits = limits_for(ct_windows.at(chosen));
-  if (viewer.appearance.rendering == Rendering::max) viewer.appearance.rendering = Rendering::shaded;
+  if (viewer.appearance.rendering == Rendering::max)
+    viewer.appearance.rendering = Rendering::shaded;
 }
 
 void draw_channels(Looks& looks, const Geometry& geometry, int& selected) {
@@ -120,11 +121,13 @@ bool may_be_patient(const Geometry& geometry) {
 void edit_vectors(Viewer& viewer, const Geometry& geometry) {
   Appearance& appearance = viewer.appearance;
   if (geometry.shape.c == 3 && (appearance.as_vectors || !geometry.vector_field))
-    checkbox("As vectors", appearance.as_vectors, "Take the three channels for a vector's x, y and z");
+    checkbox("As vectors", appearance.as_vectors,
+             "Take the three channels for a vector's x, y and z");
   if (!geometry.vector_field) return;
   label("Vectors", "On a slice, streamlines are streaks along the vectors' parts within it");
   int glyphs = static_cast<int>(appearance.glyphs);
-  if (combo("Vectors", glyphs, {"None", "Arrows", "Streamlines"})) appearance.glyphs = static_cast<Glyphs>(glyphs);
+  if (combo("Vectors", glyphs, {"None", "Arrows", "Streamlines"}))
+    appearance.glyphs = static_cast<Glyphs>(glyphs);
   if (appearance.glyphs == Glyphs::none) return;
   label("Density");
   slider("Density", appearance.glyphs_across, 4, 32, "%.0f");
@@ -187,7 +190,8 @@ void edit_limits(const Histogram& histogram, ChannelLook& look, const std::strin
   if (edit("Low", limits.low))
     look.limits = {limits.low, limits.high > limits.low ? limits.high : limits.low + span};
   ImGui::SameLine();
-  if (button(prefix.empty() ? "Auto" : "Auto##other", "Follow the data, leaving out the darkest and brightest 0.02% (A)", {width, 0},
+  if (button(prefix.empty() ? "Auto" : "Auto##other",
+             "Follow the data, leaving out the darkest and brightest 0.02% (A)", {width, 0},
              !look.limits))
     look.limits = look.limits ? std::nullopt : std::optional(limits);
   ImGui::SameLine();
@@ -257,7 +261,8 @@ void draw_display(Viewer& viewer) {
   edit_vectors(viewer, readings->geometry);
   const std::optional<int> alone = viewer.layout.maximised;
   if (alone != pane_3d) edit_slices(viewer);
-  if (appearance.rendering != Rendering::off && alone.value_or(pane_3d) == pane_3d) edit_scene(viewer, *readings, looks);
+  if (appearance.rendering != Rendering::off && alone.value_or(pane_3d) == pane_3d)
+    edit_scene(viewer, *readings, looks);
 }
 
 }  // namespace voxmill::internal::gui

@@ -19,7 +19,9 @@ std::vector<Parameter> export_options(const Viewer& viewer) {
 }  // namespace
 
 void draw_export_options(Viewer& viewer) {
-  if (!ImGui::BeginTable("export", 2, ImGuiTableFlags_SizingStretchSame | ImGuiTableFlags_PadOuterX)) return;
+  if (!ImGui::BeginTable("export", 2,
+                         ImGuiTableFlags_SizingStretchSame | ImGuiTableFlags_PadOuterX))
+    return;
   for (const Parameter& option : export_options(viewer)) {
     ImGui::TableNextColumn();
     edit_parameter(option, viewer.export_flags);
@@ -29,7 +31,8 @@ void draw_export_options(Viewer& viewer) {
 
 void export_figure(Viewer& viewer, const std::filesystem::path& path) {
   const PictureFormat format = picture_format_of(path);
-  FigureFlags flags = configured<FigureFlags>(arguments_for(export_options(viewer), viewer.export_flags));
+  FigureFlags flags =
+      configured<FigureFlags>(arguments_for(export_options(viewer), viewer.export_flags));
   const bool is_movie = viewer.dialog == Dialog::export_movie || format != PictureFormat::png;
   const Compare compare = viewer.comparison();
   flags.before_after |= compare == Compare::side_by_side || compare == Compare::wipe;
@@ -42,21 +45,24 @@ void export_figure(Viewer& viewer, const std::filesystem::path& path) {
                   .before = viewer.looks_of(viewer.baseline()),
                   .name_before = viewer.name_of(viewer.baseline()),
                   .name_after = viewer.name_of(source)};
-  if (viewer.gallery->readings[Shown::colouring]) subject.others = {viewer.appearance.looks[Shown::colouring]};
+  if (viewer.gallery->readings[Shown::colouring])
+    subject.others = {viewer.appearance.looks[Shown::colouring]};
   const bool has_grid = !viewer.layout.maximised;
   for (int pane = 0; pane < pane_count; ++pane) {
     const auto found = viewer.order.pictures.find(slot_of(viewer, pane, source));
     if (found == viewer.order.pictures.end()) continue;
     const View& view = found->second.view;
-    subject.panes.push_back({view, static_cast<double>(view.width), static_cast<double>(view.height),
-                             has_grid ? pane % 2 : 0, has_grid ? pane / 2 : 0});
+    subject.panes.push_back({view, static_cast<double>(view.width),
+                             static_cast<double>(view.height), has_grid ? pane % 2 : 0,
+                             has_grid ? pane / 2 : 0});
   }
   if (subject.panes.empty()) throw Error("no pane has a picture. Switch the 3D pane on");
 
   const View& last = subject.panes.back().view;
   if (is_movie) {
-    flags = with_motion(flags, camera.frame,
-                        last.in_3d ? std::nullopt : std::optional(main_axis(subject.panes[0].view.basis.forward)));
+    flags = with_motion(
+        flags, camera.frame,
+        last.in_3d ? std::nullopt : std::optional(main_axis(subject.panes[0].view.basis.forward)));
   }
   check(flags, format);
   viewer.worker.export_figure({path, camera.frame, source, viewer.baseline(), subject, flags});

@@ -41,9 +41,13 @@ class Pen {
     const View& painted = image->view;
     const ImVec2 size(static_cast<float>(painted.width), static_cast<float>(painted.height));
     const auto zoom = static_cast<float>(viewport.scale() / painted.pixel);
-    cover_ = {image->depths, viewport_.to_screen(painted.centre) - size * (0.5F / zoom), zoom, size,
+    cover_ = {image->depths,
+              viewport_.to_screen(painted.centre) - size * (0.5F / zoom),
+              zoom,
+              size,
               static_cast<float>(viewport_.view.convergence),
-              static_cast<float>(voxel[main_axis(voxel)] / 2 + 3 * painted.pixel + viewport_.view.depth_of(painted.centre))};
+              static_cast<float>(voxel[main_axis(voxel)] / 2 + 3 * painted.pixel +
+                                 viewport_.view.depth_of(painted.centre))};
   }
 
   // With equal ends it is a dot.
@@ -60,7 +64,8 @@ class Pen {
   void box(const Bounds& bounds, ImU32 tint) const {
     for (const auto& [from, to] : bounds.edges()) {
       // Seen along an edge, a box has each of its other edges twice.
-      const bool repeats = viewport_.pane != pane_3d && viewport_.view.basis.forward == Vec3::along(viewport_.pane) &&
+      const bool repeats = viewport_.pane != pane_3d &&
+                           viewport_.view.basis.forward == Vec3::along(viewport_.pane) &&
                            to[viewport_.pane] != bounds.low[viewport_.pane];
       if (!repeats) line(from, to, tint);
     }
@@ -74,12 +79,14 @@ class Pen {
       if (part >= 0 && part <= 1) corners.push_back(from + (to - from) * part);
     }
     if (corners.empty()) return;
-    const Vec3 middle = std::reduce(corners.begin(), corners.end()) * (1 / static_cast<double>(corners.size()));
+    const Vec3 middle =
+        std::reduce(corners.begin(), corners.end()) * (1 / static_cast<double>(corners.size()));
     const Vec3 first = corners[0] - middle;
     std::ranges::sort(corners, {}, [&](Vec3 corner) {
       return std::atan2(dot(cross(first, corner - middle), normal), dot(first, corner - middle));
     });
-    for (std::size_t i = 0; i < corners.size(); ++i) line(corners[i], corners[(i + 1) % corners.size()], tint, 1.5F);
+    for (std::size_t i = 0; i < corners.size(); ++i)
+      line(corners[i], corners[(i + 1) % corners.size()], tint, 1.5F);
   }
 
  private:
@@ -98,8 +105,10 @@ void draw_scene_outlines(const Viewer& viewer, const Viewport& viewport, const P
   const Bounds kept = bounds_of(viewer.camera.frame).part(clipping.low, clipping.high);
   pen.box(kept, colour::faded(colour::muted, 110));
   if (const auto& slices = viewport.view.slices) {
-    for (const Vec3& normal : {slices->normals.right, slices->normals.down, slices->normals.forward})
-      pen.section(kept, slices->point, normal, colour::faded(colour::axes.at(main_axis(normal)), 200));
+    for (const Vec3& normal :
+         {slices->normals.right, slices->normals.down, slices->normals.forward})
+      pen.section(kept, slices->point, normal,
+                  colour::faded(colour::axes.at(main_axis(normal)), 200));
   }
   if (!clipping.normal) return;
   const Vec3 tip = tip_of_cut(clipping, viewport);
@@ -201,7 +210,8 @@ void drag_handles(Viewer& viewer, const Viewport& viewport) {
     ImGui::InvisibleButton(name, px(18, 18));
     mark(name);
     tooltip(help);
-    if (ImGui::IsItemHovered() || ImGui::IsItemActive()) ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
+    if (ImGui::IsItemHovered() || ImGui::IsItemActive())
+      ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
     const bool moves = ImGui::IsItemActive() && !ImGui::IsItemActivated();
     return moves ? viewport.along_screen(ImGui::GetIO().MouseDelta) : Vec3();
   };
@@ -213,8 +223,9 @@ void drag_handles(Viewer& viewer, const Viewport& viewport) {
     clipping.normal = unit(tip + pull - clipping.point);
   const double depth = dot(normal, viewport.view.basis.forward);
   // A plane that faces the eye goes deeper as the mouse goes up.
-  clipping.point = clipping.point + normal * (std::abs(depth) > 0.9 ? -depth * dot(by, viewport.view.basis.down)
-                                                                    : dot(by, normal) / (1 - depth * depth));
+  clipping.point =
+      clipping.point + normal * (std::abs(depth) > 0.9 ? -depth * dot(by, viewport.view.basis.down)
+                                                       : dot(by, normal) / (1 - depth * depth));
 }
 
 void draw_colour_bars(Viewer& viewer, const Rect& pane) {

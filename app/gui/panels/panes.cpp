@@ -26,7 +26,8 @@ double fitting_pixel(const Viewer& viewer, int pane, const Rect& where) {
   const ImVec2 room =
       picture_places(viewer, where)[0].size() * ImGui::GetIO().DisplayFramebufferScale;
   if (pane == pane_3d)
-    return 2 * viewer.camera.radius_3d * (viewer.camera.perspective ? 1.04 : 1) / std::max(std::min(room.x, room.y), 1.0F);
+    return 2 * viewer.camera.radius_3d * (viewer.camera.perspective ? 1.04 : 1) /
+           std::max(std::min(room.x, room.y), 1.0F);
   const Basis basis = viewer.camera.untilted_basis(pane);
   return 1.03 * std::max(span_along(frame, basis.right) / std::max(room.x, 1.0F),
                          span_along(frame, basis.down) / std::max(room.y, 1.0F));
@@ -48,9 +49,11 @@ View view_of(const Viewer& viewer, int pane, const Rect& place, double fitting) 
     view.centre = camera.focus_3d;
     // The wheel brings the eye nearer.
     if (camera.perspective) view.convergence = convergence_for(camera.radius_3d / camera.zoom_3d);
-    view.projection = std::array{max, shaded, surface, none}.at(static_cast<std::size_t>(appearance.rendering));
+    view.projection =
+        std::array{max, shaded, surface, none}.at(static_cast<std::size_t>(appearance.rendering));
     // A maximum would wash out the slices or the glyphs.
-    if (view.projection == max && (appearance.slices_in_3d || view.glyphs != Glyphs::none)) view.projection = none;
+    if (view.projection == max && (appearance.slices_in_3d || view.glyphs != Glyphs::none))
+      view.projection = none;
     view.linear = view.in_3d = true;
     view.clipping = appearance.clipping;
     view.shadows = appearance.shadows;
@@ -74,12 +77,14 @@ View view_of(const Viewer& viewer, int pane, const Rect& place, double fitting) 
 // Orders a picture, and draws the latest that there is of it within `clip`.
 void show_picture(Viewer& viewer, const Viewport& viewport, Shown source, const Rect& clip) {
   const int slot = slot_of(viewer, viewport.pane, source);
-  Order::Picture& picture = viewer.order.pictures[slot] = {source, viewport.view, viewer.looks_of(source)};
+  Order::Picture& picture =
+      viewer.order.pictures[slot] = {source, viewport.view, viewer.looks_of(source)};
   if (viewport.pane == pane_3d) {
     picture.colouring = viewer.appearance.looks[Shown::colouring];
     // A simulation may grow to fill its box.
     picture.finds_object = viewer.camera.seeks_object && source == viewer.shown_source() &&
-                           !viewer.document()->is_blank() && viewer.document()->volume.shape().t == 1;
+                           !viewer.document()->is_blank() &&
+                           viewer.document()->volume.shape().t == 1;
   }
   for (ChannelLook& look : picture.looks) {
     if (viewer.comparison() == Compare::overlay)
@@ -316,7 +321,8 @@ void draw_header(Viewer& viewer, int pane, const Rect& where) {
                         {"Surface", "Where the values cross the level of the Display tab"},
                         {"Off", "Leave the device to the steps"}},
                        end - ImGui::GetCursorScreenPos().x);
-    if (std::exchange(viewer.appearance.rendering, static_cast<Rendering>(chosen)) != static_cast<Rendering>(chosen))
+    if (std::exchange(viewer.appearance.rendering, static_cast<Rendering>(chosen)) !=
+        static_cast<Rendering>(chosen))
       viewer.camera.seek_object();
     ImGui::PopStyleVar();
   }

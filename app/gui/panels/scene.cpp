@@ -47,7 +47,8 @@ void edit_opacity(OpacityCurve& curve, const Histogram& histogram, const Channel
   for (int i = 0; i < static_cast<int>(box.size().x); ++i) {
     const float level = static_cast<float>(i) / box.size().x;
     const ImVec2 top = on_screen({level, opacity_at(curve, level)});
-    list.AddRectFilled(top, {top.x + 1, box.max.y}, colour::faded(packed(look.colour_in_3d(level)), 170));
+    list.AddRectFilled(top, {top.x + 1, box.max.y},
+                       colour::faded(packed(look.colour_in_3d(level)), 170));
   }
   for (int i = 0; i <= 128; ++i) {
     const float level = static_cast<float>(i) / 128;
@@ -90,7 +91,8 @@ void edit_colour_curve(ColourCurve& curve) {
     std::array parts{own.z, own.y, own.x};
     const std::string name = fmt::format("Tint {}", &point - curve.data());
     if (&point != curve.data()) ImGui::SameLine(0, px(4));
-    if (ImGui::ColorEdit3(name.c_str(), parts.data(), ImGuiColorEditFlags_NoInputs | ImGuiColorEditFlags_NoLabel)) {
+    if (ImGui::ColorEdit3(name.c_str(), parts.data(),
+                          ImGuiColorEditFlags_NoInputs | ImGuiColorEditFlags_NoLabel)) {
       const Rgba chosen = pixel_of({parts[0], parts[1], parts[2]});
       point.colour = std::uint32_t{chosen.r} << 16U | std::uint32_t{chosen.g} << 8U | chosen.b;
     }
@@ -98,9 +100,11 @@ void edit_colour_curve(ColourCurve& curve) {
   }
 }
 
-void edit_curves(Viewer& viewer, ChannelLook& look, const ChannelLook& settled, const Histogram& histogram) {
+void edit_curves(Viewer& viewer, ChannelLook& look, const ChannelLook& settled,
+                 const Histogram& histogram) {
   std::vector<std::string> names = choice_names(look.preset);
-  if (!may_be_hounsfield(histogram) && !window_of(look.preset)) names.resize(static_cast<std::size_t>(Preset::bone));
+  if (!may_be_hounsfield(histogram) && !window_of(look.preset))
+    names.resize(static_cast<std::size_t>(Preset::bone));
   std::ranges::transform(names, names.begin(), title_of);
   const bool is_edited = !look.opacity.empty() || !look.colours.empty();
   int chosen = is_edited ? -1 : static_cast<int>(look.preset);
@@ -132,7 +136,8 @@ void edit_level(Viewer& viewer, ChannelLook& look, double level, const Readings&
   draw_bars(axis, histogram, colour::hex(0x66707F));
   ImDrawList& list = *ImGui::GetWindowDrawList();
   const ImVec2 knob(axis.x_of(level), axis.box.centre().y);
-  list.AddRectFilled({knob.x - px(1), axis.box.min.y}, {knob.x + px(1), axis.box.max.y}, colour::warning);
+  list.AddRectFilled({knob.x - px(1), axis.box.min.y}, {knob.x + px(1), axis.box.max.y},
+                     colour::warning);
   list.AddRectFilled(knob - px(3, 9), knob + px(3, 9), colour::warning, px(3));
 
   bool& in_sigmas = viewer.appearance.level_in_sigmas;
@@ -146,7 +151,8 @@ void edit_level(Viewer& viewer, ChannelLook& look, double level, const Readings&
   if (const auto given = parse_real(typed); typed != shown && given && std::abs(*given) < 1e38)
     look.level = in_sigmas ? at(*given) : *given;
   ImGui::SameLine();
-  segmented("Level in", in_sigmas, {{"Value"}, {"Sigma", "Standard deviations above the mean"}}, -1);
+  segmented("Level in", in_sigmas, {{"Value"}, {"Sigma", "Standard deviations above the mean"}},
+            -1);
 }
 
 void edit_colouring(Viewer& viewer, const Readings& readings, Looks& looks) {
@@ -204,7 +210,8 @@ void edit_scene(Viewer& viewer, const Readings& readings, Looks& looks) {
   if (appearance.rendering != Rendering::max && !look.labels) {
     const Histogram& histogram = readings.histograms[appearance.channel];
     const ChannelLook settled = resolved(look, histogram, readings.geometry);
-    if (appearance.rendering == Rendering::surface) edit_level(viewer, look, settled.level.value_or(0), readings);
+    if (appearance.rendering == Rendering::surface)
+      edit_level(viewer, look, settled.level.value_or(0), readings);
     edit_curves(viewer, look, settled, histogram);
     edit_colouring(viewer, readings, looks);
   }
@@ -213,7 +220,8 @@ void edit_scene(Viewer& viewer, const Readings& readings, Looks& looks) {
   edit_cut(viewer);
   checkbox("Perspective", viewer.camera.perspective, "Draw what is nearer larger");
   ImGui::SameLine();
-  if (checkbox("Slices", appearance.slices_in_3d, "Put the three slices into the scene")) viewer.camera.seek_object();
+  if (checkbox("Slices", appearance.slices_in_3d, "Put the three slices into the scene"))
+    viewer.camera.seek_object();
   checkbox("Shadows", appearance.shadows, "Soft shadows and ambient occlusion");
 }
 

@@ -32,7 +32,8 @@ struct Cluster {
     }
     for (double& part : mean) part /= pixels;
     for (const Swatch& swatch : members) {
-      for (unsigned c = 0; c < 3; ++c) spread.at(c) += swatch.pixels * std::pow(swatch.part(c) - mean.at(c), 2);
+      for (unsigned c = 0; c < 3; ++c)
+        spread.at(c) += swatch.pixels * std::pow(swatch.part(c) - mean.at(c), 2);
     }
   }
   double error() const { return members.size() > 1 ? std::ranges::max(spread) : 0; }
@@ -45,7 +46,8 @@ std::vector<Cluster> clusters_of(std::span<Swatch> swatches) {
   while (all.size() < 256) {
     Cluster& worst = *std::ranges::max_element(all, {}, &Cluster::error);
     if (worst.error() == 0) break;
-    const auto c = static_cast<unsigned>(std::ranges::max_element(worst.spread) - worst.spread.begin());
+    const auto c =
+        static_cast<unsigned>(std::ranges::max_element(worst.spread) - worst.spread.begin());
     const auto high = std::ranges::partition(
         worst.members, [&](const Swatch& swatch) { return swatch.part(c) < worst.mean.at(c); });
     worst = Cluster(worst.members.first(worst.members.size() - high.size()));
@@ -58,7 +60,8 @@ class GifWriter final : public MovieWriter {
  public:
   explicit GifWriter(MovieTarget target) : target_(std::move(target)) {
     const auto append = [](GifFileType* file, const GifByteType* bytes, int count) {
-      static_cast<std::string*>(file->UserData)->append(reinterpret_cast<const char*>(bytes), count);
+      static_cast<std::string*>(file->UserData)
+          ->append(reinterpret_cast<const char*>(bytes), count);
       return count;
     };
     int error = 0;
@@ -72,9 +75,11 @@ class GifWriter final : public MovieWriter {
     if (count_ == 0) start(width, height);
     // Delays are in hundredths of a second, so each makes up for the rounding of those before.
     const auto time_of = [&](Index number) {
-      return static_cast<int>(std::lround(100 * static_cast<double>(number) / target_.frames_per_second));
+      return static_cast<int>(
+          std::lround(100 * static_cast<double>(number) / target_.frames_per_second));
     };
-    const GraphicsControlBlock control{DISPOSE_DO_NOT, false, time_of(count_ + 1) - time_of(count_), NO_TRANSPARENT_COLOR};
+    const GraphicsControlBlock control{DISPOSE_DO_NOT, false, time_of(count_ + 1) - time_of(count_),
+                                       NO_TRANSPARENT_COLOR};
     std::array<GifByteType, 4> block{};
     EGifGCBToExtension(&control, block.data());
     check(EGifPutExtension(file_.get(), GRAPHICS_EXT_FUNC_CODE, block.size(), block.data()));
@@ -113,7 +118,8 @@ class GifWriter final : public MovieWriter {
 
   std::vector<GifPixelType> quantised(const Picture& frame, std::span<GifColorType> colours) {
     const auto colour_at = [&](std::size_t i) {
-      return std::uint32_t{frame.rgb[3 * i]} << 16U | std::uint32_t{frame.rgb[3 * i + 1]} << 8U | frame.rgb[3 * i + 2];
+      return std::uint32_t{frame.rgb[3 * i]} << 16U | std::uint32_t{frame.rgb[3 * i + 1]} << 8U |
+             frame.rgb[3 * i + 2];
     };
     std::vector<GifPixelType> pixels(frame.rgb.size() / 3);
     std::vector<Swatch> swatches;
@@ -123,12 +129,15 @@ class GifWriter final : public MovieWriter {
     for (Swatch& swatch : swatches) swatch.pixels = by_colour_[swatch.colour];
     std::uint32_t number = 0;
     for (const Cluster& cluster : clusters_of(swatches)) {
-      const auto part = [&](int c) { return static_cast<GifByteType>(std::lround(cluster.mean.at(c))); };
+      const auto part = [&](int c) {
+        return static_cast<GifByteType>(std::lround(cluster.mean.at(c)));
+      };
       colours[number] = {part(0), part(1), part(2)};
       for (const Swatch& swatch : cluster.members) by_colour_[swatch.colour] = number;
       ++number;
     }
-    for (std::size_t i = 0; i < pixels.size(); ++i) pixels[i] = static_cast<GifPixelType>(by_colour_[colour_at(i)]);
+    for (std::size_t i = 0; i < pixels.size(); ++i)
+      pixels[i] = static_cast<GifPixelType>(by_colour_[colour_at(i)]);
     for (const Swatch& swatch : swatches) by_colour_[swatch.colour] = 0;
     return pixels;
   }
@@ -145,7 +154,8 @@ class GifWriter final : public MovieWriter {
 
 std::unique_ptr<MovieWriter> create_gif(const MovieTarget& target) {
   if (target.frames_per_second > 50)
-    throw UsageError("browsers play a GIF at up to 50 frames a second. Give a lower --fps, or write an MP4");
+    throw UsageError(
+        "browsers play a GIF at up to 50 frames a second. Give a lower --fps, or write an MP4");
   return std::make_unique<GifWriter>(target);
 }
 

@@ -20,15 +20,18 @@ class NumberedPictures final : public MovieWriter {
       after_ = stem.substr(start + pattern.size());
       digits_ = digits;
     }
-    for (Index frame = 0; frame < target_.frames; ++frame) check_writable(name_of(frame), target_.options);
+    for (Index frame = 0; frame < target_.frames; ++frame)
+      check_writable(name_of(frame), target_.options);
   }
 
-  void add(const Picture& frame) override { write_png(name_of(written_++), frame, target_.options); }
+  void add(const Picture& frame) override {
+    write_png(name_of(written_++), frame, target_.options);
+  }
 
  private:
   std::filesystem::path name_of(Index frame) const {
-    return target_.path.parent_path() /
-           fmt::format("{}{:0{}}{}{}", before_, frame, digits_, after_, target_.path.extension().native());
+    return target_.path.parent_path() / fmt::format("{}{:0{}}{}{}", before_, frame, digits_, after_,
+                                                    target_.path.extension().native());
   }
 
   MovieTarget target_;

@@ -17,7 +17,8 @@ template <int Size, class... Numbers>
 std::string big_endian(Numbers... numbers) {
   std::string bytes;
   for (const std::uint64_t number : {static_cast<std::uint64_t>(numbers)...}) {
-    for (unsigned shift = 8 * Size; shift > 0; shift -= 8) bytes += static_cast<char>(number >> (shift - 8));
+    for (unsigned shift = 8 * Size; shift > 0; shift -= 8)
+      bytes += static_cast<char>(number >> (shift - 8));
   }
   return bytes;
 }
@@ -39,8 +40,8 @@ std::vector<std::uint8_t> to_yuv(const Picture& frame, Index width, Index height
     for (Index corner = 0; corner < 4; ++corner) {
       const Index x = block % (width / 2) * 2 + corner % 2;
       const Index y = block / (width / 2) * 2 + corner / 2;
-      const std::uint8_t* rgb =
-          &frame.rgb[3 * (std::min(y, frame.height - 1) * frame.width + std::min(x, frame.width - 1))];
+      const std::uint8_t* rgb = &frame.rgb[3 * (std::min(y, frame.height - 1) * frame.width +
+                                                std::min(x, frame.width - 1))];
       const auto part = [&](int c) { return static_cast<float>(rgb[c]) / 255; };
       const float luma = 0.2126F * part(0) + 0.7152F * part(1) + 0.0722F * part(2);
       planes[y * width + x] = byte(16 + 219 * luma);
@@ -97,9 +98,13 @@ class Mp4Writer final : public MovieWriter {
   void start(const Picture& frame) {
     width_ = static_cast<int>(std::max<Index>(round_up(frame.width, 2), 16));
     height_ = static_cast<int>(std::max<Index>(round_up(frame.height, 2), 16));
-    if (divide_up(width_, 16) * divide_up(height_, 16) > 36864 || std::max(width_, height_) > 4096) {
-      throw UsageError("an MP4 holds frames of up to 4096 x 2304 pixels, or 3072 x 3072, and these have {} x {}. "
-                       "Give a smaller --size, or write numbered PNGs", width_, height_);
+    if (divide_up(width_, 16) * divide_up(height_, 16) > 36864 ||
+        std::max(width_, height_) > 4096) {
+      throw UsageError(
+          "an MP4 holds frames of up to 4096 x 2304 pixels, or 3072 x 3072, and these have {} x "
+          "{}. "
+          "Give a smaller --size, or write numbered PNGs",
+          width_, height_);
     }
     ISVCEncoder* encoder = nullptr;
     if (WelsCreateSVCEncoder(&encoder) != 0) throw OutOfMemory("cannot start the H.264 encoder");
@@ -111,10 +116,12 @@ class Mp4Writer final : public MovieWriter {
     SSpatialLayerConfig& layer = settings.sSpatialLayers[0];
     settings.iPicWidth = layer.iVideoWidth = width_;
     settings.iPicHeight = layer.iVideoHeight = height_;
-    settings.fMaxFrameRate = layer.fFrameRate = static_cast<float>(std::max(target_.frames_per_second, 1.0));
+    settings.fMaxFrameRate = layer.fFrameRate =
+        static_cast<float>(std::max(target_.frames_per_second, 1.0));
     // Every frame is kept, at one quality, whatever that takes.
     settings.iRCMode = RC_OFF_MODE;
-    settings.bEnableFrameSkip = settings.bEnableAdaptiveQuant = settings.bEnableBackgroundDetection = false;
+    settings.bEnableFrameSkip = settings.bEnableAdaptiveQuant =
+        settings.bEnableBackgroundDetection = false;
     layer.iDLayerQp = 18;
     settings.uiIntraPeriod = 48;
     settings.eSpsPpsIdStrategy = CONSTANT_ID;
@@ -125,7 +132,8 @@ class Mp4Writer final : public MovieWriter {
     layer.uiTransferCharacteristics = TRC_IEC61966_2_1;
     layer.uiColorMatrix = CM_BT709;
     if (encoder->InitializeExt(&settings) != cmResultSuccess)
-      throw Error("the H.264 encoder refuses frames of {} x {}. Write numbered PNGs", width_, height_);
+      throw Error("the H.264 encoder refuses frames of {} x {}. Write numbered PNGs", width_,
+                  height_);
   }
 
   // It comes after a start code, in whose place the file has its length.
@@ -143,32 +151,37 @@ class Mp4Writer final : public MovieWriter {
     const std::string decoder = "\1" + sequence_parameters_.substr(1, 3) + "\xFF\xE1" +
                                 halves(sequence_parameters_.size()) + sequence_parameters_ + "\1" +
                                 halves(picture_parameters_.size()) + picture_parameters_;
-    return box("avc1", words(0, 1, 0, 0, 0, 0) + halves(width_, height_) + words(0x480000, 0x480000, 0) +
-                           halves(1) + std::string(32, '\0') + halves(24, 0xFFFF) + box("avcC", decoder));
+    return box("avc1", words(0, 1, 0, 0, 0, 0) + halves(width_, height_) +
+                           words(0x480000, 0x480000, 0) + halves(1) + std::string(32, '\0') +
+                           halves(24, 0xFFFF) + box("avcC", decoder));
   }
 
   // Most boxes start with a word for their version and flags. All samples are one chunk.
   std::string index(std::size_t offset) const {
     const std::string samples =
         box("stsd", words(0, 1) + description()) + box("stts", words(0, 1, count_, frame_ticks())) +
-        box("stss", words(0, key_frames_.size() / 4) + key_frames_) + box("stsc", words(0, 1, 1, count_, 1)) +
-        box("stsz", words(0, 0, count_) + sizes_) + box("stco", words(0, 1, offset));
+        box("stss", words(0, key_frames_.size() / 4) + key_frames_) +
+        box("stsc", words(0, 1, 1, count_, 1)) + box("stsz", words(0, 0, count_) + sizes_) +
+        box("stco", words(0, 1, offset));
     const Index duration = count_ * frame_ticks();
     const std::string media =
         box("mdhd", words(0, 0, 0, ticks_per_second, duration) + halves(0x55C4, 0)) +
         box("hdlr", words(0, 0) + "vide" + words(0, 0, 0) + '\0') +
-        box("minf", box("vmhd", words(1, 0, 0)) + box("dinf", box("dref", words(0, 1) + box("url ", words(1)))) +
+        box("minf", box("vmhd", words(1, 0, 0)) +
+                        box("dinf", box("dref", words(0, 1) + box("url ", words(1)))) +
                         box("stbl", samples));
     const std::string identity = words(0x10000, 0, 0, 0, 0x10000, 0, 0, 0, 0x40000000);
-    const std::string track =
-        box("tkhd", words(3, 0, 0, 1, 0, duration, 0, 0, 0, 0) + identity + halves(width_, 0, height_, 0));
-    return box("moov", box("mvhd", words(0, 0, 0, ticks_per_second, duration, 0x10000, 0x1000000, 0, 0) + identity +
-                                       words(0, 0, 0, 0, 0, 0, 2)) +
-                           box("trak", track + box("mdia", media)));
+    const std::string track = box("tkhd", words(3, 0, 0, 1, 0, duration, 0, 0, 0, 0) + identity +
+                                              halves(width_, 0, height_, 0));
+    return box("moov",
+               box("mvhd", words(0, 0, 0, ticks_per_second, duration, 0x10000, 0x1000000, 0, 0) +
+                               identity + words(0, 0, 0, 0, 0, 0, 2)) +
+                   box("trak", track + box("mdia", media)));
   }
 
   MovieTarget target_;
-  std::unique_ptr<ISVCEncoder, decltype(&WelsDestroySVCEncoder)> encoder_{nullptr, WelsDestroySVCEncoder};
+  std::unique_ptr<ISVCEncoder, decltype(&WelsDestroySVCEncoder)> encoder_{nullptr,
+                                                                          WelsDestroySVCEncoder};
   int width_ = 0;
   int height_ = 0;
   Index count_ = 0;

@@ -4,8 +4,9 @@
 #include <bit>
 #include <map>
 
-// How a surface crosses a face depends on that face's corners alone, so neighbouring cells agree and
-// leave no hole. The crossings of a cell's six faces join up into loops, which are cut into fans.
+// How a surface crosses a face depends on that face's corners alone, so neighbouring cells agree
+// and leave no hole. The crossings of a cell's six faces join up into loops, which are cut into
+// fans.
 
 namespace voxmill::internal::ops {
 namespace {
@@ -25,7 +26,9 @@ std::map<unsigned, unsigned> crossings_of(unsigned inside) {
     // Clockwise, seen from outside the cell.
     const std::array ring{base, base + u, base + u + v, base + v};
     const auto is_inside = [&](unsigned i) { return (inside >> ring.at(i % 4) & 1U) != 0; };
-    const auto edge_after = [&](unsigned i) { return edge_between(ring.at(i % 4), ring.at((i + 1) % 4)); };
+    const auto edge_after = [&](unsigned i) {
+      return edge_between(ring.at(i % 4), ring.at((i + 1) % 4));
+    };
     for (unsigned before = 0; before < 4; ++before) {
       if (is_inside(before) || !is_inside(before + 1)) continue;
       unsigned last = before + 1;
@@ -45,7 +48,8 @@ CubeCase case_of(unsigned inside) {
   CubeCase found{};
   for (auto next = crossings_of(inside); !next.empty();) {
     std::vector<unsigned> loop;
-    for (unsigned edge = next.begin()->first; next.contains(edge); edge = next.extract(edge).mapped())
+    for (unsigned edge = next.begin()->first; next.contains(edge);
+         edge = next.extract(edge).mapped())
       loop.push_back(edge);
     // A cut that lay in a face could be the neighbour's too, and four triangles would meet there.
     const auto cuts_a_face = [&] {

@@ -36,7 +36,9 @@ class MeshRunner final : public Runner {
   std::vector<std::string> take_report() override { return std::exchange(report_, {}); }
 
  private:
-  static Index words_in(const Geometry& input) { return Cubes::words_for(input.shape.extent()).count(); }
+  static Index words_in(const Geometry& input) {
+    return Cubes::words_for(input.shape.extent()).count();
+  }
 
   // How large a mesh is cannot be planned for, so it leaves the device in batches.
   static Index batch_for(const Geometry& input) { return words_in(input) / 2 + 256; }
@@ -44,10 +46,13 @@ class MeshRunner final : public Runner {
   void advance(Monitor&) override {
     const ConstField field = item().field();
     double level = level_ ? level_->value : 0;
-    if (level_ && level_->in_sigmas) level = summarise(device_, field).at_sigmas(level, field.extent.count());
-    const Cubes cubes{labels_in(item(), 0), level_.has_value(), static_cast<float>(level), cases_.data(),
-                      crossings_.data(), vertex_counts_.data(), triangle_counts_.data()};
-    for (const auto* counts : {&vertex_counts_, &triangle_counts_, &has_flawed_label_}) counts->clear();
+    if (level_ && level_->in_sigmas)
+      level = summarise(device_, field).at_sigmas(level, field.extent.count());
+    const Cubes cubes{labels_in(item(), 0),   level_.has_value(), static_cast<float>(level),
+                      cases_.data(),          crossings_.data(),  vertex_counts_.data(),
+                      triangle_counts_.data()};
+    for (const auto* counts : {&vertex_counts_, &triangle_counts_, &has_flawed_label_})
+      counts->clear();
     for_each(device_, crossings_.size(), CountCubes{cubes, has_flawed_label_.data()});
     if (has_flawed_label_.first() != 0)
       throw UsageError("the values are not labels, which are whole numbers from 0. Give --level");
@@ -59,8 +64,10 @@ class MeshRunner final : public Runner {
                   summarise(device_, field).max);
     }
     if (triangles > Index{1} << 31) {
-      throw Error("the surface would have {} triangles, and at most 2^31 can be written. Smooth or shrink the volume first",
-                  triangles);
+      throw Error(
+          "the surface would have {} triangles, and at most 2^31 can be written. Smooth or shrink "
+          "the volume first",
+          triangles);
     }
     Mesh mesh = emit(cubes, vertices, triangles);
     mesh.smooth(smoothing_);
@@ -74,9 +81,13 @@ class MeshRunner final : public Runner {
 
   Mesh emit(const Cubes& cubes, Index vertex_count, Index triangle_count) const {
     const WorldMap map = WorldMap::of_grid(geometry_);
-    EmitCubes rule{cubes, {}, map.determinant() < 0, reinterpret_cast<float*>(vertices_.data()),
+    EmitCubes rule{cubes,
+                   {},
+                   map.determinant() < 0,
+                   reinterpret_cast<float*>(vertices_.data()),
                    level_ ? nullptr : reinterpret_cast<WideBits*>(labels_.data()),
-                   reinterpret_cast<Bits*>(triangles_.data()), vertices_.size()};
+                   reinterpret_cast<Bits*>(triangles_.data()),
+                   vertices_.size()};
     for (int row = 0; row < 3; ++row) {
       std::ranges::reverse_copy(map.rows.at(row), rule.to_world[row]);
       rule.to_world[row][3] = map.offset.at(row);
@@ -115,7 +126,8 @@ class MeshRunner final : public Runner {
 
 struct MakeMesh {
   static constexpr auto name = "mesh";
-  static constexpr auto summary = "Make a closed surface of triangles round a level, or round each label";
+  static constexpr auto summary =
+      "Make a closed surface of triangles round a level, or round each label";
   static constexpr auto example = "surface.stl --level 3sigma";
   static Traits traits() { return {.family = Family::segmentation, .gives = ValueKind::mesh}; }
 
@@ -131,8 +143,10 @@ struct MakeMesh {
 
   Footprint footprint(const Geometry& input) const {
     if (input.shape.t * input.shape.c > 1) {
-      throw UsageError("a mesh is of one channel at one time point, and the volume is {}. Choose them first, with select",
-                       to_string(input.shape));
+      throw UsageError(
+          "a mesh is of one channel at one time point, and the volume is {}. Choose them first, "
+          "with select",
+          to_string(input.shape));
     }
     return {.output = input,
             .memory = MeshRunner::memory_for(input),
