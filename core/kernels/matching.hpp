@@ -136,7 +136,9 @@ struct JointBin {
   ConstField moved;
 
   VOXMILL_SHARED int operator()(Point p) const {
-    const auto bin = [](float value) { return static_cast<int>(value * (value_bins - 1) + 0.5F); };
+    const auto bin = [](float value) {
+      return static_cast<int>(floorf(value * (value_bins - 1) + 0.5F));
+    };
     const float f = fixed[p];
     const float m = moved[p];
     return f < 0 || m < 0 ? -1 : bin(f) * value_bins + bin(m);

@@ -147,7 +147,7 @@ struct Interpolate : InterpolationJob {
                   [&](const float* plane) {
                     return mixed(plane, source.row_stride, past[1], [&](const float* row) {
                       return mixed(row, 1, past[2], [](const float* one) {
-                        return VOXMILL_ON_GPU_ELSE(__ldg, *)(one);
+                        return VOXMILL_ON_GPU_ELSE(__ldg(one), *one);
                       });
                     });
                   });

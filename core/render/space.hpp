@@ -78,8 +78,8 @@ Geometry geometry_of_box(const Geometry& whole, const Box& box);
 
 // A box along the frame's axes.
 struct Bounds {
-  Vec3 low = Vec3::all(INFINITY);
-  Vec3 high = Vec3::all(-INFINITY);
+  Vec3 low = Vec3::all(HUGE_VAL);
+  Vec3 high = Vec3::all(-HUGE_VAL);
 
   void include(Vec3 point);
   Vec3 size() const { return high - low; }

@@ -160,7 +160,7 @@ def test_an_outline_passes_behind_the_object(render):
 
 @pytest.fixture
 def chest():
-    """In Hounsfield units: a body with a lung on the left of the picture, and a bone on the right."""
+    """In Hounsfield units: a body with a lung on the left, and a bone on the right."""
     body, lung, bone = ball(radius=18), ball((19.5, 19.5, 12), 6), ball((19.5, 19.5, 28), 4)
     # As in a scan, an edge takes about a hundredth of the width.
     masks = [ndimage.zoom(one, 3, order=1) > 0.5 for one in (body, lung, bone)]

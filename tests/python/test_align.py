@@ -250,7 +250,7 @@ def mosaic():
 
 @pytest.mark.parametrize("memory", [None, "12MiB"])
 def test_tiles_are_placed_and_blended(mosaic, memory, device):
-    whole, stage, corners, start, tiles = mosaic
+    _, stage, corners, _, tiles = mosaic
     spacing = np.array((0.5, 0.2, 0.2))
     placed = [
         voxmill.Volume(

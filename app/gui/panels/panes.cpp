@@ -70,7 +70,8 @@ View view_of(const Viewer& viewer, int pane, const Rect& place, double fitting) 
   view.projection = appearance.slab;
   view.thickness = appearance.slab_voxels * std::min({voxel.z, voxel.y, voxel.x});
   view.linear = appearance.linear;
-  view.glyph_spacing = px(22) * ImGui::GetIO().DisplayFramebufferScale.x * 14 / view.glyphs_across;
+  view.glyph_spacing =
+      px(22) * ImGui::GetIO().DisplayFramebufferScale.x * 14.0 / view.glyphs_across;
   return view;
 }
 

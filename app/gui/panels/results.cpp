@@ -66,6 +66,21 @@ void go_to(Camera& camera, const Table& table, std::size_t row) {
   if (camera.zoom > 1) camera.focus = camera.crosshair;
 }
 
+void draw_headings(const std::vector<const Column*>& columns) {
+  ImGui::TableSetupScrollFreeze(0, 1);
+  for (const Column* column : columns) {
+    const float width = std::max(ImGui::CalcTextSize(column->name.c_str()).x + px(22),
+                                 ImGui::CalcTextSize("-0.0000").x);
+    ImGui::TableSetupColumn(column->name.c_str(), ImGuiTableColumnFlags_WidthFixed, width);
+  }
+  ImGui::TableNextRow(ImGuiTableRowFlags_Headers);
+  for (const Column* column : columns) {
+    if (!ImGui::TableNextColumn()) continue;
+    ImGui::TableHeader(column->name.c_str());
+    mark("Column/" + column->name);
+  }
+}
+
 void draw_rows(Viewer& viewer, const Table& table, const std::shared_ptr<const Results>& owner) {
   text(fmt::format(
            "{} rows{}", table.size(),
@@ -84,18 +99,7 @@ void draw_rows(Viewer& viewer, const Table& table, const std::shared_ptr<const R
                              ImGuiTableFlags_NoSavedSettings,
                          {0, height}))
     return;
-  ImGui::TableSetupScrollFreeze(0, 1);
-  for (const Column* column : columns) {
-    const float width = std::max(ImGui::CalcTextSize(column->name.c_str()).x + px(22),
-                                 ImGui::CalcTextSize("-0.0000").x);
-    ImGui::TableSetupColumn(column->name.c_str(), ImGuiTableColumnFlags_WidthFixed, width);
-  }
-  ImGui::TableNextRow(ImGuiTableRowFlags_Headers);
-  for (const Column* column : columns) {
-    if (!ImGui::TableNextColumn()) continue;
-    ImGui::TableHeader(column->name.c_str());
-    mark("Column/" + column->name);
-  }
+  draw_headings(columns);
   if (ImGuiTableSortSpecs& order = *ImGui::TableGetSortSpecs();
       std::exchange(order.SpecsDirty, false) || listing.of != owner) {
     listing = {owner, std::vector<std::size_t>(table.size()),

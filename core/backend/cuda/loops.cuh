@@ -193,20 +193,21 @@ __global__ void __launch_bounds__(tile_threads)
     count_bins_kernel(Tiling tiling, Extent extent, const __grid_constant__ Rule rule, int near,
                       unsigned long long* totals) {
   extern __shared__ unsigned near_counts[];
-  for (int bin = threadIdx.x; bin < near; bin += tile_threads) near_counts[bin] = 0;
+  const auto first = static_cast<int>(threadIdx.x);
+  for (int bin = first; bin < near; bin += tile_threads) near_counts[bin] = 0;
   __syncthreads();
   for (unsigned tile = blockIdx.x; tile < tiling.blocks; tile += gridDim.x) {
     visit_tile(tiling.corner(tile), extent, rule, [&](Point, int bin) {
       if (bin >= near) {
-        atomicAdd(totals + bin, 1);
+        atomicAdd(totals + bin, 1ULL);
       } else if (bin >= 0) {
-        atomicAdd(near_counts + bin, 1);
+        atomicAdd(near_counts + bin, 1U);
       }
     });
   }
   __syncthreads();
-  for (int bin = threadIdx.x; bin < near; bin += tile_threads) {
-    if (near_counts[bin] > 0) atomicAdd(totals + bin, near_counts[bin]);
+  for (int bin = first; bin < near; bin += tile_threads) {
+    if (near_counts[bin] > 0) atomicAdd(totals + bin, 0ULL + near_counts[bin]);
   }
 }
 
