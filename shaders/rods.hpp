@@ -6,7 +6,7 @@
 
 namespace voxmill::internal::shaders {
 
-// A cylinder or a cone, closed at its start.
+// A cylinder or a cone, closed at its start; or with no length a ball.
 struct Rod {
   Float3 from;
   Float3 to;
@@ -29,6 +29,11 @@ struct Rod {
       if (base + t >= ray.enter && base + t < smaller(hit.k, ray.leave))
         hit = {base + t, colour_of(colour), normalised(normal), {.glow = 0.3F}};
     };
+    if (size == 0) {
+      const float back = -sqrtf((from_radius * from_radius - inner(start, start)) / inner(ray.step, ray.step));
+      take(back, start + ray.step * back);
+      return;
+    }
     const float radius = from_radius + taper * along;
     const float a = inner(drift, drift) - taper * taper * speed * speed;
     const float b = inner(aside, drift) - radius * taper * speed;

@@ -132,6 +132,15 @@ struct Probe {
   }
 };
 
+struct Difference {
+  static constexpr int batch = 1;
+
+  Voxels after;
+  Probe before;
+
+  VOXMILL_SHARED float operator()(Point p) const { return after.texture.nearest(p) - before(p); }
+};
+
 // A vector field, seen from a space whose axes are the field's own.
 struct VectorVoxels {
   PerAxis<Voxels> components;

@@ -1,6 +1,7 @@
 #include "batch/flags/read_flags.hpp"
 #include "cli/commands.hpp"
 #include "live/render_job.hpp"
+#include "live/work/work_figure.hpp"
 
 namespace voxmill::internal::cli {
 namespace {
@@ -10,6 +11,11 @@ void run_render(const Call& call) {
   const bool has_input = call.operands.size() > 1;
   if (call.operands.empty() || (!has_input && !call.arguments.contains("recipe")))
     throw UsageError("give IN and OUT");
+  if (has_input && is_work_file(call.operands[0])) {
+    const Arguments given = arguments_for(flags_of<ReadFlags>(RenderJob::parameters()), call.arguments);
+    render_work(call.operands[0], call.operands[1], given, *open_device(call.device, terminal), terminal);
+    return;
+  }
   RenderJob job(call.arguments, call.operands.back(), terminal);
   if (job.reads_input() != has_input)
     throw UsageError("{}", has_input ? "the recipe makes its own volume, so give only OUT"
@@ -17,7 +23,7 @@ void run_render(const Call& call) {
   VolumeArgument volume;
   if (has_input) {
     const auto reader = open_volume(call.operands[0], call.flags<ReadFlags>().options(), terminal);
-    job.spare(reader->header());
+    job.note_input(reader->header());
     volume = std::make_shared<const Volume>(read_whole(*reader, terminal));
   }
   job.run(*open_device(call.device, terminal), std::move(volume));
@@ -31,7 +37,7 @@ Command render_command() {
       .summary = "Make a picture, a figure or a movie, with no display",
       .group = "Commands",
       .example = "stack.tif stack.png --view ortho --projection max --colormap magma --scale-bar",
-      .operands = {{"IN", "The volume to read, unless a recipe makes its own",
+      .operands = {{"IN", "The volume, or the viewer's saved work, unless a recipe makes its own",
                     Operand::Count::optional},
                    {"OUT", "The file to write: .png, or for a movie .mp4, .gif or numbered .png"}},
       .parameters = flags_of<ReadFlags>(RenderJob::parameters()),

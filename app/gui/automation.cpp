@@ -5,6 +5,7 @@
 
 #include "gui/panels/panels.hpp"
 #include "io/value_files.hpp"
+#include "live/work/marks.hpp"
 
 namespace voxmill::internal::gui {
 namespace {
@@ -15,10 +16,11 @@ json list_of(Vec3 v) { return {v.z, v.y, v.x}; }
 
 json describe_steps(const Viewer& viewer) {
   json steps = json::array();
-  for (const Step& step : viewer.history.steps) {
+  if (!viewer.session.has_volume()) return steps;
+  for (const Step& step : viewer.session.layer().steps) {
     json entry{{"op", step.operation}, {"state", "off"}, {"arguments", json::object()}};
     for (const auto& [name, argument] : step.arguments) entry["arguments"][name] = argument.text;
-    if (const StepStatus* status = viewer.status_of(step.id)) {
+    if (const StepStatus* status = viewer.session.snapshot().status_of(step.id)) {
       entry["state"] = std::array{"waiting", "running", "paused", "done", "failed"}.at(
           static_cast<std::size_t>(status->state));
       entry["iterations"] = status->iterations;
@@ -36,21 +38,23 @@ json describe_steps(const Viewer& viewer) {
 
 json describe_measurements(const Viewer& viewer) {
   json measured = json::object();
-  const auto& readings = viewer.gallery->readings[viewer.shown_source()];
-  if (!readings) return measured;
-  if (viewer.camera.line && !readings->profiles.empty()) {
+  const Session& session = viewer.session;
+  const auto& marks = session.history.work.marks;
+  const auto mark = std::ranges::find(marks, session.presentation.selected_mark, &Mark::id);
+  const Readings* readings = session.has_volume() ? session.gallery().readings_of(viewer.comparison().first) : nullptr;
+  if (readings == nullptr || mark == marks.end()) return measured;
+  const Geometry& frame = viewer.camera().frame;
+  if (mark->kind == Mark::Kind::line && !readings->profiles.empty()) {
     const std::vector<float>& profile = readings->profiles[0];
-    const double extent = length(viewer.camera.line->to - viewer.camera.line->from);
-    measured["length"] = extent;
+    const double extent = measured["length"] = amount_of(*mark, frame);
     if (const auto width = width_at_half_maximum(profile))
-      measured["fwhm"] =
-          (width->right - width->left) * extent / static_cast<double>(profile.size() - 1);
+      measured["fwhm"] = (width->right - width->left) * extent / static_cast<double>(profile.size() - 1);
   }
-  if (const auto& box = viewer.camera.box) {
+  if (const auto box = mark->kind == Mark::Kind::box ? box_of(*mark, frame, frame) : std::nullopt) {
     measured["corner"] = list_of(box->corner);
     measured["extent"] = list_of(box->extent);
   }
-  if (!readings->in_box.empty()) measured["mean"] = readings->in_box[0].mean;
+  if (readings->in_boxes.contains(mark->id)) measured["mean"] = readings->in_boxes.at(mark->id).at(0).mean;
   return measured;
 }
 
@@ -65,20 +69,22 @@ FrameReport::~FrameReport() { ImGui::GetIO().UserData = nullptr; }
 void FrameReport::write(Viewer& viewer) {
   Window::finish();
   pings_ += ImGui::IsKeyPressed(ImGuiKey_Pause, false) ? 1 : 0;
-  const bool laid_out = !viewer.window.has_frames_due();
+  const bool laid_out = !viewer.screen.window.has_frames_due();
   json state{{"frame", ++frames_},
              {"pings", pings_},
              {"laid_out", laid_out},
-             {"settled", laid_out && viewer.settled()},
-             {"file", viewer.document() ? viewer.document()->path.string() : ""},
-             {"task", viewer.snapshot->task},
-             {"dialog", viewer.dialog != Dialog::none},
-             {"crosshair", list_of(viewer.camera.voxel_at(viewer.camera.crosshair))},
-             {"time", viewer.time_point},
+             {"settled", laid_out && viewer.session.settled()},
+             {"file", viewer.session.has_volume() ? viewer.session.document().path.string() : ""},
+             {"task", viewer.session.tasks().empty() ? "" : viewer.session.tasks()[0].second->task},
+ {"layers", json::array()},
+             {"dialog", viewer.dialogs.open != Dialog::none},
+             {"crosshair", list_of(viewer.camera().voxel_at(viewer.camera().crosshair))},
+             {"time", viewer.session.presentation.time_point},
              {"cursor", cursor_text(viewer)},
              {"steps", describe_steps(viewer)},
              {"measured", describe_measurements(viewer)},
              {"messages", json::array()}};
+  for (const WorkLayer& layer : viewer.session.history.work.layers) state["layers"].push_back(layer.name);
   for (const Toast& toast : viewer.toasts) state["messages"].push_back(toast.message.text);
   for (const auto& [name, where] : std::exchange(marks_, {}))
     state["widgets"][name] = {where.min.x, where.min.y, where.max.x, where.max.y};
@@ -88,20 +94,18 @@ void FrameReport::write(Viewer& viewer) {
 }
 
 void draw_until_settled(Viewer& viewer, const Monitor& monitor) {
-  viewer.window.redraw_until_settled();
+  viewer.screen.window.redraw_until_settled();
   while (true) {
     monitor.throw_if_cancelled();
-    if (!viewer.window.wait()) continue;
+    if (!viewer.screen.window.wait()) continue;
     viewer.draw();
     for (const Toast& toast : viewer.toasts) {
       if (toast.message.level == Message::Level::error) throw Error("{}", toast.message.text);
     }
-    if (viewer.settled() && !viewer.window.has_frames_due()) break;
-    viewer.window.present();
+    if (viewer.session.settled() && !viewer.screen.window.has_frames_due()) break;
+    viewer.screen.window.present();
   }
-  for (const StepStatus& status : viewer.snapshot->steps) {
-    if (!status.error.empty()) throw Error("{}", status.error);
-  }
+  viewer.session.throw_if_failed();
 }
 
 }  // namespace voxmill::internal::gui

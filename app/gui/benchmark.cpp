@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -6,7 +7,10 @@
 #include <random>
 #include <thread>
 
+#include "batch/flags/read_flags.hpp"
+#include "gui/actions.hpp"
 #include "gui/automation.hpp"
+#include "gui/terabyte.hpp"
 #include "live/specimen.hpp"
 #include "ops/operations.hpp"
 
@@ -54,22 +58,25 @@ class Benchmark {
     fs::remove_all(folder_, ignored);
   }
 
-  void run() {
+  void run(const std::function<void()>& open) {
     Window::set_waiting_for_screen(false);
     const Specimen specimen = make_specimen(*device_, terminal_);
     write_volume(folder_ / "psf.tif", specimen.psf, {}, terminal_);
+    time_terabyte(specimen.blurred);
+    const Index opened = viewer_.session.works_opened();
+    open();
     settle();
-    if (viewer_.document() == nullptr) {
+    if (viewer_.session.works_opened() == opened) {
       write_volume(folder_ / "specimen.tif", tiled(specimen.blurred), {}, terminal_);
-      viewer_.open(folder_ / "specimen.tif");
+      viewer_.session.open({{{{.path = folder_ / "specimen.tif"}}, {}}, {}});
       settle();
     }
     const ImVec2 window = ImGui::GetIO().DisplaySize;
-    report("Volume", to_string(viewer_.document()->volume.shape()));
+    report("Volume", to_string(viewer_.session.document().geometry().shape));
     report("Device", device_->info().name);
     report("Window",
            fmt::format("{} x {}, {}, {}", window.x, window.y, Window::renderer(),
-                       viewer_.presenter.uses_interop() ? "interop" : "through the host"));
+                       viewer_.screen.presenter.uses_interop() ? "interop" : "through the host"));
     time_kernel_changes("gaussian", 1.5, 3.5);
     time_kernel_changes("ball", 4, 8);
     time_rule_edits();
@@ -87,13 +94,13 @@ class Benchmark {
 
   void settle() {
     draw_until_settled(viewer_, terminal_);
-    viewer_.window.present();
+    viewer_.screen.window.present();
   }
 
   void frame() {
     terminal_.throw_if_cancelled();
     viewer_.draw();
-    viewer_.window.present();
+    viewer_.screen.window.present();
     Window::finish();
   }
 
@@ -101,17 +108,59 @@ class Benchmark {
   double time_to_show() {
     const auto start = Clock::now();
     frame();
-    while (!viewer_.settled()) {
-      if (viewer_.window.wait()) frame();
+    while (!viewer_.session.settled()) {
+      if (viewer_.screen.window.wait()) frame();
     }
     return since(start);
   }
 
   Step& only_step(RecipeStep step) {
-    viewer_.history.steps.clear();
-    Step& added = viewer_.history.add({std::move(step)});
-    viewer_.selected_step = added.id;
-    return added;
+    viewer_.session.layer().steps.clear();
+    return viewer_.session.add_step({std::move(step)});
+  }
+
+  void time_terabyte(const Volume& specimen) {
+    write_terabyte(folder_ / "terabyte.ome.zarr", specimen);
+    settle();
+    const Session& session = viewer_.session;
+    const auto start = Clock::now();
+    open_file(viewer_, folder_ / "terabyte.ome.zarr");
+    double slowest = 0;
+    const auto draw_until = [&](const auto& condition) {
+      do {
+        viewer_.screen.window.wait();
+        const auto begun = Clock::now();
+        frame();
+        slowest = std::max(slowest, since(begun));
+        if (!viewer_.toasts.empty()) throw Error("{}", viewer_.toasts[0].message.text);
+      } while (!condition());
+    };
+    const auto has_arrived = [&] { return session.has_scenes() && session.has_drafts(session.gallery()); };
+    draw_until([&] { return session.gallery().paintings.size() == pane_count; });
+    const double first = since(start);
+    draw_until(has_arrived);
+    const double all = since(start);
+
+    Camera& camera = viewer_.camera();
+    camera.zoom = 16;
+    std::vector<double> jumps;
+    for (int i = 1; i <= 5; ++i) {
+      const auto jumped = Clock::now();
+      camera.go_to(size_of_frame(camera.frame) * (i / 6.0));
+      draw_until(has_arrived);
+      jumps.push_back(since(jumped));
+    }
+    const auto added = Clock::now();
+    only_step({"gaussian", {}});
+    draw_until(has_arrived);
+    const double filtered = since(added);
+    viewer_.session.layer().steps.clear();
+    settle();
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    report("Terabyte OME-Zarr", fmt::format("first picture in {:.0f} ms, and refined in {:.0f} ms", first, all));
+    report("  at full resolution", fmt::format("{:.0f} ms for a jump (median), and {:.0f} ms for a gaussian", percentile(jumps, 50), filtered));
+    report("  meanwhile", fmt::format("at most {} of memory; the slowest frame took {:.0f} ms", to_string(Bytes(usage.ru_maxrss * 1024)), slowest));
   }
 
   void time_kernel_changes(const std::string& shape, double from, double to) {
@@ -131,14 +180,14 @@ class Benchmark {
   double time_to_plot(int id, double number) {
     const auto start = Clock::now();
     std::optional<Index> scene;
-    while (!scene || viewer_.gallery->scene < *scene) {
-      viewer_.window.wait();
+    while (!scene || viewer_.session.gallery().scene_of(viewer_.session.layer().id) < *scene) {
+      viewer_.screen.window.wait();
       frame();
-      const StepStatus* status = viewer_.status_of(id);
+      const StepStatus* status = viewer_.session.snapshot().status_of(id);
       if (status != nullptr && !status->error.empty()) throw Error("{}", status->error);
       if (!scene && status != nullptr && !status->curves.all.empty() &&
           status->curves.all[0].values.back() == number)
-        scene = viewer_.snapshot->scene;
+        scene = viewer_.session.snapshot().scene;
     }
     return since(start);
   }
@@ -150,7 +199,7 @@ class Benchmark {
     std::random_device random;
     const auto near = [&] { return static_cast<int>(random() % 19) - 9; };
     std::string fields;
-    for (Index c = 1; c < viewer_.document()->volume.shape().c; ++c)
+    for (Index c = 1; c < viewer_.session.document().geometry().shape.c; ++c)
       fields += fmt::format("; field c{}", c);
     std::vector<double> edits;
     std::vector<double> slides;
@@ -175,13 +224,15 @@ class Benchmark {
     const RecipeStep deconvolve{
         "deconvolve",
         {{"psf", (folder_ / "psf.tif").string()}, {"iterations", std::to_string(iterations)}}};
-    viewer_.history.steps.clear();
+    viewer_.session.layer().steps.clear();
     settle();
     // Neither run is timed while kernels compile.
     device_->patience = Patience::all;
     std::vector<Clock::time_point> steps;
-    const auto& document = viewer_.snapshot->document;
-    apply(*device_, deconvolve.operation, deconvolve.arguments, {document, &document->volume},
+    const Document& document = viewer_.session.document();
+    const VolumeArgument volume =
+        document.volume ? document.volume : std::make_shared<Volume>(read_volume(document.path, configured<ReadFlags>(document.reading).options(), terminal_));
+    apply(*device_, deconvolve.operation, deconvolve.arguments, volume,
           {.after_step = [&](const Iterate&) { steps.push_back(Clock::now()); }}, terminal_);
     const double headless = Milliseconds(steps.at(iterations - 1) - steps[0]).count() /
                             static_cast<double>(iterations - 1);
@@ -194,12 +245,12 @@ class Benchmark {
     for (bool finished = false; !finished;) {
       const auto start = Clock::now();
       frame();
-      const StepStatus* status = viewer_.status_of(id);
+      const StepStatus* status = viewer_.session.snapshot().status_of(id);
       finished = status != nullptr && (status->iterations == iterations || !status->error.empty());
       if (status != nullptr && status->iterations > 0) {
         frames.push_back(since(start));
-        if (!first) first.emplace(viewer_.snapshot->taken, status->iterations);
-        watched = Milliseconds(viewer_.snapshot->taken - first->first).count() /
+        if (!first) first.emplace(viewer_.session.snapshot().taken, status->iterations);
+        watched = Milliseconds(viewer_.session.snapshot().taken - first->first).count() /
                   static_cast<double>(status->iterations - first->second);
       }
       std::this_thread::sleep_until(start + std::chrono::microseconds(16667));
@@ -213,16 +264,16 @@ class Benchmark {
   }
 
   void time_rendering(Rendering rendering, const char* name, Preset preset = Preset::automatic) {
-    for (ChannelLook& look : viewer_.looks_of(viewer_.shown_source())) look.preset = preset;
-    viewer_.layout.maximised = pane_3d;
-    viewer_.appearance.rendering = rendering;
+    for (ChannelLook& look : looks_of(viewer_.session, viewer_.comparison().first)) look.preset = preset;
+    viewer_.session.presentation.maximised = pane_3d;
+    viewer_.appearance().rendering = rendering;
     settle();
     const auto view = [&]() -> const View& { return viewer_.order.pictures.begin()->second.view; };
     const auto size = [&] {
       return ImVec2(static_cast<float>(view().width), static_cast<float>(view().height));
     };
     for (int attempt = 0; attempt < 4 && size() != ImVec2(pane_side, pane_side); ++attempt) {
-      viewer_.window.resize_by((ImVec2(pane_side, pane_side) - size()) /
+      viewer_.screen.window.resize_by((ImVec2(pane_side, pane_side) - size()) /
                                ImGui::GetIO().DisplayFramebufferScale);
       settle();
     }
@@ -230,12 +281,12 @@ class Benchmark {
     std::vector<double> drafts;
     for (int i = 0; i < repeats_; ++i) {
       const auto start = Clock::now();
-      viewer_.camera.azimuth += 360.0 / repeats_;
+      viewer_.camera().azimuth += 360.0 / repeats_;
       frame();
-      while (!viewer_.has_drafts(*viewer_.painter.gallery())) viewer_.window.wait();
+      while (!viewer_.session.has_drafts(*viewer_.session.painter().gallery())) viewer_.screen.window.wait();
       drafts.push_back(since(start));
     }
-    const Index drafted = viewer_.painter.gallery()->paintings.begin()->second->view.width;
+    const Index drafted = viewer_.session.painter().gallery()->paintings.begin()->second->view.width;
     const double settling = time_to_show();
     report(name,
            fmt::format("{:.0f} frames a second at {} x {} (worst {:.1f} ms, drafts {} wide); "
@@ -248,12 +299,12 @@ class Benchmark {
   Terminal& terminal_;
   fs::path folder_ = fs::temp_directory_path() / fmt::format("voxmill-benchmark-{}", getpid());
   std::unique_ptr<Device> device_ =
-      open_device({viewer_.device->info().kind, viewer_.device->info().ordinal}, terminal_);
+      open_device({viewer_.session.device().info().kind, viewer_.session.device().info().ordinal}, terminal_);
   int repeats_ = device_->info().kind == DeviceKind::cpu ? 3 : 30;
 };
 
 }  // namespace
 
-void run_benchmark(Viewer& viewer, Terminal& terminal) { Benchmark(viewer, terminal).run(); }
+void run_benchmark(Viewer& viewer, Terminal& terminal, const std::function<void()>& open) { Benchmark(viewer, terminal).run(open); }
 
 }  // namespace voxmill::internal::gui

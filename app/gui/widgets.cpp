@@ -240,21 +240,32 @@ float natural_width(const std::vector<Option>& options) {
 bool segmented_or_combo(const char* name, int& chosen, const std::vector<Option>& options,
                         float room) {
   if (natural_width(options) <= room) return segmented(name, chosen, options);
-  std::vector<std::string> names(options.size());
-  std::ranges::transform(options, names.begin(), &Option::name);
-  ImGui::SetNextItemWidth(std::clamp(room, px(30), px(combo_width)));
-  return combo(name, chosen, names);
+  std::vector<Option> first = options;
+  while (!first.empty() && (first.size() == 1 || natural_width(first) + px(combo_width) > room)) first.pop_back();
+  const int before = chosen;
+  const auto count = static_cast<int>(first.size());
+  if (count > 0) {
+    segmented(name, chosen, first);
+    ImGui::SameLine(0, px(4));
+  }
+  std::vector<std::string> names(options.size() - first.size());
+  std::ranges::transform(std::span(options).subspan(count), names.begin(), &Option::name);
+  ImGui::SetNextItemWidth(std::clamp(room, px(30), px(combo_width - 4)));
+  if (int rest = chosen - count; combo(name, rest, names, "More") && options[rest + count].enabled) chosen = rest + count;
+  return chosen != before;
 }
 
-bool combo(const char* name, int& chosen, const std::vector<std::string>& options) {
+bool combo(const char* name, int& chosen, const std::vector<std::string>& options, const char* unchosen) {
   const int before = chosen;
   const ImVec2 corner = ImGui::GetCursorScreenPos();
   const Rect box{corner, corner + ImVec2(ImGui::CalcItemWidth(), ImGui::GetFrameHeight())};
   ImGui::PushID(name);
-  if (ImGui::BeginCombo("", chosen >= 0 ? options.at(chosen).c_str() : "Choose",
+  if (ImGui::BeginCombo("", chosen >= 0 ? options.at(chosen).c_str() : unchosen,
                         ImGuiComboFlags_NoArrowButton | ImGuiComboFlags_HeightLarge)) {
     for (int i = 0; i < std::ssize(options); ++i) {
+      ImGui::PushID(i);
       if (ImGui::Selectable(options[i].c_str(), i == chosen)) chosen = i;
+      ImGui::PopID();
       mark(fmt::format("{}/{}", name, options[i]));
     }
     ImGui::EndCombo();

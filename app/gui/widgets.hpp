@@ -55,10 +55,10 @@ struct Option {
 
 // Buttons side by side, of which one is chosen. With a width of 0 each is as wide as its name.
 bool segmented(const char* name, int& chosen, const std::vector<Option>& options, float width = 0);
-bool combo(const char* name, int& chosen, const std::vector<std::string>& options);
+bool combo(const char* name, int& chosen, const std::vector<std::string>& options, const char* unchosen = "Choose");
 
 float natural_width(const std::vector<Option>& options);
-// The buttons if they fit in `room`, and otherwise a list of at most `combo_width`.
+// As many buttons as fit in `room`, and for the rest a list of at most `combo_width`.
 inline constexpr float combo_width = 120;
 bool segmented_or_combo(const char* name, int& chosen, const std::vector<Option>& options,
                         float room);

@@ -25,11 +25,6 @@ std::string time_text(const Geometry& frame, Index time_point) {
 
 }  // namespace
 
-std::string length_unit_of(const Geometry& frame) {
-  return frame.unit.empty() && frame.voxel_size() != Vec3::all(1) ? "units"
-                                                                  : unit_symbol(frame.unit);
-}
-
 Captions::Captions(const Subject& subject, const Moment& typical, const FigureFlags& flags)
     : subject_(subject),
       flags_(flags),
@@ -82,8 +77,13 @@ std::vector<ChannelKey> Captions::colour_bars() const {
   }
   if (colouring && *colouring < std::ssize(names_)) {
     bars.push_back({names_[*colouring], subject_.after.at(*colouring)});
-  } else if (colouring && !subject_.others.empty()) {
-    bars.push_back({"", subject_.others[0].at(0)});
+  }
+  for (std::size_t i = 0; flags_.colorbar && i < subject_.others.size(); ++i) {
+    const Subject::Other& other = subject_.others[i];
+    const bool colours = colouring >= std::ssize(names_) && subject_.colouring == i;
+    for (const ChannelLook& look : other.looks) {
+      if (!look.labels && (look.visible || (colours && &look == other.looks.data()))) bars.push_back({other.name, look});
+    }
   }
   return bars;
 }

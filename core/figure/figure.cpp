@@ -18,7 +18,7 @@ Subject settled(Subject subject, Device& device, const Moment& typical, const Fi
   settle(*typical.after, subject.after);
   if (flags.before_after) settle(*typical.before, subject.before);
   for (std::size_t i = 0; i < subject.others.size(); ++i)
-    settle(*typical.others.at(i), subject.others[i]);
+    settle(*typical.others.at(i), subject.others[i].looks);
   return subject;
 }
 
@@ -74,15 +74,21 @@ void Figure::write(const std::filesystem::path& path, const WriteOptions& option
 
 void Figure::draw_cell(Sheet& sheet, const Layout& layout, Index cell, const Shot& shot) {
   Annotator annotator(sheet, lettering_, layout.text_size());
-  const Contents contents = contents_of(shot);
+  const Moment moment = footage_.at(shot.time_point, shot.iteration);
   for (const Pane& pane : subject_.panes) {
+    Contents contents = subject_.contents(moment, frame_, shot.is_before, shot.channel);
+    for (Contents::Part& part : contents.parts) {
+      const auto found = moment.details.find(part.layer.get());
+      if (found != moment.details.end() && found->second.contains(pane.number))
+        (pane.view.in_3d ? part.layer : part.detail) = found->second.at(pane.number);
+    }
     const Area place = layout.place_of(cell, pane);
     const View view = view_of(pane, place, layout.scale(), shot);
     const Canvas canvas = painted(contents, view);
     if (!flags_.background) sheet.fill(place, black_ink);
     sheet.paste(place, download_colours(device_, canvas));
     if (flags_.outline && view.in_3d) {
-      annotator.outline(place, view, contents.bounds().part(view.clipping.low, view.clipping.high),
+      annotator.outline(place, view, contents.kept_by(view.clipping),
                         download_depths(device_, canvas));
     }
     const bool is_first = &pane == subject_.panes.data();
@@ -94,19 +100,6 @@ void Figure::draw_cell(Sheet& sheet, const Layout& layout, Index cell, const Sho
       length = given->in_voxels(frame_, "scale-bar-length").x * frame_.voxel_size().x;
     annotator.scale_bar(place, view, length, length_unit_of(frame_));
   }
-}
-
-Contents Figure::contents_of(const Shot& shot) const {
-  const Moment moment = footage_.at(shot.time_point, shot.iteration);
-  Contents contents{frame_,
-                    {shot.is_before ? Contents::Part{moment.before, subject_.before}
-                                    : Contents::Part{moment.after, subject_.after}}};
-  Looks& looks = contents.parts[0].looks;
-  for (std::size_t c = 0; shot.channel && c < looks.size(); ++c)
-    looks[c].visible = c == shot.channel;
-  for (std::size_t i = 0; i < subject_.others.size(); ++i)
-    contents.parts.push_back({moment.others.at(i), subject_.others[i]});
-  return contents;
 }
 
 View Figure::view_of(const Pane& pane, const Area& place, double scale, const Shot& shot) const {

@@ -20,7 +20,6 @@ class Figure {
 
  private:
   void draw_cell(Sheet& sheet, const Layout& layout, Index cell, const Shot& shot);
-  Contents contents_of(const Shot& shot) const;
   View view_of(const Pane& pane, const Area& place, double scale, const Shot& shot) const;
   Canvas painted(const Contents& contents, const View& view);
 

@@ -81,6 +81,7 @@ Looks looks_for(Device& device, const Layer& layer, const LookFlags& flags, Moni
     };
     ChannelLook& look = looks[c];
     if (shows_values) look.labels.reset();
+    look.outlined = flags.label_outlines;
     if (look.labels) look.labels = flags.label_opacity.value_or(1);
     if (flags.channel || flags.colormap) look.tint.reset();
     if ((flags.channel && !geometry.vector_field) || tints) look.map = ColourMap::gray;
@@ -133,17 +134,8 @@ Looks colouring_looks(Device& device, const Layer& layer, const LookFlags& flags
 
 void require_overlap(std::string_view flag, const Moment& moment, const Layer& other,
                      Monitor& monitor) {
-  const Affine map = frame_to_voxels(moment.frame, other.geometry);
-  Bounds seen;
-  for (const Vec3& corner : bounds_of(moment.frame).corners()) seen.include(map.point(corner));
-  for (int axis = 0; axis < 3; ++axis) {
-    if (seen.high[axis] <= -0.5 ||
-        seen.low[axis] >= Vec3(other.geometry.shape.extent())[axis] - 0.5)
-      throw Error(
-          "--{} lies wholly apart from the volume in the world. Align them first, with register or "
-          "resample",
-          flag);
-  }
+  if (!bounds_in(moment.frame, other.geometry).meets(bounds_of(moment.frame)))
+    throw Error("--{} lies wholly apart from the volume in the world. Align them first, with register or resample", flag);
   if (other.geometry.shape.extent() == moment.frame.shape.extent())
     warn_if_misaligned(moment.frame, other.geometry, monitor);
 }
@@ -175,7 +167,8 @@ void set_looks(Subject& subject, Device& device, const Moment& moment, const Loo
   }
   if (flags.color_by) {
     require_overlap("color-by", moment, *moment.others.front(), monitor);
-    subject.others.push_back(colouring_looks(device, *moment.others.front(), flags));
+    subject.others.push_back({colouring_looks(device, *moment.others.front(), flags)});
+    subject.colouring = 0;
     for (Looks* looks : {&subject.after, &subject.before}) {
       for (ChannelLook& look : *looks) look.coloured_by = static_cast<int>(looks->size());
     }
@@ -184,8 +177,8 @@ void set_looks(Subject& subject, Device& device, const Moment& moment, const Loo
     const Layer& labels = *moment.others.back();
     require_overlap("overlay", moment, labels, monitor);
     const Looks looks(labels.channels.size(),
-                      {.labels = flags.label_opacity.value_or(in_3d ? 1 : 0.4)});
-    subject.others.push_back(resolved(looks, histograms_of(device, labels), labels.geometry));
+                      {.labels = flags.label_opacity.value_or(in_3d ? 1 : 0.4), .outlined = flags.label_outlines});
+    subject.others.push_back({resolved(looks, histograms_of(device, labels), labels.geometry)});
   }
 }
 

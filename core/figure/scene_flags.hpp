@@ -93,6 +93,7 @@ struct LookFlags {
   ColourMap color_by_map = ColourMap::viridis;
   VolumeArgument overlay;
   std::optional<double> label_opacity;
+  bool label_outlines = false;
 
   void parameters(auto& visit) {
     visit("channel", channel, "One channel, counted from 0",
@@ -120,6 +121,7 @@ struct LookFlags {
     visit("overlay", overlay, "Labels or a mask to show with the volume, each object in a colour");
     visit("label-opacity", label_opacity, "Of labels",
           at_least(0).at_most(1).otherwise("1, or 0.4 over a slice"));
+    visit("label-outlines", label_outlines, "Outline labels on a slice, and do not fill them");
   }
 
   // In the order of Moment's.

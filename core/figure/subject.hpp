@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "render/contents.hpp"
 
 // What a figure is of. `render` makes it from flags, and the viewer from its panes.
@@ -12,8 +14,11 @@ struct Moment {
   std::shared_ptr<const Layer> after;
   // Null unless it was asked for.
   std::shared_ptr<const Layer> before{};
-  // What lies over both, or colours them.
+  // What lies under or over both, or colours them.
   std::vector<std::shared_ptr<const Layer>> others{};
+  std::vector<Points> points{};
+  // Finer pieces of those layers, by the numbers of the panes that they are for.
+  std::map<const Layer*, std::map<int, std::shared_ptr<const Layer>>> details{};
   Index time_point = 0;
   std::optional<Index> iteration{};
 };
@@ -36,6 +41,7 @@ struct Pane {
   double height = 1;
   Index row = 0;
   Index column = 0;
+  int number = 0;
 };
 
 struct Orbit {
@@ -49,15 +55,29 @@ struct Orbit {
 };
 
 struct Subject {
+  struct Other {
+    Looks looks;
+    Blend blend{};
+    std::string name{};
+    std::optional<std::size_t> colouring{};  // among the others
+  };
+
   std::vector<Pane> panes;
   Orbit orbit{};
   Vec3 position;  // that slices pass through
   // What they leave automatic is settled once, for all frames and panels.
   Looks after{};
   Looks before{};
-  std::vector<Looks> others{};
+  Blend blend{};
+  std::optional<std::size_t> colouring{};
+  std::vector<Other> others{};
+  std::size_t others_below = 0;
   std::string name_before = "Before";
   std::string name_after = "After";
+
+  // With a channel, the main layer shows only that.
+  Contents contents(const Moment& moment, const Geometry& frame, bool is_before = false,
+                    std::optional<std::size_t> channel = {}) const;
 };
 
 // Of the frame's lengths: "µm", "voxels", or "units" if it has a voxel size but no unit.

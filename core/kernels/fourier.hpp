@@ -27,6 +27,7 @@ struct CentredPower {
   Extent extent;
   float scale;  // of the amplitude
   bool logarithmic;
+  bool in_decibels;
 
   VOXMILL_SHARED float operator()(Point p) const {
     const Index sign = p.x < extent.x / 2 ? -1 : 1;
@@ -36,6 +37,7 @@ struct CentredPower {
     };
     const Complex value = spectrum[{frequency(0), frequency(1), frequency(2)}] * scale;
     const float power = value.re * value.re + value.im * value.im;
+    if (in_decibels) return 20 * log10f(larger(hypotf(value.re, value.im), 1e-30F));
     return logarithmic ? log1pf(power) * std::numbers::log10e_v<float> : power;
   }
 };

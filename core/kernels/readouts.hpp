@@ -6,13 +6,6 @@
 
 namespace voxmill::internal::kernels {
 
-struct Difference {
-  ConstField after;
-  ConstField before;
-
-  VOXMILL_SHARED float operator()(Point p) const { return after[p] - before[p]; }
-};
-
 struct Magnitude {
   ConstField x;
   ConstField y;

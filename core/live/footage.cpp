@@ -1,14 +1,13 @@
 #include "live/footage.hpp"
 
 #include "backend/field_tools.hpp"
-#include "ops/operations.hpp"
+#include "live/document.hpp"
 
 namespace voxmill::internal::live {
 
 VolumeArgument placed_like(VolumeArgument other, const Geometry& frame) {
   const Geometry& own = other->geometry();
-  if (own.shape.extent() != frame.shape.extent() || own.calibrated() || own.directions ||
-      !frame.calibrated())
+  if (!is_bare_twin(own, frame))
     return other;
   Geometry geometry = frame;
   geometry.shape = own.shape;
@@ -44,8 +43,6 @@ std::shared_ptr<const Layer> RecipeFootage::layer_of(const Volume& volume, Index
 }
 
 Moment RecipeFootage::at(Index time_point, std::optional<Index> iteration) {
-  if (sources_.shown && sources_.shown->time_point == time_point && !iteration)
-    return *sources_.shown;
   if (latest_ && latest_->time_point == time_point && latest_->iteration == iteration)
     return *latest_;
   Moment moment = std::exchange(latest_, std::nullopt).value_or(Moment{.time_point = -1});
@@ -64,10 +61,10 @@ Moment RecipeFootage::at(Index time_point, std::optional<Index> iteration) {
       start_steps(time_point);
     run_steps(iteration);
     const Stack::Output output = stack_->latest().value_or(stack_->input());
-    moment.frame = output.geometry;
+    moment.frame = frame_for(output.geometry, sources_.format);
     moment.after = layers_.make(as_vectors(output.geometry, sources_.as_vectors), output.channels);
   } else {
-    moment.frame = result().geometry();
+    moment.frame = frame_for(result().geometry(), sources_.format);
     moment.after = layer_of(result(), time_point);
   }
   return *(latest_ = moment);

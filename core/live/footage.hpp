@@ -18,8 +18,7 @@ class RecipeFootage final : public Footage {
     std::optional<float> replace_nan{};
     bool as_vectors = false;
     bool with_before = false;
-    // One that is had already.
-    std::optional<Moment> shown{};
+    std::string format{};  // of the input's file
   };
 
   RecipeFootage(Device& device, Files& files, Monitor& monitor, Sources sources)

@@ -93,7 +93,7 @@ Row Lockstep::plotted() {
   if (type().on_host || step_limit_ == 1) return {};
   if (type().plots == Plot::own) return executors_[0]->job()->pass().runner(0).plotted();
   if (type().plots == Plot::change)
-    return type().keeps_grid ? Row{{"RMS change from the input", change()}} : Row();
+    return {{type().keeps_grid ? "RMS change from the input" : "RMS of the result", change()}};
   std::vector<double> misfits;
   for (const auto& executor : executors_) {
     if (const auto own = executor->job()->pass().runner(0).misfit()) misfits.push_back(*own);
@@ -110,7 +110,7 @@ double Lockstep::change() const {
     const Channels result = pass.latest(0);
     for (std::size_t c = 0; c < result.size(); ++c)
       change.merge(reduce(context_.device, result[c].extent,
-                          Deviations{result[c], pass.item(0).channels[c], 0}));
+                          Deviations{result[c], type().keeps_grid ? pass.item(0).channels[c] : ConstField(), 0}));
   }
   return std::sqrt(change.squares / static_cast<double>(std::max<Index>(change.count, 1)));
 }

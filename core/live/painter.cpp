@@ -33,6 +33,11 @@ Box box_between(Vec3 a, Vec3 b) {
 
 }  // namespace
 
+const Readings* Gallery::readings_of(SourceId source) const {
+  const auto found = readings.find(source);
+  return found == readings.end() || found->second.histograms.empty() ? nullptr : &found->second;
+}
+
 // The state of the painter's thread.
 class Painter::State {
  public:
@@ -40,15 +45,10 @@ class Painter::State {
 
   explicit State(Device& device) : device_(device) {}
 
-  void take(Scene scene) {
-    for (const Shown source : all_sources) {
-      if (scene.layers[source] == scene_.layers[source]) continue;
-      gallery.readings[source].reset();
-      for (auto& [slot, job] : jobs_)
-        job.stale |= job.picture.source == source || source == Shown::colouring;
-    }
-    scene_ = std::move(scene);
-    gallery.scene = scene_.serial;
+  void take(Scenes scenes) {
+    given_ = std::move(scenes);
+    gallery.scenes.clear();
+    for (const auto& [layer, scene] : given_) gallery.scenes[layer] = scene.serial;
   }
 
   void take(const Order& order, Index serial) {
@@ -62,11 +62,10 @@ class Painter::State {
     const auto unwanted = [&](const auto& entry) { return !order.pictures.contains(entry.first); };
     std::erase_if(jobs_, unwanted);
     std::erase_if(gallery.paintings, unwanted);
-    for (auto& readings : gallery.readings) {
-      if (!readings) continue;
-      if (all || order.cursor != order_.cursor) readings->at_cursor.clear();
-      if (all || order.line != order_.line) readings->profiles.clear();
-      if (all || order.box != order_.box) readings->in_box.clear();
+    for (auto& [source, readings] : gallery.readings) {
+      if (all || order.cursor != order_.cursor) readings.at_cursor.clear();
+      if (all || order.line != order_.line) readings.profiles.clear();
+      if (all || order.boxes != order_.boxes) readings.in_boxes.clear();
     }
     order_ = order;
     gallery.order = serial;
@@ -74,22 +73,30 @@ class Painter::State {
 
   // Brings everything up to date, with drafts of what is slow.
   void catch_up() {
-    for (const Shown source : all_sources) {
-      if (scene_.layers[source]) read(*scene_.layers[source], gallery.readings[source]);
+    take_up_scenes();
+    for (const auto& [layer, scene] : scenes_) {
+      for (const Shown shown : all_sources) {
+        if (scene.volumes[shown].main) read(scene.volumes[shown], gallery.readings[{layer, shown}], scene.is_interim);
+      }
     }
     for (auto& [slot, job] : jobs_) {
+      // Automatic contrast may have changed with another sight's detail.
+      const Contents contents = contents_of(job);
+      std::vector<Looks> looks(contents.parts.size());
+      std::ranges::transform(contents.parts, looks.begin(), &Contents::Part::looks);
+      job.stale |= std::exchange(job.looks, looks) != looks;
       if (!std::exchange(job.stale, false)) continue;
       job.unfinished.reset();
       job.is_draft = false;
       gallery.paintings.erase(slot);
-      if (!scene_.layers[job.picture.source]) continue;
+      if (contents.parts.empty()) continue;
       const View& view = job.picture.view;
       const double cost = ray_cost(job) * static_cast<double>(view.width * view.height);
       const Index factor =
           std::clamp<Index>(std::llround(std::ceil(std::sqrt(cost / patience()))), 1, 12);
       job.object.reset();
       if (job.picture.finds_object)
-        job.object = Ball::around(job.renderer.outline_of_object(contents_of(job), view));
+        job.object = Ball::around(job.renderer.outline_of_object(contents, view));
       const View draft = draft_of(view, factor);
       begin(job, draft);
       paint_rows(slot, job, draft.height);
@@ -132,6 +139,7 @@ class Painter::State {
 
     Renderer renderer;
     Order::Picture picture{};
+    std::vector<Looks> looks;
     bool stale = true;
     bool is_draft = false;
     std::optional<double> ray_cost;  // seconds, in the last draft
@@ -150,21 +158,44 @@ class Painter::State {
     return job.ray_cost.value_or(slow ? 4e-6 : 0);
   }
 
+  // Adds the difference, and outdates what rests on anything that has changed.
+  void take_up_scenes() {
+    Scenes fresh = given_;
+    if (order_.difference) {
+      const auto [after, before] = *order_.difference;
+      const bool stands = subtracted_ == order_.difference && fresh.of(after) == scenes_.of(after) && fresh.of(before) == scenes_.of(before);
+      if (!stands) fresh.subtract(after, before, layers_);
+      if (stands && fresh.contains(after.layer))
+        fresh[after.layer].volumes[Shown::difference] = scenes_.of({after.layer, Shown::difference});
+    }
+    subtracted_ = order_.difference;
+    const auto has_changed = [&](SourceId source) { return fresh.of(source) != scenes_.of(source); };
+    std::erase_if(gallery.readings, [&](const auto& entry) { return has_changed(entry.first); });
+    for (auto& [slot, job] : jobs_) {
+      const Composition& composition = job.picture.composition;
+      job.stale |= composition.points_from(fresh) != composition.points_from(scenes_);
+      for (const Composition::Part& part : composition.parts) {
+        const Pieces& now = fresh.of(part.source);
+        const Pieces& then = scenes_.of(part.source);
+        job.stale |= now.main != then.main || now.detail(job.picture.sight) != then.detail(job.picture.sight);
+      }
+    }
+    scenes_ = std::move(fresh);
+    if (!subtracted_) layers_.release_spares();
+  }
+
   Contents contents_of(const PictureJob& job) const {
-    Contents contents{order_.frame, {}};
-    const auto add = [&](Shown source, const Looks& looks) {
-      const auto& layer = scene_.layers[source];
-      const auto& readings = gallery.readings[source];
-      if (!readings) throw std::logic_error("a layer was painted before it was read");
+    const Composition composition = job.picture.composition.within(scenes_);
+    Contents contents{order_.frame, {}, composition.points_from(scenes_)};
+    for (const auto& [source, looks, blend, colouring] : composition.parts) {
+      std::shared_ptr<const Layer> layer = scenes_.of(source).main;
+      std::shared_ptr<const Layer> detail = scenes_.of(source).detail(job.picture.sight);
+      if (job.picture.view.in_3d && detail) layer = std::exchange(detail, nullptr);
       // The window may not know yet that the channels have changed.
       const bool suit = looks.size() == layer->channels.size();
-      contents.parts.push_back(
-          {layer, resolved(suit ? looks : default_looks(layer->geometry, layer->is_difference),
-                           readings->histograms, layer->geometry)});
-    };
-    add(job.picture.source, job.picture.looks);
-    if (scene_.layers[Shown::colouring] && !job.picture.colouring.empty())
-      add(Shown::colouring, job.picture.colouring);
+      const Looks chosen = suit ? looks : default_looks(layer->geometry, layer->is_difference);
+      contents.parts.push_back({layer, resolved(chosen, gallery.readings.at(source).histograms, layer->geometry), blend, detail, colouring});
+    }
     return contents;
   }
 
@@ -194,30 +225,49 @@ class Painter::State {
     gallery.paintings[slot] = std::exchange(job.unfinished, nullptr);
   }
 
-  void read(const Layer& layer, std::optional<Readings>& kept) {
-    if (!kept) {
-      kept = Readings{.geometry = layer.geometry, .histograms = histograms_of(device_, layer)};
-      for (const Layer::Channel& channel : layer.channels)
-        kept->summaries.push_back(channel.summary);
+  // An overview's voxels may be means, which are dimmer than those of a detail.
+  std::vector<Histogram> histograms_in(const Pieces& pieces) {
+    std::vector<Histogram> widest = histograms_of(device_, *pieces.main);
+    for (const auto& [sight, detail] : pieces.details) {
+      const std::vector<Histogram> own = histograms_of(device_, *detail);
+      for (std::size_t c = 0; c < widest.size(); ++c) {
+        const Summary& values = detail->channels.at(c).summary;
+        if (values.max > values.min && own[c].automatic.high > widest[c].automatic.high) widest[c] = own[c];
+      }
     }
-    const Affine map = frame_to_voxels(order_.frame, layer.geometry);
-    const auto fill = [&](const auto& wanted, auto& values, const auto& measure) {
-      for (std::size_t c = values.size(); wanted && c < layer.channels.size(); ++c)
-        values.push_back(measure(layer.channels[c], *wanted));
+    return widest;
+  }
+
+  void read(const Pieces& pieces, Readings& kept, bool is_interim) {
+    kept.is_interim = is_interim;
+    if (kept.histograms.empty()) {
+      kept.geometry = pieces.main->geometry;
+      kept.histograms = histograms_in(pieces);
+      for (const Layer::Channel& channel : pieces.main->channels) kept.summaries.push_back(channel.summary);
+      kept.summaries.is_coarse = pieces.main->is_reduced;
+    }
+    const auto fill = [&](const Ends& ends, auto& values, const auto& measure) {
+      if (!values.empty()) return;
+      const Layer& layer = pieces.finest_at(order_.frame, std::array{ends.from, ends.to});
+      const Affine map = frame_to_voxels(order_.frame, layer.geometry);
+      values.is_coarse = layer.is_reduced;
+      for (const Layer::Channel& channel : layer.channels) values.push_back(measure(channel, map.point(ends.from), map.point(ends.to)));
     };
-    fill(order_.cursor, kept->at_cursor, [&](const Layer::Channel& channel, Vec3 cursor) {
-      return value_in(device_, channel, map.point(cursor));
-    });
-    fill(order_.line, kept->profiles, [&](const Layer::Channel& channel, const Ends& line) {
-      return profile_of(device_, channel, map.point(line.from), map.point(line.to));
-    });
-    fill(order_.box, kept->in_box, [&](const Layer::Channel& channel, const Ends& box) {
-      return statistics_in(device_, channel, box_between(map.point(box.from), map.point(box.to)));
-    });
+    if (const auto cursor = order_.cursor)
+      fill({*cursor, *cursor}, kept.at_cursor, [&](const auto& channel, Vec3 at, Vec3) { return value_in(device_, channel, at); });
+    if (order_.line)
+      fill(*order_.line, kept.profiles, [&](const auto& channel, Vec3 from, Vec3 to) { return profile_of(device_, channel, from, to); });
+    for (const auto& [number, box] : order_.boxes) {
+      fill(box, kept.in_boxes[number],
+           [&](const auto& channel, Vec3 from, Vec3 to) { return statistics_in(device_, channel, box_between(from, to)); });
+    }
   }
 
   Device& device_;
-  Scene scene_;
+  LayerMaker layers_{device_};
+  Scenes given_;
+  Scenes scenes_;
+  std::optional<std::pair<SourceId, SourceId>> subtracted_;
   Order order_;
   std::map<int, PictureJob> jobs_;
   Clock::time_point last_change_;
@@ -235,15 +285,28 @@ Painter::~Painter() {
   thread_.join();
 }
 
-void Painter::show(Scene scene) {
+void Painter::show(int layer, Scene scene) {
   const std::scoped_lock lock(mutex_);
-  next_scene_ = std::move(scene);
+  std::swap(scenes_[layer], scene);
+  has_new_scenes_ = true;
   wake_.notify_one();
+}
+
+void Painter::forget(int layer) {
+  const std::scoped_lock lock(mutex_);
+  scenes_.erase(layer);
+  has_new_scenes_ = true;
+  wake_.notify_one();
+}
+
+Scenes Painter::scenes() const {
+  const std::scoped_lock lock(mutex_);
+  return scenes_;
 }
 
 bool Painter::ready_for_scene() const {
   const std::scoped_lock lock(mutex_);
-  return !next_scene_;
+  return !has_new_scenes_;
 }
 
 Index Painter::order(const Order& order) {
@@ -273,7 +336,7 @@ void Painter::publish(const Gallery& gallery) {
 void Painter::run() {
   State state(device_);
   const auto has_news = [&] {
-    return stopping_ || next_scene_ || order_serial_ != state.gallery.order;
+    return stopping_ || has_new_scenes_ || order_serial_ != state.gallery.order;
   };
   while (true) {
     std::unique_lock lock(mutex_);
@@ -284,12 +347,11 @@ void Painter::run() {
     }
     if (stopping_) return;
     const bool news = has_news();
-    std::optional<Scene> scene = std::exchange(next_scene_, std::nullopt);
+    if (std::exchange(has_new_scenes_, false)) state.take(scenes_);
     if (order_serial_ != state.gallery.order) state.take(order_, order_serial_);
     lock.unlock();
 
     try {
-      if (scene) state.take(std::move(*scene));
       device_.attach_thread();
       if (news) {
         state.catch_up();

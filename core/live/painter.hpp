@@ -1,33 +1,16 @@
 #pragma once
 
-#include <array>
 #include <condition_variable>
 #include <functional>
 #include <map>
 #include <mutex>
 #include <thread>
 
+#include "live/scene.hpp"
 #include "render/paint.hpp"
 #include "render/presets.hpp"
 
 namespace voxmill::internal::live {
-
-enum class Shown { input, result, difference, pinned, colouring };
-
-template <class T>
-struct PerShown : std::array<T, 5> {
-  T& operator[](Shown source) { return this->at(static_cast<std::size_t>(source)); }
-  const T& operator[](Shown source) const { return this->at(static_cast<std::size_t>(source)); }
-};
-
-inline constexpr std::array all_sources{Shown::input, Shown::result, Shown::difference,
-                                        Shown::pinned, Shown::colouring};
-
-// What there is to look at. A layer is null where there is none.
-struct Scene {
-  PerShown<std::shared_ptr<const Layer>> layers;
-  Index serial = 0;
-};
 
 // Two places in the frame: the ends of a line, or opposite corners of a box.
 struct Ends {
@@ -40,11 +23,9 @@ struct Ends {
 // Everything that the window wants drawn and measured.
 struct Order {
   struct Picture {
-    Shown source;
+    Composition composition;
     View view;
-    Looks looks;
-    // Those of the colouring layer, if it is to be used. Its channels follow the source's.
-    Looks colouring{};
+    int sight = 0;
     bool finds_object = false;
 
     friend bool operator==(const Picture&, const Picture&) = default;
@@ -54,7 +35,9 @@ struct Order {
   std::map<int, Picture> pictures;  // under any numbers that the window likes
   std::optional<Vec3> cursor;
   std::optional<Ends> line;
-  std::optional<Ends> box;
+  std::map<int, Ends> boxes;
+  // The first minus the second.
+  std::optional<std::pair<SourceId, SourceId>> difference;
   bool to_host = true;  // a GPU's pictures are downloaded
 
   friend bool operator==(const Order&, const Order&) = default;
@@ -81,23 +64,33 @@ struct Painting {
   }
 };
 
-// The vectors have an entry for each channel, or none if that was not ordered.
+// A value for each channel, or none if that was not ordered.
+template <class T>
+struct Measured : std::vector<T> {
+  bool is_coarse = false;  // it is not of the volume's own voxels
+};
+
 struct Readings {
   Geometry geometry;
-  std::vector<Summary> summaries;
+  bool is_interim = false;  // as Scene has it
+  Measured<Summary> summaries;
   std::vector<Histogram> histograms;
-  std::vector<float> at_cursor;
-  std::vector<std::vector<float>> profiles;
-  std::vector<BoxStatistics> in_box;
+  Measured<float> at_cursor;
+  Measured<std::vector<float>> profiles;
+  std::map<int, Measured<BoxStatistics>> in_boxes;
 };
 
 struct Gallery {
   std::map<int, std::shared_ptr<const Painting>> paintings;
-  PerShown<std::optional<Readings>> readings;
-  Index scene = 0;
+  std::map<SourceId, Readings> readings;
+  std::map<int, Index> scenes;  // their serials, by layer
   Index order = 0;
   bool complete = false;  // no draft is left
   std::string error;
+
+  // Null if there are none.
+  const Readings* readings_of(SourceId source) const;
+  Index scene_of(int layer) const { return scenes.contains(layer) ? scenes.at(layer) : 0; }
 };
 
 // Draws and measures scenes on a thread and a queue of its own, so that neither the window nor the
@@ -111,8 +104,10 @@ class Painter {
   Painter& operator=(const Painter&) = delete;
   ~Painter();
 
-  void show(Scene scene);
-  // Whether it has taken up the last scene, and let go of the one before.
+  void show(int layer, Scene scene);
+  void forget(int layer);
+  Scenes scenes() const;
+  // Whether it has taken up the last scenes, and let go of those before.
   bool ready_for_scene() const;
   // Gives the number that the gallery will bear. Repeating an order costs nothing.
   Index order(const Order& order);
@@ -128,7 +123,8 @@ class Painter {
   std::function<void()> changed_;
   mutable std::mutex mutex_;
   std::condition_variable wake_;
-  std::optional<Scene> next_scene_;
+  Scenes scenes_;
+  bool has_new_scenes_ = false;
   Order order_;
   Index order_serial_ = 0;
   std::shared_ptr<const Gallery> gallery_ = std::make_shared<Gallery>();

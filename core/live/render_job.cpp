@@ -53,7 +53,7 @@ std::optional<Picture> RenderJob::run(Device& device, VolumeArgument input) {
     other = input ? placed_like(other, input->geometry()) : other;
   RecipeFootage footage(device, files_, monitor_,
                         {std::move(input), recipe_, others, replace_nan_,
-                         camera_.vectors.has_value(), figure_.before_after});
+                         camera_.vectors.has_value(), figure_.before_after, input_format_});
   Moment typical = typical_moment(footage, figure_, camera_.time);
   require_below("time", camera_.time, typical.frame.shape.t, typical.frame.shape);
   const bool in_3d = camera_.view == Arrangement::in_3d;

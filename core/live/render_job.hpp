@@ -16,8 +16,11 @@ class RenderJob {
             Monitor& monitor);
 
   bool reads_input() const;
-  // Before `run`, so that the output cannot replace it.
-  void spare(const FileHeader& input) { spared_->add_input(input, {}); }
+  // Before `run`, if the input is a file. The output then cannot replace it.
+  void note_input(const FileHeader& input) {
+    spared_->add_input(input, {});
+    input_format_ = input.format;
+  }
   // Gives the picture, unless it has written the output.
   std::optional<Picture> run(Device& device, VolumeArgument input);
 
@@ -30,6 +33,7 @@ class RenderJob {
   LookFlags looks_;
   CameraFlags camera_;
   Recipe recipe_;
+  std::string input_format_;
   std::optional<float> replace_nan_;
   WriteOptions writing_;
   std::shared_ptr<Spared> spared_;

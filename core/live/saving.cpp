@@ -42,6 +42,7 @@ void save_result(const Lockstep::Context& context, const Recipe& recipe,
                   context.monitor);
   const auto spared = files_read_by(steps);
   spared->add_input(request.input, request.path);
+  for (const FileHeader& other : request.others) spared->add_input(other, {});
   outputs.writing.spared = spared;
   outputs.claim();
   outputs.check_names();

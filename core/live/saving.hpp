@@ -12,6 +12,8 @@ struct SaveRequest {
   WriteOptions options;
   // Of the file that is open.
   FileHeader input{};
+  // Of those that must not be replaced.
+  std::vector<FileHeader> others{};
 };
 
 // Writes what a recipe, which may be empty, makes of `input`. `lend` can first give the executor

@@ -77,8 +77,27 @@ bool Stack::set_steps(const Steps& steps) {
     run.status.kernel = old->status.kernel;  // shown until the new one is ready
   }
   shortest_turn_ = first_turn;
-  outdate_dependents();
+  reread_changed_files();
   return true;
+}
+
+bool Stack::reread_changed_files() {
+  const auto before = std::exchange(written_, {});
+  bool any = false;
+  for (const auto& run : runs_) {
+    bool has_changed = false;
+    for_each_port(run->step(), [&](const Argument& port) {
+      if (looks_like_link(port.text)) return;
+      std::error_code missing;
+      const auto now = written_.emplace(port.text, std::filesystem::last_write_time(port.text, missing)).first->second;
+      has_changed |= before.contains(port.text) && before.at(port.text) != now;
+    });
+    if (has_changed) run->release();
+    any |= has_changed;
+  }
+  if (any) context_.files.refresh(0);
+  outdate_dependents();
+  return any;
 }
 
 std::vector<StepRun*> Stack::dependents(const StepRun& of) const {
@@ -214,6 +233,7 @@ Uploaded Stack::computed_afresh(const StepRun& run, Index time_point, const Step
 }
 
 Uploaded Stack::computed_with(const Step& variant) {
+  if (input_.buffers.empty()) throw Error("the volume is too large for that. Preview on a box first");
   for (const auto& run : std::views::reverse(runs_)) {
     if (run->type().gives == ValueKind::volume && !run->type().on_host)
       return computed_afresh(*run, context_.time_point, &variant);
@@ -284,11 +304,17 @@ std::optional<Stack::Output> Stack::latest() const {
     for (const StepRun* dependent : dependents(*run)) outdated.insert(dependent);
   }
   for (const auto& run : std::views::reverse(runs_)) {
-    if (run->has_volume() && !outdated.contains(run.get()))
+    if (run->has_volume() && !outdated.contains(run.get()) && !run->step().borrowed)
       return Output{run->executors().geometry(), run->executors().channels(),
                     run->executors().backdrop()};
   }
   return std::nullopt;
+}
+
+bool Stack::is_interim() const {
+  return !idle() && std::ranges::any_of(runs_, [](const auto& run) {
+    return run->type().gives == ValueKind::volume && !run->has_result() && !run->at_rest();
+  });
 }
 
 void Stack::plot() {
@@ -307,6 +333,7 @@ std::vector<StepStatus> Stack::statuses() const {
   const StepRun* next = idle() ? nullptr : frontier();
   std::vector<StepStatus> statuses;
   for (const auto& run : runs_) {
+    if (run->step().borrowed && !run->failed()) continue;
     StepStatus& status = statuses.emplace_back(run->status);
     if (run->failed()) {
       status.state = failed;

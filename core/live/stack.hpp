@@ -31,6 +31,9 @@ class Stack {
   void go_back_to(int id, Index iteration);
   // Gives back the steps' device memory. They are computed again when next advanced.
   void release();
+  // Starts those steps again whose files have changed on the disk. Says whether any have.
+  bool reread_changed_files();
+  bool names_files() const { return !written_.empty(); }
 
   bool idle() const;
   // Prepares one step, or takes one iteration. A step that fails stops those after it.
@@ -49,6 +52,8 @@ class Stack {
   Output input() const { return {input_.geometry, input_.channels()}; }
   // What has been computed furthest down the stack; nothing if that is the input.
   std::optional<Output> latest() const;
+  // Whether a step that is still to come may give another kind of volume than that.
+  bool is_interim() const;
   // Adds a point to the curves of the steps that are running.
   void plot();
   // Reports on this step's kernel, if that is not done yet. Says whether it did.
@@ -86,6 +91,7 @@ class Stack {
   Uploaded input_;
   std::unique_ptr<Resident> resident_input_;
   std::vector<std::unique_ptr<StepRun>> runs_;
+  std::map<std::string, std::filesystem::file_time_type> written_;
   int advancing_ = 0;
   // Since the steps that yielded last went on.
   double seconds_leading_ = 0;

@@ -2,6 +2,7 @@
 
 #include "batch/recipe.hpp"
 #include "live/curves.hpp"
+#include "ops/operations.hpp"
 #include "render/kernel_report.hpp"
 #include "render/space.hpp"
 
@@ -15,11 +16,26 @@ struct Step : RecipeStep {
   // with 0 as many as there is time for.
   bool endless = false;
   Index steps_per_frame = 0;
+  // It is another layer's, and runs here only for a step that uses its result.
+  bool borrowed = false;
 
   friend bool operator==(const Step&, const Step&) = default;
 };
 
 using Steps = std::vector<Step>;
+
+// Calls visit(argument) for the step's input, and for each of its arguments that names a file or a
+// link.
+template <class AnyStep, class Visit>
+void for_each_port(AnyStep& step, const Visit& visit) {
+  if (!step.input.text.empty()) visit(step.input);
+  for (auto& [name, given] : step.arguments) {
+    const Parameter* parameter = operation_named(step.operation).parameter(name);
+    for_each_listed(given, [&](auto& one) {
+      if (parameter != nullptr && names_port(*parameter, one)) visit(one);
+    });
+  }
+}
 
 enum class Control { run, pause, single_step, reset, replay };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backend/field_tools.hpp"
+#include "batch/flags/read_flags.hpp"
 
 namespace voxmill::internal::live {
 namespace {
@@ -16,34 +16,60 @@ constexpr std::chrono::milliseconds paced_interval(66);
 constexpr std::chrono::microseconds frame_interval(16667);
 // Steps that follow another are shown unfinished only if they take this long.
 constexpr std::chrono::seconds following_interval(1);
+constexpr std::chrono::milliseconds file_check_interval(500);
 
 bool same_input(const Request& a, const Request& b) {
-  return a.time_point == b.time_point && a.preview == b.preview && a.as_vectors == b.as_vectors;
+  return a.time_point == b.time_point && a.preview == b.preview && a.placing == b.placing;
+}
+
+// A result that was turned keeps its place in the world, where the input would look just the same.
+// So the input is laid along the result's axes, middle on middle. A patient's sides stay true.
+std::shared_ptr<const Layer> unturned(std::shared_ptr<const Layer> input, const Geometry& result) {
+  if (!input || frame_to_world(input->geometry).columns == frame_to_world(result).columns) return input;
+  const auto copy = std::make_shared<Layer>(*input);
+  Geometry& geometry = copy->geometry;
+  const Affine to_result = frame_to_world(result).inverse().after(frame_to_world(geometry));
+  PerAxis<WorldVector> directions;
+  for (int axis = 0; axis < 3; ++axis) {
+    const int nearest = is_anatomical(result) ? main_axis(to_result.columns[axis]) : axis;
+    directions[axis] = result.direction(nearest);
+    for (double& part : directions[axis]) part *= is_anatomical(result) && to_result.columns[axis][nearest] < 0 ? -1 : 1;
+  }
+  geometry.directions = directions;
+  const Vec3 origin = frame_to_world(result).point(middle_of(result)) - frame_to_world(geometry).direction(middle_of(geometry));
+  geometry.origin = {origin.x, origin.y, origin.z};
+  return copy;
 }
 
 }  // namespace
 
-bool operator==(const Request& a, const Request& b) {
-  return same_input(a, b) && a.steps == b.steps && a.difference == b.difference &&
-         a.paced == b.paced && a.inspected == b.inspected;
+const StepStatus* Snapshot::status_of(int step) const {
+  const auto found = std::ranges::find(steps, step, &StepStatus::id);
+  return found == steps.end() ? nullptr : &*found;
 }
 
-Worker::Worker(Device& device, Painter& painter, WorkerOptions options,
-               std::function<void()> changed)
-    : device_(device),
+bool Snapshot::any_step_failed() const {
+  return std::ranges::count(steps, StepStatus::State::failed, &StepStatus::state) > 0;
+}
+
+Worker::Worker(std::shared_ptr<Device> device, Painter& painter, int layer, WorkerOptions options, std::function<void()> changed)
+    : shared_device_(std::move(device)),
       painter_(painter),
+      layer_(layer),
       options_(options),
       changed_(std::move(changed)),
-      stack_(device, files_, *this),
+      stack_(device_, files_, *this),
       thread_([this] { run(); }) {}
 
 Worker::~Worker() {
-  {
-    const std::scoped_lock lock(mutex_);
-    stopping_ = true;
-  }
-  wake_.notify_one();
+  stop();
   thread_.join();
+}
+
+void Worker::stop() {
+  const std::scoped_lock lock(mutex_);
+  if (!stopping_.exchange(true)) painter_.forget(layer_);
+  wake_.notify_one();
 }
 
 void Worker::request(const Request& request) {
@@ -69,6 +95,15 @@ void Worker::control(int step, Control control) {
   });
 }
 
+void Worker::run_to(int step, std::optional<Index> iteration) {
+  enqueue("", [=, this] {
+    const StepStatus* status = state_.status_of(step);
+    if (status != nullptr && iteration && status->iterations > *iteration) stack_.control(step, Control::reset);
+    stack_.hold(step, iteration);
+    scene_stale_ = true;
+  });
+}
+
 void Worker::paint(int step, const Stroke& stroke) {
   enqueue("", [=, this] {
     stack_.paint(step, stroke);
@@ -85,20 +120,9 @@ void Worker::go_back_to(int step, Index iteration) {
 
 void Worker::pin(bool keep) {
   enqueue("", [=, this] {
-    pinned_ = {};
-    scene_.layers[Shown::pinned] = nullptr;
+    scene_.volumes[Shown::pinned] = keep ? scene_.volumes[Shown::result] : Pieces();
+    is_pinned_ = scene_.volumes[Shown::pinned].main != nullptr;
     scene_stale_ = true;
-    const auto shown = scene_.layers[Shown::result];
-    if (!keep || !shown) return;
-    // The steps may have gone on since it was shown.
-    Uploaded copy{shown->geometry};
-    const Extent extent = copy.geometry.shape.extent();
-    for (Index c = 0; c < copy.geometry.shape.c; ++c) {
-      probe(device_, shown->channels[c], {}, {Vec3::along(0), Vec3::along(1), Vec3::along(2)},
-            false, copy.buffers.emplace_back(device_.allocate(extent)));
-    }
-    pinned_ = std::move(copy);
-    scene_.layers[Shown::pinned] = shown;
   });
 }
 
@@ -117,18 +141,18 @@ std::shared_ptr<const Snapshot> Worker::snapshot() const {
   return snapshot_;
 }
 
-std::vector<Outcome> Worker::take_outcomes() {
+std::vector<News> Worker::take_news() {
   const std::scoped_lock lock(mutex_);
-  return std::exchange(outcomes_, {});
+  return std::exchange(news_, {});
 }
 
 bool Worker::settled(const Snapshot& snapshot) const {
   const std::scoped_lock lock(mutex_);
-  return snapshot.idle && snapshot.commands_taken == commands_given_ && outcomes_.empty();
+  return snapshot.idle && snapshot.commands_taken == commands_given_ && news_.empty();
 }
 
 void Worker::progress(std::string_view, double fraction) {
-  if (state_.task.empty()) return;
+  if (state_.task.empty() && !state_.reading) return;
   state_.task_fraction = fraction;
   if (Clock::now() - state_.taken > scene_interval) publish();
 }
@@ -152,23 +176,24 @@ bool Worker::waits_for_frame() const {
 bool Worker::cancelled() const {
   const std::scoped_lock lock(mutex_);
   if (stopping_ || in_task_) return stopping_ || task_cancelled_;
-  return has_request_ && !within_grace() &&
-         (!same_input(newest_, active_) || stack_.superseded_by(newest_.steps));
+  if (is_refining_) return has_request_ || !commands_.empty();
+  return has_request_ && newest_ && !within_grace() &&
+         (!same_input(*newest_, active_) || stack_.superseded_by(newest_->steps));
 }
 
-void Worker::report(Outcome outcome) {
+void Worker::report(News news) {
   {
     const std::scoped_lock lock(mutex_);
-    outcomes_.push_back(std::move(outcome));
+    news_.push_back(std::move(news));
   }
   changed_();
 }
 
 void Worker::publish(bool wakes) {
-  state_.steps = stack_.statuses();
+  state_.steps = state_.coverage == Coverage::streamed && streamed_ ? streamed_->statuses() : stack_.statuses();
   state_.recipe = stack_.recipe();
   state_.steered = stack_.is_steered();
-  state_.idle = state_.task.empty() && stack_.idle() && !scene_stale_ && !input_stale_;
+  state_.idle = state_.task.empty() && stack_.idle() && !scene_stale_ && !input_stale_ && (!view_ || view_->idle());
   state_.taken = Clock::now();
   auto fresh = std::make_shared<const Snapshot>(state_);
   {
@@ -176,22 +201,27 @@ void Worker::publish(bool wakes) {
     snapshot_.swap(fresh);
   }
   // A frame now would only be in the way of the one that the painter is about to ask for.
-  if (wakes && painter_.gallery()->scene == state_.scene) changed_();
+  if (wakes && painter_.gallery()->scene_of(layer_) == state_.scene) changed_();
 }
 
 void Worker::run() {
   while (take_commands()) {
     try {
       device_.attach_thread();
-      if (std::exchange(input_stale_, false)) load_input();
+      if (input_stale_) update_input();
+      if (has_reading()) read_on();
       compute();
+    } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the newer request is taken next
     } catch (const std::exception& error) {
       // Steps report their own failures, so this one is in loading or showing.
       report({Message{Message::Level::error, error.what()}});
       stack_.set_input({}, 0);
       stack_.release();
-      input_lost_ = true;
-      scene_.layers[Shown::result] = scene_.layers[Shown::difference] = nullptr;
+      // The next change tries again.
+      input_.reset();
+      view_.reset();
+      input_stale_ = state_.reading = false;
+      scene_.volumes[Shown::result] = {};
       show_scene();
       publish();
     }
@@ -199,21 +229,24 @@ void Worker::run() {
 }
 
 bool Worker::take_commands() {
+  if (stack_.names_files() && Clock::now() - files_checked_ >= file_check_interval) {
+    files_checked_ = Clock::now();
+    if (stack_.reread_changed_files()) scene_stale_ = steps_changed_ = input_stale_ = true;
+  }
   std::unique_lock lock(mutex_);
-  const bool has_work = !stack_.idle() || scene_stale_;
+  const bool has_work = !stack_.idle() || scene_stale_ || input_stale_ || has_reading();
   const auto has_news = [&] { return stopping_ || has_request_ || !commands_.empty(); };
-  if (!has_work) wake_.wait(lock, has_news);
+  if (!has_work && !wake_.wait_for(lock, stack_.names_files() ? file_check_interval : std::chrono::hours(1), has_news)) return true;
   while (waits_for_frame() && !wake_.wait_for(lock, std::chrono::milliseconds(1), has_news)) {
   }
   if (stopping_) return false;
   if (commands_.empty() && (!has_request_ || (has_work && within_grace()))) return true;
-  const Request request = newest_;
-  has_request_ = false;
+  const std::optional<Request> request = std::exchange(has_request_, false) ? newest_ : std::nullopt;
   const auto commands = std::exchange(commands_, {});
   const Index given = commands_given_;
   lock.unlock();
 
-  apply(request);
+  if (request) apply(*request);
   for (const Command& command : commands) carry_out(command);
   state_.commands_taken = given;
   // Most results come so soon that a frame which says that they are on their way would delay them.
@@ -244,50 +277,26 @@ void Worker::carry_out(const Command& command) {
 }
 
 void Worker::apply(Request request) {
-  input_stale_ |= !same_input(request, active_);
-  if (request.as_vectors != active_.as_vectors) shown_time_point_.reset();
-  const bool changed = stack_.set_steps(request.steps) || input_stale_;
-  scene_stale_ |= changed || request.difference != active_.difference;
+  if (request.reading != active_.reading) {
+    files_.reading.clear();
+    for (const auto& [path, flags] : request.reading) files_.reading[path] = configured<ReadFlags>(flags).options();
+    files_.refresh(0);
+    stack_.set_steps({});
+  }
+  const bool has_new_steps = stack_.set_steps(request.steps);
+  const bool changed = has_new_steps || !same_input(request, active_) || !has_been_asked_;
+  steps_changed_ |= has_new_steps;
+  input_stale_ |= changed || request.gaze != active_.gaze;
+  scene_stale_ |= changed || request.is_compared != active_.is_compared;
+  has_been_asked_ = true;
   active_ = std::move(request);
   if (!changed) return;
-  input_stale_ |= std::exchange(input_lost_, false);
   accepted_ = Clock::now();
   request_shown_ = false;
 }
 
 Bytes Worker::free_memory() const {
   return std::min(device_.free_memory(), options_.memory.value_or(device_.free_memory()));
-}
-
-void Worker::load_input() {
-  if (!state_.document) return;
-  const Document& document = *state_.document;
-  const Volume& volume = document.volume;
-  const Index time_point = std::clamp<Index>(active_.time_point, 0, volume.shape().t - 1);
-  const auto box = active_.preview ? clipped_to(*active_.preview, volume.extent()) : std::nullopt;
-  const auto cleaned = [this](Uploaded input) {
-    for (const Buffer& buffer : input.buffers) {
-      if (options_.replace_nan) replace_not_finite(device_, buffer, *options_.replace_nan);
-    }
-    return input;
-  };
-  const auto bring = [this, &volume, box, cleaned](Index t) {
-    return cleaned(upload_box(device_, volume, t, box.value_or(Box{{}, volume.extent()})));
-  };
-  stack_.set_input({}, time_point);
-  scene_stale_ = true;
-  state_.previewed = box.has_value();
-
-  const bool whole = !box && !document.reduced();
-  if (whole || shown_time_point_ != time_point) {
-    Uploaded input = cleaned(upload_reduced(device_, volume, time_point, document.reduction));
-    if (shown_time_point_ != time_point)
-      scene_.layers[Shown::input] =
-          layers_.make(as_vectors(input.geometry, active_.as_vectors), input.channels());
-    shown_time_point_ = time_point;
-    if (whole) stack_.set_input(std::move(input), time_point, bring);
-  }
-  if (box) stack_.set_input(bring(time_point), time_point, bring);
 }
 
 void Worker::compute() {
@@ -307,6 +316,9 @@ void Worker::compute() {
                           painter_.ready_for_scene() && stack_.latest();
   if (scene_stale_ && (stack_.idle() || frame_is_done || is_overdue || !painter_has_input_)) {
     show_result();
+  } else if (stack_.idle() && state_.idle) {
+    if (stack_.inspect(active_.inspected)) publish();
+    return;
   } else if (!stack_.idle() && (now - state_.taken < 3 * scene_interval ||
                                 (stack_.following() && now - state_.taken < following_interval))) {
     return;
@@ -317,38 +329,57 @@ void Worker::compute() {
 
 void Worker::show_result() {
   stack_.plot();
-  auto& layers = scene_.layers;
-  layers[Shown::result] = layers[Shown::difference] = nullptr;
-  if (pinned_.buffers.empty()) layers[Shown::pinned] = nullptr;
+  auto& volumes = scene_.volumes;
+  if (state_.coverage != Coverage::streamed) volumes[Shown::result] = {};
+  if (!is_pinned_) volumes[Shown::pinned] = {};
   if (const auto result = stack_.latest()) {
-    layers[Shown::result] =
-        layers_.make(as_vectors(result->geometry, active_.as_vectors), result->channels);
-    Geometry fixed = result->geometry;
-    fixed.shape.c = 1;
-    fixed.forget_channels();
-    const Stack::Output before = [&] {
-      if (!pinned_.buffers.empty()) return Stack::Output{pinned_.geometry, pinned_.channels()};
-      if (result->backdrop.empty()) return stack_.input();
-      layers[Shown::pinned] = layers_.make(fixed, result->backdrop);
-      return Stack::Output{fixed, result->backdrop};
-    }();
-    if (active_.difference && result->geometry.shape == before.geometry.shape) {
-      layers[Shown::difference] =
-          layers_.make_difference(result->geometry, result->channels, before.channels);
-    }
+    Geometry geometry = active_.placing(result->geometry, *state_.document);
+    volumes[Shown::result] = {layers_.make(geometry, result->channels)};
+    geometry.shape.c = 1;
+    geometry.vector_field = false;
+    geometry.forget_channels();
+    if (!is_pinned_ && !result->backdrop.empty()) volumes[Shown::pinned] = {layers_.make(geometry, result->backdrop)};
   }
+  show_points();
   show_scene();
 }
 
+// Those of a table that was opened, or that the last step gives.
+void Worker::show_points() {
+  if (!state_.document || state_.document->points) return;
+  const std::vector<StepStatus> statuses = stack_.statuses();
+  const auto results = statuses.empty() ? nullptr : statuses.back().results;
+  if (std::exchange(shown_results_, results) == results) return;
+  scene_.points.reset();
+  const Table* table = results ? std::get_if<Table>(results->values.data()) : nullptr;
+  if (table == nullptr || table->kind != Table::Kind::places) return;
+  const auto points = points_in(*table, input_.value_or(Input()).time_point);
+  for (Vec3& place : points->places) {
+    if (const auto& like = active_.placing.like) place = frame_to_world(*like).point(place * like->voxel_size());
+  }
+  scene_.points = points;
+}
+
 void Worker::show_scene() {
-  const auto& result = scene_.layers[Shown::result];
-  state_.result = result ? std::optional(result->geometry) : std::nullopt;
-  const auto& pinned = scene_.layers[Shown::pinned];
-  state_.pinned = pinned ? std::optional(pinned->geometry) : std::nullopt;
-  state_.pinned_is_fixed = pinned && pinned_.buffers.empty();
+  const auto geometry_of = [&](Shown source) {
+    const auto& layer = scene_.volumes[source].main;
+    return layer ? std::optional(layer->geometry) : std::nullopt;
+  };
+  state_.result = geometry_of(Shown::result);
+  state_.pinned = geometry_of(Shown::pinned);
+  state_.pinned_is_fixed = state_.pinned && !is_pinned_;
+  if (state_.coverage == Coverage::streamed && streamed_ && streamed_->geometry())
+    state_.result = active_.placing(streamed_->geometry().value_or(Geometry()), *state_.document);
+  state_.is_interim = scene_.is_interim = !has_been_asked_ || stack_.is_interim();
   state_.scene = ++scene_.serial;
-  painter_.show(scene_);
-  painter_has_input_ = scene_.layers[Shown::input] != nullptr;
+  Scene shown = scene_;
+  if (active_.is_compared && state_.result && !state_.pinned && state_.input && !state_.is_in_bricks)
+    shown.volumes[Shown::input].main = unturned(shown.volumes[Shown::input].main, *state_.result);
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!stopping_) painter_.show(layer_, std::move(shown));
+  }
+  painter_has_input_ = scene_.volumes[Shown::input].main != nullptr;
   scene_stale_ = false;
   request_shown_ = true;
   last_scene_ = Clock::now();

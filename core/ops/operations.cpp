@@ -54,6 +54,7 @@
   entry(label)                    \
   entry(distance)                 \
   entry(watershed)                \
+  entry(paint)                    \
   entry(mesh)                     \
   entry(measure)                  \
   entry(spots)                    \

@@ -62,10 +62,10 @@ Layer::Channel LayerMaker::load(ConstField field) {
   auto bricks = device_.allocate<ValueRange>(
       reduced_extent(field.extent, {brick_side, brick_side, brick_side}));
   for_each(device_, bricks.extent().count(), FindBrickRanges{field, bricks});
-  return {*spare, summarise(device_, field), std::move(bricks)};
+  return {*spare, summarise(device_, field), std::make_shared<PitchedBuffer<ValueRange>>(std::move(bricks))};
 }
 
-std::shared_ptr<Layer> LayerMaker::build(const Geometry& geometry, const Channels& fields) {
+std::shared_ptr<Layer> LayerMaker::make(const Geometry& geometry, const Channels& fields) {
   const Extent extent = geometry.shape.extent();
   for (int axis = 0; axis < 3; ++axis) {
     if (extent[axis] > device_.largest_texture()[axis]) {
@@ -73,7 +73,7 @@ std::shared_ptr<Layer> LayerMaker::build(const Geometry& geometry, const Channel
                   to_string(extent), to_string(device_.largest_texture()));
     }
   }
-  auto layer = std::make_shared<Layer>(Layer{geometry, {}});
+  auto layer = std::make_shared<Layer>(Layer{owned_, geometry, {}});
   for (const ConstField& field : fields) layer->channels.push_back(load(field));
   if (geometry.vector_field) {
     const Buffer magnitude = device_.allocate(extent);
@@ -83,20 +83,26 @@ std::shared_ptr<Layer> LayerMaker::build(const Geometry& geometry, const Channel
   return layer;
 }
 
-std::shared_ptr<const Layer> LayerMaker::make(const Geometry& geometry, const Channels& fields) {
-  return build(geometry, fields);
-}
-
-std::shared_ptr<const Layer> LayerMaker::make_difference(const Geometry& geometry,
-                                                         const Channels& after,
-                                                         const Channels& before) {
-  Uploaded difference;
-  for (std::size_t c = 0; c < after.size(); ++c) {
-    const Buffer& buffer = difference.buffers.emplace_back(device_.allocate(after[c].extent));
-    generate(device_, buffer.field(), Difference{after[c], before.at(c)});
+std::shared_ptr<const Layer> LayerMaker::make_difference(const Layer& after, const Layer& before) {
+  Uploaded difference{after.geometry};
+  Geometry& geometry = difference.geometry;
+  if (before.geometry.shape.c < geometry.shape.c) {
+    geometry.shape.c = before.geometry.shape.c;
+    geometry.vector_field = false;
+    geometry.forget_channels();
   }
-  const auto layer = build(geometry, difference.channels());
+  const Affine map = frame_to_voxels(geometry, before.geometry).after(frame_to_voxels(geometry, geometry).inverse());
+  // Interpolation would blur the rounding of a grid that is the same.
+  const auto is_whole = [](Vec3 v) { return length(v - rounded(v)) < 1e-4; };
+  const bool is_aligned = is_whole(map.offset) && is_whole(map.columns.z) && is_whole(map.columns.y) && is_whole(map.columns.x);
+  for (Index c = 0; c < geometry.shape.c; ++c) {
+    const Buffer& buffer = difference.buffers.emplace_back(device_.allocate(geometry.shape.extent()));
+    generate(device_, buffer.field(),
+             Difference{after.channels[c].voxels(), {before.channels[c].voxels(), placement_of(map), !is_aligned}});
+  }
+  const auto layer = make(geometry, difference.channels());
   layer->is_difference = true;
+  layer->is_reduced = after.is_reduced;
   layer->geometry.labels = false;
   return layer;
 }

@@ -17,14 +17,17 @@ struct Layer {
     std::shared_ptr<Texture<float>> texture;
     Summary summary;
     // By which rays pass over what cannot show.
-    PitchedBuffer<ValueRange> bricks;
+    std::shared_ptr<const PitchedBuffer<ValueRange>> bricks;
 
-    Voxels voxels() const { return {texture->sampler(), texture->extent(), bricks}; }
+    Voxels voxels() const { return {texture->sampler(), texture->extent(), *bricks}; }
   };
 
+  // Set where the layer may outlive whoever made it.
+  std::shared_ptr<const Device> device;
   Geometry geometry;
   std::vector<Channel> channels;  // as shown_channel_names lists them
   bool is_difference = false;
+  bool is_reduced = false;  // it has fewer voxels than the part of the volume that it stands for
 };
 
 // Any three channels can be taken for the components of a vector.
@@ -37,17 +40,18 @@ inline Geometry as_vectors(Geometry geometry, bool wanted) {
 class LayerMaker {
  public:
   explicit LayerMaker(Device& device) : device_(device) {}
+  explicit LayerMaker(const std::shared_ptr<Device>& device) : owned_(device), device_(*device) {}
 
   // Both wait for the device.
-  std::shared_ptr<const Layer> make(const Geometry& geometry, const Channels& fields);
-  std::shared_ptr<const Layer> make_difference(const Geometry& geometry, const Channels& after,
-                                               const Channels& before);
+  std::shared_ptr<Layer> make(const Geometry& geometry, const Channels& fields);
+  // On the grid of `after`, for the channels that both have. It is NaN beyond `before`.
+  std::shared_ptr<const Layer> make_difference(const Layer& after, const Layer& before);
   void release_spares();
 
  private:
-  std::shared_ptr<Layer> build(const Geometry& geometry, const Channels& fields);
   Layer::Channel load(ConstField field);
 
+  std::shared_ptr<Device> owned_;
   Device& device_;
   std::vector<std::shared_ptr<Texture<float>>> textures_;
 };

@@ -86,6 +86,7 @@ struct ChannelLook {
   std::optional<std::uint32_t> tint{};
   // Each value is an object, with a colour of its own and this opacity.
   std::optional<double> labels{};
+  bool outlined = false;  // labels, on a slice
 
   // The rest are for 3D. What is not set follows from the preset and the values.
   Preset preset = Preset::automatic;
@@ -93,7 +94,7 @@ struct ChannelLook {
   ColourCurve colours{};
   std::optional<Material> material{};
   std::optional<double> level{};  // of its surface
-  // A channel whose colours it takes, counted through all the layers of a picture.
+  // The channel whose colours it takes. One past the last stands for another layer.
   std::optional<int> coloured_by{};
 
   Rgba colour(double place, double with_gamma = 1) const;

@@ -28,13 +28,16 @@ std::vector<T> downloaded_words(Device& device, FieldOf<T> field) {
   return words;
 }
 
+float line_width(const View& view) {
+  return std::max(static_cast<float>(std::max(view.width, view.height)) / 450, 1.6F);
+}
+
 bool has_solids(const Contents& contents, const View& view) {
   bool has_labels = false;
   contents.for_each_channel([&](const auto&, const auto&, const ChannelLook& look) {
     has_labels |= look.visible && look.labels;
   });
-  const bool has_glyphs = view.glyphs != Glyphs::none && contents.vector_field() != nullptr;
-  return view.is_lit() || (view.in_3d && (view.slices || has_labels || has_glyphs));
+  return view.is_lit() || (view.in_3d && (view.slices || has_labels)) || GlyphRods::are_in(contents, view);
 }
 
 StageChannel::Form form_of(const ChannelLook& look, Projection projection) {
@@ -43,6 +46,52 @@ StageChannel::Form form_of(const ChannelLook& look, Projection projection) {
   if (look.labels) return labels;
   if (projection == Projection::shaded) return cloud;
   return projection == Projection::surface ? surface : flat;
+}
+
+// Of the layer, and then of its detail.
+void project_channel(Device& device, const Band& band, const Contents& contents, const Contents::Part& part,
+                     std::size_t c, const View& view, Project rule) {
+  const auto rays_in = [&](const Contents::Part& piece) {
+    Rays rays = rays_of(view, contents.kept_by(view.clipping), contents.to_voxels(piece), step_for(contents, piece, view));
+    const Float3 sides = piece.layer->geometry.shape.extent();
+    for (int axis = 0; axis < 3; ++axis) {
+      rays.low[axis] = view.in_3d ? std::max(rays.low[axis], -0.5F) : -0.5F;
+      rays.high[axis] = std::min(view.in_3d ? rays.high[axis] : INFINITY, sides[axis] - 0.5F);
+    }
+    return rays;
+  };
+  const ChannelLook& look = part.looks[c];
+  if (look.labels && look.outlined) rule.laying.weight = 1;
+  for (const auto& layer : {part.layer, part.detail}) {
+    if (!layer) continue;
+    rule.voxels = layer->channels.at(c).voxels();
+    rule.rays = rays_in({layer});
+    rule.laying.has_hole = part.detail && layer == part.layer;
+    if (rule.laying.has_hole) rule.laying.hole = rays_in({part.detail});
+    look.labels ? shade(device, band, ProjectLabels{rule.voxels, rule.rays, rule.laying, look.outlined ? line_width(view) : 0})
+                : shade(device, band, rule);
+  }
+}
+
+// Each is as wide as its ball is in the slice, but never too small to see.
+void draw_rings(Device& device, const Band& band, const Contents& contents, const View& view) {
+  const Vec3 middle(0, static_cast<double>(view.height - 1) / 2, static_cast<double>(view.width - 1) / 2);
+  const double slice = length(view.basis.forward * contents.frame.voxel_size());
+  const double half = std::max(view.projection == Projection::slice ? 0 : view.thickness, slice) / 2;
+  for (const Points& points : contents.points) {
+    const auto [places, radius] = contents.placed(points);
+    std::vector<Float3> rings;
+    for (const Vec3& place : places) {
+      const Vec3 at = view.projected(place) * (1 / view.pixel) + middle;
+      const double beyond = std::max(std::abs(view.depth_of(place)) - half, 0.0);
+      const double size = std::clamp(std::sqrt(radius * radius - beyond * beyond) / view.pixel, 2.0, 2000.0);
+      if (beyond < radius && std::abs(at.y - middle.y) < middle.y + size && std::abs(at.x - middle.x) < middle.x + size)
+        rings.emplace_back(Vec3(size, at.y, at.x));
+    }
+    const List<Float3> listed = listed_on(device, rings);
+    for_each(device, listed.size(), DrawRings{band, listed.data(), unpacked(points.colour), line_width(view)});
+    device.synchronize();
+  }
 }
 
 void draw_flat_glyphs(Device& device, const Band& band, const Contents& contents,
@@ -79,11 +128,7 @@ class Renderer::Stage {
         scene_(contents.bounds()),
         to_frame_(Affine::scaling(length(scene_.size()) / stage_size, scene_.middle())),
         bounds_{to_frame_.inverse().point(scene_.low), to_frame_.inverse().point(scene_.high)} {
-    const Contents::Part* field = contents.vector_field();
-    if (view.in_3d && view.glyphs != Glyphs::none && field != nullptr) {
-      glyphs_.emplace(device, *field, contents.to_voxels(*field).after(to_frame_), bounds_,
-                      view.glyphs, view.glyphs_across);
-    }
+    if (GlyphRods::are_in(contents, view)) glyphs_.emplace(device, contents, view, to_frame_, bounds_);
   }
 
   bool suits(const Contents& contents, const View& view) const {
@@ -114,29 +159,25 @@ class Renderer::Stage {
     return rule;
   }
 
-  void project(const Contents& contents, const View& view, const Band& band,
-               bool over_solids) const {
+  void project(const Contents& contents, const View& view, const Band& band, bool over_solids) const {
     // Labels lie over all the rest.
     for (const bool labels : {false, true}) {
       int number = 0;
-      contents.for_each_channel([&](const Contents::Part& part, const Layer::Channel& channel,
-                                    const ChannelLook& look) {
-        const Palette& palette = tables_.palette(number++);
-        if (!look.visible || look.labels.has_value() != labels || (labels && view.in_3d)) return;
-        Rays rays = rays_of(view, scene_, contents.to_voxels(part), step_for(contents, part, view));
-        if (view.projection == Projection::slice) rays.nearest = rays.farthest = 0;
-        const Voxels voxels = channel.voxels();
-        for (int axis = 0; axis < 3; ++axis) {
-          rays.low[axis] = std::max(rays.low[axis], -0.5F);
-          rays.high[axis] = std::min(rays.high[axis], voxels.sides[axis] - 0.5F);
+      for (const Contents::Part& part : contents.parts) {
+        // Only its first channel dims what is beneath.
+        bool dims = !part.blend.adds && !view.in_3d;
+        for (std::size_t c = 0; c < part.looks.size(); ++c, ++number) {
+          const ChannelLook& look = part.looks[c];
+          if (!look.visible || look.labels.has_value() != labels || (labels && view.in_3d)) continue;
+          const auto weight = static_cast<float>(part.blend.opacity * look.labels.value_or(1));
+          project_channel(device_, band, contents, part, c, view,
+                          {.projection = view.projection,
+                           .linear = view.linear,
+                           .palette = tables_.palette(number),
+                           .ends_at_depth = over_solids,
+                           .laying = {std::exchange(dims, false) ? 1 - weight : 1, weight}});
         }
-        if (look.labels) {
-          shade(device_, band, ProjectLabels{voxels, rays, static_cast<float>(*look.labels)});
-        } else {
-          shade(device_, band,
-                Project{voxels, rays, view.projection, view.linear, palette, over_solids});
-        }
-      });
+      }
     }
   }
 
@@ -162,7 +203,7 @@ class Renderer::Stage {
       for (const Vec3& corner : cubes.corners()) points.push_back(to_frame_.point(corner));
     }
     if (!points.empty()) return points;
-    const auto corners = scene_.part(view.clipping.low, view.clipping.high).corners();
+    const auto corners = contents.kept_by(view.clipping).corners();
     return {corners.begin(), corners.end()};
   }
 
@@ -170,25 +211,27 @@ class Renderer::Stage {
   struct Key {
     // A layer's address cannot be taken by another while it is watched.
     std::vector<std::weak_ptr<const Layer>> watched;
-    std::vector<std::pair<const Layer*, Looks>> parts;
+    std::vector<std::tuple<const Layer*, Looks, Blend, std::optional<std::size_t>>> parts;
+    std::vector<Points> points;
     Geometry frame;
     View setting;
 
     friend bool operator==(const Key& a, const Key& b) {
-      return a.parts == b.parts && a.frame == b.frame && a.setting == b.setting;
+      return a.parts == b.parts && a.points == b.points && a.frame == b.frame && a.setting == b.setting;
     }
   };
 
   static Key key_of(const Contents& contents, const View& view) {
-    Key key{.frame = contents.frame,
+    Key key{.points = contents.points,
+            .frame = contents.frame,
             .setting = {.projection = view.projection,
                         .clipping = view.clipping,
                         .glyphs = view.glyphs,
                         .in_3d = view.in_3d,
                         .glyphs_across = view.glyphs_across}};
-    for (const auto& [layer, looks] : contents.parts) {
-      key.watched.emplace_back(layer);
-      key.parts.emplace_back(layer.get(), looks);
+    for (const Contents::Part& part : contents.parts) {
+      key.watched.emplace_back(part.layer);
+      key.parts.emplace_back(part.layer.get(), part.looks, part.blend, part.colouring);
     }
     return key;
   }
@@ -199,10 +242,7 @@ class Renderer::Stage {
 
   Obstruction obstruction(const Contents& contents, const View& view, Index cells) const {
     Obstruction rule{.rods = glyphs_ ? glyphs_->rods() : Rods()};
-    std::vector<std::optional<int>> colourings;
-    contents.for_each_channel([&](const auto&, const auto&, const ChannelLook& look) {
-      if (look.visible) colourings.push_back(look.coloured_by);
-    });
+    const std::vector<int> colourings = contents.colourings();
     std::vector<int> numbers;
     double step = INFINITY;
     int number = -1;
@@ -224,14 +264,14 @@ class Renderer::Stage {
               .level = static_cast<float>(level),
               .sign = look.map == ColourMap::diverging && level < 0 ? -1.0F : 1.0F,
               .opacity = static_cast<float>(look.labels.value_or(1)),
-              .coloured_by = look.coloured_by.value_or(-1)};
+              .coloured_by = colourings[number]};
         });
     for (StageChannel& channel : std::span(rule.channels.all, rule.channels.count)) {
       const auto found = std::ranges::find(numbers, channel.coloured_by);
       channel.coloured_by = found == numbers.end() ? -1 : static_cast<int>(found - numbers.begin());
     }
     rule.rays =
-        rays_of(view, scene_, to_frame_.inverse(), std::min(step, length(scene_.size()) / 200));
+        rays_of(view, contents.kept_by(view.clipping), to_frame_.inverse(), std::min(step, length(scene_.size()) / 200));
     // Even a single plane gets cells of a sensible size.
     const Vec3 size = bounds_.size() + Vec3::all(stage_size / 50);
     rule.lattice =
@@ -276,6 +316,7 @@ void Renderer::paint(const Contents& contents, const View& view, const Canvas& c
   stage.project(contents, view, band, solids);
   if (!view.in_3d && view.glyphs != Glyphs::none && contents.vector_field() != nullptr)
     draw_flat_glyphs(device_, band, contents, view);
+  if (!view.in_3d) draw_rings(device_, band, contents, view);
 }
 
 std::vector<Vec3> Renderer::outline_of_object(const Contents& contents, View view) {

@@ -4,7 +4,7 @@
 #include "shaders/march.hpp"
 #include "shaders/projection.hpp"
 
-VOXMILL_GPU_GENERATE(Difference);
+VOXMILL_GPU_GENERATE(shaders::Difference);
 VOXMILL_GPU_GENERATE(Magnitude);
 VOXMILL_GPU_GENERATE(shaders::Probe);
 VOXMILL_GPU_FOR_EACH(shaders::FindBrickRanges);
@@ -15,6 +15,7 @@ VOXMILL_GPU_GENERATE(shaders::Illuminate);
 VOXMILL_GPU_FOR_EACH(shaders::SampleVectors);
 VOXMILL_GPU_FOR_EACH(shaders::TraceStreamlines);
 
+VOXMILL_GPU_FOR_EACH(shaders::DrawRings);
 VOXMILL_GPU_FOR_EACH(shaders::EachPixel<shaders::Clear>);
 VOXMILL_GPU_FOR_EACH(shaders::EachPixel<shaders::Project>);
 VOXMILL_GPU_FOR_EACH(shaders::EachPixel<shaders::ProjectLabels>);

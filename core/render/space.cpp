@@ -8,12 +8,6 @@ namespace {
 
 Vec3 from_world(const WorldVector& vector) { return {vector[2], vector[1], vector[0]}; }
 
-Affine frame_to_world(const Geometry& frame) {
-  Affine map{.offset = from_world(frame.origin)};
-  for (int axis = 0; axis < 3; ++axis) map.columns[axis] = from_world(frame.direction(axis));
-  return map;
-}
-
 double determinant(const Affine& map) {
   return dot(map.columns.x, cross(map.columns.y, map.columns.z));
 }
@@ -45,6 +39,12 @@ Point rounded(Vec3 position) {
   for (int axis = 0; axis < 3; ++axis)
     nearest[axis] = std::llround(std::floor(position[axis] + 0.5));
   return nearest;
+}
+
+Affine frame_to_world(const Geometry& frame) {
+  Affine map{.offset = from_world(frame.origin)};
+  for (int axis = 0; axis < 3; ++axis) map.columns[axis] = from_world(frame.direction(axis));
+  return map;
 }
 
 Affine Affine::inverse() const {
@@ -81,9 +81,11 @@ std::vector<std::pair<Vec3, Vec3>> Bounds::edges() const {
 }
 
 Affine frame_to_voxels(const Geometry& frame, const Geometry& target) {
+  const double scale = convert_length(1, target.unit, frame.unit);
   const Affine from = frame_to_world(frame);
-  const Affine to = frame_to_world(target);
-  const Vec3 voxel = target.voxel_size();
+  Affine to = frame_to_world(target);
+  to.offset = to.offset * scale;
+  const Vec3 voxel = Vec3(target.voxel_size()) * scale;
   // Directions that do not span space cannot be inverted; the two are then taken as aligned.
   const bool flat = std::abs(determinant(to)) < 1e-6;
   Affine map;
@@ -95,11 +97,41 @@ Affine frame_to_voxels(const Geometry& frame, const Geometry& target) {
   return map;
 }
 
+Bounds Bounds::under(const Affine& map) const {
+  Bounds image;
+  for (const Vec3& corner : corners()) image.include(map.point(corner));
+  return image;
+}
+
+double Bounds::span(Vec3 direction) const {
+  return dot(size(), {std::abs(direction.z), std::abs(direction.y), std::abs(direction.x)});
+}
+
+bool Bounds::meets(const Bounds& other) const {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (high[axis] <= other.low[axis] || low[axis] >= other.high[axis]) return false;
+  }
+  return true;
+}
+
+Bounds bounds_in(const Geometry& frame, const Geometry& volume) {
+  const Bounds own{Vec3::all(-0.5), Vec3(volume.shape.extent()) - Vec3::all(0.5)};
+  return own.under(frame_to_voxels(frame, volume).inverse());
+}
+
 Geometry geometry_of_box(const Geometry& whole, const Box& box) {
   Geometry part = whole;
   part.shape = Shape::of(box.extent, whole.shape.c, whole.shape.t);
   part.origin = whole.world_position(Vec3(box.corner));
   return part;
+}
+
+Geometry frame_for(Geometry geometry, std::string_view format) {
+  const bool is_medical = format == "nifti" || format == "metaimage" || (format == "nrrd" && geometry.directions);
+  if (!is_medical || geometry.shape.z == 1 || !(geometry.unit.empty() || geometry.unit == "mm")) return geometry;
+  geometry.unit = "mm";
+  geometry.directions = {geometry.direction(0), geometry.direction(1), geometry.direction(2)};
+  return geometry;
 }
 
 bool is_anatomical(const Geometry& frame) { return frame.directions && frame.unit == "mm"; }
@@ -145,11 +177,6 @@ Basis orbit_basis(const Geometry& frame, double azimuth, double elevation, bool 
   const Vec3 right = rotated(start.right, start.down, -hand * azimuth);
   const Vec3 down = rotated(start.down, right, -hand * elevation);
   return {right, down, cross(right, down) * hand};
-}
-
-double span_along(const Geometry& frame, Vec3 direction) {
-  const Vec3 span = size_of_frame(frame) * direction;
-  return std::abs(span.z) + std::abs(span.y) + std::abs(span.x);
 }
 
 }  // namespace voxmill::internal::render

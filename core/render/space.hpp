@@ -64,6 +64,8 @@ inline Placement placement_of(const Affine& map) {
   return {{map.columns.z, map.columns.y, map.columns.x}, map.offset};
 }
 
+// The world has z, y and x in that order too, in the frame's unit.
+Affine frame_to_world(const Geometry& frame);
 // From the frame of one volume to the voxels of another, by way of the world.
 Affine frame_to_voxels(const Geometry& frame, const Geometry& target);
 
@@ -89,6 +91,13 @@ struct Bounds {
   std::vector<std::pair<Vec3, Vec3>> edges() const;
   // Between these fractions of its sides.
   Bounds part(Vec3 from, Vec3 to) const { return {low + size() * from, low + size() * to}; }
+  // Around its image.
+  Bounds under(const Affine& map) const;
+  // How far it stretches along a unit vector.
+  double span(Vec3 direction) const;
+  bool meets(const Bounds& other) const;
+
+  friend bool operator==(const Bounds&, const Bounds&) = default;
 };
 
 // Of the outer faces of a volume's voxels, in its own frame.
@@ -96,6 +105,9 @@ inline Bounds bounds_of(const Geometry& frame) {
   const Vec3 low = Vec3(frame.voxel_size()) * -0.5;
   return {low, low + size_of_frame(frame)};
 }
+
+// The same in the frame of another.
+Bounds bounds_in(const Geometry& frame, const Geometry& volume);
 
 // The screen's directions, as unit vectors in a frame.
 struct Basis {
@@ -106,6 +118,9 @@ struct Basis {
   friend bool operator==(const Basis&, const Basis&) = default;
 };
 
+// NIfTI and MetaImage files, and NRRD with directions, are of patients and in mm unless they say
+// otherwise. This is the frame to show them in; it is not for computing or saving.
+Geometry frame_for(Geometry geometry, std::string_view format);
 // Whether the directions say where a patient's left, back and head are.
 bool is_anatomical(const Geometry& frame);
 // The letter, from LRAPSI, of the side of the patient that a direction points to.
@@ -119,6 +134,6 @@ Basis tilted(const Basis& basis, Vec3 degrees);
 // A camera that has gone round the volume from its front.
 Basis orbit_basis(const Geometry& frame, double azimuth, double elevation, bool patient);
 // How far the volume stretches along a unit vector.
-double span_along(const Geometry& frame, Vec3 direction);
+inline double span_along(const Geometry& frame, Vec3 direction) { return bounds_of(frame).span(direction); }
 
 }  // namespace voxmill::internal::render

@@ -8,7 +8,7 @@ namespace {
 float bounded(double scale) { return static_cast<float>(std::min(scale, 1e38)); }
 
 // Adds the look's entries, and says which values they span.
-Transfer add_transfer(const ChannelLook& look, std::vector<Transfer::Entry>& entries) {
+Transfer add_transfer(const ChannelLook& look, double strength, std::vector<Transfer::Entry>& entries) {
   Limits levels{INFINITY, -INFINITY};
   const auto include = [&](const auto& curve) {
     for (const auto& point : curve)
@@ -25,7 +25,7 @@ Transfer add_transfer(const ChannelLook& look, std::vector<Transfer::Entry>& ent
     const double level = levels.low + (i - 0.5) * pitch;
     const float opacity =
         look.opacity.empty() ? 0 : opacity_at(look.opacity, static_cast<float>(level));
-    const float density = -std::log1p(-std::min(opacity, 0.9999F));
+    const float density = -std::log1p(-std::min(opacity * static_cast<float>(strength * strength), 0.9999F));
     entries.push_back({look.colour_in_3d(level), density, total});
     total += density;
   }
@@ -39,17 +39,14 @@ Transfer add_transfer(const ChannelLook& look, std::vector<Transfer::Entry>& ent
 LookTables::LookTables(Device& device, const Contents& contents) {
   std::vector<Rgba> colours;
   std::vector<Transfer::Entry> entries;
-  std::vector<int> colouring;
-  contents.for_each_channel([&](const auto&, const auto&, const ChannelLook& look) {
-    colouring.push_back(look.coloured_by.value_or(-1));
-  });
+  const std::vector<int> colouring = contents.colourings();
   std::vector<Index> places;
-  contents.for_each_channel([&](const auto&, const auto&, const ChannelLook& look) {
+  contents.for_each_channel([&](const Contents::Part& part, const auto&, const ChannelLook& look) {
     const auto [low, high] = look.limits.value_or(Limits{});
     const bool is_used = look.visible || std::ranges::count(colouring, std::ssize(places)) > 0;
     places.push_back(is_used ? std::ssize(colours) / Palette::size : 0);
     palettes_.push_back({static_cast<float>(low), bounded(1 / (high - low)), nullptr});
-    transfers_.push_back(is_used ? add_transfer(look, entries) : Transfer());
+    transfers_.push_back(is_used ? add_transfer(look, part.blend.opacity, entries) : Transfer());
     for (int i = 0; is_used && i < Palette::size; ++i)
       colours.push_back(look.colour(i / (Palette::size - 1.0), look.gamma));
   });

@@ -153,6 +153,19 @@ class User:
         self.click(name)
         return self.click(f"{name}/{option}")
 
+    def compare(self, mode):
+        if f"Compare/{mode}" not in self.state["widgets"]:
+            self.click("Compare")
+        return self.click(f"Compare/{mode}")
+
+    def add_step(self, name):
+        self.click("Add step")
+        return self.click(f"Add/{name}")
+
+    def voxel_under(self, point):
+        words = self.move(point)["cursor"].split()
+        return tuple(int(words[words.index(axis) + 1]) for axis in "zyx")
+
     def screen(self):
         return ImageGrab.grab(xdisplay=self.display)
 
@@ -188,4 +201,4 @@ class User:
             text = f"{path.as_uri()}\r\n".encode()
             x("XChangeProperty", window, request[8], uris, 8, 0, text, len(text))
             send(selection_notify, window, request[6], uris, request[8])
-            self.until(lambda state: state["file"] == str(path))
+            self.until(lambda state: path.name in state["layers"])

@@ -40,11 +40,6 @@ def noise(tmp_path):
     return voxels
 
 
-def voxel_under(user, point):
-    words = user.move(point)["cursor"].split()
-    return tuple(int(words[words.index(axis) + 1]) for axis in "zyx")
-
-
 def grey(user, point):
     red, green, blue = user.colour(point)
     assert red == green == blue
@@ -90,24 +85,24 @@ def test_looking(start, noise):
     user = start("noise.npy")
     for pane in ("XZ", "YZ", "XY"):
         point = user.at(pane, 0.4, 0.37)
-        voxel = voxel_under(user, point)
+        voxel = user.voxel_under(point)
         assert grey(user, point) == noise[voxel]
         assert user.state["cursor"].endswith(f"value {noise[voxel]}")
 
     # The slices are linked.
     assert user.click(point)["crosshair"] == list(voxel)
-    assert voxel_under(user, user.at("XZ", 0.6, 0.4))[1] == voxel[1]
+    assert user.voxel_under(user.at("XZ", 0.6, 0.4))[1] == voxel[1]
     point = user.at("XY", 0.7, 0.6)
-    z, y, x = voxel_under(user, point)
+    z, y, x = user.voxel_under(point)
     user.click(point, button=4)
     assert grey(user, point) == noise[z + 1, y, x]
 
     # Zooming keeps the voxel under the cursor, and panning takes it along.
     corner = user.at("XY", 0.3, 0.25)
-    before = voxel_under(user, corner)
+    before = user.voxel_under(corner)
     user.do("mousemove", *point, "keydown", "ctrl", "click", "--repeat", 3, 4, "keyup", "ctrl")
-    assert voxel_under(user, point) == (z + 1, y, x)
-    assert voxel_under(user, corner) != before
+    assert user.voxel_under(point) == (z + 1, y, x)
+    assert user.voxel_under(corner) != before
     user.drag(point, corner, button=3)
     assert grey(user, corner) == noise[z + 1, y, x]
 
@@ -161,7 +156,7 @@ def test_measuring_and_the_3d_pane(start, tmp_path):
     # Turned about y, the XY pane cuts through many slices.
     user.key("t")
     user.drag(user.at("XZ", 0.8, 0.5), user.at("XZ", 0.8, 0.2))
-    assert voxel_under(user, user.at("XY", 0.3))[0] != voxel_under(user, user.at("XY", 0.7))[0]
+    assert user.voxel_under(user.at("XY", 0.3))[0] != user.voxel_under(user.at("XY", 0.7))[0]
 
 
 def test_experimenting(start, voxmill, tmp_path, noise):
@@ -169,7 +164,7 @@ def test_experimenting(start, voxmill, tmp_path, noise):
 
     user.click("Auto")  # so that the contrast does not follow the result
     left, right = user.at("XY", 0.3, 0.37), user.at("XY", 0.7, 0.37)
-    on_left, on_right = voxel_under(user, left), voxel_under(user, right)
+    on_left, on_right = user.voxel_under(left), user.voxel_under(right)
 
     def shows(expected):
         return grey(user, right) == pytest.approx(expected[on_right], abs=0.51)
@@ -182,7 +177,7 @@ def test_experimenting(start, voxmill, tmp_path, noise):
     assert sigma < 1
     blurred = ndimage.gaussian_filter(noise.astype(float), sigma)
     assert shows(blurred)
-    user.click("Compare/Wipe")
+    user.compare("Wipe")
     assert grey(user, left) == noise[on_left]
     assert shows(blurred)
 
@@ -199,14 +194,15 @@ def test_experimenting(start, voxmill, tmp_path, noise):
     user.key("ctrl+z")
     assert shows(both)
 
-    user.click("Compare/Difference")
+    user.compare("Difference")
     red, _, blue = user.colour(right)
     assert np.sign(red - blue) == np.sign(both[on_right] - noise[on_right])
 
     # What is saved comes from the whole volume, though the steps are previewed on a box.
     user.click("Preview on the box")
     assert user.key("ctrl+q")["dialog"]
-    user.click("Save the recipe…")
+    user.click("Cancel")
+    user.click("Save recipe")
     user.enter("r.toml")
     user.key("ctrl+s")
     user.enter("saved.npy")
@@ -219,6 +215,8 @@ def test_experimenting(start, voxmill, tmp_path, noise):
     subprocess.run(command, shell=True, cwd=tmp_path, check=True)
     np.testing.assert_array_equal(saved, np.load(tmp_path / "noise-convolve.npy"))
 
+    user.click("Tab/Measure")
+    user.click("Remove Box 1")
     user.xdotool("key", "ctrl+q")
     assert user.process.wait(30) == 0
 
@@ -263,7 +261,7 @@ def test_opening(start, tmp_path, noise):
     assert "cut.tif" in user.enter("cut.tif")["messages"][0]
     user.drop(path)
     point = user.at("XY", 0.4, 0.37)
-    voxel = voxel_under(user, point)
+    voxel = user.voxel_under(point)
     assert user.key("Right")["time"] == 1
     green, magenta = series[1, 0][voxel], series[1, 1][voxel]
     assert user.colour(point) == (magenta, green, magenta)
@@ -297,7 +295,7 @@ def test_hidpi(tmp_path, noise):
         _, top, _, bottom = user.box("Add step")
         assert bottom - top == 50
         point = user.at("XY", 0.4, 0.37)
-        assert noise[voxel_under(user, point)] == grey(user, point)
+        assert noise[user.voxel_under(point)] == grey(user, point)
 
 
 def test_the_benchmark_reports_each_target(voxmill, display, noise, device):
@@ -305,6 +303,7 @@ def test_the_benchmark_reports_each_target(voxmill, display, noise, device):
     report = voxmill("view", "noise.npy", *flags, env=os.environ | {"DISPLAY": display}).stdout
     for figure in (
         "ms to the new frame",
+        "first picture in",
         "Edit of a rule",
         "95% within",
         "ms headless",

@@ -170,14 +170,13 @@ TEST_P(Live, AVolumeTooLargeIsShownReducedAndSavedWhole) {
   const ScratchFolder folder;
   const Volume input = ramp({Shape::of({16, 32, 32})});
   write_volume(folder / "in.npy", input, {}, monitor);
-  const auto second = open_device(DeviceChoice::parse(device().info().id()), monitor);
-  Painter painter(*second, [] {});
-  Worker worker(device(), painter, {.memory = Bytes(48 << 10)}, [] {});
+  Painter painter(device(), [] {});
+  Worker worker(open_device(DeviceChoice::parse(device().info().id()), monitor), painter, 1, {.memory = Bytes(96 << 10)}, [] {});
   const auto settle = [&] {
     while (!worker.settled(*worker.snapshot()) ||
-           painter.gallery()->scene != worker.snapshot()->scene) {
-      for (const Outcome& outcome : worker.take_outcomes())
-        EXPECT_FALSE(outcome.message && outcome.message->level == Message::Level::error);
+           painter.gallery()->scene_of(1) != worker.snapshot()->scene) {
+      for (const News& news : worker.take_news())
+        EXPECT_FALSE(news.message && news.message->level == Message::Level::error);
       std::this_thread::yield();
     }
   };
@@ -188,13 +187,12 @@ TEST_P(Live, AVolumeTooLargeIsShownReducedAndSavedWhole) {
                     .preview = Box{{2, 3, 4}, {5, 6, 7}}});
   }
   settle();
-  EXPECT_EQ(worker.snapshot()->document->reduction, (Point{2, 2, 2}));
+  EXPECT_TRUE(worker.snapshot()->is_in_bricks);
   const auto readings = painter.gallery()->readings;
-  const Readings reduced = readings[Shown::input].value_or(Readings{});
-  EXPECT_EQ(reduced.geometry.origin, (WorldVector{0.5, 0.5, 0.5}));
-  EXPECT_DOUBLE_EQ(8 * reduced.summaries.at(0).sum(),
-                   std::accumulate(input.floats().begin(), input.floats().end(), 0.0));
-  EXPECT_EQ(readings[Shown::result].value_or(Readings{}).geometry.origin, (WorldVector{4, 3, 2}));
+  const Readings& reduced = readings.at({1, Shown::input});
+  EXPECT_TRUE(reduced.summaries.is_coarse);
+  EXPECT_EQ(size_of_frame(reduced.geometry), Vec3(input.extent()));
+  EXPECT_EQ(readings.at({1, Shown::result}).geometry.origin, (WorldVector{4, 3, 2}));
 
   worker.save({folder / "out.npy", DType::float32, {}});
   settle();
@@ -206,9 +204,8 @@ TEST_P(Live, AVolumeTooLargeIsShownReducedAndSavedWhole) {
 TEST_P(Live, ACancelledSaveLeavesNoFile) {
   const ScratchFolder folder;
   write_volume(folder / "in.npy", ramp({Shape::of({4, 8, 8})}), {}, monitor);
-  const auto second = open_device(DeviceChoice::parse(device().info().id()), monitor);
-  Painter painter(*second, [] {});
-  Worker worker(device(), painter, {}, [] {});
+  Painter painter(device(), [] {});
+  Worker worker(open_device(DeviceChoice::parse(device().info().id()), monitor), painter, 1, {}, [] {});
   worker.open(folder / "in.npy", {});
   worker.request(
       {.steps = {step(1, "diffuse", {{"model", "heat"}, {"iterations", "1000000000"}})}});
@@ -216,7 +213,7 @@ TEST_P(Live, ACancelledSaveLeavesNoFile) {
   while (!worker.snapshot()->task.starts_with("Saving")) std::this_thread::yield();
   worker.cancel_task();
   while (!worker.snapshot()->task.empty()) std::this_thread::yield();
-  EXPECT_EQ(worker.take_outcomes().at(0).message.value_or(Message{}).text,
+  EXPECT_EQ(worker.take_news().at(0).message.value_or(Message{}).text,
             "Saving out.npy was cancelled");
   EXPECT_FALSE(std::filesystem::exists(folder / "out.npy"));
 }
@@ -224,14 +221,14 @@ TEST_P(Live, ACancelledSaveLeavesNoFile) {
 TEST_P(Live, PacedIterationsEachMakeAScene) {
   const ScratchFolder folder;
   write_volume(folder / "in.npy", ramp({Shape::of({4, 8, 8})}), {}, monitor);
-  const auto second = open_device(DeviceChoice::parse(device().info().id()), monitor);
-  Painter painter(*second, [] {});
-  Worker worker(device(), painter, {}, [] {});
+  Painter painter(device(), [] {});
+  Worker worker(open_device(DeviceChoice::parse(device().info().id()), monitor), painter, 1, {}, [] {});
   const auto last_scene = [&] {
     while (!worker.settled(*worker.snapshot())) std::this_thread::yield();
     return worker.snapshot()->scene;
   };
   worker.open(folder / "in.npy", {});
+  worker.request({});
   const Index before = last_scene();
   worker.request(
       {.steps = {step(1, "diffuse", {{"model", "heat"}, {"iterations", "5"}})}, .paced = true});

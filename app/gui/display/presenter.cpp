@@ -110,14 +110,4 @@ ImTextureID Presenter::thumbnail(int slot, const live::Thumbnail& picture, bool 
   return texture.name;
 }
 
-void draw_only_green(ImDrawList& list, const std::function<void()>& draw) {
-  list.AddCallback([](const ImDrawList*,
-                      const ImDrawCmd*) { glColorMask(GL_FALSE, GL_TRUE, GL_FALSE, GL_FALSE); },
-                   nullptr);
-  draw();
-  list.AddCallback(
-      [](const ImDrawList*, const ImDrawCmd*) { glColorMask(GL_TRUE, GL_TRUE, GL_TRUE, GL_TRUE); },
-      nullptr);
-}
-
 }  // namespace voxmill::internal::gui

@@ -51,7 +51,4 @@ class Presenter {
   std::map<int, Texture> thumbnails_;
 };
 
-// What `draw` adds to the list changes only the green of what is beneath.
-void draw_only_green(ImDrawList& list, const std::function<void()>& draw);
-
 }  // namespace voxmill::internal::gui

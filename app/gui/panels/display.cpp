@@ -82,8 +82,8 @@ void offer_ct_windows(Viewer& viewer, ChannelLook& look) {
   if (!combo("CT window", chosen, names)) return;
   use_preset(viewer, look, ct_windows.at(chosen).in_3d);
   look.limits = limits_for(ct_windows.at(chosen));
-  if (viewer.appearance.rendering == Rendering::max)
-    viewer.appearance.rendering = Rendering::shaded;
+  if (viewer.appearance().rendering == Rendering::max)
+    viewer.appearance().rendering = Rendering::shaded;
 }
 
 void draw_channels(Looks& looks, const Geometry& geometry, int& selected) {
@@ -119,9 +119,10 @@ bool may_be_patient(const Geometry& geometry) {
 }
 
 void edit_vectors(Viewer& viewer, const Geometry& geometry) {
-  Appearance& appearance = viewer.appearance;
-  if (geometry.shape.c == 3 && (appearance.as_vectors || !geometry.vector_field))
-    checkbox("As vectors", appearance.as_vectors,
+  Appearance& appearance = viewer.appearance();
+  bool& as_vectors = viewer.session.layer().as_vectors;
+  if (geometry.shape.c == 3 && (as_vectors || !geometry.vector_field))
+    checkbox("As vectors", as_vectors,
              "Take the three channels for a vector's x, y and z");
   if (!geometry.vector_field) return;
   label("Vectors", "On a slice, streamlines are streaks along the vectors' parts within it");
@@ -134,33 +135,33 @@ void edit_vectors(Viewer& viewer, const Geometry& geometry) {
 }
 
 void edit_slices(Viewer& viewer) {
-  Appearance& appearance = viewer.appearance;
+  Appearance& appearance = viewer.appearance();
   heading("Slices");
   label("Sampling", "What is drawn between the voxels' centres (I)");
   segmented("Sampling", appearance.linear, {{"Nearest"}, {"Linear"}}, -1);
-  if (may_be_patient(viewer.camera.frame)) {
+  if (may_be_patient(viewer.camera().frame)) {
     label("Orientation",
           "Patient puts the head up and the left on the right. A file that gives no orientation is "
           "taken to run towards the left, back and head.");
-    segmented("Orientation", viewer.camera.patient, {{"Stored"}, {"Patient"}}, -1);
+    segmented("Orientation", viewer.camera().patient, {{"Stored"}, {"Patient"}}, -1);
   }
   label("Slab", "Project a thick slab in place of each slice");
   int slab = static_cast<int>(appearance.slab);
   if (combo("Slab", slab, {"One slice", "Maximum", "Mean", "Minimum"}))
     appearance.slab = static_cast<Projection>(slab);
   if (appearance.slab != Projection::slice) {
-    const Vec3 voxel = viewer.camera.frame.voxel_size();
+    const Vec3 voxel = viewer.camera().frame.voxel_size();
     const double finest = std::min({voxel.z, voxel.y, voxel.x});
     std::string format = viewer.length_text(appearance.slab_voxels * finest);
     std::erase(format, '%');
     label("Thickness");
     slider("Thickness", appearance.slab_voxels, 1,
-           2 * length(size_of_frame(viewer.camera.frame)) / finest, (format + "##%.0f").c_str(),
+           2 * length(size_of_frame(viewer.camera().frame)) / finest, (format + "##%.0f").c_str(),
            ImGuiSliderFlags_Logarithmic | ImGuiSliderFlags_NoInput);
   }
 
-  Camera& camera = viewer.camera;
-  if (camera.tilt == Vec3() && viewer.tool != Tool::tilt) return;
+  Camera& camera = viewer.camera();
+  if (camera.tilt == Vec3() && viewer.tools.tool != Tool::tilt) return;
   for (int axis = 0; axis < 3; ++axis) {
     const std::string name = fmt::format("Tilt about {}", "zyx"[axis]);
     label(name);
@@ -215,10 +216,24 @@ void edit_colour_map(ChannelLook& look, const char* name) {
   look.tint.reset();
 }
 
+bool edit_colour(const std::string& name, std::uint32_t& colour) {
+  const Float3 own = colour_of(unpacked(colour));
+  std::array parts{own.z, own.y, own.x};
+  const bool changed = ImGui::ColorEdit3(name.c_str(), parts.data(), ImGuiColorEditFlags_NoInputs | ImGuiColorEditFlags_NoLabel);
+  mark(name);
+  const Rgba chosen = pixel_of({parts[0], parts[1], parts[2]});
+  if (changed) colour = std::uint32_t{chosen.r} << 16U | std::uint32_t{chosen.g} << 8U | chosen.b;
+  return changed;
+}
+
+bool may_be_ct(const Readings& readings) {
+  return readings.histograms.size() == 1 && may_be_patient(readings.geometry) && may_be_hounsfield(readings.histograms[0]);
+}
+
 void use_preset(Viewer& viewer, ChannelLook& look, Preset preset) {
   if (window_of(preset) || look.limits == window_of(look.preset)) look.limits = window_of(preset);
-  look = {look.visible, look.map, look.limits, look.gamma, look.tint, look.labels, preset};
-  viewer.camera.seek_object();
+  look = {look.visible, look.map, look.limits, look.gamma, look.tint, look.labels, look.outlined, preset};
+  viewer.camera().seek_object();
 }
 
 void draw_gradient(const Rect& where, const ChannelLook& look) {
@@ -226,8 +241,9 @@ void draw_gradient(const Rect& where, const ChannelLook& look) {
   for (int i = 0; i < pieces; ++i) {
     const float from = static_cast<float>(i) / pieces;
     const float to = static_cast<float>(i + 1) / pieces;
-    const ImU32 left = packed(look.colour(from, look.gamma));
-    const ImU32 right = packed(look.colour(to, look.gamma));
+    const int object = i / 8 + 1;
+    const ImU32 left = packed(look.labels ? pixel_of(colour_of_label(static_cast<float>(object))) : look.colour(from, look.gamma));
+    const ImU32 right = look.labels ? left : packed(look.colour(to, look.gamma));
     ImGui::GetWindowDrawList()->AddRectFilledMultiColor(
         {std::lerp(where.min.x, where.max.x, from), where.min.y},
         {std::lerp(where.min.x, where.max.x, to), where.max.y}, left, right, right, left);
@@ -235,10 +251,10 @@ void draw_gradient(const Rect& where, const ChannelLook& look) {
 }
 
 void draw_display(Viewer& viewer) {
-  const auto& readings = viewer.gallery->readings[viewer.shown_source()];
-  Looks& looks = viewer.looks_of(viewer.shown_source());
+  const Readings* readings = viewer.session.gallery().readings_of(viewer.comparison().first);
+  Looks& looks = looks_of(viewer.session, viewer.comparison().first);
   if (!readings || readings->histograms.size() != looks.size()) return;
-  Appearance& appearance = viewer.appearance;
+  Appearance& appearance = viewer.appearance();
   if (appearance.channel >= std::ssize(looks)) appearance.channel = 0;
 
   heading(looks.size() > 1 ? "Channels" : "Contrast");
@@ -253,13 +269,15 @@ void draw_display(Viewer& viewer) {
   if (look.labels) {
     label("Opacity");
     slider("Label opacity", *look.labels, 0.05, 1, "%.2f");
+    label("On slices");
+    segmented("Labels", look.outlined, {{"Filled"}, {"Outlined"}}, -1);
   } else {
     label("Gamma", "Below 1 brightens faint values");
     slider("Gamma", look.gamma, 0.2, 5, "%.2f", ImGuiSliderFlags_Logarithmic);
   }
-  if (looks.size() == 1 && may_be_hounsfield(histogram)) offer_ct_windows(viewer, look);
+  if (may_be_ct(*readings) && viewer.comparison().first.shown != Shown::difference) offer_ct_windows(viewer, look);
   edit_vectors(viewer, readings->geometry);
-  const std::optional<int> alone = viewer.layout.maximised;
+  const std::optional<int> alone = viewer.session.presentation.maximised;
   if (alone != pane_3d) edit_slices(viewer);
   if (appearance.rendering != Rendering::off && alone.value_or(pane_3d) == pane_3d)
     edit_scene(viewer, *readings, looks);

@@ -24,7 +24,7 @@ std::string starting_shape(const KernelShape& shape) {
   return text;
 }
 
-void edit_shape(std::string& text) {
+void edit_shape(std::string& text, KernelTexts& earlier) {
   const std::vector<KernelShape>& shapes = kernel_shapes();
   const std::vector<std::string_view> pieces = split(text, ':');
   std::vector<std::string> names(shapes.size());
@@ -33,8 +33,9 @@ void edit_shape(std::string& text) {
   int chosen =
       static_cast<int>(std::ranges::find(shapes, pieces[0], &KernelShape::name) - shapes.begin());
   label("Shape");
+  earlier[std::string(pieces[0])] = text;
   if (combo("shape", chosen, names)) {
-    text = starting_shape(shapes[chosen]);
+    text = earlier.emplace(shapes[chosen].name, starting_shape(shapes[chosen])).first->second;
     return;
   }
   const KernelShape& shape = shapes.at(chosen);
@@ -155,7 +156,7 @@ void draw_thumbnails(Viewer& viewer, const PerAxis<Thumbnail>& pictures, int fir
         ImVec2(static_cast<float>(picture.width), static_cast<float>(picture.height)) *
         (side / 2 / static_cast<float>(longest));
     list.AddRectFilled(box.min, box.max, colour::backdrop);
-    list.AddImage(viewer.presenter.thumbnail(first_slot + normal, picture), box.centre() - half,
+    list.AddImage(viewer.screen.presenter.thumbnail(first_slot + normal, picture), box.centre() - half,
                   box.centre() + half);
     draw_caption(box.min + px(4, 2), {0, 0}, std::array{"XY", "XZ", "YZ"}.at(normal));
     mark(fmt::format("Kernel picture {}", first_slot + normal));
@@ -165,13 +166,14 @@ void draw_thumbnails(Viewer& viewer, const PerAxis<Thumbnail>& pictures, int fir
 
 }  // namespace
 
-Choose edit_kernel(const Parameter& parameter, std::string& text) {
+Choose edit_kernel(const Parameter& parameter, std::string& text, KernelTexts& earlier) {
   constexpr std::array kinds{Kind::shape, Kind::formula, Kind::weights, Kind::volume};
   Kind kind = kind_of_kernel(std::string(trim(text)));
   // A formula with a mistake in it reads as a file's name, but should stay where it was typed.
   int& last = *ImGui::GetStateStorage()->GetIntRef(ImGui::GetID("kind"), -1);
   if (kind == Kind::volume && last == 1) kind = Kind::formula;
   int chosen = static_cast<int>(std::ranges::find(kinds, kind) - kinds.begin());
+  earlier[std::to_string(chosen)] = text;
   const bool switched =
       segmented("Kernel", chosen,
                 {{"Shape", "A named shape, or a microscope's PSF"},
@@ -182,11 +184,10 @@ Choose edit_kernel(const Parameter& parameter, std::string& text) {
   last = chosen;
   kind = kinds.at(chosen);
   if (switched) {
-    text = std::array<std::string, 4>{parameter.terms.starting_text, "exp(-r/2)",
-                                      "0 -1 0; -1 5 -1; 0 -1 0", ""}
-               .at(chosen);
+    const std::array<std::string, 4> usual{parameter.terms.starting_text, "exp(-r/2)", "0 -1 0; -1 5 -1; 0 -1 0", ""};
+    text = earlier.emplace(std::to_string(chosen), usual.at(chosen)).first->second;
   }
-  if (kind == Kind::shape) edit_shape(text);
+  if (kind == Kind::shape) edit_shape(text, earlier);
   if (kind == Kind::weights) edit_weights(text);
   if (kind == Kind::formula) {
     ImGui::SetNextItemWidth(-FLT_MIN);
@@ -194,7 +195,7 @@ Choose edit_kernel(const Parameter& parameter, std::string& text) {
   }
   if (kind != Kind::volume) return Choose::nothing;
   const Choose wish = edit_path(parameter.name, text, "a file or a step");
-  return switched ? Choose::file : wish;
+  return switched && text.empty() ? Choose::file : wish;
 }
 
 void draw_kernel_report(Viewer& viewer, const KernelReport& report) {

@@ -12,45 +12,56 @@ struct Action {
   ImGuiKeyChord chord;
   const char* keys;
   void (*run)(Viewer&);
-  bool (*enabled)(const Viewer&) = [](const Viewer& v) { return v.document() != nullptr; };
+  bool (*enabled)(const Viewer&) = [](const Viewer& v) { return v.session.has_volume(); };
   bool (*checked)(const Viewer&) = nullptr;
   bool begins_group = false;
 };
 
 bool always(const Viewer&) { return true; }
-bool has_result(const Viewer& v) { return v.snapshot->result.has_value(); }
-bool has_recipe(const Viewer& v) { return v.has_recipe(); }
-bool has_document(const Viewer& v) { return v.document() != nullptr; }
-bool can_save(const Viewer& v) { return has_document(v) && !v.any_step_failed(); }
-bool can_paint(const Viewer& v) { return v.brushed_step() != nullptr; }
-bool has_time(const Viewer& v) { return has_document(v) && v.document()->volume.shape().t > 1; }
+bool has_document(const Viewer& v) { return v.session.has_volume(); }
+bool has_two(const Viewer& v) { return has_document(v) && v.comparison().has_two(); }
+bool can_pin(const Viewer& v) { return v.session.snapshot().result && v.session.snapshot().coverage != Coverage::streamed; }
+bool can_save(const Viewer& v) { return has_document(v) && !v.session.snapshot().any_step_failed(); }
+bool has_time(const Viewer& v) { return v.session.time_points() > 1; }
+
+void save_work_again(Viewer& v) { v.session.file().empty() ? show_dialog(v, Dialog::save_work) : save_work(v, v.session.file()); }
+
+template <void (History::*Travel)()>
+void travel(Viewer& v) {
+  (v.session.history.*Travel)();
+  v.session.choose_layers();
+}
+
+void use_auto_contrast(Viewer& v) {
+  for (ChannelLook& look : looks_of(v.session, v.comparison().first)) look.limits.reset();
+}
 
 template <Dialog Which>
 void show(Viewer& v) {
-  v.show(Which);
+  show_dialog(v, Which);
 }
 
 template <int Pane>
 void maximise(Viewer& v) {
-  v.toggle_maximised(Pane);
+  toggle_maximised(v, Pane);
 }
 
-bool has_series(const Viewer& v) { return has_document(v) && v.document()->header.series > 1; }
+bool has_series(const Viewer& v) { return has_document(v) && v.session.document().header.series > 1; }
 
 template <int Count>
 void step_slices(Viewer& v) {
-  v.camera.step_slices(v.layout.active_pane == pane_3d ? 0 : v.layout.active_pane, Count);
+  v.camera().step_slices(v.layout.active_pane == pane_3d ? 0 : v.layout.active_pane, Count);
 }
 
 template <int Count>
 void step_time(Viewer& v) {
-  v.time_point = modulo(v.time_point + Count, v.document()->volume.shape().t);
+  v.session.presentation.time_point = modulo(v.session.presentation.time_point + Count, v.session.time_points());
 }
 
 void pick(Viewer& v, Tool tool) {
-  v.tool = tool;
-  if (tool == Tool::line || tool == Tool::box) v.layout.tab = Tab::measure;
-  if (tool == Tool::brush) v.selected_step = v.brushed_step()->id;
+  v.tools.tool = tool;
+  if (tool >= Tool::line && tool <= Tool::box) v.layout.tab = Tab::measure;
+  if (tool == Tool::brush) take_up_brush(v);
 }
 
 const std::vector<Action>& actions() {
@@ -58,14 +69,18 @@ const std::vector<Action>& actions() {
   constexpr ImGuiKeyChord ctrl_shift = ctrl | ImGuiMod_Shift;
   static const std::vector<Action> all{
       {"File", "Open…", ctrl | ImGuiKey_O, "Ctrl+O", show<Dialog::open>, always},
-      {"File", "Open the demo", 0, "", [](Viewer& v) { v.open_demo(); }, always},
+      {"File", "Add a layer…", ctrl | ImGuiKey_L, "Ctrl+L", show<Dialog::add_layer>},
+      {"File", "Open the demo", 0, "", open_demo, always},
       {"File", "New simulation…", ctrl | ImGuiKey_N, "Ctrl+N", show<Dialog::gallery>, always},
-      {"File", "Next series", ImGuiKey_PageDown, "Page Down", [](Viewer& v) { v.step_series(1); },
+      {"File", "Next series", ImGuiKey_PageDown, "Page Down", [](Viewer& v) { step_series(v, 1); },
        has_series, nullptr, true},
-      {"File", "Previous series", ImGuiKey_PageUp, "Page Up", [](Viewer& v) { v.step_series(-1); },
+      {"File", "Previous series", ImGuiKey_PageUp, "Page Up", [](Viewer& v) { step_series(v, -1); },
        has_series},
-      {"File", "Save the result…", ctrl | ImGuiKey_S, "Ctrl+S", show<Dialog::save>, can_save,
-       nullptr, true},
+      {"File", "Another file with these steps…", 0, "", show<Dialog::swap_file>},
+      {"File", "Read the files again", ImGuiKey_F5, "F5", [](Viewer& v) { v.session.read_again(); }},
+      {"File", "Save the work", ctrl | ImGuiKey_W, "Ctrl+W", save_work_again, has_document, nullptr, true},
+      {"File", "Save the work as…", ctrl_shift | ImGuiKey_W, "Ctrl+Shift+W", show<Dialog::save_work>},
+      {"File", "Save the result…", ctrl | ImGuiKey_S, "Ctrl+S", show<Dialog::save>, can_save},
       {"File", "Export a picture…", ctrl | ImGuiKey_E, "Ctrl+E", show<Dialog::export_picture>},
       {"File", "Record a movie…", ctrl_shift | ImGuiKey_E, "Ctrl+Shift+E",
        show<Dialog::export_movie>},
@@ -74,38 +89,37 @@ const std::vector<Action>& actions() {
       {"File", "Save the recipe…", ctrl_shift | ImGuiKey_S, "Ctrl+Shift+S",
        show<Dialog::save_recipe>, has_recipe},
       {"File", "Copy as a command", ctrl_shift | ImGuiKey_C, "Ctrl+Shift+C",
-       [](Viewer& v) { v.copy_command(); }, has_recipe},
-      {"File", "Quit", ctrl | ImGuiKey_Q, "Ctrl+Q", [](Viewer& v) { v.ask_to_quit(); }, always,
+       copy_command, has_recipe},
+      {"File", "Quit", ctrl | ImGuiKey_Q, "Ctrl+Q", ask_to_quit, always,
        nullptr, true},
 
-      {"Steps", "Undo", ctrl | ImGuiKey_Z, "Ctrl+Z", [](Viewer& v) { v.history.undo(); },
-       [](const Viewer& v) { return v.history.can_undo(); }},
-      {"Steps", "Redo", ctrl_shift | ImGuiKey_Z, "Ctrl+Shift+Z",
-       [](Viewer& v) { v.history.redo(); }, [](const Viewer& v) { return v.history.can_redo(); }},
-      {"Steps", "Run or pause", ImGuiKey_Space, "Space", [](Viewer& v) { v.toggle_running(); },
-       has_document, nullptr, true},
+      {"Edit", "Undo", ctrl | ImGuiKey_Z, "Ctrl+Z", travel<&History::undo>,
+       [](const Viewer& v) { return v.session.history.can_undo(); }},
+      {"Edit", "Redo", ctrl_shift | ImGuiKey_Z, "Ctrl+Shift+Z",
+       travel<&History::redo>, [](const Viewer& v) { return v.session.history.can_redo(); }},
+      {"Steps", "Run or pause", ImGuiKey_Space, "Space", toggle_running},
       {"Steps", "Take one iteration", ImGuiKey_Period, ".",
-       [](Viewer& v) { v.worker.control(v.selected_step, Control::single_step); }},
+       [](Viewer& v) { v.session.worker().control(v.session.selected_step, Control::single_step); }},
       {"Steps", "Show before or after", ImGuiKey_B, "B",
        [](Viewer& v) {
-         v.appearance.compare =
-             v.comparison() == Compare::before ? Compare::after : Compare::before;
+         v.appearance().compare =
+             v.comparison().mode == Compare::before ? Compare::after : Compare::before;
        },
-       has_result},
-      {"Steps", "Pin the result as A", ImGuiKey_K, "K", [](Viewer& v) { v.toggle_pinned(); },
-       has_result, [](const Viewer& v) { return v.has_pinned(); }},
+       has_two},
+      {"Steps", "Pin the result as A", ImGuiKey_K, "K", toggle_pinned,
+       can_pin, [](const Viewer& v) { return has_pinned(v.session.snapshot()); }},
 
-      {"View", "Fit to the panes", ImGuiKey_F, "F", [](Viewer& v) { v.camera.fit(); }},
-      {"View", "Automatic contrast", ImGuiKey_A, "A", [](Viewer& v) { v.auto_contrast(); }},
-      {"View", "Crosshair", ImGuiKey_X, "X", [](Viewer& v) { v.appearance.show_crosshair ^= true; },
-       has_document, [](const Viewer& v) { return v.appearance.show_crosshair; }, true},
-      {"View", "Linear sampling", ImGuiKey_I, "I", [](Viewer& v) { v.appearance.linear ^= true; },
-       has_document, [](const Viewer& v) { return v.appearance.linear; }},
+      {"View", "Fit to the panes", ImGuiKey_F, "F", [](Viewer& v) { v.camera().fit(); }},
+      {"View", "Automatic contrast", ImGuiKey_A, "A", use_auto_contrast},
+      {"View", "Crosshair", ImGuiKey_X, "X", [](Viewer& v) { v.appearance().show_crosshair ^= true; },
+       has_document, [](const Viewer& v) { return v.appearance().show_crosshair; }, true},
+      {"View", "Linear sampling", ImGuiKey_I, "I", [](Viewer& v) { v.appearance().linear ^= true; },
+       has_document, [](const Viewer& v) { return v.appearance().linear; }},
       {"View", "Sidebars", ImGuiKey_S, "S", [](Viewer& v) { v.layout.sidebars ^= true; },
        has_document, [](const Viewer& v) { return v.layout.sidebars; }},
-      {"View", "Maximise XY", ImGuiKey_1, "1", maximise<0>, has_document, nullptr, true},
-      {"View", "Maximise XZ", ImGuiKey_2, "2", maximise<1>},
-      {"View", "Maximise YZ", ImGuiKey_3, "3", maximise<2>},
+      {"View", "Maximise the first slice", ImGuiKey_1, "1", maximise<0>, has_document, nullptr, true},
+      {"View", "Maximise the second", ImGuiKey_2, "2", maximise<1>},
+      {"View", "Maximise the third", ImGuiKey_3, "3", maximise<2>},
       {"View", "Maximise 3D", ImGuiKey_4, "4", maximise<pane_3d>},
 
       {"Help", "Mouse and keys", ImGuiKey_F1, "F1", show<Dialog::help>, always},
@@ -114,9 +128,10 @@ const std::vector<Action>& actions() {
       {"", "Previous slice", ImGuiKey_DownArrow, "Down", step_slices<-1>},
       {"", "Next time point", ImGuiKey_RightArrow, "Right", step_time<1>, has_time},
       {"", "Previous time point", ImGuiKey_LeftArrow, "Left", step_time<-1>, has_time},
-      {"", "Play through time", ImGuiKey_P, "P", [](Viewer& v) { v.playing ^= true; }, has_time},
+      {"", "Play through time", ImGuiKey_P, "P", [](Viewer& v) { v.tools.playing ^= true; }, has_time},
       {"", "Crosshair tool", ImGuiKey_C, "C", [](Viewer& v) { pick(v, Tool::crosshair); }},
       {"", "Line tool", ImGuiKey_L, "L", [](Viewer& v) { pick(v, Tool::line); }},
+      {"", "Angle tool", ImGuiKey_G, "G", [](Viewer& v) { pick(v, Tool::angle); }},
       {"", "Box tool", ImGuiKey_R, "R", [](Viewer& v) { pick(v, Tool::box); }},
       {"", "Tilt tool", ImGuiKey_T, "T", [](Viewer& v) { pick(v, Tool::tilt); }},
       {"", "Brush", ImGuiKey_D, "D", [](Viewer& v) { pick(v, Tool::brush); }, can_paint},
@@ -126,12 +141,12 @@ const std::vector<Action>& actions() {
 }
 
 void draw_recent_menu(Viewer& viewer) {
-  const bool open = ImGui::BeginMenu("Open recent", !viewer.recent_files.empty());
+  const bool open = ImGui::BeginMenu("Open recent", !viewer.recent.paths().empty());
   if (!open) return;
   ImGui::Dummy(px(280, 0));
-  for (const std::filesystem::path& path : viewer.recent_files) {
+  for (const std::filesystem::path& path : std::vector(viewer.recent.paths())) {
     ImGui::PushID(path.c_str());
-    if (list_item(path.filename(), false)) viewer.open(path);
+    if (list_item(path.filename(), false)) open_file(viewer, path);
     ImGui::PopID();
     tooltip(path.string());
   }
@@ -150,7 +165,7 @@ void help_row(std::string_view keys, std::string_view effect) {
 void draw_menus(Viewer& viewer) {
   if (!ImGui::BeginMainMenuBar()) return;
   ImGui::PushStyleVar(ImGuiStyleVar_ItemSpacing, px(14, 8));
-  for (const char* menu : {"File", "Steps", "View", "Help"}) {
+  for (const char* menu : {"File", "Edit", "Steps", "View", "Help"}) {
     if (!ImGui::BeginMenu(menu)) {
       mark(menu);
       continue;
@@ -167,17 +182,17 @@ void draw_menus(Viewer& viewer) {
     ImGui::EndMenu();
   }
   ImGui::PopStyleVar();
-  if (const Document* document = viewer.document()) {
-    const std::string name = fitted(document->path.filename(), ImGui::GetWindowWidth() / 3);
+  if (const std::filesystem::path path = title_path(viewer.session); !path.empty()) {
+    const std::string name = fitted(path.filename(), ImGui::GetWindowWidth() / 3);
     ImGui::SetCursorPosX((ImGui::GetWindowWidth() - ImGui::CalcTextSize(name.c_str()).x) / 2);
     text(name, colour::muted);
-    tooltip(document->path.string());
+    tooltip(path.string());
   }
   ImGui::EndMainMenuBar();
 }
 
 void handle_shortcuts(Viewer& viewer) {
-  if (ImGui::GetIO().WantTextInput || ImGui::IsAnyItemActive() || viewer.dialog != Dialog::none)
+  if (ImGui::GetIO().WantTextInput || ImGui::IsAnyItemActive() || viewer.dialogs.open != Dialog::none)
     return;
   for (const Action& action : actions()) {
     const auto key = static_cast<ImGuiKey>(action.chord & ~ImGuiMod_Mask_);
@@ -190,39 +205,37 @@ void handle_shortcuts(Viewer& viewer) {
 }
 
 void draw_toolbar(Viewer& viewer) {
-  Tool tool = viewer.tool;
+  Tool tool = viewer.tools.tool;
   if (segmented("Tool", tool,
                 {{"Crosshair", "Click or drag to move the slices (C)"},
                  {"Line", "Drag a line for its profile, length and FWHM (L)"},
+                 {"Angle", "Click an end, the vertex and the other end (G)"},
                  {"Box", "Drag a box for its statistics, or to preview steps on it (R)"},
                  {"Tilt", "Drag round the crosshair to make the slices oblique (T)"},
-                 {"Brush", "Paint into a running step's field, or push its vectors (D)",
+                 {"Brush", "Correct labels, or paint into a running step's field (D)",
                   can_paint(viewer)}})) {
     pick(viewer, tool);
   }
-  if (!viewer.snapshot->result) return;
-  const bool is_pinned = viewer.has_pinned();
-  ImGui::SameLine();
-  if (button(is_pinned ? "Unpin" : "Pin", "Keep this result as A, to compare later ones with (K)"))
-    viewer.toggle_pinned();
-  if (!viewer.has_baseline()) return;
+  if (can_pin(viewer)) {
+    ImGui::SameLine();
+    if (button(has_pinned(viewer.session.snapshot()) ? "Unpin" : "Pin", "Keep this result as A, to compare later ones with (K)"))
+      toggle_pinned(viewer);
+  }
+  const Comparison comparison = viewer.comparison();
+  if (!comparison.has_two()) return;
   const float room = ImGui::GetWindowPos().x + ImGui::GetWindowWidth() - last_item().max.x - px(16);
-  std::vector<Option> options{
-      {viewer.name_of(Shown::result), "The result of the steps (B switches)"},
-      {viewer.name_of(viewer.baseline()),
-       "The pinned result, the fixed volume, or else the one that was opened (B switches)"},
-      {"Wipe", "Before on the left of a line that you can drag, and after on its right"},
-      {"Side by side", "Before and after next to each other"},
-      {"Difference", "After minus before; the two must have the same shape",
-       viewer.can_subtract()}};
-  if (viewer.snapshot->pinned_is_fixed)
-    options.push_back(
-        {"Overlay",
-         "The fixed volume in magenta and the moved one in green; grey where they agree"});
-  int chosen = static_cast<int>(viewer.comparison());
-  align_right(natural_width(options) <= room ? natural_width(options) : px(combo_width));
-  if (segmented_or_combo("Compare", chosen, options, room))
-    viewer.appearance.compare = static_cast<Compare>(chosen);
+  const bool are_layers = comparison.after.layer != comparison.before.layer;
+  const std::vector<Option> options{
+      {are_layers ? "All" : comparison.name_of(comparison.after), "The layers after their steps (B switches)"},
+      {are_layers ? "Other" : comparison.name_of(comparison.before), "What the active layer is compared with, in its place (B switches)"},
+      {"Wipe", "One on each side of a line that you can drag"},
+      {"Side by side", "The two next to each other"},
+      {"Difference", "The active layer minus the other, where both lie", comparison.can_subtract()},
+      {"Checkerboard", "The two in alternate squares"},
+      {"Two colours", "The active layer in green and the other in magenta; grey where they agree"}};
+  int chosen = static_cast<int>(comparison.mode);
+  ImGui::SameLine();
+  if (segmented_or_combo("Compare", chosen, options, room)) viewer.appearance().compare = static_cast<Compare>(chosen);
 }
 
 void draw_help() {
@@ -233,6 +246,7 @@ void draw_help() {
     help_row("Wheel", "Go through the slices, ten at a time with Shift; zoom the 3D view");
     help_row("Ctrl+Wheel", "Zoom at the cursor");
     help_row("Double click", "Maximise a pane, or restore it");
+    help_row("A mark's end or corner", "Drag it with the tool that made it");
     help_row("Ctrl+Enter", "Apply the rule in the editor");
     help_row("A step's number", "Drag it sideways to change it, or click it to type");
     ImGui::EndTable();

@@ -3,6 +3,7 @@
 
 #include "gui/panels/panels.hpp"
 #include "gui/panels/viewport.hpp"
+#include "live/work/marks.hpp"
 
 namespace voxmill::internal::gui {
 namespace {
@@ -32,12 +33,12 @@ void draw_crosshair(const Camera& camera, const Viewport& viewport) {
 class Pen {
  public:
   Pen(Viewer& viewer, const Viewport& viewport, int slot)
-      : lines_(viewer.hidden_lines), viewport_(viewport) {
-    const auto image = viewport.pane == pane_3d ? viewer.presenter.image(slot) : std::nullopt;
+      : lines_(viewer.screen.hidden_lines), viewport_(viewport) {
+    const auto image = viewport.pane == pane_3d ? viewer.screen.presenter.image(slot) : std::nullopt;
     if (!image) return;
     // They keep to the picture, which may be a frame behind the camera.
     if (image->view.basis != viewport.view.basis) viewport_.view.basis = image->view.basis;
-    const Vec3 voxel = viewer.camera.frame.voxel_size();
+    const Vec3 voxel = viewer.camera().frame.voxel_size();
     const View& painted = image->view;
     const ImVec2 size(static_cast<float>(painted.width), static_cast<float>(painted.height));
     const auto zoom = static_cast<float>(viewport.scale() / painted.pixel);
@@ -102,7 +103,7 @@ Vec3 tip_of_cut(const Clipping& clipping, const Viewport& viewport) {
 
 void draw_scene_outlines(const Viewer& viewer, const Viewport& viewport, const Pen& pen) {
   const Clipping& clipping = viewport.view.clipping;
-  const Bounds kept = bounds_of(viewer.camera.frame).part(clipping.low, clipping.high);
+  const Bounds kept = viewer.camera().reach.part(clipping.low, clipping.high);
   pen.box(kept, colour::faded(colour::muted, 110));
   if (const auto& slices = viewport.view.slices) {
     for (const Vec3& normal :
@@ -120,25 +121,26 @@ void draw_scene_outlines(const Viewer& viewer, const Viewport& viewport, const P
   pen.line(tip, tip, colour::text, 9);
 }
 
-void draw_marks(const Viewer& viewer, const Viewport& viewport, const Pen& pen) {
-  const Camera& camera = viewer.camera;
-  const auto depth = [&](Vec3 position) { return viewport.view.depth_of(position); };
+void draw_mark(const Viewer& viewer, const Mark& mark, const Viewport& viewport, const Pen& pen) {
+  const Geometry& frame = viewer.camera().frame;
   const bool in_3d = viewport.pane == pane_3d;
-  if (const auto ends = camera.box_ends()) {
-    const bool cut = in_3d || depth(ends->from) * depth(ends->to) <= 0;
-    pen.box({ends->from, ends->to}, colour::faded(colour::warning, cut ? 220 : 40));
+  const bool is_selected = mark.id == viewer.session.presentation.selected_mark;
+  const ImU32 own = is_selected ? colour::warning : colour::hex(0xD8B98A);
+  const unsigned elsewhere = is_selected ? 60 : 0;
+  if (mark.kind == Mark::Kind::box) {
+    const auto [from, to] = ends_of(mark, frame);
+    const bool cut = in_3d || viewport.view.depth_of(from) * viewport.view.depth_of(to) <= 0;
+    pen.box({from, to}, colour::faded(own, cut ? 220 : elsewhere));
+    return;
   }
-  if (!camera.line) return;
-  const auto [from, to] = *camera.line;
-  const double slice = length(viewport.view.basis.forward * camera.frame.voxel_size());
-  const bool in_plane = std::max(std::abs(depth(from)), std::abs(depth(to))) <= slice / 2;
-  const ImU32 tint = colour::faded(colour::warning, in_plane || in_3d ? 255 : 70);
-  pen.line(from, to, tint, 1.5F);
-  for (const Vec3& end : {from, to}) pen.line(end, end, tint, 6);
-  if (in_plane && !in_3d) {
-    draw_caption(viewport.to_screen(to) + px(8, -4), {0, 1}, viewer.length_text(length(to - from)),
-                 colour::warning);
+  const std::vector<Vec3> places = places_of(mark, frame);
+  const bool in_plane = std::ranges::all_of(places, [&](Vec3 place) { return viewport.is_in_slice(place, frame.voxel_size()); });
+  const ImU32 tint = colour::faded(own, in_plane || in_3d ? 255 : elsewhere);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (i > 0) pen.line(places[i - 1], places[i], tint, 1.5F);
+    pen.line(places[i], places[i], tint, 6);
   }
+  if (in_plane && !in_3d && places.size() > 1) draw_caption(viewport.to_screen(places[1]) + px(8, -4), {0, 1}, amount_text(viewer, mark), own);
 }
 
 void draw_scale_bar(const Viewer& viewer, const Viewport& viewport) {
@@ -188,22 +190,22 @@ void draw_caption(ImVec2 position, ImVec2 pivot, const std::string& words, ImU32
 }
 
 void draw_overlays(Viewer& viewer, const Viewport& viewport, int slot) {
-  const Camera& camera = viewer.camera;
+  const Camera& camera = viewer.camera();
   const Pen pen(viewer, viewport, slot);
   if (viewport.pane == pane_3d) {
-    if (viewer.appearance.show_crosshair) draw_scene_outlines(viewer, viewport, pen);
+    if (viewer.appearance().show_crosshair) draw_scene_outlines(viewer, viewport, pen);
     draw_axes(viewport);
   } else {
-    if (viewer.appearance.show_crosshair) draw_crosshair(camera, viewport);
+    if (viewer.appearance().show_crosshair) draw_crosshair(camera, viewport);
     if (camera.patient && camera.frame.directions) draw_patient_sides(camera.frame, viewport);
   }
-  draw_marks(viewer, viewport, pen);
+  for (const Mark& mark : viewer.session.history.work.marks) draw_mark(viewer, mark, viewport, pen);
   draw_scale_bar(viewer, viewport);
 }
 
 void drag_handles(Viewer& viewer, const Viewport& viewport) {
-  Clipping& clipping = viewer.appearance.clipping;
-  if (!clipping.normal || !viewer.appearance.show_crosshair) return;
+  Clipping& clipping = viewer.appearance().clipping;
+  if (!clipping.normal || !viewer.appearance().show_crosshair) return;
   const auto dragged = [&](const char* name, Vec3 position, const char* help) {
     if (1 + viewport.view.depth_of(position) * viewport.view.convergence < 0.05) return Vec3();
     ImGui::SetCursorScreenPos(viewport.to_screen(position) - px(9, 9));
@@ -228,12 +230,11 @@ void drag_handles(Viewer& viewer, const Viewport& viewport) {
                                                        : dot(by, normal) / (1 - depth * depth));
 }
 
-void draw_colour_bars(Viewer& viewer, const Rect& pane) {
-  const Shown source = viewer.shown_source();
-  const auto& readings = viewer.gallery->readings[source];
-  const Looks& looks = viewer.looks_of(source);
+void draw_colour_bars(Viewer& viewer, SourceId source, ImVec2 bottom_right, const Rect& pane) {
+  const Readings* readings = viewer.session.gallery().readings_of(source);
+  const Looks& looks = looks_of(viewer.session, source);
   if (!readings || readings->histograms.size() != looks.size() || pane.size().x < px(300)) return;
-  ImVec2 end = pane.max - px(12, 11);
+  ImVec2 end = bottom_right - px(12, 11);
   for (std::size_t c = looks.size(); c-- > 0 && end.y > pane.centre().y;) {
     if (!looks[c].visible || looks[c].labels) continue;
     const Rect bar{end - px(120, 7), end};
@@ -243,6 +244,7 @@ void draw_colour_bars(Viewer& viewer, const Rect& pane) {
     const Limits limits = limits_of(looks[c], readings->histograms[c]);
     draw_caption(bar.min - px(0, 2), {0, 1}, number(limits.low));
     draw_caption({bar.max.x, bar.min.y - px(2)}, {1, 1}, number(limits.high));
+    mark(fmt::format("Colour bar {} {} to {}", viewer.comparison().name_of(source), number(limits.low), number(limits.high)), bar);
     end.y -= px(30);
   }
 }

@@ -154,13 +154,12 @@ Choose edit_path(const std::string& name, std::string& text, std::string_view hi
   ImGui::SameLine(0, px(2));
   const bool file = icon_button(("Browse " + name).c_str(), Icon::folder, "Choose a file");
   ImGui::SameLine(0, 0);
-  if (icon_button(("Link " + name).c_str(), Icon::up, "Choose the input or an earlier step"))
+  if (icon_button(("Link " + name).c_str(), Icon::up, "Choose the input, an earlier step or another layer"))
     return Choose::step;
   return file ? Choose::file : Choose::nothing;
 }
 
 Choose edit_parameter(const Parameter& parameter, std::string& text) {
-  if (parameter.is_kernel) return edit_kernel(parameter, text);
   ImGui::PushID(parameter.name.c_str());
   label(title_of(parameter.name), parameter.full_help());
   Choose browse = Choose::nothing;

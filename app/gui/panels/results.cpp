@@ -58,12 +58,11 @@ void sort_rows(std::vector<std::size_t>& rows, const Column& column, bool descen
       column.cells);
 }
 
-void go_to(Camera& camera, const Table& table, std::size_t row) {
+void go_to(Session& session, const Table& table, std::size_t row) {
   const auto at = [&](const char* name) { return table.find(name)->number(row); };
-  const auto [x, y, z] =
-      WorldMap::of_grid(camera.frame).inverse()({at("world_x"), at("world_y"), at("world_z")});
-  camera.put_crosshair(Vec3(z, y, x) * camera.frame.voxel_size());
-  if (camera.zoom > 1) camera.focus = camera.crosshair;
+  const auto [x, y, z] = WorldMap::of_grid(session.document().geometry()).inverse()({at("world_x"), at("world_y"), at("world_z")});
+  Camera& camera = session.presentation.camera;
+  camera.go_to(frame_to_voxels(camera.frame, session.snapshot().input.value_or(Geometry())).inverse().point({z, y, x}));
 }
 
 void draw_headings(const std::vector<const Column*>& columns) {
@@ -90,7 +89,7 @@ void draw_rows(Viewer& viewer, const Table& table, const std::shared_ptr<const R
   const float line = ImGui::GetTextLineHeight() + 2 * ImGui::GetStyle().CellPadding.y;
   const float height = line * static_cast<float>(std::min(table.size(), rows_in_view) + 1) +
                        ImGui::GetStyle().ScrollbarSize + 2;
-  Listing& listing = viewer.listings[ImGui::GetID("rows")];
+  Listing& listing = viewer.tools.listings[ImGui::GetID("rows")];
   if (table.size() == 0 || columns.empty() ||
       !ImGui::BeginTable("rows", static_cast<int>(columns.size()),
                          ImGuiTableFlags_Sortable | ImGuiTableFlags_SortTristate |
@@ -118,7 +117,7 @@ void draw_rows(Viewer& viewer, const Table& table, const std::shared_ptr<const R
       ImGui::PushID(place);
       if (ImGui::Selectable("##row", listing.chosen == row, ImGuiSelectableFlags_SpanAllColumns)) {
         listing.chosen = row;
-        if (table.kind == Table::Kind::places) go_to(viewer.camera, table, row);
+        if (table.kind == Table::Kind::places) go_to(viewer.session, table, row);
       }
       mark(fmt::format("Row {}", place));
       ImGui::PopID();
@@ -183,8 +182,8 @@ void draw_results(Viewer& viewer, const OperationType& type,
         "Save {}", output == 0 ? name_of(type.gives) : type.further_outputs[output - 1].name);
     if (!std::exchange(is_first, false)) ImGui::SameLine(0, px(16));
     if (ImGui::TextLink((name + "…").c_str())) {
-      viewer.choice.value = {results, &results->values[output]};
-      viewer.show(Dialog::save_value);
+      viewer.dialogs.choice.value = {results, &results->values[output]};
+      show_dialog(viewer, Dialog::save_value);
     }
     mark(name);
   }

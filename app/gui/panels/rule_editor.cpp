@@ -73,13 +73,13 @@ struct Complaint {
 };
 
 Complaint complaint_about(const Viewer& viewer, const Step& step, const Parameter& script) {
-  const Draft& draft = viewer.draft;
+  const Draft& draft = viewer.tools.draft;
   try {
     script.sliders(draft.typed);
   } catch (const expression::Mistake& mistake) {
     return {mistake.what(), mistake.place};
   }
-  const StepStatus* status = viewer.status_of(step.id);
+  const StepStatus* status = viewer.session.snapshot().status_of(step.id);
   if (status == nullptr || !status->place || draft.typed != draft.applied) return {};
   return {status->error, status->place};
 }
@@ -123,7 +123,7 @@ void draw_margin_and_mark(const std::string& typed, const std::optional<Place>& 
 }  // namespace
 
 const Parameter* edited_script(Viewer& viewer) {
-  const Step* step = viewer.history.find(viewer.selected_step);
+  const Step* step = viewer.session.layer().find_step(viewer.session.selected_step);
   if (step == nullptr) return nullptr;
   for (const Parameter& parameter : operation_named(step->operation).parameters) {
     if (parameter.spelt_out != nullptr) return &parameter;
@@ -132,8 +132,8 @@ const Parameter* edited_script(Viewer& viewer) {
 }
 
 void draw_editor(Viewer& viewer, const Parameter& script) {
-  Step& step = *viewer.history.find(viewer.selected_step);
-  Draft& draft = viewer.draft;
+  Step& step = *viewer.session.layer().find_step(viewer.session.selected_step);
+  Draft& draft = viewer.tools.draft;
   const std::string given = text_of(step, script.name);
   if (draft.step != step.id || draft.applied != given) draft = {step.id, given, given};
 

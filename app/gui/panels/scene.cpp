@@ -87,23 +87,16 @@ void edit_clipping(int axis, double& low, double& high) {
 void edit_colour_curve(ColourCurve& curve) {
   label("Tints", "From the lowest values that are shown to the highest");
   for (ColourPoint& point : curve) {
-    const Float3 own = colour_of(unpacked(point.colour));
-    std::array parts{own.z, own.y, own.x};
-    const std::string name = fmt::format("Tint {}", &point - curve.data());
     if (&point != curve.data()) ImGui::SameLine(0, px(4));
-    if (ImGui::ColorEdit3(name.c_str(), parts.data(),
-                          ImGuiColorEditFlags_NoInputs | ImGuiColorEditFlags_NoLabel)) {
-      const Rgba chosen = pixel_of({parts[0], parts[1], parts[2]});
-      point.colour = std::uint32_t{chosen.r} << 16U | std::uint32_t{chosen.g} << 8U | chosen.b;
-    }
-    mark(name);
+    edit_colour(fmt::format("Tint {}", &point - curve.data()), point.colour);
   }
 }
 
 void edit_curves(Viewer& viewer, ChannelLook& look, const ChannelLook& settled,
-                 const Histogram& histogram) {
+                 const Readings& readings) {
+  const Histogram& histogram = readings.histograms[viewer.appearance().channel];
   std::vector<std::string> names = choice_names(look.preset);
-  if (!may_be_hounsfield(histogram) && !window_of(look.preset))
+  if (!may_be_ct(readings) && !window_of(look.preset))
     names.resize(static_cast<std::size_t>(Preset::bone));
   std::ranges::transform(names, names.begin(), title_of);
   const bool is_edited = !look.opacity.empty() || !look.colours.empty();
@@ -113,7 +106,7 @@ void edit_curves(Viewer& viewer, ChannelLook& look, const ChannelLook& settled,
     use_preset(viewer, look, static_cast<Preset>(chosen));
     return;
   }
-  if (viewer.appearance.rendering == Rendering::shaded) {
+  if (viewer.appearance().rendering == Rendering::shaded) {
     OpacityCurve opacity = settled.opacity;
     edit_opacity(opacity, histogram, settled);
     if (opacity != settled.opacity) look.opacity = opacity;
@@ -125,7 +118,7 @@ void edit_curves(Viewer& viewer, ChannelLook& look, const ChannelLook& settled,
 }
 
 void edit_level(Viewer& viewer, ChannelLook& look, double level, const Readings& readings) {
-  const int channel = viewer.appearance.channel;
+  const int channel = viewer.appearance().channel;
   const Histogram& histogram = readings.histograms[channel];
   ImGui::InvisibleButton("level", {ImGui::GetContentRegionAvail().x, px(64)});
   const Axis axis{{last_item().min + px(3, 0), last_item().max - px(3, 0)}, histogram.range};
@@ -140,7 +133,7 @@ void edit_level(Viewer& viewer, ChannelLook& look, double level, const Readings&
                      colour::warning);
   list.AddRectFilled(knob - px(3, 9), knob + px(3, 9), colour::warning, px(3));
 
-  bool& in_sigmas = viewer.appearance.level_in_sigmas;
+  bool& in_sigmas = viewer.appearance().level_in_sigmas;
   const auto at = [&](double sigmas) {
     return readings.summaries[channel].at_sigmas(sigmas, readings.geometry.shape.extent().count());
   };
@@ -156,36 +149,41 @@ void edit_level(Viewer& viewer, ChannelLook& look, double level, const Readings&
 }
 
 void edit_colouring(Viewer& viewer, const Readings& readings, Looks& looks) {
-  ChannelLook& look = looks[viewer.appearance.channel];
+  Session& session = viewer.session;
+  const int own = viewer.appearance().channel;
+  const auto channels = static_cast<int>(looks.size());
+  ChannelLook& look = looks[own];
   std::vector<std::string> names = shown_channel_names(readings.geometry);
-  names[viewer.appearance.channel] = "Itself";
-  const auto& other = viewer.gallery->readings[Shown::colouring];
-  if (other) names.emplace_back("The other volume");
-  names.emplace_back("A file…");
-  int chosen = look.coloured_by.value_or(viewer.appearance.channel);
-  if (chosen >= std::ssize(names) - 1) chosen = viewer.appearance.channel;
-  label("Colour by", "Another channel or volume, whose values give the colours");
-  if (combo("Colour by", chosen, names)) {
-    if (chosen == std::ssize(names) - 1) viewer.show(Dialog::colouring);
-    look.coloured_by = std::min(chosen, static_cast<int>(looks.size()));
-    if (chosen == viewer.appearance.channel) look.coloured_by.reset();
-    if (look.coloured_by && chosen < std::ssize(looks)) looks[chosen].visible = false;
+  names[own] = "Itself";
+  std::vector<WorkLayer*> others;
+  int chosen = look.coloured_by < channels ? look.coloured_by.value_or(own) : own;
+  for (WorkLayer& layer : session.history.work.layers) {
+    if (&layer == &session.layer() || !session.is_volume(layer.id)) continue;
+    if (look.coloured_by == channels && layer.id == session.layer().colouring) chosen = static_cast<int>(names.size());
+    names.push_back(layer.name);
+    others.push_back(&layer);
   }
-  Looks& others = viewer.appearance.looks[Shown::colouring];
-  if (!other || others.empty() || look.coloured_by != std::ssize(looks)) return;
-  ImGui::PushID("colouring");
-  edit_colour_map(others[0], "Other colours");
-  edit_limits(other->histograms.at(0), others[0], "Other ");
-  ImGui::PopID();
+  if (names.size() == 1) return;
+  label("Colour by", "Another channel or layer, whose values and colours it takes");
+  if (!combo("Colour by", chosen, names)) return;
+  look.coloured_by = chosen == own ? std::nullopt : std::optional(std::min(chosen, channels));
+  if (chosen < channels) looks[chosen].visible = chosen == own;
+  if (chosen < channels) return;
+  WorkLayer& other = *others.at(chosen - channels);
+  session.layer().colouring = other.id;
+  other.visible = false;
+  for (ChannelLook& theirs : looks_of(session, shown_of(session, other.id))) {
+    if (theirs.map == ColourMap::gray || theirs.map >= ColourMap::green) theirs.map = ColourMap::viridis;
+  }
 }
 
 void edit_cut(Viewer& viewer) {
-  Clipping& clipping = viewer.appearance.clipping;
-  const Vec3 to_eye = viewer.camera.basis(pane_3d).forward * -1;
+  Clipping& clipping = viewer.appearance().clipping;
+  const Vec3 to_eye = viewer.camera().basis(pane_3d).forward * -1;
   bool cuts = clipping.normal.has_value();
   if (checkbox("Cut", cuts, "Cut away the near side, with a plane through the crosshair")) {
     clipping.normal = cuts ? std::optional(to_eye) : std::nullopt;
-    clipping.point = viewer.camera.crosshair;
+    clipping.point = viewer.camera().crosshair;
   }
   if (!clipping.normal) return;
   ImGui::SameLine();
@@ -193,8 +191,8 @@ void edit_cut(Viewer& viewer) {
   ImGui::SameLine();
   if (button("Flip", "Keep the other side")) clipping.normal = *clipping.normal * -1;
   const Vec3 normal = *clipping.normal;
-  const double reach = span_along(viewer.camera.frame, normal) / 2;
-  const double before = dot(middle_of(viewer.camera.frame) - clipping.point, normal);
+  const double reach = span_along(viewer.camera().frame, normal) / 2;
+  const double before = dot(middle_of(viewer.camera().frame) - clipping.point, normal);
   double depth = (before / reach + 1) * 50;
   label("Depth");
   if (slider("Cut depth", depth, 0, 100, "%.0f%%"))
@@ -204,7 +202,7 @@ void edit_cut(Viewer& viewer) {
 }  // namespace
 
 void edit_scene(Viewer& viewer, const Readings& readings, Looks& looks) {
-  Appearance& appearance = viewer.appearance;
+  Appearance& appearance = viewer.appearance();
   heading("3D");
   ChannelLook& look = looks[appearance.channel];
   if (appearance.rendering != Rendering::max && !look.labels) {
@@ -212,16 +210,16 @@ void edit_scene(Viewer& viewer, const Readings& readings, Looks& looks) {
     const ChannelLook settled = resolved(look, histogram, readings.geometry);
     if (appearance.rendering == Rendering::surface)
       edit_level(viewer, look, settled.level.value_or(0), readings);
-    edit_curves(viewer, look, settled, histogram);
+    edit_curves(viewer, look, settled, readings);
     edit_colouring(viewer, readings, looks);
   }
   for (int axis = 0; axis < 3; ++axis)
     edit_clipping(axis, appearance.clipping.low[axis], appearance.clipping.high[axis]);
   edit_cut(viewer);
-  checkbox("Perspective", viewer.camera.perspective, "Draw what is nearer larger");
+  checkbox("Perspective", viewer.camera().perspective, "Draw what is nearer larger");
   ImGui::SameLine();
   if (checkbox("Slices", appearance.slices_in_3d, "Put the three slices into the scene"))
-    viewer.camera.seek_object();
+    viewer.camera().seek_object();
   checkbox("Shadows", appearance.shadows, "Soft shadows and ambient occlusion");
 }
 

@@ -33,7 +33,7 @@ const std::map<std::string_view, Thumbnail>& gallery_pictures() {
 }
 
 void draw_contents(Viewer& viewer) {
-  const std::size_t recent = std::min<std::size_t>(viewer.recent_files.size(), 6);
+  const std::size_t recent = std::min<std::size_t>(viewer.recent.paths().size(), 6);
   // The mark: a voxel, with its faces in the colours of the axes.
   const ImVec2 middle = ImGui::GetCursorScreenPos() + px(22, 28);
   const std::array<ImVec2, 6> rim{px(-21, -12), px(0, -24), px(21, -12),
@@ -50,13 +50,13 @@ void draw_contents(Viewer& viewer) {
   ImGui::PopFont();
   ImGui::Dummy(px(0, 8));
   const ImVec2 size((ImGui::GetContentRegionAvail().x - px(16)) / 3, px(42));
-  if (button("Open a volume…", "Ctrl+O", size, true)) viewer.show(Dialog::open);
+  if (button("Open a volume…", "Ctrl+O", size, true)) show_dialog(viewer, Dialog::open);
   ImGui::SameLine();
   if (button("Try the demo", "Watch a blurred, noisy specimen being deconvolved", size))
-    viewer.open_demo();
+    open_demo(viewer);
   ImGui::SameLine();
   if (button("Write a rule", "Type how a field changes in one step, and watch it", size))
-    viewer.open_rule(first_rule, true);
+    open_rule(viewer, first_rule, true);
   ImGui::Dummy(px(0, 4));
   wrapped(
       "Or drop a file or folder here: TIFF, NIfTI, NRRD, MRC, MetaImage, DICOM, OME-Zarr or "
@@ -68,9 +68,9 @@ void draw_contents(Viewer& viewer) {
   ImGui::Dummy(px(0, 8));
   heading("Recent");
   for (std::size_t i = 0; i < recent; ++i) {
-    const std::filesystem::path path = viewer.recent_files[i];
+    const std::filesystem::path path = viewer.recent.paths()[i];
     ImGui::PushID(static_cast<int>(i));
-    if (list_item(path.filename(), false)) viewer.open(path);
+    if (list_item(path.filename(), false)) open_file(viewer, path);
     ImGui::PopID();
     tooltip(path.string());
   }
@@ -88,13 +88,13 @@ void draw_gallery(Viewer& viewer) {
     if (place % columns > 0) ImGui::SameLine(0, px(6));
     const std::string name(rule.name);
     if (ImGui::InvisibleButton(name.c_str(), {side, side})) {
-      viewer.open_rule(name, true);
-      viewer.dialog = Dialog::none;
+      viewer.dialogs.open = Dialog::none;
+      open_rule(viewer, name, true);
     }
     mark("Gallery/" + name);
     const Rect box = last_item();
     if (const auto found = gallery_pictures().find(rule.name); found != gallery_pictures().end()) {
-      list.AddImageRounded(viewer.presenter.thumbnail(gallery_slots + place, found->second, true),
+      list.AddImageRounded(viewer.screen.presenter.thumbnail(gallery_slots + place, found->second, true),
                            box.min, box.max, {0, 0}, {1, 1}, IM_COL32_WHITE, px(5));
     }
     list.AddRectFilled({box.min.x, box.max.y - px(24)}, box.max, colour::hex(0, 170), px(5),
@@ -109,7 +109,7 @@ void draw_gallery(Viewer& viewer) {
 void draw_start_screen(Viewer& viewer, const Rect& area) {
   ImGui::GetWindowDrawList()->AddRectFilled(area.min, area.max, colour::backdrop);
   const float width = std::min(px(620), area.size().x);
-  const auto recent = static_cast<float>(std::min<std::size_t>(viewer.recent_files.size(), 6));
+  const auto recent = static_cast<float>(std::min<std::size_t>(viewer.recent.paths().size(), 6));
   const float height = px(560 + (recent > 0 ? 50 + 24 * recent : 0));
   const ImVec2 corner(std::floor(area.centre().x - width / 2),
                       std::floor(std::max(area.centre().y - 0.55F * height, area.min.y)));

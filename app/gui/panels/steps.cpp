@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "gui/panels/panels.hpp"
-#include "ops/operations.hpp"
+#include "live/work/marks.hpp"
 
 namespace voxmill::internal::gui {
 namespace {
@@ -31,7 +31,7 @@ void draw_parameters(Viewer& viewer, const OperationType& type, Step& step,
   ImGuiStorage& storage = *ImGui::GetStateStorage();
   const ImGuiID key = ImGui::GetID("all");
   const bool all = storage.GetBool(key);
-  const bool is_first = step.id == viewer.history.steps.front().id && step.input.text.empty();
+  const bool is_first = step.id == viewer.session.layer().steps.front().id && step.input.text.empty();
   if (type.reads_input(step.arguments) && !is_first)
     edit_port_or_parameter(viewer, step, input_parameter());
   int lesser = 0;
@@ -48,7 +48,7 @@ void draw_parameters(Viewer& viewer, const OperationType& type, Step& step,
   }
   const bool sweeps = can_sweep(step) && status != nullptr && status->state != State::failed;
   if (sweeps) {
-    if (ImGui::TextLink("Sweep…")) viewer.show(Dialog::sweep);
+    if (ImGui::TextLink("Sweep…")) show_dialog(viewer, Dialog::sweep);
     mark("Sweep");
     tooltip("Try several values of one number, and choose among their pictures");
   }
@@ -70,10 +70,31 @@ void draw_notes(const OperationType& type, const StepStatus& status, bool all) {
   }
 }
 
+// "sigma 2 · boundary wrap", as a closed card has it.
+std::string settings_of(const Work& work, const OperationType& type, const Step& step) {
+  std::string words;
+  const auto add = [&](const Parameter& parameter, std::string text) {
+    if (text.empty() || text.find('\n') != std::string::npos) return;
+    if (const WorkLayer* layer = work.linked_by(text)) text = layer->name;
+    if (names_file(parameter, text)) text = std::filesystem::path(text).filename();
+    words += (words.empty() ? "" : "  ·  ") + parameter.name + (parameter.kind == ParameterKind::flag && text == "true" ? "" : " " + fitted(text, px(200)));
+  };
+  if (is_painting(step)) return words;
+  add(input_parameter(), step.input.text);
+  for (const Parameter& parameter : type.parameters) {
+    if (step.arguments.contains(parameter.name)) add(parameter, step.arguments.at(parameter.name).text);
+  }
+  return words;
+}
+
 void draw_body(Viewer& viewer, const OperationType& type, Step& step) {
-  const StepStatus* status = viewer.status_of(step.id);
-  const bool open = viewer.selected_step == step.id;
-  if (open) draw_parameters(viewer, type, step, status);
+  const StepStatus* status = viewer.session.snapshot().status_of(step.id);
+  const bool open = viewer.session.selected_step == step.id;
+  if (open) is_painting(step) ? edit_label_brush(viewer, step) : draw_parameters(viewer, type, step, status);
+  if (const std::string settings = open ? "" : settings_of(viewer.session.history.work, type, step); !settings.empty()) {
+    wrapped(settings);
+    mark("Settings " + settings);
+  }
   if (status == nullptr) return;
   const bool shows_more = open && status->state != State::failed;
   if (shows_more && type.step_count() != nullptr &&
@@ -101,9 +122,9 @@ std::string summary_of(const StepStatus* status) {
 enum class Change { none, up, down, remove };
 
 Change draw_title(Viewer& viewer, const OperationType& type, std::size_t index) {
-  Step& step = viewer.history.steps[index];
-  const StepStatus* status = viewer.status_of(step.id);
-  const bool selected = viewer.selected_step == step.id;
+  Step& step = viewer.session.layer().steps[index];
+  const StepStatus* status = viewer.session.snapshot().status_of(step.id);
+  const bool selected = viewer.session.selected_step == step.id;
   const float side = ImGui::GetFrameHeight();
   const auto named = [&](const char* what) { return fmt::format("{} {}", what, index); };
 
@@ -112,7 +133,7 @@ Change draw_title(Viewer& viewer, const OperationType& type, std::size_t index) 
   const ImVec2 corner(ImGui::GetCursorScreenPos().x, last_item().min.y);
   const float room = std::max(ImGui::GetContentRegionAvail().x - 3 * side, 1.0F);
   ImGui::SetCursorScreenPos(corner);
-  if (ImGui::InvisibleButton("title", {room, side})) viewer.selected_step = selected ? 0 : step.id;
+  if (ImGui::InvisibleButton("title", {room, side})) viewer.session.selected_step = selected ? 0 : step.id;
   mark(named("Step"));
   tooltip(type.summary);
   ImDrawList& list = *ImGui::GetWindowDrawList();
@@ -137,13 +158,13 @@ Change draw_title(Viewer& viewer, const OperationType& type, std::size_t index) 
   };
   offer("Up", Icon::up, Change::up, "Do this step earlier", index > 0);
   offer("Down", Icon::down, Change::down, "Do this step later",
-        index + 1 < viewer.history.steps.size());
+        index + 1 < viewer.session.layer().steps.size());
   offer("Remove", Icon::close, Change::remove, "Remove this step", true);
   return change;
 }
 
 Change draw_card(Viewer& viewer, std::size_t index) {
-  Step& step = viewer.history.steps[index];
+  Step& step = viewer.session.layer().steps[index];
   const OperationType& type = operation_named(step.operation);
   ImGui::PushID(step.id);
   ImGui::PushStyleColor(ImGuiCol_ChildBg, colour::card);
@@ -161,70 +182,37 @@ Change draw_card(Viewer& viewer, std::size_t index) {
     // A card takes the height of its contents a frame late.
     ImGuiStorage& storage = *ImGui::GetStateStorage();
     if (std::exchange(*storage.GetFloatRef(0), ImGui::GetCursorPosY()) != ImGui::GetCursorPosY())
-      viewer.window.redraw_until_settled();
+      viewer.screen.window.redraw_until_settled();
   }
   ImGui::EndChild();
   ImGui::PopID();
   return change;
 }
 
-void draw_add_menu(Viewer& viewer) {
-  align_right(px(96));
-  if (button("Add step", "Each step works on the result of the one above", px(96, 0), true))
-    ImGui::OpenPopup("add");
-  ImGui::SetNextWindowPos({ImGui::GetWindowPos().x + px(10), last_item().max.y + px(4)});
-  if (!ImGui::BeginPopup("add")) return;
-  constexpr int lines_per_column = 18;
-  std::string help = "Point at a step to see what it does";
-  ImGui::PushStyleVarY(ImGuiStyleVar_ItemSpacing, px(4));
-  if (ImGui::BeginTable("operations", 4, ImGuiTableFlags_SizingFixedFit)) {
-    Index lines = lines_per_column;
-    for (std::size_t number = 0; number < family_names.size(); ++number) {
-      const auto family = static_cast<Family>(number);
-      const Index count = std::ranges::count(operations(), family, &OperationType::family) + 1;
-      if (lines += count; lines > lines_per_column) {
-        ImGui::TableNextColumn();
-        lines = count;
-      }
-      text(fmt::format("{}      ", family_names.at(number)), colour::muted);
-      for (const OperationType& type : operations()) {
-        if (type.family != family) continue;
-        if (ImGui::Selectable(title_of(type.name).c_str())) viewer.add_step(type);
-        if (ImGui::IsItemHovered()) help = type.summary;
-        mark("Add/" + type.name);
-      }
-      ImGui::Dummy(px(0, 6));
-    }
-    ImGui::EndTable();
-  }
-  ImGui::PopStyleVar();
-  ImGui::Separator();
-  text(fitted(help, ImGui::GetContentRegionAvail().x), colour::muted);
-  ImGui::EndPopup();
-}
-
 void draw_footer(Viewer& viewer) {
-  const bool forced = viewer.document()->reduced() || viewer.document()->is_blank();
-  ImGui::BeginDisabled(forced);
-  if (checkbox("Preview on the box", viewer.preview,
+  Session& session = viewer.session;
+  ImGui::BeginDisabled(session.document().is_blank());
+  if (checkbox("Preview on the box", session.presentation.preview,
                "Run the steps only on the box that the Box tool draws, whose faces then count as "
                "edges. Saving always uses the whole volume.") &&
-      !viewer.camera.box) {
-    const Vec3 centre = viewer.camera.voxel_at(viewer.camera.crosshair);
-    const Extent extent = viewer.camera.frame.shape.extent();
+      session.previewed_mark() == nullptr) {
+    const Camera& camera = viewer.camera();
+    const Extent extent = camera.frame.shape.extent();
     const Vec3 half = Vec3(extent) * Vec3(0.5, 0.2, 0.2);
-    viewer.camera.box = box_around(centre - half, centre + half, extent);
+    const Vec3 centre = camera.voxel_at(camera.crosshair);
+    const Box around = box_around(centre - half, centre + half, extent).value_or(Box{{}, extent});
+    add_mark(session, Mark::Kind::box, corners_of(box_about(centre, Index{1} << 25, around, camera.frame.voxel_size()), camera.frame));
   }
   ImGui::EndDisabled();
-  ImGui::BeginDisabled(viewer.snapshot->recipe.empty() || viewer.any_step_failed());
+  ImGui::BeginDisabled(viewer.session.snapshot().recipe.empty() || viewer.session.snapshot().any_step_failed());
   const ImVec2 size((ImGui::GetContentRegionAvail().x - ImGui::GetStyle().ItemSpacing.x) / 2, 0);
   if (button("Save result", "Write the whole volume after these steps (Ctrl+S)", size))
-    viewer.show(Dialog::save);
+    show_dialog(viewer, Dialog::save);
   ImGui::EndDisabled();
   ImGui::SameLine();
-  ImGui::BeginDisabled(!viewer.has_recipe());
+  ImGui::BeginDisabled(!has_recipe(viewer));
   if (button("Save recipe", "Keep the steps for 'voxmill run' (Ctrl+Shift+S)", size))
-    viewer.show(Dialog::save_recipe);
+    show_dialog(viewer, Dialog::save_recipe);
   ImGui::EndDisabled();
 }
 
@@ -251,7 +239,7 @@ std::string in_window_terms(std::string message, const OperationType& type) {
 }
 
 void draw_steps(Viewer& viewer) {
-  Steps& steps = viewer.history.steps;
+  Steps& steps = viewer.session.layer().steps;
   ImGui::AlignTextToFramePadding();
   bold("Steps");
   draw_add_menu(viewer);
@@ -261,6 +249,10 @@ void draw_steps(Viewer& viewer) {
         "Add a step to deconvolve, convolve or filter this volume. The result follows every "
         "change, and the file is left as it is.");
     return;
+  }
+  for (const StepStatus& status : viewer.session.snapshot().steps) {
+    if (!status.error.empty() && std::ranges::count(steps, status.id, &Step::id) == 0 && viewer.session.snapshot().idle)
+      wrapped("A step of a layer that these use has stopped: " + status.error, colour::warning);
   }
   ImGui::BeginChild("cards", {0, -2 * ImGui::GetFrameHeightWithSpacing()});
   Change change = Change::none;

@@ -47,11 +47,11 @@ float side_of_picture() {
 }
 
 void start(Viewer& viewer, const Step& step, const Swept& swept, double from, double to) {
-  SweepChoice& choice = viewer.sweep;
-  const int pane = viewer.layout.maximised.value_or(0);
-  Sweep sweep{.frame = viewer.camera.frame,
+  SweepChoice& choice = viewer.tools.sweep;
+  const int pane = viewer.session.presentation.maximised.value_or(0);
+  Sweep sweep{.frame = viewer.camera().frame,
               .view = square_view(viewer, pane, side_of_picture()),
-              .looks = viewer.looks_of(Shown::result)};
+              .looks = looks_of(viewer.session, {viewer.session.layer().id, Shown::result})};
   const ParameterKind kind =
       swept.parameter != nullptr ? swept.parameter->kind : ParameterKind::real;
   choice.values.clear();
@@ -65,13 +65,13 @@ void start(Viewer& viewer, const Step& step, const Swept& swept, double from, do
       variant.arguments[operation_named(step.operation).step_count()->name] = choice.iterations;
     swept.set(variant, choice.values.emplace_back(value));
   }
-  viewer.worker.cancel_task();
-  viewer.worker.sweep(sweep);
+  viewer.session.worker().cancel_task();
+  viewer.session.worker().sweep(sweep);
 }
 
 void draw_pictures(Viewer& viewer, Step& step, const Swept& swept) {
   const float side = side_of_picture();
-  const std::vector<SweepPicture>& made = viewer.snapshot->sweep;
+  const std::vector<SweepPicture>& made = viewer.session.snapshot().sweep;
   ImDrawList& list = *ImGui::GetWindowDrawList();
   for (std::size_t i = 0; i < pictures; ++i) {
     if (i % columns > 0) ImGui::SameLine(0, px(6));
@@ -79,8 +79,8 @@ void draw_pictures(Viewer& viewer, Step& step, const Swept& swept) {
     const bool clicked = ImGui::InvisibleButton(name.c_str(), {side, side});
     const Rect box = last_item();
     list.AddRectFilled(box.min, box.max, colour::backdrop);
-    if (i >= viewer.sweep.values.size()) continue;
-    const double value = viewer.sweep.values[i];
+    if (i >= viewer.tools.sweep.values.size()) continue;
+    const double value = viewer.tools.sweep.values[i];
     if (i < made.size()) {
       mark(name);
       tooltip(made[i].note);
@@ -89,7 +89,7 @@ void draw_pictures(Viewer& viewer, Step& step, const Swept& swept) {
                      side - px(16));
       } else {
         list.AddImage(
-            viewer.presenter.thumbnail(sweep_slots + static_cast<int>(i), made[i].thumbnail),
+            viewer.screen.presenter.thumbnail(sweep_slots + static_cast<int>(i), made[i].thumbnail),
             box.min, box.max);
       }
     }
@@ -97,7 +97,7 @@ void draw_pictures(Viewer& viewer, Step& step, const Swept& swept) {
     draw_caption({box.min.x + px(6), box.max.y - px(4)}, {0, 1}, number(value));
     if (!clicked) continue;
     swept.set(step, value);
-    viewer.dialog = Dialog::none;
+    viewer.dialogs.open = Dialog::none;
   }
 }
 
@@ -106,8 +106,8 @@ void draw_pictures(Viewer& viewer, Step& step, const Swept& swept) {
 bool can_sweep(const Step& step) { return !numbers_of(step).empty(); }
 
 void draw_sweep(Viewer& viewer) {
-  SweepChoice& choice = viewer.sweep;
-  Step& step = *viewer.history.find(viewer.selected_step);
+  SweepChoice& choice = viewer.tools.sweep;
+  Step& step = *viewer.session.layer().find_step(viewer.session.selected_step);
   const std::vector<Swept> numbers = numbers_of(step);
   std::vector<std::string> names(numbers.size());
   std::ranges::transform(numbers, names.begin(), &Swept::name);
@@ -122,7 +122,7 @@ void draw_sweep(Viewer& viewer) {
   if (combo("Swept", choice.parameter, names) || choice.from.empty()) {
     choice = {choice.parameter, number(numbers.at(choice.parameter).low),
               number(numbers.at(choice.parameter).high)};
-    const StepStatus* status = viewer.status_of(step.id);
+    const StepStatus* status = viewer.session.snapshot().status_of(step.id);
     if (status != nullptr && operation_named(step.operation).carries_on)
       choice.iterations = std::to_string(std::clamp<Index>(status->iterations, 1, 5000));
   }

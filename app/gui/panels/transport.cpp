@@ -56,16 +56,16 @@ void draw_buttons(Viewer& viewer, const OperationType& type, const Step& step,
   const bool is_paused = status.state == State::paused;
   if (status.state == State::running) {
     if (pressed("Pause", Icon::pause, "Pause. Saving keeps this iterate (Space)", true))
-      viewer.worker.control(step.id, Control::pause);
+      viewer.session.worker().control(step.id, Control::pause);
   } else if (pressed("Run", Icon::play, "Run (Space)",
                      is_paused || (type.carries_on && status.state == State::done))) {
-    viewer.run_step(step.id);
+    run_step(viewer, step.id);
   }
   if (pressed("Single step", Icon::step, "Take one iteration (.)",
               is_paused || status.state == State::running))
-    viewer.worker.control(step.id, Control::single_step);
+    viewer.session.worker().control(step.id, Control::single_step);
   if (pressed("Reset", Icon::reset, "Go back to the start, and pause there", true))
-    viewer.worker.control(step.id, Control::reset);
+    viewer.session.worker().control(step.id, Control::reset);
 
   const bool open_ended = step.endless || status.iterations > status.iteration_limit ||
                           (!type.carries_on && !step.arguments.contains(type.step_count()->name));
@@ -106,27 +106,10 @@ void draw_recording(Viewer& viewer, const OperationType& type, Step& step,
   const std::string format = fmt::format("{} states##%.0f", recorded.size());
   if (slider("Go back", place, 0, std::max(last, 0.1), format.c_str(), ImGuiSliderFlags_NoInput) ||
       ImGui::IsItemActivated())
-    viewer.worker.go_back_to(step.id, recorded.at(std::llround(place)));
+    viewer.session.worker().go_back_to(step.id, recorded.at(std::llround(place)));
   ImGui::SameLine(0, px(2));
   if (icon_button("Save series", Icon::file, "Save the recorded states as a time series"))
-    viewer.show(Dialog::save_series);
-}
-
-void draw_brush(Brush& brush, const StepStatus& status) {
-  std::vector<std::string> names(status.fields.size());
-  std::ranges::transform(status.fields, names.begin(), &StateField::name);
-  brush.field %= static_cast<int>(names.size());
-  ImGui::Separator();
-  label("Brush");
-  combo("Brush field", brush.field, names);
-  const bool pushes = status.fields[brush.field].is_vector;
-  label(pushes ? "Push" : "Value", pushes ? "What a stroke adds along its way" : "What it paints");
-  std::string typed = number(brush.value);
-  edit_text("Brush value", typed, {});
-  const auto value = parse_real(typed);
-  if (typed != number(brush.value) && value && std::abs(*value) < 1e38) brush.value = *value;
-  label("Radius");
-  slider("Brush radius", brush.radius, 0.5, 64, "%.1f voxels", ImGuiSliderFlags_Logarithmic);
+    show_dialog(viewer, Dialog::save_series);
 }
 
 }  // namespace
@@ -138,15 +121,15 @@ void draw_transport(Viewer& viewer, const OperationType& type, Step& step,
     draw_pace(step);
     draw_recording(viewer, type, step, status);
   } else {
-    checkbox("Show every iterate", viewer.paced,
+    checkbox("Show every iterate", viewer.session.paced,
              "Take at most 15 iterations a second, to watch each one");
   }
-  if (viewer.tool == Tool::brush && viewer.brushed_step() == &status)
-    draw_brush(viewer.brush, status);
+  if (viewer.tools.tool == Tool::brush && brushed_step(viewer) == &status)
+    edit_field_brush(viewer, status);
   for (const Curves::Curve& curve : status.curves.all) draw_curve(status, curve, type.plots);
   if (!status.steered) return;
   wrapped("Steered: these settings alone would not give this state. Save the result to keep it.");
-  if (ImGui::TextLink("Run them from the start")) viewer.worker.control(step.id, Control::replay);
+  if (ImGui::TextLink("Run them from the start")) viewer.session.worker().control(step.id, Control::replay);
   mark("Replay");
 }
 

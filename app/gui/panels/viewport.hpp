@@ -19,6 +19,9 @@ struct Viewport {
   Vec3 along_screen(ImVec2 by) const {
     return (view.basis.right * by.x + view.basis.down * by.y) * scale();
   }
+  bool is_in_slice(Vec3 position, Vec3 voxel_size) const {
+    return std::abs(view.depth_of(position)) <= length(view.basis.forward * voxel_size) / 2;
+  }
   // What the pixel under the mouse shows.
   Vec3 under(ImVec2 mouse) const {
     return view.centre + along_screen(mouse + ImVec2(0.5F, 0.5F) - rect.centre());
@@ -33,6 +36,9 @@ void draw_caption(ImVec2 position, ImVec2 pivot, const std::string& words,
 void draw_overlays(Viewer& viewer, const Viewport& viewport, int slot);
 // Those of the cutting plane, in the 3D pane.
 void drag_handles(Viewer& viewer, const Viewport& viewport);
-void draw_colour_bars(Viewer& viewer, const Rect& pane);
+// They are stacked upwards from this corner.
+void draw_colour_bars(Viewer& viewer, SourceId source, ImVec2 bottom_right, const Rect& pane);
+// For each frame of a drag with the Line, Angle or Box tool.
+void drag_mark(Viewer& viewer, Drag& drag, Mark::Kind kind, const Viewport& viewport);
 
 }  // namespace voxmill::internal::gui

@@ -22,19 +22,20 @@ void region(const char* name, const Rect& where, ImVec2 padding, bool scrolls,
 }
 
 void draw_time_slider(Viewer& viewer) {
-  const Geometry& geometry = viewer.document()->volume.geometry();
-  if (icon_button("Play time", viewer.playing ? Icon::pause : Icon::play,
+  const Geometry& geometry = viewer.session.document().geometry();
+  const Index last = viewer.session.time_points() - 1;
+  if (icon_button("Play time", viewer.tools.playing ? Icon::pause : Icon::play,
                   "Play through the time points (P)")) {
-    viewer.playing = !viewer.playing;
+    viewer.tools.playing = !viewer.tools.playing;
   }
   ImGui::SameLine();
-  auto time = static_cast<double>(viewer.time_point);
-  std::string format = fmt::format("t %.0f / {}", geometry.shape.t - 1);
+  auto time = static_cast<double>(viewer.session.presentation.time_point);
+  std::string format = fmt::format("t %.0f / {}", last);
   if (geometry.seconds_per_time_point)
     format += fmt::format("   {} s", number(time * *geometry.seconds_per_time_point));
   ImGui::SetNextItemWidth(-FLT_MIN);
-  slider("Time", time, 0, static_cast<double>(geometry.shape.t - 1), format.c_str());
-  viewer.time_point = std::llround(time);
+  slider("Time", time, 0, static_cast<double>(last), format.c_str());
+  viewer.session.presentation.time_point = std::llround(time);
 }
 
 void draw_inspector(Viewer& viewer) {
@@ -54,7 +55,11 @@ void draw_document(Viewer& viewer, Rect area) {
     };
     const float left = area.min.x + width(layout.left);
     const float right = area.max.x - width(layout.right);
-    region("steps", {area.min, {left, area.max.y}}, px(10, 6), true, [&] { draw_steps(viewer); });
+    region("steps", {area.min, {left, area.max.y}}, px(10, 6), true, [&] {
+ draw_layers(viewer);
+ if (viewer.session.has_volume()) draw_steps(viewer);
+ });
+    if (!viewer.session.has_volume()) return;
     region("inspector", {{right, area.min.y}, area.max}, px(10, 6), true,
            [&] { draw_inspector(viewer); });
     ImVec2 mouse;
@@ -69,7 +74,7 @@ void draw_document(Viewer& viewer, Rect area) {
          false, [&] { draw_toolbar(viewer); });
   area.min.y = std::round(area.min.y + bar);
   if (const Parameter* script = layout.sidebars ? edited_script(viewer) : nullptr) {
-    const auto lines = static_cast<float>(std::ranges::count(viewer.draft.applied, '\n'));
+    const auto lines = static_cast<float>(std::ranges::count(viewer.tools.draft.applied, '\n'));
     const float height = layout.editor ? std::min(px(*layout.editor), 0.8F * area.size().y)
                                        : std::min(px(110 + 16 * lines), 0.4F * area.size().y);
     const float top = std::round(area.max.y - height);
@@ -80,40 +85,38 @@ void draw_document(Viewer& viewer, Rect area) {
       layout.editor = std::max((area.max.y - mouse.y) / px(1), 80.0F);
     area.max.y = top;
   }
-  if (viewer.document()->volume.shape().t > 1) {
+  if (viewer.session.time_points() > 1) {
     region("time", {{area.min.x, area.max.y - bar}, area.max}, px(0, 6), false,
            [&] { draw_time_slider(viewer); });
     area.max.y = std::round(area.max.y - bar);
   }
-  layout.panes = area;
   draw_panes(viewer, area);
 }
 
 void draw_status(Viewer& viewer) {
-  const DeviceInfo& device = viewer.device->info();
+  const DeviceInfo& device = viewer.session.device().info();
   const bool on_cpu = device.kind == DeviceKind::cpu;
-  const std::string path = viewer.presenter.uses_interop()
+  const std::string path = viewer.screen.presenter.uses_interop()
                                ? "CUDA–OpenGL interop"
-                               : "Drawn through the host: " + viewer.presenter.why_no_interop();
-  const std::string cpu = viewer.why_cpu.empty() ? "using the CPU" : viewer.why_cpu;
-  const std::string gpu = device.name + "  ·  " + (viewer.gpu_has_stopped ? "stopped" : path);
+                               : "Drawn through the host: " + viewer.screen.presenter.why_no_interop();
+  const std::string cpu = viewer.screen.why_cpu.empty() ? "using the CPU" : viewer.screen.why_cpu;
+  const std::string gpu = device.name + "  ·  " + (viewer.toasts.gpu_has_stopped ? "stopped" : path);
   const std::string engine = fitted(on_cpu ? "Drawn through the host: " + cpu : gpu,
                                     0.45F * ImGui::GetContentRegionAvail().x);
 
-  const Document* document = viewer.document();
-  if (document != nullptr && document->reduced()) {
-    const Point by = document->reduction;
-    text(fmt::format("Shown reduced {} × {} × {}", by.z, by.y, by.x), colour::warning);
-    mark("Reduced");
-    tooltip(
-        "The volume is too large for this device, so each voxel shown is the mean of that many. "
-        "Steps are previewed on a box at full resolution, and saving uses every voxel.");
+  if (const Snapshot& snapshot = viewer.session.snapshot(); snapshot.is_in_bricks || snapshot.reading) {
+    const bool is_partial = snapshot.result && !viewer.session.presentation.preview;
+    const char* state = is_partial ? "Steps shown around the crosshair" : "Read as needed";
+    text(snapshot.reading ? "Reading…" : state, is_partial ? colour::warning : colour::muted);
+    mark("In bricks");
+    tooltip("Only what is on screen is read, as finely as the zoom needs. Steps run at the full resolution, on the part "
+            "that is not dimmed. Saving uses every voxel.");
     ImGui::SameLine(0, px(20));
   }
   const float engine_width = ImGui::CalcTextSize(engine.c_str()).x;
   text(fitted(cursor_text(viewer), ImGui::GetContentRegionAvail().x - engine_width - px(20)));
   align_right(engine_width);
-  text(engine, viewer.gpu_has_stopped ? colour::error : colour::muted);
+  text(engine, viewer.toasts.gpu_has_stopped ? colour::error : colour::muted);
   tooltip(fmt::format("Computing on {} ({})\nOpenGL: {}\nPictures: {}", device.id(), device.name,
                       Window::renderer(), path));
 }
@@ -151,16 +154,31 @@ bool draw_message(const Message& message) {
   return icon_button("Dismiss", Icon::close, "Dismiss (Esc)");
 }
 
+void offer_recovery(Viewer& viewer) {
+  ImGui::AlignTextToFramePadding();
+  text("Voxmill ended with work that was not saved.");
+  align_right(px(200));
+  if (button("Discard##recovery", {}, px(96, 0))) viewer.recovery.discard_offer();
+  ImGui::SameLine();
+  if (!button("Recover", {}, px(96, 0), true)) return;
+  ask_before(viewer, [&viewer] {
+    viewer.dialogs.search = {read_work(viewer.recovery.on_offer()->path), {}};
+    viewer.recovery.take_offer();
+    search_on(viewer);
+  });
+}
+
 void draw_toasts(Viewer& viewer, const Rect& area) {
   float bottom = area.max.y - px(16);
-  const Snapshot& snapshot = *viewer.snapshot;
-  if (!snapshot.task.empty() && viewer.dialog != Dialog::sweep) {
-    floating_card("task", area, bottom, [&] {
+  if (viewer.recovery.on_offer() != nullptr) floating_card("recovery", area, bottom, [&] { offer_recovery(viewer); });
+  for (int number = 0; const auto& [worker, snapshot] : viewer.session.tasks()) {
+    if (viewer.dialogs.open == Dialog::sweep || number == 3) break;
+    floating_card(fmt::format("task {}", number++), area, bottom, [&] {
       ImGui::AlignTextToFramePadding();
-      text(fitted(snapshot.task, ImGui::GetContentRegionAvail().x - px(90)));
+      text(fitted(snapshot->task, ImGui::GetContentRegionAvail().x - px(90)));
       align_right(px(76));
-      if (button("Cancel##task", {}, px(76, 0))) viewer.worker.cancel_task();
-      ImGui::ProgressBar(static_cast<float>(snapshot.task_fraction), {-FLT_MIN, px(6)}, "");
+      if (button("Cancel##task", {}, px(76, 0))) worker->cancel_task();
+      ImGui::ProgressBar(static_cast<float>(snapshot->task_fraction), {-FLT_MIN, px(6)}, "");
     });
   }
   const double now = ImGui::GetTime();
@@ -170,7 +188,7 @@ void draw_toasts(Viewer& viewer, const Rect& area) {
     floating_card(fmt::format("toast {}", place++), area, bottom, [&] {
       if (draw_message(toast.message)) toast.expires = 0;
     });
-    if (std::isfinite(toast.expires)) viewer.window.redraw_in(toast.expires - now);
+    if (std::isfinite(toast.expires)) viewer.screen.window.redraw_in(toast.expires - now);
   }
 }
 
@@ -190,7 +208,7 @@ void draw_workspace(Viewer& viewer) {
 
   const Rect status{{area.min.x, std::round(area.max.y - px(28))}, area.max};
   area.max.y = status.min.y;
-  if (viewer.document() != nullptr) {
+  if (viewer.session.has_volume()) {
     draw_document(viewer, area);
   } else {
     draw_start_screen(viewer, area);

@@ -41,8 +41,8 @@ Terms Terms::otherwise(std::string description) const {
   return with(*this, &Terms::when_absent, std::move(description));
 }
 
-Terms Terms::starting_at(std::string text) const {
-  return with(*this, &Terms::starting_text, std::move(text));
+Terms Terms::starting_at(std::string text, std::vector<std::string> until) const {
+  return with(with(*this, &Terms::starting_text, std::move(text)), &Terms::starting_until, std::move(until));
 }
 Terms Terms::prominent() const { return with(*this, &Terms::is_prominent, true); }
 Terms Terms::counts_steps() const { return with(*this, &Terms::is_step_count, true); }

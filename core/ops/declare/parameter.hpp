@@ -36,6 +36,7 @@ struct Terms {
   std::string unit_name;
   std::string when_absent;
   std::string starting_text;
+  std::vector<std::string> starting_until;
   std::string operand_name;
   bool is_prominent = false;
   bool is_step_count = false;
@@ -46,8 +47,8 @@ struct Terms {
   Terms unit(std::string name) const;
   // For a std::optional parameter: what happens without it, such as "a stable step".
   Terms otherwise(std::string description) const;
-  // What a new step in the viewer has, in place of the default.
-  Terms starting_at(std::string text) const;
+  // What a new step in the viewer has, in place of the default, until one of some others is given.
+  Terms starting_at(std::string text, std::vector<std::string> until = {}) const;
   // The viewer shows it even where a long list is cut short.
   Terms prominent() const;
   // It says how many iterations to take, which makes the operation one that iterates.

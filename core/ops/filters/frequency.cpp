@@ -27,9 +27,9 @@ struct BandPass {
 
   void parameters(auto& visit) {
     visit("shortest", shortest, "The shortest wavelength to keep, in voxels or with a unit",
-          at_least(0).otherwise("all fine detail stays").starting_at("4"));
+          at_least(0).otherwise("all fine detail stays").starting_at("4", {"longest"}));
     visit("longest", longest, "The longest wavelength to keep",
-          above(0).otherwise("the background stays").starting_at("40"));
+          above(0).otherwise("the background stays"));
     visit("order", order, "The steepness of the Butterworth cuts; steeper ones ring more",
           at_least(1).at_most(32));
     visit("boundary", boundary, "What lies beyond the edge");
@@ -105,20 +105,23 @@ std::vector<std::string> choice_names(Window) { return {"none", "hann"}; }
 struct PowerSpectrum {
   static constexpr auto name = "power-spectrum";
   static constexpr auto summary = "Find the power at each frequency, with 0 at the centre";
-  static constexpr auto example = "--window hann --log";
+  static constexpr auto example = "--window hann --decibels";
   static Traits traits() { return {.keeps_grid = false}; }
 
   Window window = Window::none;
   bool log = false;
+  bool decibels = false;
 
   void parameters(auto& visit) {
     visit("window", window,
           "hann removes the mean and fades the edges, which otherwise draw a cross",
           Terms{}.starting_at("hann"));
-    visit("log", log, "Write log10(1 + power), for looking at", Terms{}.starting_at("true"));
+    visit("decibels", decibels, "Write 10 log10(power), for looking at", Terms{}.starting_at("true"));
+    visit("log", log, "Write log10(1 + power), which hides powers below 1");
   }
 
-  static Footprint footprint(const Geometry& input) {
+  Footprint footprint(const Geometry& input) const {
+    if (log && decibels) throw UsageError("give --log or --decibels, not both");
     const Extent extent = input.shape.extent();
     if (std::max({extent.z, extent.y, extent.x}) > Index{1} << 28)
       throw Error("a power spectrum takes sides of at most 2^28 voxels. Crop the input first");
@@ -150,6 +153,7 @@ class PowerRunner final : public Runner {
   PowerRunner(Device& device, Extent extent, const PowerSpectrum& settings)
       : device_(device),
         logarithmic_(settings.log),
+        in_decibels_(settings.decibels),
         output_(device.allocate(extent)),
         // No grid has rows of one voxel, and a zero beside it leaves its frequency 0 as it is.
         convolver_(device.make_convolver({{extent.z, extent.y, std::max<Index>(extent.x, 2)}})),
@@ -161,7 +165,7 @@ class PowerRunner final : public Runner {
   bool raises_alarm() const override { return true; }
 
  private:
-  void advance(Monitor&) override {
+  void advance(Monitor& monitor) override {
     ConstField source = item().field();
     const auto count = static_cast<double>(source.extent.count());
     if (windows_) {
@@ -173,11 +177,14 @@ class PowerRunner final : public Runner {
     result_ = target_or(output_);
     generate(device_, result_,
              CentredPower{spectrum_, source.extent, static_cast<float>(1 / std::sqrt(count)),
-                          logarithmic_});
+                          logarithmic_, in_decibels_});
+    if (logarithmic_ && summarise(device_, result_).sum() < 0.05 * count)
+      monitor.warning("most powers are far below 1, so --log shows next to nothing. Give --decibels in its place");
   }
 
   Device& device_;
   bool logarithmic_;
+  bool in_decibels_;
   Buffer output_;
   Field result_;
   Buffer windows_;

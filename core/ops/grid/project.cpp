@@ -39,9 +39,9 @@ void flatten_on_cpu(Device& device, ConstField in, Field out, int axis, Flatteni
         }
         for (auto half = static_cast<Index>(std::bit_ceil<std::size_t>(step) / 2); half > 0;
              half /= 2) {
-          const Index end = std::min(2 * half, width);
+          const Index last = std::min(2 * half, width) - 1;
           VOXMILL_INDEPENDENT
-          for (Index x = half; x < end; ++x) totals[x - half].add(totals[x].total);
+          for (Index x = half; x <= last; ++x) totals[x - half].add(totals[x].total);
         }
         for (Index x = 0; x < out.extent.x; ++x) (&out[start])[x] = totals[x].result(kind, count);
         cpu::watch(device, &out[start], out.extent.x);

@@ -64,7 +64,7 @@ struct Resample : Interpolated {
     visit("voxel-size", voxel_size, "The new voxel size, with a unit or in the input's voxels",
           above(0));
     visit("isotropic", isotropic, "Make every side of the voxel as short as its shortest",
-          Terms{}.starting_at("true"));
+          Terms{}.starting_at("true", {"voxel-size", "affine", "transform", "like", "size"}));
     visit("affine", affine,
           "Three rows of four numbers, which take z, y, x, 1 in the output to z, y and x in the "
           "input, in voxels");

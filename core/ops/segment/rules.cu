@@ -1,5 +1,6 @@
 #include "backend/cuda/loops.cuh"
 #include "kernels/basins.hpp"
+#include "kernels/brush.hpp"
 #include "kernels/cubes.hpp"
 #include "kernels/distance.hpp"
 #include "kernels/levels.hpp"
@@ -41,6 +42,7 @@ VOXMILL_GPU_FOR_EACH(MergeBasins);
 VOXMILL_GPU_FOR_EACH(MarkPeaks);
 VOXMILL_GPU_GENERATE(PaintBasins);
 
+VOXMILL_GPU_GENERATE(PaintSegment);
 VOXMILL_GPU_FOR_EACH(CountCubes);
 VOXMILL_GPU_FOR_EACH(EmitCubes);
 

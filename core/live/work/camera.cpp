@@ -1,8 +1,10 @@
-#include "gui/camera.hpp"
+#include "live/work/camera.hpp"
 
 #include <algorithm>
 
-namespace voxmill::internal::gui {
+#include "render/measure.hpp"
+
+namespace voxmill::internal::live {
 
 Camera::Camera(Geometry geometry) : frame(std::move(geometry)), patient(is_anatomical(frame)) {
   crosshair = centre_of(frame.shape.extent().centre());
@@ -17,21 +19,26 @@ void Camera::move_to(const Geometry& geometry) {
     frame = geometry;
     return;
   }
-  const Affine map = frame_to_voxels(frame, geometry);
-  const auto carried = [&](Vec3 position) { return map.point(position) * geometry.voxel_size(); };
-  box = box_in(geometry);
-  if (line) line = Ends{carried(line->from), carried(line->to)};
-  Vec3 position = carried(crosshair);
+  Vec3 position = frame_to_voxels(frame, geometry).point(crosshair) * geometry.voxel_size();
+  patient = is_anatomical(frame) == is_anatomical(geometry) ? patient : is_anatomical(geometry);
   frame = geometry;
+  reach = bounds_of(frame);
   if (!contains(position)) position = centre_of(frame.shape.extent().centre());
   put_crosshair(position);
   fit();
 }
 
+void Camera::set_reach(const Bounds& bounds) {
+  if (length(bounds.low - reach.low) + length(bounds.high - reach.high) < 1e-6 * length(reach.size())) return;
+  reach = bounds;
+  put_crosshair(crosshair);
+  if (zoom == 1 && zoom_3d == 1) fit();
+}
+
 void Camera::fit() {
-  focus = focus_3d = middle_of(frame);
+  focus = focus_3d = reach.middle();
   zoom = zoom_3d = 1;
-  radius_3d = length(size_of_frame(frame)) / 2;
+  radius_3d = length(reach.size()) / 2;
   seeks_object = true;
 }
 
@@ -48,14 +55,21 @@ Basis Camera::basis(int pane) const {
 }
 
 bool Camera::contains(Vec3 position) const {
-  return clipped_to({voxel_at(position), {1, 1, 1}}, frame.shape.extent()).has_value();
+  return reach.meets({position, position});
 }
 
 void Camera::put_crosshair(Vec3 position) {
-  const Vec3 last = size_of_frame(frame) - frame.voxel_size();
-  for (int axis = 0; axis < 3; ++axis)
-    crosshair[axis] = std::clamp(position[axis], 0.0, last[axis]);
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto [first, last] = slices_along(axis);
+    const double side = frame.voxel_size()[axis];
+    crosshair[axis] = std::clamp(position[axis], static_cast<double>(first) * side, static_cast<double>(last) * side);
+  }
   if (tilt == Vec3()) crosshair = centre_of(voxel_at(crosshair));
+}
+
+void Camera::go_to(Vec3 position) {
+  put_crosshair(position);
+  if (zoom > 1) focus = crosshair;
 }
 
 void Camera::step_slices(int pane, double count) {
@@ -63,19 +77,15 @@ void Camera::step_slices(int pane, double count) {
   put_crosshair(crosshair + forward * (count / length(forward / frame.voxel_size())));
 }
 
-std::optional<Ends> Camera::box_ends() const {
-  if (!box) return std::nullopt;
-  const Vec3 low = Vec3(box->corner) - Vec3::all(0.5);
-  return Ends{low * frame.voxel_size(), (low + box->extent) * frame.voxel_size()};
+std::pair<Index, Index> Camera::slices_along(int axis) const {
+  const Vec3 inward = Vec3(frame.voxel_size()) * 0.25;
+  const Index first = voxel_at(reach.low + inward)[axis];
+  return {first, std::max(first, voxel_at(reach.high - inward)[axis])};
 }
 
-std::optional<Box> Camera::box_in(const Geometry& other) const {
-  const auto ends = box_ends();
-  if (!ends) return std::nullopt;
-  const Affine map = frame_to_voxels(frame, other);
-  const Vec3 inward = Vec3(frame.voxel_size()) * 0.01;
-  return box_around(map.point(ends->from + inward), map.point(ends->to - inward),
-                    other.shape.extent());
+std::string Camera::name_of(int pane) const {
+  if (pane == pane_3d || !patient) return std::array{"XY", "XZ", "YZ", "3D"}.at(pane);
+  return std::array{"Axial", "Coronal", "Sagittal"}.at(main_axis(frame_to_world(frame).columns[pane]));
 }
 
 std::optional<Box> box_around(Vec3 a, Vec3 b, Extent extent) {
@@ -89,4 +99,4 @@ std::optional<Box> box_around(Vec3 a, Vec3 b, Extent extent) {
   return clipped_to(box, extent);
 }
 
-}  // namespace voxmill::internal::gui
+}  // namespace voxmill::internal::live
