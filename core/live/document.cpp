@@ -17,7 +17,7 @@ bool is_read_at_once(const FileHeader& header) {
 }
 
 bool looks_like_labels(const Volume& volume) {
-  if (!is_integer(volume.dtype()) || volume.shape().c > 1) return false;
+  if (volume.shape().c > 1) return false;
   const Extent extent = volume.extent();
   Index marked = 0;
   Index flat = 0;
@@ -25,13 +25,13 @@ bool looks_like_labels(const Volume& volume) {
     double before = 0;
     for (Index x = 0; x < extent.x; ++x) {
       const double value = value_at(volume.view(), {row / extent.y, row % extent.y, x});
-      if (value < 0) return false;
+      if (value < 0 || value != std::floor(value)) return false;
       marked += before != 0 && value != 0 ? 1 : 0;
       flat += std::exchange(before, value) == value && value != 0 ? 1 : 0;
     }
   }
   // Within an object, and so between most neighbours that are not background, the value stays.
-  return marked == 0 || 4 * flat > 3 * marked;
+  return marked == 0 ? is_integer(volume.dtype()) : 4 * flat > 3 * marked;
 }
 
 }  // namespace
@@ -58,7 +58,8 @@ Document Document::open(const std::filesystem::path& path, Arguments reading, bo
   }
   Document document{path, reading, reader->header()};
   if (!is_read_at_once(document.header) || !fits_device(document.geometry())) {
-    const Bytes cache = std::min(mebibytes(768), Bytes(available_host_memory().count() / 4));
+    // With no pyramid, it may have to hold two whole time points.
+    const Bytes cache = std::min(mebibytes(document.header.levels > 1 ? 512 : 1024), Bytes(available_host_memory().count() / 4));
     document.lazy = std::make_shared<LazyVolume>(std::move(reader), options(), cache, monitor);
     return document;
   }

@@ -130,8 +130,10 @@ class User:
 
     def click(self, target, button=1, repeat=1, settle=True):
         point = self.at(target) if isinstance(target, str) else target
+        # A pane takes the button only once it is pointed at.
+        self.do("mousemove", *point, settle=False)
         press = ("click", "--delay", 1, "--repeat", repeat, button)
-        return self.do("mousemove", *point, *press, settle=settle)
+        return self.do(*press, settle=settle)
 
     def drag(self, start, end, button=1):
         self.do("mousemove", *start, settle=False)
@@ -171,6 +173,11 @@ class User:
 
     def pixels(self, name):
         return np.asarray(self.screen().crop(self.box(name))).astype(int)
+
+    def picture(self, pane):
+        """As a figure has it, with black around the volume."""
+        pixels = self.pixels(pane)
+        return np.where((pixels == (14, 16, 19)).all(axis=2, keepdims=True), 0, pixels)
 
     def colour(self, point):
         return self.screen().getpixel(point)

@@ -24,3 +24,15 @@ def tinged(picture, channel, by=40):
     """Where one of red, green and blue stands out from the other two."""
     others = np.delete(picture[..., :3], channel, axis=-1).max(axis=-1)
     return picture[..., channel] > others + by
+
+
+def save_on_grid(path, voxels, spacing, origin=(0, 0, 0)):
+    """As NRRD, with cubic voxels of so many micrometres."""
+    kind = {"uint8": "uchar", "float32": "float"}[voxels.dtype.name]
+    header = (
+        f"NRRD0004\ntype: {kind}\ndimension: 3\nsizes: {' '.join(map(str, voxels.shape[::-1]))}\n"
+        "encoding: raw\nendian: little\nspace dimension: 3\n"
+        f"space directions: ({spacing},0,0) (0,{spacing},0) (0,0,{spacing})\n"
+        f'space origin: ({",".join(map(str, origin))})\nspace units: "um" "um" "um"\n\n'
+    )
+    path.write_bytes(header.encode() + voxels.tobytes())

@@ -85,12 +85,13 @@ def test_the_bone_window_shows_the_bone(start, tmp_path, device):
     assert red > green > blue > 100
 
 
-def test_a_file_colours_the_surface(scene, tmp_path):
+def test_another_layer_colours_the_surface(scene, tmp_path):
     np.save(tmp_path / "ramp.npy", np.indices((40, 40, 40))[1] - 19.5)
     user = scene(ball(radius=18), "Surface")
-    user.choose("Colour by", "A file…")
-    user.enter("ramp.npy")
-    user.choose("Other colours", "Diverging")
+    user.drop(tmp_path / "ramp.npy")
+    user.choose("Colours", "Diverging")
+    user.click("Layer 0")
+    user.choose("Colour by", "ramp.npy")
     picture = user.pixels("3D")
     assert (
         np.argwhere(tinged(picture, 2))[:, 0].mean()

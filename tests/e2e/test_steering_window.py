@@ -122,7 +122,7 @@ def test_a_pinned_result_is_compared_and_a_sweep_sets_a_value(counting):
     pinned = first(user.key("space"))["iterations"]
     user.click("Pin")
     user.click("Single step")
-    assert values_at(user) == ["B", str(pinned + 1), "A", str(pinned)]
+    assert values_at(user) == ["A", str(pinned), "B", str(pinned + 1)]
 
     user.click("Sweep")
     user.fill("Sweep to", "7")

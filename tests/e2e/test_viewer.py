@@ -246,7 +246,7 @@ def test_a_paused_iterate_is_what_is_saved(start, voxmill, tmp_path, noise):
     exported = np.asarray(Image.open(tmp_path / "panes.png"))
     user.key("x")  # no crosshair
     # Its text lies along the bottom.
-    upper = user.pixels("XY")[:250]
+    upper = user.picture("XY")[:250]
     np.testing.assert_array_equal(exported[:250, : upper.shape[1]], upper)
 
 

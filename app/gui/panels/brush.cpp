@@ -68,7 +68,7 @@ void edit_radius(Brush& brush) {
 
 }  // namespace
 
-bool is_painting(const Step& step) { return step.operation == painting; }
+bool is_painting(const RecipeStep& step) { return step.operation == painting; }
 
 const StepStatus* brushed_step(const Viewer& viewer) {
   const Snapshot& snapshot = viewer.session.snapshot();

@@ -112,6 +112,18 @@ ValueKind result_kind(const Viewer& viewer) {
   return recipe.empty() ? ValueKind::volume : operation_named(recipe.back().operation).gives;
 }
 
+// A copy keeps the file's, and so do labels that were only painted, if it holds them.
+std::optional<DType> suggested_type(const Session& session) {
+  const Recipe& recipe = session.snapshot().recipe;
+  const DType own = session.document().header.dtype();
+  if (recipe.empty()) return own;
+  const Readings* result = session.gallery().readings_of({session.layer().id, Shown::result});
+  if (result == nullptr || !std::ranges::all_of(recipe, is_painting)) return std::nullopt;
+  const double highest = result->summaries[0].max;
+  if (size_of(own) == Bytes(1) && highest >= 1 << 7 && highest < 1 << 15) return highest < 1 << 8 ? DType::uint8 : DType::uint16;
+  return highest < 1 << 15 || size_of(own) > Bytes(2) ? std::optional(own) : std::nullopt;
+}
+
 bool reads_volume(Dialog dialog) { return dialog >= Dialog::open && dialog <= Dialog::swap_file; }
 
 void use_file(Viewer& viewer, Dialog dialog, const fs::path& path) {
@@ -339,7 +351,7 @@ void prepare_file_choice(Viewer& viewer) {
   const std::string stem = stem_of(session.document().path);
   if (dialog == Dialog::save) {
     choice.name = result_name(viewer);
-    if (session.snapshot().recipe.empty()) choice.options["dtype"] = std::string(name_of(session.document().header.dtype()));
+    if (const auto dtype = suggested_type(session)) choice.options["dtype"] = std::string(name_of(*dtype));
   }
   if (dialog == Dialog::save_series) choice.name = stem + "-series.tif";
   if (dialog == Dialog::save_value) choice.name = stem + usual_extension(static_cast<ValueKind>(choice.value->index()));

@@ -43,7 +43,7 @@ void take_up_brush(Viewer& viewer);
 void paint_to(Viewer& viewer, Drag& drag, int pane, Vec3 position);
 // The brush's settings in those two kinds of step.
 void edit_field_brush(Viewer& viewer, const StepStatus& status);
-bool is_painting(const Step& step);
+bool is_painting(const RecipeStep& step);
 void edit_label_brush(Viewer& viewer, Step& step);
 
 // steps.cpp

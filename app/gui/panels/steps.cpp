@@ -254,7 +254,10 @@ void draw_steps(Viewer& viewer) {
     if (!status.error.empty() && std::ranges::count(steps, status.id, &Step::id) == 0 && viewer.session.snapshot().idle)
       wrapped("A step of a layer that these use has stopped: " + status.error, colour::warning);
   }
-  ImGui::BeginChild("cards", {0, -2 * ImGui::GetFrameHeightWithSpacing()});
+  // A scroll bar makes the cards narrower and so shorter. It stays until they are much shorter, or it
+  // would come and go for ever.
+  const bool scrolls = ImGui::GetStateStorage()->GetBool(ImGui::GetID("scrolls"));
+  ImGui::BeginChild("cards", {0, -2 * ImGui::GetFrameHeightWithSpacing()}, 0, scrolls ? ImGuiWindowFlags_AlwaysVerticalScrollbar : 0);
   Change change = Change::none;
   std::size_t changed = 0;
   for (std::size_t i = 0; i < steps.size(); ++i) {
@@ -263,7 +266,9 @@ void draw_steps(Viewer& viewer) {
       changed = i;
     }
   }
+  const bool will_scroll = ImGui::GetCursorPosY() > ImGui::GetWindowHeight() - (scrolls ? px(40) : 0);
   ImGui::EndChild();
+  ImGui::GetStateStorage()->SetBool(ImGui::GetID("scrolls"), will_scroll);
   if (change == Change::up) std::swap(steps[changed], steps[changed - 1]);
   if (change == Change::down) std::swap(steps[changed], steps[changed + 1]);
   if (change == Change::remove) steps.erase(steps.begin() + static_cast<Index>(changed));
