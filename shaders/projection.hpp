@@ -69,7 +69,8 @@ struct Project {
     const float value =
         projection == Projection::mean ? sum / static_cast<float>(count) : sign * extreme;
     const Float3 under = light_of(band.colours[pixel]);
-    band.colours[pixel] = pixel_of(count > 0 ? under * laying.kept + palette.colour(value) * laying.weight : under);
+    band.colours[pixel] =
+        pixel_of(count > 0 ? under * laying.kept + palette.colour(value) * laying.weight : under);
     if (!ends_at_depth && projection == Projection::max && palette.level(value) > 0.35F)
       band.depths[pixel] = smaller(band.depths[pixel], where * rays.step_depth);
   }
@@ -97,9 +98,11 @@ struct ProjectLabels {
     bool shows = fabsf(label) > 0 && outline == 0;
     VOXMILL_ROLLED
     for (int side = 0; side < 4 && fabsf(label) > 0 && !shows; ++side)
-      shows = label_at((side < 2 ? rays.right : rays.down) * (side % 2 == 0 ? outline : -outline)) != label;
+      shows = label_at((side < 2 ? rays.right : rays.down) *
+                       (side % 2 == 0 ? outline : -outline)) != label;
     const Float3 under = light_of(band.colours[pixel]);
-    band.colours[pixel] = pixel_of(shows ? under * (1 - laying.weight) + colour_of_label(label) * laying.weight : under);
+    band.colours[pixel] = pixel_of(
+        shows ? under * (1 - laying.weight) + colour_of_label(label) * laying.weight : under);
   }
 };
 
@@ -116,10 +119,13 @@ struct DrawRings {
     const Float3 reach = Float3::all(ring.z + width);
     const Point first = whole_part(ring - reach);
     const Point last = whole_part(ring + reach);
-    for (Index y = larger(first.y, band.first_row); y <= smaller(last.y, band.first_row + band.rows - 1); ++y) {
-      for (Index x = larger<Index>(first.x, 0); x <= smaller(last.x, band.colours.extent.x - 1); ++x) {
+    for (Index y = larger(first.y, band.first_row);
+         y <= smaller(last.y, band.first_row + band.rows - 1); ++y) {
+      for (Index x = larger<Index>(first.x, 0); x <= smaller(last.x, band.colours.extent.x - 1);
+           ++x) {
         // All threads write the same colour, so their order does not matter.
-        const float distance = hypotf(static_cast<float>(y) - ring.y, static_cast<float>(x) - ring.x);
+        const float distance =
+            hypotf(static_cast<float>(y) - ring.y, static_cast<float>(x) - ring.x);
         if (fabsf(distance - ring.z) <= width / 2)
           atomic_store(reinterpret_cast<Bits&>(band.colours[{0, y, x}]),
                        Bits{colour.r} | Bits{colour.g} << 8U | Bits{colour.b} << 16U | 255U << 24U);

@@ -30,7 +30,8 @@ struct Rod {
         hit = {base + t, colour_of(colour), normalised(normal), {.glow = 0.3F}};
     };
     if (size == 0) {
-      const float back = -sqrtf((from_radius * from_radius - inner(start, start)) / inner(ray.step, ray.step));
+      const float back =
+          -sqrtf((from_radius * from_radius - inner(start, start)) / inner(ray.step, ray.step));
       take(back, start + ray.step * back);
       return;
     }

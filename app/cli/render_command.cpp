@@ -12,8 +12,10 @@ void run_render(const Call& call) {
   if (call.operands.empty() || (!has_input && !call.arguments.contains("recipe")))
     throw UsageError("give IN and OUT");
   if (has_input && is_work_file(call.operands[0])) {
-    const Arguments given = arguments_for(flags_of<ReadFlags>(RenderJob::parameters()), call.arguments);
-    render_work(call.operands[0], call.operands[1], given, *open_device(call.device, terminal), terminal);
+    const Arguments given =
+        arguments_for(flags_of<ReadFlags>(RenderJob::parameters()), call.arguments);
+    render_work(call.operands[0], call.operands[1], given, *open_device(call.device, terminal),
+                terminal);
     return;
   }
   RenderJob job(call.arguments, call.operands.back(), terminal);

@@ -32,7 +32,8 @@ Command view_command(std::function<void(const Call&)> run) {
           .summary = "Look at a volume, and run operations on it live",
           .group = "Commands",
           .example = "stack.tif",
-          .operands = {{"FILE", "The volumes and tables of points to open as layers, or saved work", Operand::Count::any}},
+          .operands = {{"FILE", "The volumes and tables of points to open as layers, or saved work",
+                        Operand::Count::any}},
           .parameters = flags_of<ViewFlags, OverwriteFlag, ReplaceNanFlag, ReadFlags>(),
           .run = std::move(run)};
 }

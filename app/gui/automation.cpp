@@ -41,20 +41,23 @@ json describe_measurements(const Viewer& viewer) {
   const Session& session = viewer.session;
   const auto& marks = session.history.work.marks;
   const auto mark = std::ranges::find(marks, session.presentation.selected_mark, &Mark::id);
-  const Readings* readings = session.has_volume() ? session.gallery().readings_of(viewer.comparison().first) : nullptr;
+  const Readings* readings =
+      session.has_volume() ? session.gallery().readings_of(viewer.comparison().first) : nullptr;
   if (readings == nullptr || mark == marks.end()) return measured;
   const Geometry& frame = viewer.camera().frame;
   if (mark->kind == Mark::Kind::line && !readings->profiles.empty()) {
     const std::vector<float>& profile = readings->profiles[0];
     const double extent = measured["length"] = amount_of(*mark, frame);
     if (const auto width = width_at_half_maximum(profile))
-      measured["fwhm"] = (width->right - width->left) * extent / static_cast<double>(profile.size() - 1);
+      measured["fwhm"] =
+          (width->right - width->left) * extent / static_cast<double>(profile.size() - 1);
   }
   if (const auto box = mark->kind == Mark::Kind::box ? box_of(*mark, frame, frame) : std::nullopt) {
     measured["corner"] = list_of(box->corner);
     measured["extent"] = list_of(box->extent);
   }
-  if (readings->in_boxes.contains(mark->id)) measured["mean"] = readings->in_boxes.at(mark->id).at(0).mean;
+  if (readings->in_boxes.contains(mark->id))
+    measured["mean"] = readings->in_boxes.at(mark->id).at(0).mean;
   return measured;
 }
 
@@ -76,7 +79,7 @@ void FrameReport::write(Viewer& viewer) {
              {"settled", laid_out && viewer.session.settled()},
              {"file", viewer.session.has_volume() ? viewer.session.document().path.string() : ""},
              {"task", viewer.session.tasks().empty() ? "" : viewer.session.tasks()[0].second->task},
- {"layers", json::array()},
+             {"layers", json::array()},
              {"dialog", viewer.dialogs.open != Dialog::none},
              {"crosshair", list_of(viewer.camera().voxel_at(viewer.camera().crosshair))},
              {"time", viewer.session.presentation.time_point},
@@ -84,7 +87,8 @@ void FrameReport::write(Viewer& viewer) {
              {"steps", describe_steps(viewer)},
              {"measured", describe_measurements(viewer)},
              {"messages", json::array()}};
-  for (const WorkLayer& layer : viewer.session.history.work.layers) state["layers"].push_back(layer.name);
+  for (const WorkLayer& layer : viewer.session.history.work.layers)
+    state["layers"].push_back(layer.name);
   for (const Toast& toast : viewer.toasts) state["messages"].push_back(toast.message.text);
   for (const auto& [name, where] : std::exchange(marks_, {}))
     state["widgets"][name] = {where.min.x, where.min.y, where.max.x, where.max.y};

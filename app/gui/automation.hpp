@@ -25,8 +25,8 @@ class FrameReport {
   Index pings_ = 0;  // presses of the Pause key, by which a test knows that its input has arrived
 };
 
-// Times the window on a terabyte, and then on what `open` opens, or else on 512 x 512 x 512 voxels of
-// the demo's specimen.
+// Times the window on a terabyte, and then on what `open` opens, or else on 512 x 512 x 512 voxels
+// of the demo's specimen.
 void run_benchmark(Viewer& viewer, Terminal& terminal, const std::function<void()>& open);
 
 // Draws frames until all that was asked for is on show. The last is not yet presented. Throws the

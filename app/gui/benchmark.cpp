@@ -135,7 +135,9 @@ class Benchmark {
         if (!viewer_.toasts.empty()) throw Error("{}", viewer_.toasts[0].message.text);
       } while (!condition());
     };
-    const auto has_arrived = [&] { return session.has_scenes() && session.has_drafts(session.gallery()); };
+    const auto has_arrived = [&] {
+      return session.has_scenes() && session.has_drafts(session.gallery());
+    };
     draw_until([&] { return session.gallery().paintings.size() == pane_count; });
     const double first = since(start);
     draw_until(has_arrived);
@@ -158,9 +160,13 @@ class Benchmark {
     settle();
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
-    report("Terabyte OME-Zarr", fmt::format("first picture in {:.0f} ms, and refined in {:.0f} ms", first, all));
-    report("  at full resolution", fmt::format("{:.0f} ms for a jump (median), and {:.0f} ms for a gaussian", percentile(jumps, 50), filtered));
-    report("  meanwhile", fmt::format("at most {} of memory; the slowest frame took {:.0f} ms", to_string(Bytes(usage.ru_maxrss * 1024)), slowest));
+    report("Terabyte OME-Zarr",
+           fmt::format("first picture in {:.0f} ms, and refined in {:.0f} ms", first, all));
+    report("  at full resolution",
+           fmt::format("{:.0f} ms for a jump (median), and {:.0f} ms for a gaussian",
+                       percentile(jumps, 50), filtered));
+    report("  meanwhile", fmt::format("at most {} of memory; the slowest frame took {:.0f} ms",
+                                      to_string(Bytes(usage.ru_maxrss * 1024)), slowest));
   }
 
   void time_kernel_changes(const std::string& shape, double from, double to) {
@@ -231,7 +237,10 @@ class Benchmark {
     std::vector<Clock::time_point> steps;
     const Document& document = viewer_.session.document();
     const VolumeArgument volume =
-        document.volume ? document.volume : std::make_shared<Volume>(read_volume(document.path, configured<ReadFlags>(document.reading).options(), terminal_));
+        document.volume
+            ? document.volume
+            : std::make_shared<Volume>(read_volume(
+                  document.path, configured<ReadFlags>(document.reading).options(), terminal_));
     apply(*device_, deconvolve.operation, deconvolve.arguments, volume,
           {.after_step = [&](const Iterate&) { steps.push_back(Clock::now()); }}, terminal_);
     const double headless = Milliseconds(steps.at(iterations - 1) - steps[0]).count() /
@@ -266,7 +275,8 @@ class Benchmark {
   }
 
   void time_rendering(Rendering rendering, const char* name, Preset preset = Preset::automatic) {
-    for (ChannelLook& look : looks_of(viewer_.session, viewer_.comparison().first)) look.preset = preset;
+    for (ChannelLook& look : looks_of(viewer_.session, viewer_.comparison().first))
+      look.preset = preset;
     viewer_.session.presentation.maximised = pane_3d;
     viewer_.appearance().rendering = rendering;
     settle();
@@ -276,7 +286,7 @@ class Benchmark {
     };
     for (int attempt = 0; attempt < 4 && size() != ImVec2(pane_side, pane_side); ++attempt) {
       viewer_.screen.window.resize_by((ImVec2(pane_side, pane_side) - size()) /
-                               ImGui::GetIO().DisplayFramebufferScale);
+                                      ImGui::GetIO().DisplayFramebufferScale);
       settle();
     }
     // Each frame orders the next angle and shows the last, as when the view is dragged.
@@ -285,10 +295,12 @@ class Benchmark {
       const auto start = Clock::now();
       viewer_.camera().azimuth += 360.0 / repeats_;
       frame();
-      while (!viewer_.session.has_drafts(*viewer_.session.painter().gallery())) viewer_.screen.window.wait();
+      while (!viewer_.session.has_drafts(*viewer_.session.painter().gallery()))
+        viewer_.screen.window.wait();
       drafts.push_back(since(start));
     }
-    const Index drafted = viewer_.session.painter().gallery()->paintings.begin()->second->view.width;
+    const Index drafted =
+        viewer_.session.painter().gallery()->paintings.begin()->second->view.width;
     const double settling = time_to_show();
     report(name,
            fmt::format("{:.0f} frames a second at {} x {} (worst {:.1f} ms, drafts {} wide); "
@@ -300,13 +312,15 @@ class Benchmark {
   Viewer& viewer_;
   Terminal& terminal_;
   fs::path folder_ = fs::temp_directory_path() / fmt::format("voxmill-benchmark-{}", getpid());
-  std::unique_ptr<Device> device_ =
-      open_device({viewer_.session.device().info().kind, viewer_.session.device().info().ordinal}, terminal_);
+  std::unique_ptr<Device> device_ = open_device(
+      {viewer_.session.device().info().kind, viewer_.session.device().info().ordinal}, terminal_);
   int repeats_ = device_->info().kind == DeviceKind::cpu ? 3 : 30;
 };
 
 }  // namespace
 
-void run_benchmark(Viewer& viewer, Terminal& terminal, const std::function<void()>& open) { Benchmark(viewer, terminal).run(open); }
+void run_benchmark(Viewer& viewer, Terminal& terminal, const std::function<void()>& open) {
+  Benchmark(viewer, terminal).run(open);
+}
 
 }  // namespace voxmill::internal::gui

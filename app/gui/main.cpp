@@ -56,7 +56,8 @@ void view(const Call& call) {
   const auto open = [&] {
     open_files(viewer, {call.operands.begin(), call.operands.end()}, read_flags);
     if (viewer.dialogs.open == Dialog::locate && !viewer.options().has_user)
-      throw Error("the work needs '{}', which is not there", viewer.dialogs.search.missing.string());
+      throw Error("the work needs '{}', which is not there",
+                  viewer.dialogs.search.missing.string());
     if (flags.rule) open_rule(viewer, *flags.rule, call.operands.empty(), flags.size);
     if (flags.recipe) viewer.session.open_recipe(*flags.recipe);
   };

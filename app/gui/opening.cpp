@@ -10,13 +10,18 @@ namespace {
 namespace fs = std::filesystem;
 
 // Those that are no layers are dealt with here.
-std::vector<WorkLayer> layers_among(Viewer& viewer, const std::vector<fs::path>& paths, const Arguments& reading) {
+std::vector<WorkLayer> layers_among(Viewer& viewer, const std::vector<fs::path>& paths,
+                                    const Arguments& reading) {
   configured<ReadFlags>(reading).options();
   Session& session = viewer.session;
   std::vector<WorkLayer> layers;
   for (const fs::path& path : paths) {
+    if (paths.size() > 1 &&
+        (is_work_file(path) || path.extension() == ".rule" || path.extension() == ".toml"))
+      throw UsageError("'{}' is no layer, so it is opened by itself", path.string());
     if (is_work_file(path)) {
-      if (paths.size() > 1 || !reading.empty()) throw UsageError("saved work is opened alone, and with no flags for reading");
+      if (!reading.empty())
+        throw UsageError("saved work says how its files are read, so it takes no flags for that");
       ask_before(viewer, [&viewer, search = Search{read_work(path), path}] {
         viewer.dialogs.search = search;
         search_on(viewer);
@@ -26,7 +31,9 @@ std::vector<WorkLayer> layers_among(Viewer& viewer, const std::vector<fs::path>&
     } else if (path.extension() == ".toml") {
       session.open_recipe(path);
     } else {
-      layers.push_back({.id = static_cast<int>(layers.size()) + 1, .path = without_slash(path), .reading = reading});
+      layers.push_back({.id = static_cast<int>(layers.size()) + 1,
+                        .path = without_slash(path),
+                        .reading = reading});
     }
   }
   return layers;
@@ -94,7 +101,10 @@ void set_voxel_size(Viewer& viewer, const std::string& spacing) {
     viewer.session.layer().reading["spacing"] = spacing;
     viewer.toasts.clear();
   } catch (const Error&) {
-    viewer.say(Message::Level::error, fmt::format("'{}' is not a voxel size. Give one length or z,y,x, such as 0.3,0.1,0.1um", spacing));
+    viewer.say(
+        Message::Level::error,
+        fmt::format("'{}' is not a voxel size. Give one length or z,y,x, such as 0.3,0.1,0.1um",
+                    spacing));
   }
 }
 

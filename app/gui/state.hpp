@@ -17,7 +17,8 @@ struct Layout {
   ImVec2 split{0.5F, 0.5F};
   int active_pane = 0;
   Tab tab = Tab::display;
-  int selected_points = 0;  // a layer of points, whose settings stand in place of the active layer's
+  int selected_points =
+      0;  // a layer of points, whose settings stand in place of the active layer's
 };
 
 enum class Tool { crosshair, line, angle, box, tilt, brush };

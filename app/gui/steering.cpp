@@ -3,11 +3,14 @@
 namespace voxmill::internal::gui {
 namespace {
 
-std::string usual_size(const Viewer& viewer) { return is_gpu(viewer.session.device()) ? "128" : "64"; }
+std::string usual_size(const Viewer& viewer) {
+  return is_gpu(viewer.session.device()) ? "128" : "64";
+}
 
 }  // namespace
 
-void open_rule(Viewer& viewer, const std::string& rule, bool alone, const std::optional<std::string>& size) {
+void open_rule(Viewer& viewer, const std::string& rule, bool alone,
+               const std::optional<std::string>& size) {
   const std::string text = operation_named("evolve").parameter("rule")->spelt_out(rule, "", "");
   Step step{{"evolve", {{"rule", text}}}};
   step.endless = viewer.options().runs_rules_endlessly;
@@ -45,14 +48,16 @@ void toggle_running(Viewer& viewer) {
     }
   }
   for (const StepStatus& status : session.snapshot().steps) {
-    if (status.state == StepStatus::State::paused) session.worker().control(status.id, Control::run);
+    if (status.state == StepStatus::State::paused)
+      session.worker().control(status.id, Control::run);
   }
 }
 
 void run_step(Viewer& viewer, int step) {
   Session& session = viewer.session;
   const StepStatus* status = session.snapshot().status_of(step);
-  if (status != nullptr && status->state == StepStatus::State::done) session.layer().find_step(step)->endless = true;
+  if (status != nullptr && status->state == StepStatus::State::done)
+    session.layer().find_step(step)->endless = true;
   session.worker().control(step, Control::run);
 }
 

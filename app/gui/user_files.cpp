@@ -78,10 +78,13 @@ void RecentFiles::add(const fs::path& path) {
 
 Recovery::Recovery(bool is_kept) : is_kept_(is_kept) {
   std::error_code unreadable;
-  for (const auto& entry : is_kept ? fs::directory_iterator(state_folder() / "unsaved", unreadable) : fs::directory_iterator()) {
-    if (auto copy = is_work_file(entry.path()) ? locked(entry.path()) : std::nullopt) left_.push_back(std::move(*copy));
+  for (const auto& entry : is_kept ? fs::directory_iterator(state_folder() / "unsaved", unreadable)
+                                   : fs::directory_iterator()) {
+    if (auto copy = is_work_file(entry.path()) ? locked(entry.path()) : std::nullopt)
+      left_.push_back(std::move(*copy));
   }
-  std::ranges::sort(left_, {}, [&](const Copy& copy) { return fs::last_write_time(copy.path, unreadable); });
+  std::ranges::sort(left_, {},
+                    [&](const Copy& copy) { return fs::last_write_time(copy.path, unreadable); });
 }
 
 void Recovery::discard_offer() {
@@ -95,7 +98,10 @@ void Recovery::take_offer() {
   left_.pop_back();
 }
 
-bool Recovery::is_busy() const { return writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) != std::future_status::ready; }
+bool Recovery::is_busy() const {
+  return writing_.valid() &&
+         writing_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+}
 
 void Recovery::keep(std::optional<SavedWork> work) {
   if (!is_kept_) return;
@@ -106,7 +112,8 @@ void Recovery::keep(std::optional<SavedWork> work) {
     if (!kept) return own_.reset();
     const fs::path folder = state_folder() / "unsaved";
     fs::create_directories(folder);
-    if (!own_) own_ = locked(folder / fmt::format("{:08x}{}", std::random_device()(), work_extension));
+    if (!own_)
+      own_ = locked(folder / fmt::format("{:08x}{}", std::random_device()(), work_extension));
     if (!own_) return;
     write_work(own_->path, *kept, {.overwrite = true});
     std::ranges::for_each(std::exchange(taken_, {}), remove_copy);

@@ -36,6 +36,7 @@ class Recovery {
 
   // The newest that was left behind; null if there is none.
   const Copy* on_offer() const { return left_.empty() ? nullptr : &left_.back(); }
+  void put_off() { left_.clear(); }
   void discard_offer();
   // It stays on the disk until the next copy of this viewer's own is there.
   void take_offer();

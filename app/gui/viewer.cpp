@@ -32,9 +32,11 @@ std::pair<DeviceChoice, std::string> choose_device(DeviceChoice choice) {
 
 }  // namespace
 
-Viewer::Viewer(Window& window, const ViewerOptions& options) : Viewer(window, options, choose_device(options.device)) {}
+Viewer::Viewer(Window& window, const ViewerOptions& options)
+    : Viewer(window, options, choose_device(options.device)) {}
 
-Viewer::Viewer(Window& window, const ViewerOptions& options, std::pair<DeviceChoice, std::string> device)
+Viewer::Viewer(Window& window, const ViewerOptions& options,
+               std::pair<DeviceChoice, std::string> device)
     : session({device.first, options.worker}, [&window] { window.wake(); }),
       screen{window, std::move(device.second), {session.device().info(), options.interop}, {}},
       recent(options.has_user),
@@ -62,7 +64,9 @@ void Viewer::draw() {
   if (!ImGui::IsAnyItemActive()) session.history.commit();
   session.holds_preview = tools.drag.has_value();
   session.send(order, layout.tab == Tab::measure && !tools.drag);
-  if (session.has_volume() && session.snapshot().idle && !session.worker().settled(session.snapshot())) window.redraw_in(0.05);
+  if (session.has_volume() && session.snapshot().idle &&
+      !session.worker().settled(session.snapshot()))
+    window.redraw_in(0.05);
   keep_unsaved_work();
   window.render();
 }
@@ -71,7 +75,8 @@ void Viewer::take_news() {
   session.take_news();
   if (std::exchange(works_greeted_, session.works_opened()) != session.works_opened()) greet_work();
   for (auto& [level, text] : session.take_messages()) say(level, std::move(text));
-  if (std::exchange(was_idle_, session.snapshot().idle) != session.snapshot().idle) screen.window.redraw_in(0.02);
+  if (std::exchange(was_idle_, session.snapshot().idle) != session.snapshot().idle)
+    screen.window.redraw_in(0.02);
   const Gallery& gallery = session.gallery();
   screen.presenter.update(gallery);
   if (std::exchange(painter_error_, gallery.error) != gallery.error && !gallery.error.empty())
@@ -81,10 +86,14 @@ void Viewer::take_news() {
 
 void Viewer::greet_work() {
   tools.playing = false;
+  tools.drag.reset();
+  if (dialogs.open == Dialog::sweep) dialogs.open = Dialog::none;
   dialogs.choice.folder.clear();
   // A flat stack gives its large face more room.
   const Vec3 size = size_of_frame(camera().frame);
-  const auto share = [&](double side) { return static_cast<float>(std::clamp(side / (side + size.z), 0.5, 0.64)); };
+  const auto share = [&](double side) {
+    return static_cast<float>(std::clamp(side / (side + size.z), 0.5, 0.64));
+  };
   layout.split = camera().patient ? ImVec2(0.5F, 0.5F) : ImVec2(share(size.x), share(size.y));
   const std::filesystem::path path = title_path(session);
   screen.window.set_title(path.empty() ? "Voxmill" : path.filename().string() + " – Voxmill");
@@ -104,7 +113,9 @@ void Viewer::advance_time() {
 }
 
 void Viewer::keep_unsaved_work() {
-  const auto wanted = has_quit_ || session.unsaved().empty() ? std::nullopt : std::optional(session.history.changes());
+  const auto wanted = has_quit_ || session.unsaved().empty()
+                          ? std::nullopt
+                          : std::optional(session.history.changes());
   if (wanted == recoverable_) return;
   if (recovery.is_busy() && !has_quit_) {
     screen.window.redraw_in(0.2);

@@ -241,7 +241,8 @@ bool segmented_or_combo(const char* name, int& chosen, const std::vector<Option>
                         float room) {
   if (natural_width(options) <= room) return segmented(name, chosen, options);
   std::vector<Option> first = options;
-  while (!first.empty() && (first.size() == 1 || natural_width(first) + px(combo_width) > room)) first.pop_back();
+  while (!first.empty() && (first.size() == 1 || natural_width(first) + px(combo_width) > room))
+    first.pop_back();
   const int before = chosen;
   const auto count = static_cast<int>(first.size());
   if (count > 0) {
@@ -251,11 +252,13 @@ bool segmented_or_combo(const char* name, int& chosen, const std::vector<Option>
   std::vector<std::string> names(options.size() - first.size());
   std::ranges::transform(std::span(options).subspan(count), names.begin(), &Option::name);
   ImGui::SetNextItemWidth(std::clamp(room, px(30), px(combo_width - 4)));
-  if (int rest = chosen - count; combo(name, rest, names, "More") && options[rest + count].enabled) chosen = rest + count;
+  if (int rest = chosen - count; combo(name, rest, names, "More") && options[rest + count].enabled)
+    chosen = rest + count;
   return chosen != before;
 }
 
-bool combo(const char* name, int& chosen, const std::vector<std::string>& options, const char* unchosen) {
+bool combo(const char* name, int& chosen, const std::vector<std::string>& options,
+           const char* unchosen) {
   const int before = chosen;
   const ImVec2 corner = ImGui::GetCursorScreenPos();
   const Rect box{corner, corner + ImVec2(ImGui::CalcItemWidth(), ImGui::GetFrameHeight())};

@@ -55,7 +55,8 @@ struct Option {
 
 // Buttons side by side, of which one is chosen. With a width of 0 each is as wide as its name.
 bool segmented(const char* name, int& chosen, const std::vector<Option>& options, float width = 0);
-bool combo(const char* name, int& chosen, const std::vector<std::string>& options, const char* unchosen = "Choose");
+bool combo(const char* name, int& chosen, const std::vector<std::string>& options,
+           const char* unchosen = "Choose");
 
 float natural_width(const std::vector<Option>& options);
 // As many buttons as fit in `room`, and for the rest a list of at most `combo_width`.

@@ -158,7 +158,8 @@ void set_panes(Subject& subject, Device& device, const Moment& moment, const Cam
                                                                             : Framing::box);
   const auto corners = bounds_of(frame).corners();
   std::vector<Vec3> points(corners.begin(), corners.end());
-  if (fit == Framing::object) points = Renderer(device).outline_of_object(subject.contents(moment, frame), view);
+  if (fit == Framing::object)
+    points = Renderer(device).outline_of_object(subject.contents(moment, frame), view);
   const bool has_margin = fit == Framing::object || figure.outline || !figure.is_bare();
   subject.panes = {
       pane_around(view, points, subject, frame, camera, figure, has_margin ? 0.04 : 0)};

@@ -82,7 +82,8 @@ std::vector<ChannelKey> Captions::colour_bars() const {
     const Subject::Other& other = subject_.others[i];
     const bool colours = colouring >= std::ssize(names_) && subject_.colouring == i;
     for (const ChannelLook& look : other.looks) {
-      if (!look.labels && (look.visible || (colours && &look == other.looks.data()))) bars.push_back({other.name, look});
+      if (!look.labels && (look.visible || (colours && &look == other.looks.data())))
+        bars.push_back({other.name, look});
     }
   }
   return bars;

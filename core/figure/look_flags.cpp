@@ -135,7 +135,10 @@ Looks colouring_looks(Device& device, const Layer& layer, const LookFlags& flags
 void require_overlap(std::string_view flag, const Moment& moment, const Layer& other,
                      Monitor& monitor) {
   if (!bounds_in(moment.frame, other.geometry).meets(bounds_of(moment.frame)))
-    throw Error("--{} lies wholly apart from the volume in the world. Align them first, with register or resample", flag);
+    throw Error(
+        "--{} lies wholly apart from the volume in the world. Align them first, with register or "
+        "resample",
+        flag);
   if (other.geometry.shape.extent() == moment.frame.shape.extent())
     warn_if_misaligned(moment.frame, other.geometry, monitor);
 }
@@ -177,7 +180,8 @@ void set_looks(Subject& subject, Device& device, const Moment& moment, const Loo
     const Layer& labels = *moment.others.back();
     require_overlap("overlay", moment, labels, monitor);
     const Looks looks(labels.channels.size(),
-                      {.labels = flags.label_opacity.value_or(in_3d ? 1 : 0.4), .outlined = flags.label_outlines});
+                      {.labels = flags.label_opacity.value_or(in_3d ? 1 : 0.4),
+                       .outlined = flags.label_outlines});
     subject.others.push_back({resolved(looks, histograms_of(device, labels), labels.geometry)});
   }
 }

@@ -11,8 +11,13 @@ Contents Subject::contents(const Moment& moment, const Geometry& frame, bool is_
   };
   Contents all{frame, {}, moment.points};
   for (std::size_t i = 0; i < others.size(); ++i)
-    all.parts.push_back({moment.others.at(i), others[i].looks, others[i].blend, {}, part_of(others[i].colouring)});
-  Contents::Part own{is_before ? moment.before : moment.after, is_before ? before : after, blend, {}, part_of(colouring)};
+    all.parts.push_back(
+        {moment.others.at(i), others[i].looks, others[i].blend, {}, part_of(others[i].colouring)});
+  Contents::Part own{is_before ? moment.before : moment.after,
+                     is_before ? before : after,
+                     blend,
+                     {},
+                     part_of(colouring)};
   for (std::size_t c = 0; channel && c < own.looks.size(); ++c) own.looks[c].visible = c == channel;
   all.parts.insert(all.parts.begin() + static_cast<Index>(others_below), own);
   return all;

@@ -37,30 +37,37 @@ std::vector<std::pair<std::string, std::size_t>> columns_in(std::vector<std::str
   const std::string prefix = has("world_x") && has("world_y") ? "world_" : "";
   std::vector<std::pair<std::string, std::size_t>> columns;
   if (!has(prefix + "x") || !has(prefix + "y")) return columns;
-  for (const std::string& name : {prefix + "z", prefix + "y", prefix + "x", std::string("time_point")}) {
-    if (std::ranges::count(header, name) > 1) throw Error("it has two columns called {}. Rename one", name);
+  for (const std::string& name :
+       {prefix + "z", prefix + "y", prefix + "x", std::string("time_point")}) {
+    if (std::ranges::count(header, name) > 1)
+      throw Error("it has two columns called {}. Rename one", name);
     if (has(name)) columns.emplace_back(name, std::ranges::find(header, name) - header.begin());
   }
   return columns;
 }
 
 Table points_below(std::string_view text, char separator, Index line,
-                   const std::vector<std::pair<std::string, std::size_t>>& columns, std::size_t width) {
+                   const std::vector<std::pair<std::string, std::size_t>>& columns,
+                   std::size_t width) {
   Table table;
   for (const auto& [name, place] : columns) table.columns.push_back({name, std::vector<double>()});
   while (!text.empty()) {
     std::vector<std::string> cells = take_row(text, separator);
     ++line;
-    if (std::ranges::all_of(cells, [](const std::string& cell) { return trim(cell).empty(); })) continue;
+    if (std::ranges::all_of(cells, [](const std::string& cell) { return trim(cell).empty(); }))
+      continue;
     if (cells.size() > width && !trim(cells[width]).empty())
-      throw Error("row {} has more cells than the header. Put numbers with a decimal comma in quotes", line);
+      throw Error(
+          "row {} has more cells than the header. Put numbers with a decimal comma in quotes",
+          line);
     cells.resize(width);
     for (std::size_t i = 0; i < columns.size(); ++i) {
       std::string cell = cells[columns[i].second];
       std::ranges::replace(cell, ',', '.');
       const double value = parse_real(trim(cell)).value_or(NAN);
       if (!std::isfinite(value))
-        throw Error("row {} has '{}' for {}, which is no number", line, cells[columns[i].second], columns[i].first);
+        throw Error("row {} has '{}' for {}, which is no number", line, cells[columns[i].second],
+                    columns[i].first);
       std::get<std::vector<double>>(table.columns[i].cells).push_back(value);
     }
   }
@@ -79,7 +86,9 @@ Table parse_points(std::string_view text) {
     }
     take_row(text, ',');
   }
-  throw Error("no header names the columns z, y and x, in voxels, or world_z, world_y and world_x. Save it as CSV in UTF-8, with those");
+  throw Error(
+      "no header names the columns z, y and x, in voxels, or world_z, world_y and world_x. Save it "
+      "as CSV in UTF-8, with those");
 }
 
 }  // namespace
@@ -88,7 +97,8 @@ Table read_point_table(const std::filesystem::path& path) {
   Table table;
   naming_errors("read", path, [&] {
     InputFile file(path);
-    if (file.size() > largest_table.count()) throw Error("a table of points may have {}", to_string(largest_table));
+    if (file.size() > largest_table.count())
+      throw Error("a table of points may have {}", to_string(largest_table));
     table = parse_points(file.exact_text(0, file.size()));
   });
   return table;

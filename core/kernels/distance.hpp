@@ -81,6 +81,19 @@ struct SpreadSquares {
     return scale > 0 ? sqrtf(square) * scale : square;
   }
 
+  // Of the line that this call has the stretch `own` of; -1 if no value on it is finite.
+  VOXMILL_SHARED int likeliest_stretch(Index number, int own) const {
+    int likeliest = -1;
+    float least = INFINITY;
+    for (int other = 0; other < static_cast<int>(stretches()); ++other) {
+      const float gap = static_cast<float>((other - own) * stretch) * step;
+      const float square = minima[number + Index{other - own} * word_bits] + gap * gap;
+      if (square < least) likeliest = other;
+      least = smaller(least, square);
+    }
+    return likeliest;
+  }
+
   // A warp takes a strip of lines, and the next warp goes on along the same ones.
   VOXMILL_SHARED void operator()(Index number) const {
     const auto warp = static_cast<unsigned>(number / word_bits);
@@ -138,8 +151,17 @@ struct SpreadSquares {
     constexpr int half = stretch / 2;
     consider(first);
     consider(first + half);
-    bool up = true;
-    bool down = true;
+    bool is_empty = false;
+    // Far from any zero, each stretch on the way would be an improvement. So the likeliest goes
+    // first.
+    if (length() > stretch && smaller(least[0], least[1]) > squared_gap(0, 2 * stretch)) {
+      const int likeliest = likeliest_stretch(number, first / stretch);
+      if (likeliest >= 0) consider(likeliest * stretch);
+      if (likeliest >= 0) consider(likeliest * stretch + half);
+      is_empty = likeliest < 0;
+    }
+    bool up = !is_empty;
+    bool down = !is_empty;
     for (int away = 0; up || down; away += half) {
       up = up && search(first + stretch + away, first + stretch + away + half - 1);
       down = down && search(first - away - half, first - away - 1);

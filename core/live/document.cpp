@@ -36,17 +36,23 @@ bool looks_like_labels(const Volume& volume) {
 
 }  // namespace
 
-bool is_point_table(const std::filesystem::path& path) { return !matching_extension(path, ".csv .tsv").empty(); }
+bool is_point_table(const std::filesystem::path& path) {
+  return !matching_extension(path, ".csv .tsv").empty();
+}
 
 Document Document::blank() {
-  const auto volume = std::make_shared<Volume>(Geometry{Shape::of({1, 1, 1})}, std::vector<float>{0});
+  const auto volume =
+      std::make_shared<Volume>(Geometry{Shape::of({1, 1, 1})}, std::vector<float>{0});
   return {{}, {}, {.geometry = volume->geometry(), .stored = DType::float32}, volume};
 }
 
 Document Document::open(const std::filesystem::path& path, Arguments reading, bool may_be_labels,
                         const std::function<bool(const Geometry&)>& fits_device, Monitor& monitor) {
   if (is_point_table(path))
-    return {.path = path, .reading = reading, .header = {.files = {path}}, .points = read_point_table(path)};
+    return {.path = path,
+            .reading = reading,
+            .header = {.files = {path}},
+            .points = read_point_table(path)};
   const auto options = [&] { return configured<ReadFlags>(reading).options(); };
   std::unique_ptr<VolumeReader> reader;
   try {
@@ -54,12 +60,14 @@ Document Document::open(const std::filesystem::path& path, Arguments reading, bo
   } catch (const SeveralSeries& choice) {
     reading["series"] = "0";
     reader = open_volume(path, options(), monitor);
-    monitor.notice(fmt::format("This is the first of {} series. Page Down shows the next.", choice.count));
+    monitor.notice(
+        fmt::format("This is the first of {} series. Page Down shows the next.", choice.count));
   }
   Document document{path, reading, reader->header()};
   if (!is_read_at_once(document.header) || !fits_device(document.geometry())) {
     // With no pyramid, it may have to hold two whole time points.
-    const Bytes cache = std::min(mebibytes(document.header.levels > 1 ? 512 : 1024), Bytes(available_host_memory().count() / 4));
+    const Bytes cache = std::min(mebibytes(document.header.levels > 1 ? 512 : 1024),
+                                 Bytes(available_host_memory().count() / 4));
     document.lazy = std::make_shared<LazyVolume>(std::move(reader), options(), cache, monitor);
     return document;
   }
@@ -77,27 +85,33 @@ Bytes Document::size_of_time_point() const {
   return size_of(header.dtype()) * (geometry().shape.count() / geometry().shape.t);
 }
 
-Uploaded Document::upload(Device& device, Index time_point, const Box& box, Monitor& monitor) const {
+Uploaded Document::upload(Device& device, Index time_point, const Box& box,
+                          Monitor& monitor) const {
   if (volume) return upload_box(device, *volume, time_point, box);
-  Uploaded fields = upload_box(device, lazy->read({.box = box}, time_point, monitor), 0, {{}, box.extent});
+  Uploaded fields =
+      upload_box(device, lazy->read({.box = box}, time_point, monitor), 0, {{}, box.extent});
   fields.geometry = geometry_of_box(geometry(), box);
   return fields;
 }
 
 std::shared_ptr<Source> Document::source(Monitor& monitor) const {
-  return volume ? std::make_shared<Source>(volume) : std::make_shared<Source>(lazy->reader(monitor));
+  return volume ? std::make_shared<Source>(volume)
+                : std::make_shared<Source>(lazy->reader(monitor));
 }
 
 std::shared_ptr<PointList> points_in(const Table& table, Index time_point) {
   auto points = std::make_shared<PointList>();
   points->are_in_voxels = table.find("world_x") == nullptr;
-  const auto column = [&](const char* axis) { return table.find((points->are_in_voxels ? "" : "world_") + std::string(axis)); };
+  const auto column = [&](const char* axis) {
+    return table.find((points->are_in_voxels ? "" : "world_") + std::string(axis));
+  };
   const std::array axes{column("z"), column("y"), column("x")};
   const Column* times = table.find("time_point");
   for (std::size_t row = 0; row < table.size(); ++row) {
     if (times != nullptr && times->number(row) != static_cast<double>(time_point)) continue;
     Vec3& place = points->places.emplace_back();
-    for (int axis = 0; axis < 3; ++axis) place[axis] = axes.at(axis) != nullptr ? axes.at(axis)->number(row) : 0;
+    for (int axis = 0; axis < 3; ++axis)
+      place[axis] = axes.at(axis) != nullptr ? axes.at(axis)->number(row) : 0;
   }
   return points;
 }
@@ -105,7 +119,8 @@ std::shared_ptr<PointList> points_in(const Table& table, Index time_point) {
 Geometry Placing::operator()(Geometry geometry, const Document& document) const {
   geometry.vector_field |= as_vectors && geometry.shape.c == 3;
   // A step may have put it on a grid in the world.
-  if (!like || !geometry.unit.empty() || geometry.directions) return frame_for(geometry, document.header.format);
+  if (!like || !geometry.unit.empty() || geometry.directions)
+    return frame_for(geometry, document.header.format);
   const Vec3 voxel = Vec3(geometry.voxel_size()) * like->voxel_size();
   const auto [x, y, z] = geometry.origin;
   geometry.origin = like->world_position({z, y, x});
@@ -117,7 +132,8 @@ Geometry Placing::operator()(Geometry geometry, const Document& document) const 
 
 bool is_bare_twin(const Geometry& other, const Geometry& frame) {
   return other.shape.extent() == frame.shape.extent() && other.voxel_size() == Vec3::all(1) &&
-         other.unit.empty() && other.origin == WorldVector{} && !other.directions && frame.calibrated();
+         other.unit.empty() && other.origin == WorldVector{} && !other.directions &&
+         frame.calibrated();
 }
 
 }  // namespace voxmill::internal::live

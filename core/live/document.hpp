@@ -21,8 +21,8 @@ struct Document {
 
   // It stands in for a file where the steps make their own volume.
   static Document blank();
-  // What is large, or does not fit the device, is read lazily. With `may_be_labels`, whole numbers that are flat
-  // almost everywhere are taken for labels. The monitor must outlive the reading.
+  // What is large, or does not fit the device, is read lazily. With `may_be_labels`, whole numbers
+  // that are flat almost everywhere are taken for labels. The monitor must outlive the reading.
   static Document open(const std::filesystem::path& path, Arguments reading, bool may_be_labels,
                        const std::function<bool(const Geometry&)>& fits_device, Monitor& monitor);
 

@@ -7,8 +7,7 @@ namespace voxmill::internal::live {
 
 VolumeArgument placed_like(VolumeArgument other, const Geometry& frame) {
   const Geometry& own = other->geometry();
-  if (!is_bare_twin(own, frame))
-    return other;
+  if (!is_bare_twin(own, frame)) return other;
   Geometry geometry = frame;
   geometry.shape = own.shape;
   geometry.forget_channels();

@@ -28,8 +28,13 @@ class LazyView {
   };
 
   // `memory` is what the device has free.
-  LazyView(Device& device, LayerMaker& layers, const Document& document, Placing placing, Bytes memory)
-      : device_(device), layers_(layers), document_(document), placing_(std::move(placing)), memory_(memory) {}
+  LazyView(Device& device, LayerMaker& layers, const Document& document, Placing placing,
+           Bytes memory)
+      : device_(device),
+        layers_(layers),
+        document_(document),
+        placing_(std::move(placing)),
+        memory_(memory) {}
 
   void want(const Wish& wish);
   void forget_results();
@@ -58,7 +63,8 @@ class LazyView {
     std::shared_ptr<const Layer> layer;
   };
 
-  std::vector<Patch> ladder_for(const Bounds& bounds, Vec3 spacing, Index most_voxels, Vec3 coarsest) const;
+  std::vector<Patch> ladder_for(const Bounds& bounds, Vec3 spacing, Index most_voxels,
+                                Vec3 coarsest) const;
   void add_result_targets();
   // Null if it has none on this rung.
   const Piece* piece_on(const Target& target, std::size_t rung) const;
@@ -78,7 +84,8 @@ class LazyView {
   bool has_given_up_ = false;
 };
 
-// A box of about so many voxels around a position, as near to a cube in the world as `within` allows.
+// A box of about so many voxels around a position, as near to a cube in the world as `within`
+// allows.
 Box box_about(Vec3 centre, Index voxels, const Box& within, Vec3 voxel_size);
 
 }  // namespace voxmill::internal::live

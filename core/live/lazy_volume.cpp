@@ -13,8 +13,10 @@ constexpr Bytes batch_size = mebibytes(32);
 Index5 brick_for(const FileHeader& header) {
   const Index5 sides = sides_of(header.geometry.shape);
   Index5 brick = overlap({{}, header.traversal.chunk}, {{}, sides}).size;
-  for (const auto& [axis, most] : {std::pair<std::size_t, Index>{axis_x, 2048}, {axis_y, 1 << 14}, {axis_z, 1 << 14}}) {
-    while (shape_of(brick).count() < 1 << 14 && brick[axis] < std::min(most, sides[axis])) brick[axis] *= 2;
+  for (const auto& [axis, most] :
+       {std::pair<std::size_t, Index>{axis_x, 2048}, {axis_y, 1 << 14}, {axis_z, 1 << 14}}) {
+    while (shape_of(brick).count() < 1 << 14 && brick[axis] < std::min(most, sides[axis]))
+      brick[axis] *= 2;
   }
   return brick;
 }
@@ -24,7 +26,8 @@ Vec3 factor_between(const Geometry& full, const Geometry& level) {
   for (int axis = 0; axis < 3; ++axis) {
     // Sides are rounded, so a factor that they allow is more exact than their ratio.
     const auto suits = [&](double guess) {
-      return std::abs(Vec3(full.shape.extent())[axis] / guess - Vec3(level.shape.extent())[axis]) < 1;
+      return std::abs(Vec3(full.shape.extent())[axis] / guess - Vec3(level.shape.extent())[axis]) <
+             1;
     };
     const double stated = level.spacing[axis].value_or(NAN) / full.spacing[axis].value_or(NAN);
     const double doubled = std::exp2(std::round(std::log2(factor[axis])));
@@ -59,12 +62,14 @@ std::vector<Region> joined(std::vector<Region> regions) {
 
 bool Patch::covers(const Patch& other) const {
   const Region wanted = Region::of(0, 0, other.box);
-  return level == other.level && step == other.step && overlap(Region::of(0, 0, box), wanted) == wanted;
+  return level == other.level && step == other.step &&
+         overlap(Region::of(0, 0, box), wanted) == wanted;
 }
 
 class LazyVolume::CachedReader final : public VolumeReader {
  public:
-  CachedReader(LazyVolume& volume, Monitor& monitor) : VolumeReader(volume.header()), volume_(volume), monitor_(monitor) {}
+  CachedReader(LazyVolume& volume, Monitor& monitor)
+      : VolumeReader(volume.header()), volume_(volume), monitor_(monitor) {}
 
   void read(const Block& target) override { volume_.copy_samples({}, target, monitor_); }
 
@@ -73,7 +78,8 @@ class LazyVolume::CachedReader final : public VolumeReader {
   Monitor& monitor_;
 };
 
-LazyVolume::LazyVolume(std::unique_ptr<VolumeReader> reader, ReadOptions options, Bytes cache, Monitor& monitor)
+LazyVolume::LazyVolume(std::unique_ptr<VolumeReader> reader, ReadOptions options, Bytes cache,
+                       Monitor& monitor)
     : cache_size_(cache) {
   const FileHeader full = reader->header();
   levels_.push_back({std::move(reader), Vec3::all(1), brick_for(full)});
@@ -81,15 +87,19 @@ LazyVolume::LazyVolume(std::unique_ptr<VolumeReader> reader, ReadOptions options
     monitor.throw_if_cancelled();
     auto coarser = open_volume(full.files.at(0), options, monitor);
     const FileHeader& own = coarser->header();
-    if (own.dtype() != full.dtype() || own.geometry.shape.c != full.geometry.shape.c || own.geometry.shape.t != full.geometry.shape.t) break;
-    levels_.push_back({std::move(coarser), factor_between(full.geometry, own.geometry), brick_for(own)});
+    if (own.dtype() != full.dtype() || own.geometry.shape.c != full.geometry.shape.c ||
+        own.geometry.shape.t != full.geometry.shape.t)
+      break;
+    levels_.push_back(
+        {std::move(coarser), factor_between(full.geometry, own.geometry), brick_for(own)});
   }
 }
 
 Extent LazyVolume::samples_in(const Patch& patch) const {
   Extent count = shape_of(levels_[patch.level].sides()).extent();
   for (int axis = 0; axis < 3; ++axis)
-    count[axis] = divide_up(count[axis] - first_sample(patch.step[axis], count[axis]), patch.step[axis]);
+    count[axis] =
+        divide_up(count[axis] - first_sample(patch.step[axis], count[axis]), patch.step[axis]);
   return count;
 }
 
@@ -105,10 +115,12 @@ std::optional<Patch> LazyVolume::patch_for(const Bounds& bounds, Vec3 spacing) c
   };
   Patch patch;
   const bool is_point = is_thin(0) && is_thin(1) && is_thin(2);
-  while (!is_point && patch.level + 1 < levels_.size() && is_fine_enough(levels_[patch.level + 1])) ++patch.level;
+  while (!is_point && patch.level + 1 < levels_.size() && is_fine_enough(levels_[patch.level + 1]))
+    ++patch.level;
   const Vec3 factor = levels_[patch.level].factor;
   for (int axis = 0; axis < 3; ++axis) {
-    const double step = std::exp2(std::floor(std::log2(1.4 * std::min(spacing[axis], whole[axis]) / factor[axis])));
+    const double step =
+        std::exp2(std::floor(std::log2(1.4 * std::min(spacing[axis], whole[axis]) / factor[axis])));
     patch.step[axis] = is_thin(axis) ? 1 : std::llround(std::max(step, 1.0));
   }
   const Extent count = samples_in(patch);
@@ -117,7 +129,8 @@ std::optional<Patch> LazyVolume::patch_for(const Bounds& bounds, Vec3 spacing) c
       return std::clamp((voxel + 0.5) / spacing_of(patch)[axis] - 0.5, 0.0, Vec3(count)[axis] - 1);
     };
     patch.box.corner[axis] = std::llround(std::floor(sample_at(bounds.low[axis]) + 1e-3));
-    patch.box.extent[axis] = std::llround(std::ceil(sample_at(bounds.high[axis]) - 1e-3)) + 1 - patch.box.corner[axis];
+    patch.box.extent[axis] =
+        std::llround(std::ceil(sample_at(bounds.high[axis]) - 1e-3)) + 1 - patch.box.corner[axis];
   }
   return patch;
 }
@@ -139,7 +152,8 @@ Geometry LazyVolume::geometry_of(const Patch& patch) const {
   Geometry part = geometry_of_box(full, patch.box);
   if (!patch.is_reduced()) return part;
   const Vec3 spacing = spacing_of(patch);
-  part.origin = full.world_position((Vec3(patch.box.corner) + Vec3::all(0.5)) * spacing - Vec3::all(0.5));
+  part.origin =
+      full.world_position((Vec3(patch.box.corner) + Vec3::all(0.5)) * spacing - Vec3::all(0.5));
   for (int axis = 0; axis < 3; ++axis) part.spacing[axis] = full.voxel_size()[axis] * spacing[axis];
   return part;
 }
@@ -150,7 +164,8 @@ Region LazyVolume::region_of(const Patch& patch, Index time_point) const {
   return region;
 }
 
-std::array<std::vector<Index>, 5> LazyVolume::brick_starts(const Patch& patch, const Region& samples) const {
+std::array<std::vector<Index>, 5> LazyVolume::brick_starts(const Patch& patch,
+                                                           const Region& samples) const {
   const Level& level = levels_[patch.level];
   const Index5 steps{1, 1, patch.step.z, patch.step.y, patch.step.x};
   std::array<std::vector<Index>, 5> starts;
@@ -197,8 +212,8 @@ Bytes LazyVolume::uncached_cost_of(const Patch& patch, Index time_point) const {
   return cost;
 }
 
-// Reads the first, and as many of the other missing ones as make a batch. A reader shares the chunks
-// of one call among its threads.
+// Reads the first, and as many of the other missing ones as make a batch. A reader shares the
+// chunks of one call among its threads.
 void LazyVolume::load(std::size_t level, std::span<const Region> wanted) {
   std::vector<Region> missing;
   Bytes size;
@@ -256,8 +271,10 @@ void LazyVolume::copy_samples(const Patch& patch, const Block& target, Monitor& 
     Index5 start{};
     for (const std::size_t axis : memory_order) {
       const Index first = first_sample(steps[axis], sides[axis]);
-      samples.region.start[axis] = divide_up(std::max<Index>(brick.region.start[axis] - first, 0), steps[axis]);
-      samples.region.size[axis] = divide_up(brick.region.end(axis) - first, steps[axis]) - samples.region.start[axis];
+      samples.region.start[axis] =
+          divide_up(std::max<Index>(brick.region.start[axis] - first, 0), steps[axis]);
+      samples.region.size[axis] =
+          divide_up(brick.region.end(axis) - first, steps[axis]) - samples.region.start[axis];
       samples.strides[axis] *= steps[axis];
       start[axis] = first + samples.region.start[axis] * steps[axis];
     }

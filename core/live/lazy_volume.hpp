@@ -18,16 +18,18 @@ struct Patch {
   bool is_reduced() const { return level > 0 || step != Point{1, 1, 1}; }
 };
 
-// A file that is read brick by brick, through a cache of bounded size. It serves one call at a time.
+// A file that is read brick by brick, through a cache of bounded size. It serves one call at a
+// time.
 class LazyVolume {
  public:
   // The monitor must outlive its use.
-  LazyVolume(std::unique_ptr<VolumeReader> reader, ReadOptions options, Bytes cache, Monitor& monitor);
+  LazyVolume(std::unique_ptr<VolumeReader> reader, ReadOptions options, Bytes cache,
+             Monitor& monitor);
 
   const FileHeader& header() const { return levels_[0].reader->header(); }
 
-  // The coarsest patch around these bounds, in voxels, with about a sample to each `spacing` of them.
-  // Nothing if they lie outside.
+  // The coarsest patch around these bounds, in voxels, with about a sample to each `spacing` of
+  // them. Nothing if they lie outside.
   std::optional<Patch> patch_for(const Bounds& bounds, Vec3 spacing) const;
   // With some more around it, so that a small pan needs no other.
   Patch with_margin(Patch patch) const;
@@ -71,7 +73,9 @@ class LazyVolume {
                     const std::function<void(const ConstBlock&)>& visit);
   void load(std::size_t level, std::span<const Region> wanted);
   void copy_samples(const Patch& patch, const Block& target, Monitor& monitor);
-  Bytes size_of_region(const Region& region) const { return size_of(header().dtype()) * region.count(); }
+  Bytes size_of_region(const Region& region) const {
+    return size_of(header().dtype()) * region.count();
+  }
 
   std::vector<Level> levels_;
   Bytes cache_size_;

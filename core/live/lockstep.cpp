@@ -109,8 +109,9 @@ double Lockstep::change() const {
     const DevicePass& pass = executor->job()->pass();
     const Channels result = pass.latest(0);
     for (std::size_t c = 0; c < result.size(); ++c)
-      change.merge(reduce(context_.device, result[c].extent,
-                          Deviations{result[c], type().keeps_grid ? pass.item(0).channels[c] : ConstField(), 0}));
+      change.merge(reduce(
+          context_.device, result[c].extent,
+          Deviations{result[c], type().keeps_grid ? pass.item(0).channels[c] : ConstField(), 0}));
   }
   return std::sqrt(change.squares / static_cast<double>(std::max<Index>(change.count, 1)));
 }

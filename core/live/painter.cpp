@@ -76,7 +76,8 @@ class Painter::State {
     take_up_scenes();
     for (const auto& [layer, scene] : scenes_) {
       for (const Shown shown : all_sources) {
-        if (scene.volumes[shown].main) read(scene.volumes[shown], gallery.readings[{layer, shown}], scene.is_interim);
+        if (scene.volumes[shown].main)
+          read(scene.volumes[shown], gallery.readings[{layer, shown}], scene.is_interim);
       }
     }
     for (auto& [slot, job] : jobs_) {
@@ -163,13 +164,18 @@ class Painter::State {
     Scenes fresh = given_;
     if (order_.difference) {
       const auto [after, before] = *order_.difference;
-      const bool stands = subtracted_ == order_.difference && fresh.of(after) == scenes_.of(after) && fresh.of(before) == scenes_.of(before);
+      const bool stands = subtracted_ == order_.difference &&
+                          fresh.of(after) == scenes_.of(after) &&
+                          fresh.of(before) == scenes_.of(before);
       if (!stands) fresh.subtract(after, before, layers_);
       if (stands && fresh.contains(after.layer))
-        fresh[after.layer].volumes[Shown::difference] = scenes_.of({after.layer, Shown::difference});
+        fresh[after.layer].volumes[Shown::difference] =
+            scenes_.of({after.layer, Shown::difference});
     }
     subtracted_ = order_.difference;
-    const auto has_changed = [&](SourceId source) { return fresh.of(source) != scenes_.of(source); };
+    const auto has_changed = [&](SourceId source) {
+      return fresh.of(source) != scenes_.of(source);
+    };
     std::erase_if(gallery.readings, [&](const auto& entry) { return has_changed(entry.first); });
     for (auto& [slot, job] : jobs_) {
       const Composition& composition = job.picture.composition;
@@ -177,7 +183,8 @@ class Painter::State {
       for (const Composition::Part& part : composition.parts) {
         const Pieces& now = fresh.of(part.source);
         const Pieces& then = scenes_.of(part.source);
-        job.stale |= now.main != then.main || now.detail(job.picture.sight) != then.detail(job.picture.sight);
+        job.stale |= now.main != then.main ||
+                     now.detail(job.picture.sight) != then.detail(job.picture.sight);
       }
     }
     scenes_ = std::move(fresh);
@@ -194,7 +201,9 @@ class Painter::State {
       // The window may not know yet that the channels have changed.
       const bool suit = looks.size() == layer->channels.size();
       const Looks chosen = suit ? looks : default_looks(layer->geometry, layer->is_difference);
-      contents.parts.push_back({layer, resolved(chosen, gallery.readings.at(source).histograms, layer->geometry), blend, detail, colouring});
+      contents.parts.push_back(
+          {layer, resolved(chosen, gallery.readings.at(source).histograms, layer->geometry), blend,
+           detail, colouring});
     }
     return contents;
   }
@@ -232,7 +241,8 @@ class Painter::State {
       const std::vector<Histogram> own = histograms_of(device_, *detail);
       for (std::size_t c = 0; c < widest.size(); ++c) {
         const Summary& values = detail->channels.at(c).summary;
-        if (values.max > values.min && own[c].automatic.high > widest[c].automatic.high) widest[c] = own[c];
+        if (values.max > values.min && own[c].automatic.high > widest[c].automatic.high)
+          widest[c] = own[c];
       }
     }
     return widest;
@@ -243,7 +253,8 @@ class Painter::State {
     if (kept.histograms.empty()) {
       kept.geometry = pieces.main->geometry;
       kept.histograms = histograms_in(pieces);
-      for (const Layer::Channel& channel : pieces.main->channels) kept.summaries.push_back(channel.summary);
+      for (const Layer::Channel& channel : pieces.main->channels)
+        kept.summaries.push_back(channel.summary);
       kept.summaries.is_coarse = pieces.main->is_reduced;
     }
     const auto fill = [&](const Ends& ends, auto& values, const auto& measure) {
@@ -251,15 +262,20 @@ class Painter::State {
       const Layer& layer = pieces.finest_at(order_.frame, std::array{ends.from, ends.to});
       const Affine map = frame_to_voxels(order_.frame, layer.geometry);
       values.is_coarse = layer.is_reduced;
-      for (const Layer::Channel& channel : layer.channels) values.push_back(measure(channel, map.point(ends.from), map.point(ends.to)));
+      for (const Layer::Channel& channel : layer.channels)
+        values.push_back(measure(channel, map.point(ends.from), map.point(ends.to)));
     };
     if (const auto cursor = order_.cursor)
-      fill({*cursor, *cursor}, kept.at_cursor, [&](const auto& channel, Vec3 at, Vec3) { return value_in(device_, channel, at); });
+      fill({*cursor, *cursor}, kept.at_cursor,
+           [&](const auto& channel, Vec3 at, Vec3) { return value_in(device_, channel, at); });
     if (order_.line)
-      fill(*order_.line, kept.profiles, [&](const auto& channel, Vec3 from, Vec3 to) { return profile_of(device_, channel, from, to); });
+      fill(*order_.line, kept.profiles, [&](const auto& channel, Vec3 from, Vec3 to) {
+        return profile_of(device_, channel, from, to);
+      });
     for (const auto& [number, box] : order_.boxes) {
-      fill(box, kept.in_boxes[number],
-           [&](const auto& channel, Vec3 from, Vec3 to) { return statistics_in(device_, channel, box_between(from, to)); });
+      fill(box, kept.in_boxes[number], [&](const auto& channel, Vec3 from, Vec3 to) {
+        return statistics_in(device_, channel, box_between(from, to));
+      });
     }
   }
 

@@ -13,7 +13,8 @@ const Layer& Pieces::finest_at(const Geometry& frame, std::span<const Vec3> plac
   const auto coarseness = [&](const Layer& layer) {
     const Affine map = frame_to_voxels(frame, layer.geometry);
     const Bounds own{Vec3::all(-0.501), Vec3(layer.geometry.shape.extent()) - Vec3::all(0.499)};
-    const bool holds = std::ranges::all_of(places, [&](Vec3 place) { return own.meets({map.point(place), map.point(place)}); });
+    const bool holds = std::ranges::all_of(
+        places, [&](Vec3 place) { return own.meets({map.point(place), map.point(place)}); });
     return holds ? length(layer.geometry.voxel_size()) : HUGE_VAL;
   };
   const Layer* finest = main.get();
@@ -33,9 +34,12 @@ void Scenes::subtract(SourceId after, SourceId before, LayerMaker& maker) {
   const Pieces& first = of(after);
   const Pieces& second = of(before);
   if (!first.main || !second.main) return;
-  const auto other = [&](int sight) { return second.detail(sight) ? second.detail(sight) : second.main; };
+  const auto other = [&](int sight) {
+    return second.detail(sight) ? second.detail(sight) : second.main;
+  };
   Pieces difference{maker.make_difference(*first.main, *other(sight_of_preview))};
-  for (const auto& [sight, layer] : first.details) difference.details[sight] = maker.make_difference(*layer, *other(sight));
+  for (const auto& [sight, layer] : first.details)
+    difference.details[sight] = maker.make_difference(*layer, *other(sight));
   at(after.layer).volumes[Shown::difference] = std::move(difference);
 }
 
@@ -57,7 +61,8 @@ std::vector<Points> Composition::points_from(const Scenes& scenes) const {
   std::vector<Points> all;
   for (const auto& [layer, look] : points) {
     const auto found = scenes.find(layer);
-    if (found != scenes.end() && found->second.points) all.push_back({found->second.points, look.colour, look.radius});
+    if (found != scenes.end() && found->second.points)
+      all.push_back({found->second.points, look.colour, look.radius});
   }
   return all;
 }

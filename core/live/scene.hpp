@@ -10,7 +10,8 @@
 namespace voxmill::internal::live {
 
 enum class Shown { input, result, pinned, difference };
-inline constexpr std::array all_sources{Shown::input, Shown::result, Shown::pinned, Shown::difference};
+inline constexpr std::array all_sources{Shown::input, Shown::result, Shown::pinned,
+                                        Shown::difference};
 
 template <class T>
 struct PerShown : std::array<T, all_sources.size()> {

@@ -89,7 +89,9 @@ bool Stack::reread_changed_files() {
     for_each_port(run->step(), [&](const Argument& port) {
       if (looks_like_link(port.text)) return;
       std::error_code missing;
-      const auto now = written_.emplace(port.text, std::filesystem::last_write_time(port.text, missing)).first->second;
+      const auto now =
+          written_.emplace(port.text, std::filesystem::last_write_time(port.text, missing))
+              .first->second;
       has_changed |= before.contains(port.text) && before.at(port.text) != now;
     });
     if (has_changed) run->release();
@@ -233,7 +235,8 @@ Uploaded Stack::computed_afresh(const StepRun& run, Index time_point, const Step
 }
 
 Uploaded Stack::computed_with(const Step& variant) {
-  if (input_.buffers.empty()) throw Error("the volume is too large for that. Preview on a box first");
+  if (input_.buffers.empty())
+    throw Error("the volume is too large for that. Preview on a box first");
   for (const auto& run : std::views::reverse(runs_)) {
     if (run->type().gives == ValueKind::volume && !run->type().on_host)
       return computed_afresh(*run, context_.time_point, &variant);

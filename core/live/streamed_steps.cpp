@@ -17,7 +17,8 @@ void note_failure(StepStatus& status, const Error& error) {
   status.state = StepStatus::State::failed;
   status.error = error.what();
   status.parameter = error.parameter;
-  if (const auto* placed = dynamic_cast<const expression::Mistake*>(&error)) status.place = placed->place;
+  if (const auto* placed = dynamic_cast<const expression::Mistake*>(&error))
+    status.place = placed->place;
 }
 
 }  // namespace
@@ -28,7 +29,9 @@ std::optional<StreamedSteps> StreamedSteps::of(const Steps& steps, Device& devic
   for (const Step& step : steps) {
     if (!step.enabled) continue;
     const OperationType& type = operation_named(step.operation);
-    if (type.studies || type.on_host || type.gives != ValueKind::volume || type.step_count() != nullptr) return std::nullopt;
+    if (type.studies || type.on_host || type.gives != ValueKind::volume ||
+        type.step_count() != nullptr)
+      return std::nullopt;
     streamed.recipe_.push_back(step);
     streamed.statuses_.push_back({.id = step.id, .iteration_limit = 1});
   }

@@ -12,8 +12,8 @@ namespace voxmill::internal::live {
 class StreamedSteps {
  public:
   // Nothing if one of them does not stream. All but the steps must outlive it.
-  static std::optional<StreamedSteps> of(const Steps& steps, Device& device, Files& files, const Document& document,
-                                         const Settings& settings);
+  static std::optional<StreamedSteps> of(const Steps& steps, Device& device, Files& files,
+                                         const Document& document, const Settings& settings);
 
   // Of the whole result; nothing if there is no step, or one is refused.
   const std::optional<Geometry>& geometry() const { return geometry_; }

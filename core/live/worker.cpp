@@ -25,7 +25,8 @@ bool same_input(const Request& a, const Request& b) {
 // A result that was turned keeps its place in the world, where the input would look just the same.
 // So the input is laid along the result's axes, middle on middle. A patient's sides stay true.
 std::shared_ptr<const Layer> unturned(std::shared_ptr<const Layer> input, const Geometry& result) {
-  if (!input || frame_to_world(input->geometry).columns == frame_to_world(result).columns) return input;
+  if (!input || frame_to_world(input->geometry).columns == frame_to_world(result).columns)
+    return input;
   const auto copy = std::make_shared<Layer>(*input);
   Geometry& geometry = copy->geometry;
   const Affine to_result = frame_to_world(result).inverse().after(frame_to_world(geometry));
@@ -33,10 +34,12 @@ std::shared_ptr<const Layer> unturned(std::shared_ptr<const Layer> input, const 
   for (int axis = 0; axis < 3; ++axis) {
     const int nearest = is_anatomical(result) ? main_axis(to_result.columns[axis]) : axis;
     directions[axis] = result.direction(nearest);
-    for (double& part : directions[axis]) part *= is_anatomical(result) && to_result.columns[axis][nearest] < 0 ? -1 : 1;
+    for (double& part : directions[axis])
+      part *= is_anatomical(result) && to_result.columns[axis][nearest] < 0 ? -1 : 1;
   }
   geometry.directions = directions;
-  const Vec3 origin = frame_to_world(result).point(middle_of(result)) - frame_to_world(geometry).direction(middle_of(geometry));
+  const Vec3 origin = frame_to_world(result).point(middle_of(result)) -
+                      frame_to_world(geometry).direction(middle_of(geometry));
   geometry.origin = {origin.x, origin.y, origin.z};
   return copy;
 }
@@ -52,7 +55,8 @@ bool Snapshot::any_step_failed() const {
   return std::ranges::count(steps, StepStatus::State::failed, &StepStatus::state) > 0;
 }
 
-Worker::Worker(std::shared_ptr<Device> device, Painter& painter, int layer, WorkerOptions options, std::function<void()> changed)
+Worker::Worker(std::shared_ptr<Device> device, Painter& painter, int layer, WorkerOptions options,
+               std::function<void()> changed)
     : shared_device_(std::move(device)),
       painter_(painter),
       layer_(layer),
@@ -98,7 +102,8 @@ void Worker::control(int step, Control control) {
 void Worker::run_to(int step, std::optional<Index> iteration) {
   enqueue("", [=, this] {
     const StepStatus* status = state_.status_of(step);
-    if (status != nullptr && iteration && status->iterations > *iteration) stack_.control(step, Control::reset);
+    if (status != nullptr && iteration && status->iterations > *iteration)
+      stack_.control(step, Control::reset);
     stack_.hold(step, iteration);
     scene_stale_ = true;
   });
@@ -190,10 +195,12 @@ void Worker::report(News news) {
 }
 
 void Worker::publish(bool wakes) {
-  state_.steps = state_.coverage == Coverage::streamed && streamed_ ? streamed_->statuses() : stack_.statuses();
+  state_.steps = state_.coverage == Coverage::streamed && streamed_ ? streamed_->statuses()
+                                                                    : stack_.statuses();
   state_.recipe = stack_.recipe();
   state_.steered = stack_.is_steered();
-  state_.idle = state_.task.empty() && stack_.idle() && !scene_stale_ && !input_stale_ && (!view_ || view_->idle());
+  state_.idle = state_.task.empty() && stack_.idle() && !scene_stale_ && !input_stale_ &&
+                (!view_ || view_->idle());
   state_.taken = Clock::now();
   auto fresh = std::make_shared<const Snapshot>(state_);
   {
@@ -236,12 +243,16 @@ bool Worker::take_commands() {
   std::unique_lock lock(mutex_);
   const bool has_work = !stack_.idle() || scene_stale_ || input_stale_ || has_reading();
   const auto has_news = [&] { return stopping_ || has_request_ || !commands_.empty(); };
-  if (!has_work && !wake_.wait_for(lock, stack_.names_files() ? file_check_interval : std::chrono::hours(1), has_news)) return true;
+  if (!has_work &&
+      !wake_.wait_for(lock, stack_.names_files() ? file_check_interval : std::chrono::hours(1),
+                      has_news))
+    return true;
   while (waits_for_frame() && !wake_.wait_for(lock, std::chrono::milliseconds(1), has_news)) {
   }
   if (stopping_) return false;
   if (commands_.empty() && (!has_request_ || (has_work && within_grace()))) return true;
-  const std::optional<Request> request = std::exchange(has_request_, false) ? newest_ : std::nullopt;
+  const std::optional<Request> request =
+      std::exchange(has_request_, false) ? newest_ : std::nullopt;
   const auto commands = std::exchange(commands_, {});
   const Index given = commands_given_;
   lock.unlock();
@@ -279,7 +290,8 @@ void Worker::carry_out(const Command& command) {
 void Worker::apply(Request request) {
   if (request.reading != active_.reading) {
     files_.reading.clear();
-    for (const auto& [path, flags] : request.reading) files_.reading[path] = configured<ReadFlags>(flags).options();
+    for (const auto& [path, flags] : request.reading)
+      files_.reading[path] = configured<ReadFlags>(flags).options();
     files_.refresh(0);
     stack_.set_steps({});
   }
@@ -338,7 +350,8 @@ void Worker::show_result() {
     geometry.shape.c = 1;
     geometry.vector_field = false;
     geometry.forget_channels();
-    if (!is_pinned_ && !result->backdrop.empty()) volumes[Shown::pinned] = {layers_.make(geometry, result->backdrop)};
+    if (!is_pinned_ && !result->backdrop.empty())
+      volumes[Shown::pinned] = {layers_.make(geometry, result->backdrop)};
   }
   show_points();
   show_scene();
@@ -355,7 +368,8 @@ void Worker::show_points() {
   if (table == nullptr || table->kind != Table::Kind::places) return;
   const auto points = points_in(*table, input_.value_or(Input()).time_point);
   for (Vec3& place : points->places) {
-    if (const auto& like = active_.placing.like) place = frame_to_world(*like).point(place * like->voxel_size());
+    if (const auto& like = active_.placing.like)
+      place = frame_to_world(*like).point(place * like->voxel_size());
   }
   scene_.points = points;
 }
@@ -373,7 +387,8 @@ void Worker::show_scene() {
   state_.is_interim = scene_.is_interim = !has_been_asked_ || stack_.is_interim();
   state_.scene = ++scene_.serial;
   Scene shown = scene_;
-  if (active_.is_compared && state_.result && !state_.pinned && state_.input && !state_.is_in_bricks)
+  if (active_.is_compared && state_.result && !state_.pinned && state_.input &&
+      !state_.is_in_bricks)
     shown.volumes[Shown::input].main = unturned(shown.volumes[Shown::input].main, *state_.result);
   {
     const std::scoped_lock lock(mutex_);

@@ -84,7 +84,8 @@ class Worker final : private Monitor {
  public:
   // `changed` is called from the worker's thread, though not when a request is only begun. The
   // painter must outlive the worker.
-  Worker(std::shared_ptr<Device> device, Painter& painter, int layer, WorkerOptions options, std::function<void()> changed);
+  Worker(std::shared_ptr<Device> device, Painter& painter, int layer, WorkerOptions options,
+         std::function<void()> changed);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker() override;
@@ -104,7 +105,8 @@ class Worker final : private Monitor {
 
   // Tasks, which run in turn and can be cancelled. One that fails leaves things as they were.
   // With no path it is a blank document.
-  void open(const std::filesystem::path& path, const Arguments& reading, bool may_be_labels = false);
+  void open(const std::filesystem::path& path, const Arguments& reading,
+            bool may_be_labels = false);
   // Writes the demo's specimen and PSF into `folder`, and opens them with a deconvolution.
   void open_demo(const std::filesystem::path& folder);
   // With no volume open, one that reads none opens on a blank document.

@@ -34,7 +34,8 @@ void Worker::enqueue_opening(std::string task, std::function<void()> open) {
 void Worker::open(const fs::path& path, const Arguments& reading, bool may_be_labels) {
   enqueue_opening(path.empty() ? "" : "Opening " + path.filename().string(), [=, this] {
     const auto fits = [&](const Geometry& geometry) { return fits_device(geometry); };
-    adopt_document(path.empty() ? Document::blank() : Document::open(path, reading, may_be_labels, fits, *this));
+    adopt_document(path.empty() ? Document::blank()
+                                : Document::open(path, reading, may_be_labels, fits, *this));
   });
 }
 
@@ -44,7 +45,8 @@ void Worker::open_demo(const fs::path& folder) {
     fs::create_directories(folder);
     write_volume(folder / "specimen.tif", specimen.blurred, {.overwrite = true}, *this);
     write_volume(folder / "psf.tif", specimen.psf, {.overwrite = true}, *this);
-    adopt_document(Document::open(folder / "specimen.tif", {}, false, [](const Geometry&) { return true; }, *this));
+    adopt_document(Document::open(
+        folder / "specimen.tif", {}, false, [](const Geometry&) { return true; }, *this));
     report({.steps = steps_of({{"deconvolve", {{"psf", (folder / "psf.tif").string()}}}})});
   });
 }
@@ -85,7 +87,8 @@ void Worker::save_recording(int step, const SaveRequest& request) {
 }
 
 void Worker::save_value(std::shared_ptr<const Value> value, const SaveRequest& request) {
-  save_with(request.path, [request, kept = std::move(value)](Device&, const std::shared_ptr<Spared>& spared, Monitor& monitor) {
+  save_with(request.path, [request, kept = std::move(value)](
+                              Device&, const std::shared_ptr<Spared>& spared, Monitor& monitor) {
     for (const FileHeader& other : request.others) spared->add_input(other, {});
     WriteOptions options = request.options;
     options.spared = spared;
@@ -115,7 +118,8 @@ void Worker::adopt_document(Document document) {
   state_.coverage = Coverage::whole;
   state_.document = std::make_shared<Document>(std::move(document));
   state_.input.reset();
-  if (!state_.document->points) state_.input = active_.placing(state_.document->geometry(), *state_.document);
+  if (!state_.document->points)
+    state_.input = active_.placing(state_.document->geometry(), *state_.document);
   show_scene();
   layers_.release_spares();
   input_stale_ = steps_changed_ = scene_stale_ = true;
@@ -134,14 +138,13 @@ void Worker::write_result(const Recipe& recipe, SaveRequest request) {
   std::shared_ptr<Source> input = document.source(*this);
   if (stack_.is_steered() && is_part && program_of(recipe).reads_input()) {
     warning("a steered run has only the time point and the box that are shown, so those are saved");
-    input = std::make_shared<Source>(downloaded(device_, stack_.input().geometry, stack_.input().channels));
+    input = std::make_shared<Source>(
+        downloaded(device_, stack_.input().geometry, stack_.input().channels));
   }
-  save_result(saving_context(), recipe, input, request,
-              [&](Executor& executor) {
-                if (device_.info().kind == DeviceKind::cpu && shows_all)
-                  stack_.lend_results(executor);
-                stack_.lend_states(executor, !is_part);
-              });
+  save_result(saving_context(), recipe, input, request, [&](Executor& executor) {
+    if (device_.info().kind == DeviceKind::cpu && shows_all) stack_.lend_results(executor);
+    stack_.lend_states(executor, !is_part);
+  });
 }
 
 }  // namespace voxmill::internal::live

@@ -25,7 +25,8 @@ Bounds Contents::kept_by(const Clipping& clipping) const {
 
 std::vector<int> Contents::colourings() const {
   std::vector<int> firsts{0};
-  for (const Part& part : parts) firsts.push_back(firsts.back() + static_cast<int>(part.looks.size()));
+  for (const Part& part : parts)
+    firsts.push_back(firsts.back() + static_cast<int>(part.looks.size()));
   std::vector<int> all;
   for_each_channel([&](const Part& part, const auto&, const ChannelLook& look) {
     const int own = look.visible ? look.coloured_by.value_or(-1) : -1;
@@ -40,7 +41,8 @@ std::pair<std::vector<Vec3>, double> Contents::placed(const Points& some) const 
   const Vec3 voxel = frame.voxel_size();
   const Affine from_world = frame_to_world(frame).inverse();
   std::vector<Vec3> places = some.list->places;
-  for (Vec3& place : places) place = some.list->are_in_voxels ? place * voxel : from_world.point(place);
+  for (Vec3& place : places)
+    place = some.list->are_in_voxels ? place * voxel : from_world.point(place);
   return {places, some.radius * std::min({voxel.z, voxel.y, voxel.x})};
 }
 
@@ -54,9 +56,8 @@ Rays rays_of(const View& view, const Bounds& kept, const Affine& map, double ste
   const Basis& basis = view.basis;
   const Vec3 first = view.position_at(0.5, 0.5);
   const double fan = view.convergence * step;
-  const double reach = view.projection == Projection::slice
-                           ? 0
-                           : std::min(view.thickness / 2 / step + 1e-3, 1e5);
+  const double reach =
+      view.projection == Projection::slice ? 0 : std::min(view.thickness / 2 / step + 1e-3, 1e5);
   Rays rays{.origin = map.point(first),
             .right = map.direction(basis.right * view.pixel),
             .down = map.direction(basis.down * view.pixel),

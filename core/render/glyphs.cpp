@@ -71,21 +71,26 @@ Lattice lattice_over(const Bounds& bounds, double side) {
   return {bounds.middle() - Vec3(cells) * (side / 2), static_cast<float>(side), cells};
 }
 
-GlyphRods::GlyphRods(Device& device, const Contents& contents, const View& view, const Affine& to_frame,
-                     const Bounds& bounds) {
+GlyphRods::GlyphRods(Device& device, const Contents& contents, const View& view,
+                     const Affine& to_frame, const Bounds& bounds) {
   const Vec3 size = bounds.size();
   std::vector<Rod> rods;
-  if (const Contents::Part* field = view.glyphs != Glyphs::none ? contents.vector_field() : nullptr) {
-    const GlyphSource source{vectors_of(*field->layer, contents.to_voxels(*field).after(to_frame)), field->looks.back(),
-                             bounds, size[main_axis(size)] / view.glyphs_across};
-    rods = view.glyphs == Glyphs::arrows ? arrows_of(device, source) : streamlines_of(device, source, view.glyphs_across);
+  if (const Contents::Part* field =
+          view.glyphs != Glyphs::none ? contents.vector_field() : nullptr) {
+    const GlyphSource source{vectors_of(*field->layer, contents.to_voxels(*field).after(to_frame)),
+                             field->looks.back(), bounds,
+                             size[main_axis(size)] / view.glyphs_across};
+    rods = view.glyphs == Glyphs::arrows ? arrows_of(device, source)
+                                         : streamlines_of(device, source, view.glyphs_across);
   }
   const Affine to_stage = to_frame.inverse();
   for (const Points& points : contents.points) {
     const auto [places, radius] = contents.placed(points);
     // In a huge volume they would vanish.
     const auto own = static_cast<float>(std::clamp(radius * to_stage.columns.x.x, 0.5, 30.0));
-    for (const Vec3& place : places) rods.push_back({to_stage.point(place), to_stage.point(place), own, own, unpacked(points.colour)});
+    for (const Vec3& place : places)
+      rods.push_back(
+          {to_stage.point(place), to_stage.point(place), own, own, unpacked(points.colour)});
   }
 
   lattice_ = lattice_over(bounds, size[main_axis(size)] / 48);

@@ -62,7 +62,8 @@ Layer::Channel LayerMaker::load(ConstField field) {
   auto bricks = device_.allocate<ValueRange>(
       reduced_extent(field.extent, {brick_side, brick_side, brick_side}));
   for_each(device_, bricks.extent().count(), FindBrickRanges{field, bricks});
-  return {*spare, summarise(device_, field), std::make_shared<PitchedBuffer<ValueRange>>(std::move(bricks))};
+  return {*spare, summarise(device_, field),
+          std::make_shared<PitchedBuffer<ValueRange>>(std::move(bricks))};
 }
 
 std::shared_ptr<Layer> LayerMaker::make(const Geometry& geometry, const Channels& fields) {
@@ -91,14 +92,18 @@ std::shared_ptr<const Layer> LayerMaker::make_difference(const Layer& after, con
     geometry.vector_field = false;
     geometry.forget_channels();
   }
-  const Affine map = frame_to_voxels(geometry, before.geometry).after(frame_to_voxels(geometry, geometry).inverse());
+  const Affine map = frame_to_voxels(geometry, before.geometry)
+                         .after(frame_to_voxels(geometry, geometry).inverse());
   // Interpolation would blur the rounding of a grid that is the same.
   const auto is_whole = [](Vec3 v) { return length(v - rounded(v)) < 1e-4; };
-  const bool is_aligned = is_whole(map.offset) && is_whole(map.columns.z) && is_whole(map.columns.y) && is_whole(map.columns.x);
+  const bool is_aligned = is_whole(map.offset) && is_whole(map.columns.z) &&
+                          is_whole(map.columns.y) && is_whole(map.columns.x);
   for (Index c = 0; c < geometry.shape.c; ++c) {
-    const Buffer& buffer = difference.buffers.emplace_back(device_.allocate(geometry.shape.extent()));
+    const Buffer& buffer =
+        difference.buffers.emplace_back(device_.allocate(geometry.shape.extent()));
     generate(device_, buffer.field(),
-             Difference{after.channels[c].voxels(), {before.channels[c].voxels(), placement_of(map), !is_aligned}});
+             Difference{after.channels[c].voxels(),
+                        {before.channels[c].voxels(), placement_of(map), !is_aligned}});
   }
   const auto layer = make(geometry, difference.channels());
   layer->is_difference = true;

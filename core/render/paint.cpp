@@ -37,7 +37,8 @@ bool has_solids(const Contents& contents, const View& view) {
   contents.for_each_channel([&](const auto&, const auto&, const ChannelLook& look) {
     has_labels |= look.visible && look.labels;
   });
-  return view.is_lit() || (view.in_3d && (view.slices || has_labels)) || GlyphRods::are_in(contents, view);
+  return view.is_lit() || (view.in_3d && (view.slices || has_labels)) ||
+         GlyphRods::are_in(contents, view);
 }
 
 StageChannel::Form form_of(const ChannelLook& look, Projection projection) {
@@ -49,10 +50,11 @@ StageChannel::Form form_of(const ChannelLook& look, Projection projection) {
 }
 
 // Of the layer, and then of its detail.
-void project_channel(Device& device, const Band& band, const Contents& contents, const Contents::Part& part,
-                     std::size_t c, const View& view, Project rule) {
+void project_channel(Device& device, const Band& band, const Contents& contents,
+                     const Contents::Part& part, std::size_t c, const View& view, Project rule) {
   const auto rays_in = [&](const Contents::Part& piece) {
-    Rays rays = rays_of(view, contents.kept_by(view.clipping), contents.to_voxels(piece), step_for(contents, piece, view));
+    Rays rays = rays_of(view, contents.kept_by(view.clipping), contents.to_voxels(piece),
+                        step_for(contents, piece, view));
     const Float3 sides = piece.layer->geometry.shape.extent();
     for (int axis = 0; axis < 3; ++axis) {
       rays.low[axis] = view.in_3d ? std::max(rays.low[axis], -0.5F) : -0.5F;
@@ -68,28 +70,35 @@ void project_channel(Device& device, const Band& band, const Contents& contents,
     rule.rays = rays_in({layer});
     rule.laying.has_hole = part.detail && layer == part.layer;
     if (rule.laying.has_hole) rule.laying.hole = rays_in({part.detail});
-    look.labels ? shade(device, band, ProjectLabels{rule.voxels, rule.rays, rule.laying, look.outlined ? line_width(view) : 0})
+    look.labels ? shade(device, band,
+                        ProjectLabels{rule.voxels, rule.rays, rule.laying,
+                                      look.outlined ? line_width(view) : 0})
                 : shade(device, band, rule);
   }
 }
 
 // Each is as wide as its ball is in the slice, but never too small to see.
 void draw_rings(Device& device, const Band& band, const Contents& contents, const View& view) {
-  const Vec3 middle(0, static_cast<double>(view.height - 1) / 2, static_cast<double>(view.width - 1) / 2);
+  const Vec3 middle(0, static_cast<double>(view.height - 1) / 2,
+                    static_cast<double>(view.width - 1) / 2);
   const double slice = length(view.basis.forward * contents.frame.voxel_size());
-  const double half = std::max(view.projection == Projection::slice ? 0 : view.thickness, slice) / 2;
+  const double half =
+      std::max(view.projection == Projection::slice ? 0 : view.thickness, slice) / 2;
   for (const Points& points : contents.points) {
     const auto [places, radius] = contents.placed(points);
     std::vector<Float3> rings;
     for (const Vec3& place : places) {
       const Vec3 at = view.projected(place) * (1 / view.pixel) + middle;
       const double beyond = std::max(std::abs(view.depth_of(place)) - half, 0.0);
-      const double size = std::clamp(std::sqrt(radius * radius - beyond * beyond) / view.pixel, 2.0, 2000.0);
-      if (beyond < radius && std::abs(at.y - middle.y) < middle.y + size && std::abs(at.x - middle.x) < middle.x + size)
+      const double size =
+          std::clamp(std::sqrt(radius * radius - beyond * beyond) / view.pixel, 2.0, 2000.0);
+      if (beyond < radius && std::abs(at.y - middle.y) < middle.y + size &&
+          std::abs(at.x - middle.x) < middle.x + size)
         rings.emplace_back(Vec3(size, at.y, at.x));
     }
     const List<Float3> listed = listed_on(device, rings);
-    for_each(device, listed.size(), DrawRings{band, listed.data(), unpacked(points.colour), line_width(view)});
+    for_each(device, listed.size(),
+             DrawRings{band, listed.data(), unpacked(points.colour), line_width(view)});
     device.synchronize();
   }
 }
@@ -128,7 +137,8 @@ class Renderer::Stage {
         scene_(contents.bounds()),
         to_frame_(Affine::scaling(length(scene_.size()) / stage_size, scene_.middle())),
         bounds_{to_frame_.inverse().point(scene_.low), to_frame_.inverse().point(scene_.high)} {
-    if (GlyphRods::are_in(contents, view)) glyphs_.emplace(device, contents, view, to_frame_, bounds_);
+    if (GlyphRods::are_in(contents, view))
+      glyphs_.emplace(device, contents, view, to_frame_, bounds_);
   }
 
   bool suits(const Contents& contents, const View& view) const {
@@ -159,16 +169,18 @@ class Renderer::Stage {
     return rule;
   }
 
-  void project(const Contents& contents, const View& view, const Band& band, bool over_solids) const {
+  void project(const Contents& contents, const View& view, const Band& band,
+               bool over_solids) const {
     // Labels lie over all the rest.
     for (const bool labels : {false, true}) {
       int number = 0;
       for (const Contents::Part& part : contents.parts) {
         // Only its first channel dims what is beneath.
-        bool dims = !part.blend.adds && !view.in_3d;
+        bool dims = !part.blend.adds && !over_solids;
         for (std::size_t c = 0; c < part.looks.size(); ++c, ++number) {
           const ChannelLook& look = part.looks[c];
-          if (!look.visible || look.labels.has_value() != labels || (labels && view.in_3d)) continue;
+          if (!look.visible || look.labels.has_value() != labels || (labels && view.in_3d))
+            continue;
           const auto weight = static_cast<float>(part.blend.opacity * look.labels.value_or(1));
           project_channel(device_, band, contents, part, c, view,
                           {.projection = view.projection,
@@ -217,7 +229,8 @@ class Renderer::Stage {
     View setting;
 
     friend bool operator==(const Key& a, const Key& b) {
-      return a.parts == b.parts && a.points == b.points && a.frame == b.frame && a.setting == b.setting;
+      return a.parts == b.parts && a.points == b.points && a.frame == b.frame &&
+             a.setting == b.setting;
     }
   };
 
@@ -270,8 +283,8 @@ class Renderer::Stage {
       const auto found = std::ranges::find(numbers, channel.coloured_by);
       channel.coloured_by = found == numbers.end() ? -1 : static_cast<int>(found - numbers.begin());
     }
-    rule.rays =
-        rays_of(view, contents.kept_by(view.clipping), to_frame_.inverse(), std::min(step, length(scene_.size()) / 200));
+    rule.rays = rays_of(view, contents.kept_by(view.clipping), to_frame_.inverse(),
+                        std::min(step, length(scene_.size()) / 200));
     // Even a single plane gets cells of a sensible size.
     const Vec3 size = bounds_.size() + Vec3::all(stage_size / 50);
     rule.lattice =

@@ -127,8 +127,10 @@ Geometry geometry_of_box(const Geometry& whole, const Box& box) {
 }
 
 Geometry frame_for(Geometry geometry, std::string_view format) {
-  const bool is_medical = format == "nifti" || format == "metaimage" || (format == "nrrd" && geometry.directions);
-  if (!is_medical || geometry.shape.z == 1 || !(geometry.unit.empty() || geometry.unit == "mm")) return geometry;
+  const bool is_medical =
+      format == "nifti" || format == "metaimage" || (format == "nrrd" && geometry.directions);
+  if (!is_medical || geometry.shape.z == 1 || !(geometry.unit.empty() || geometry.unit == "mm"))
+    return geometry;
   geometry.unit = "mm";
   geometry.directions = {geometry.direction(0), geometry.direction(1), geometry.direction(2)};
   return geometry;

@@ -134,6 +134,8 @@ Basis tilted(const Basis& basis, Vec3 degrees);
 // A camera that has gone round the volume from its front.
 Basis orbit_basis(const Geometry& frame, double azimuth, double elevation, bool patient);
 // How far the volume stretches along a unit vector.
-inline double span_along(const Geometry& frame, Vec3 direction) { return bounds_of(frame).span(direction); }
+inline double span_along(const Geometry& frame, Vec3 direction) {
+  return bounds_of(frame).span(direction);
+}
 
 }  // namespace voxmill::internal::render

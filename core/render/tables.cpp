@@ -8,7 +8,8 @@ namespace {
 float bounded(double scale) { return static_cast<float>(std::min(scale, 1e38)); }
 
 // Adds the look's entries, and says which values they span.
-Transfer add_transfer(const ChannelLook& look, double strength, std::vector<Transfer::Entry>& entries) {
+Transfer add_transfer(const ChannelLook& look, double strength,
+                      std::vector<Transfer::Entry>& entries) {
   Limits levels{INFINITY, -INFINITY};
   const auto include = [&](const auto& curve) {
     for (const auto& point : curve)
@@ -25,7 +26,8 @@ Transfer add_transfer(const ChannelLook& look, double strength, std::vector<Tran
     const double level = levels.low + (i - 0.5) * pitch;
     const float opacity =
         look.opacity.empty() ? 0 : opacity_at(look.opacity, static_cast<float>(level));
-    const float density = -std::log1p(-std::min(opacity * static_cast<float>(strength * strength), 0.9999F));
+    const float density =
+        -std::log1p(-std::min(opacity * static_cast<float>(strength * strength), 0.9999F));
     entries.push_back({look.colour_in_3d(level), density, total});
     total += density;
   }

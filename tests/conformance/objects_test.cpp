@@ -62,6 +62,17 @@ const bool objects_added = add_cases([] {
     const Grid image = random_grid(size, 1, -1, 2);
     add("threshold", {{"above", "-0.5"}}, image,
         each([](const Grid& in, Int3 p) { return in[p] > -0.5 ? 1 : 0; }));
+    // A ball, and then a line of no length in the slice z = 1. No voxel lies just on a rim.
+    add("paint",
+        {{"strokes",
+          "7 0.93 ball 0 0.3,0.4,0.5 2.1,0.4,0.5; 9 0.55 z 0 0.6,0.2,0.6; 5 9 ball 1 0,0,0"}},
+        mask_of(size, 0.5), each([](const Grid& in, Int3 p) {
+          const auto [z, y, x] =
+              std::array{0.5 * static_cast<double>(p[0]), 0.2 * static_cast<double>(p[1]),
+                         0.3 * static_cast<double>(p[2])};
+          if (p[0] == 1 && std::hypot(y - 0.2, x - 0.6) < 0.55) return 9.0;
+          return std::hypot(z - 0.5, y - 0.4, x - std::clamp(x, 0.3, 2.1)) < 0.93 ? 7 : in[p];
+        }));
     add("opening", {{"size", "3,5,3"}}, image, [](const Grid& in) { return extremes(in, 0); });
     add("closing", {{"size", "3,5,3"}}, image, [](const Grid& in) { return extremes(in, 1); });
     add("sharpen", {{"b-factor", "0"}}, image, [](const Grid& in) { return in; }, 1e-5);

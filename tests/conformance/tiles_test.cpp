@@ -80,6 +80,8 @@ Arguments arguments_for(const OperationType& type) {
   if (type.name == "sharpen") arguments["b-factor"] = "-1e7";
   if (type.name == "subtract-background") arguments["radius"] = "1";
   if (type.name == "spots") arguments = {{"sigma", "0.7"}, {"threshold", "0.5"}};
+  if (type.name == "paint")
+    arguments["strokes"] = "3 2.1 ball 0 0,0,0 900,9,7; 4 1.1 y 0 -5,3,1 700,3,8";
   if (type.name == "crop") arguments["start"] = "3,2,1";
   if (type.name == "select") arguments["channels"] = "::-1";
   if (type.name == "difference-of-gaussians") arguments["wide-sigma"] = "1.5";

@@ -117,6 +117,8 @@ def test_power_spectrum_equals_numpy(apply, shape):
         return np.abs(np.fft.fftshift(np.fft.fftn(array))) ** 2 / array.size
 
     assert_close(apply("power-spectrum", noise), power(noise))
+    decibels = apply("power-spectrum", noise * 1e-9, "--decibels")
+    assert_close(10 ** (decibels.astype(float) / 10 + 18), power(noise))
     window = 1
     for side in shape:
         window = np.multiply.outer(window, np.hanning(2 * side + 1)[1::2])

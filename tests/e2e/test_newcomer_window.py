@@ -31,7 +31,12 @@ def test_a_medical_file_that_says_little_is_upright_and_in_mm(start, tmp_path, n
         b"ElementType = MET_UCHAR\nElementDataFile = LOCAL\n" + head.tobytes()
     )
     user = start(name)
-    assert named(user, "Title") == ["Title 3D 3D", "Title XY Axial", "Title XZ Coronal", "Title YZ Sagittal"]
+    assert named(user, "Title") == [
+        "Title 3D 3D",
+        "Title XY Axial",
+        "Title XZ Coronal",
+        "Title YZ Sagittal",
+    ]
     for pane in ("XZ", "YZ"):
         assert [user.colour(user.at(pane, 0.4, down))[0] for down in (0.25, 0.75)] == [255, 0]
     assert " mm (LPS)" in user.move(user.at("XY"))["cursor"]

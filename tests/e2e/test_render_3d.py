@@ -60,6 +60,15 @@ def test_labels_and_the_image_hide_each_other(render, tmp_path):
     assert np.ptp(behind[80, 62]) > 30
 
 
+def test_labels_can_be_outlined_on_a_slice(render):
+    labels = np.zeros((1, 40, 40), np.uint8)
+    labels[0, 10:30, 10:30] = 1
+    picture = render(labels, "--labels", "--label-outlines").any(axis=2)
+    assert picture[10, 10:30].all()
+    assert not picture[13:27, 13:27].any()
+    assert not picture[labels[0] == 0].any()
+
+
 def test_a_cloud_dims_light_as_its_opacity_says(render):
     """An opacity is that of a 300th of the diagonal, however many voxels that is."""
     for side in (12, 60):

@@ -15,7 +15,12 @@ def write_work(folder, layer=None, **top):
     np.save(folder / "b.npy", series.swapaxes(3, 4))
     layers = [
         {"id": 1, "path": "a.npy", "input_look": {"channels": [{"colormap": "red"}]}},
-        {"id": 2, "path": "b.npy", "adds": True, "input_look": {"channels": [{"colormap": "blue"}]}},
+        {
+            "id": 2,
+            "path": "b.npy",
+            "adds": True,
+            "input_look": {"channels": [{"colormap": "blue"}]},
+        },
     ]
     layers[0] |= layer or {}
     view = {"maximised": 0, "xy": {"width": 82, "height": 82}}

@@ -60,7 +60,10 @@ def test_saved_work_comes_back_as_it_was_wherever_it_has_moved(start, voxmill, t
 
     # One answer finds the other files that moved with it.
     (moved / "data").rename(moved / "raw")
-    assert "image.nrrd', which is not" in voxmill("render", moved / "work.voxmill", "x.png", status=1).stderr
+    assert (
+        "image.nrrd', which is not"
+        in voxmill("render", moved / "work.voxmill", "x.png", status=1).stderr
+    )
     user = start(moved / "work.voxmill")
     assert user.state["dialog"]
     assert not user.enter("raw/image.nrrd")["dialog"]

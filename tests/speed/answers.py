@@ -17,6 +17,8 @@ import voxmill
 from calls import milliseconds
 from scipy.spatial.transform import Rotation
 
+STROKES = ";".join(f"9 6 ball 0 {i},40,200 {i},200,260" for i in range(100, 400, 3))
+
 
 class Case(NamedTuple):
     ours: Callable[[], Any]
@@ -139,6 +141,7 @@ def cases_with(data: Data) -> dict[str, Case]:
         "fill-holes": Case(
             lambda: voxmill.fill_holes(data.blobs), lambda: image.binary_fill_holes(data.blobs)
         ),
+        "paint": Case(lambda: voxmill.paint(data.large_labels, strokes=STROKES)),
         "watershed": Case(lambda: voxmill.watershed(data.blobs)),
         "mesh-level": Case(lambda: voxmill.mesh(data.cells, level=2.5)),
         "mesh-labels": Case(lambda: voxmill.mesh(data.large_labels, smooth=0)),

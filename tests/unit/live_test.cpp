@@ -171,7 +171,8 @@ TEST_P(Live, AVolumeTooLargeIsShownReducedAndSavedWhole) {
   const Volume input = ramp({Shape::of({16, 32, 32})});
   write_volume(folder / "in.npy", input, {}, monitor);
   Painter painter(device(), [] {});
-  Worker worker(open_device(DeviceChoice::parse(device().info().id()), monitor), painter, 1, {.memory = Bytes(96 << 10)}, [] {});
+  Worker worker(open_device(DeviceChoice::parse(device().info().id()), monitor), painter, 1,
+                {.memory = Bytes(96 << 10)}, [] {});
   const auto settle = [&] {
     while (!worker.settled(*worker.snapshot()) ||
            painter.gallery()->scene_of(1) != worker.snapshot()->scene) {
@@ -205,7 +206,8 @@ TEST_P(Live, ACancelledSaveLeavesNoFile) {
   const ScratchFolder folder;
   write_volume(folder / "in.npy", ramp({Shape::of({4, 8, 8})}), {}, monitor);
   Painter painter(device(), [] {});
-  Worker worker(open_device(DeviceChoice::parse(device().info().id()), monitor), painter, 1, {}, [] {});
+  Worker worker(open_device(DeviceChoice::parse(device().info().id()), monitor), painter, 1, {},
+                [] {});
   worker.open(folder / "in.npy", {});
   worker.request(
       {.steps = {step(1, "diffuse", {{"model", "heat"}, {"iterations", "1000000000"}})}});
@@ -222,7 +224,8 @@ TEST_P(Live, PacedIterationsEachMakeAScene) {
   const ScratchFolder folder;
   write_volume(folder / "in.npy", ramp({Shape::of({4, 8, 8})}), {}, monitor);
   Painter painter(device(), [] {});
-  Worker worker(open_device(DeviceChoice::parse(device().info().id()), monitor), painter, 1, {}, [] {});
+  Worker worker(open_device(DeviceChoice::parse(device().info().id()), monitor), painter, 1, {},
+                [] {});
   const auto last_scene = [&] {
     while (!worker.settled(*worker.snapshot())) std::this_thread::yield();
     return worker.snapshot()->scene;

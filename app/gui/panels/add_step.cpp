@@ -15,14 +15,18 @@ std::vector<const OperationType*> found_by(const std::string& search) {
   const std::vector<std::string_view> words = words_of(lower);
   std::vector<const OperationType*> found;
   for (const OperationType& type : operations()) {
-    std::string all = fmt::format("{} {} {}", type.name, type.summary, family_names.at(static_cast<std::size_t>(type.family)));
+    std::string all = fmt::format("{} {} {}", type.name, type.summary,
+                                  family_names.at(static_cast<std::size_t>(type.family)));
     for (const Parameter& parameter : type.parameters) {
       for (const std::string& choice : parameter.choices) all += " " + choice;
     }
     all = to_lower(all);
-    if (std::ranges::all_of(words, [&](std::string_view word) { return all.find(word) != std::string::npos; })) found.push_back(&type);
+    if (std::ranges::all_of(
+            words, [&](std::string_view word) { return all.find(word) != std::string::npos; }))
+      found.push_back(&type);
   }
-  std::ranges::stable_sort(found, {}, [&](const OperationType* type) { return type->name.find(words.at(0)); });
+  std::ranges::stable_sort(found, {},
+                           [&](const OperationType* type) { return type->name.find(words.at(0)); });
   found.resize(std::min<std::size_t>(found.size(), 16));
   return found;
 }
@@ -75,8 +79,11 @@ const OperationType* choose_by_family() {
 
 void draw_add_menu(Viewer& viewer) {
   align_right(px(96));
-  if (button("Add step", "Each step works on the result of the one above", px(96, 0), true)) ImGui::OpenPopup("add");
-  ImGui::SetNextWindowPos({ImGui::GetWindowPos().x + px(10), std::min(last_item().max.y + px(4), 0.25F * ImGui::GetIO().DisplaySize.y)});
+  if (button("Add step", "Each step works on the result of the one above", px(96, 0), true))
+    ImGui::OpenPopup("add");
+  ImGui::SetNextWindowPos(
+      {ImGui::GetWindowPos().x + px(10),
+       std::min(last_item().max.y + px(4), 0.25F * ImGui::GetIO().DisplaySize.y)});
   if (!ImGui::BeginPopup("add")) return;
   std::string& search = viewer.tools.search;
   if (ImGui::IsWindowAppearing()) {
@@ -84,9 +91,11 @@ void draw_add_menu(Viewer& viewer) {
     ImGui::SetKeyboardFocusHere();
   }
   ImGui::SetNextItemWidth(px(520));
-  const bool entered = ImGui::InputTextWithHint("##search", "Search, and press Enter for the first", &search, ImGuiInputTextFlags_EnterReturnsTrue);
+  const bool entered = ImGui::InputTextWithHint("##search", "Search, and press Enter for the first",
+                                                &search, ImGuiInputTextFlags_EnterReturnsTrue);
   mark("Search");
-  if (const OperationType* chosen = trim(search).empty() ? choose_by_family() : choose_among_found(search, entered)) {
+  if (const OperationType* chosen =
+          trim(search).empty() ? choose_by_family() : choose_among_found(search, entered)) {
     add_step(viewer, *chosen);
     ImGui::CloseCurrentPopup();
   }

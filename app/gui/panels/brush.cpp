@@ -12,7 +12,8 @@ namespace {
 constexpr auto painting = "paint";
 
 const Readings* shown_labels(const Session& session) {
-  const Readings* readings = session.gallery().readings_of(shown_of(session, session.presentation.active_layer));
+  const Readings* readings =
+      session.gallery().readings_of(shown_of(session, session.presentation.active_layer));
   return readings != nullptr && readings->geometry.labels ? readings : nullptr;
 }
 
@@ -31,7 +32,8 @@ Step& painting_step(Session& session) {
 
 // The layer may be shown elsewhere than where its steps take it to be.
 Affine frame_to_own_voxels(const Session& session) {
-  return frame_to_voxels(session.presentation.camera.frame, session.snapshot().input.value_or(Geometry()));
+  return frame_to_voxels(session.presentation.camera.frame,
+                         session.snapshot().input.value_or(Geometry()));
 }
 
 void add_to_strokes(Viewer& viewer, bool begins, int pane, Vec3 position) {
@@ -42,12 +44,16 @@ void add_to_strokes(Viewer& viewer, bool begins, int pane, Vec3 position) {
   std::string& strokes = painting_step(session).arguments["strokes"].text;
   if (begins) {
     const Geometry& labels = shown_labels(session)->geometry;
-    const Vec3 normal = frame_to_voxels(viewer.camera().frame, labels).direction(viewer.camera().basis(pane).forward);
+    const Vec3 normal = frame_to_voxels(viewer.camera().frame, labels)
+                            .direction(viewer.camera().basis(pane).forward);
     // The radius counts the frame's voxels.
-    const double voxel = viewer.camera().frame.voxel_size().x * own.voxel_size().x / length(to_voxels.inverse().columns.x);
-    strokes += fmt::format("{}{} {:.6g} {} {}", strokes.empty() ? "" : "; ", std::llround(brush.value), brush.radius * voxel,
-                           brush.is_ball ? "ball" : std::string(1, "zyx"[main_axis(normal * labels.voxel_size())]),
-                           std::min(session.presentation.time_point, labels.shape.t - 1));
+    const double voxel = viewer.camera().frame.voxel_size().x * own.voxel_size().x /
+                         length(to_voxels.inverse().columns.x);
+    strokes += fmt::format(
+        "{}{} {:.6g} {} {}", strokes.empty() ? "" : "; ", std::llround(brush.value),
+        brush.radius * voxel,
+        brush.is_ball ? "ball" : std::string(1, "zyx"[main_axis(normal * labels.voxel_size())]),
+        std::min(session.presentation.time_point, labels.shape.t - 1));
   }
   const auto [x, y, z] = own.world_position(to_voxels.point(position));
   strokes += fmt::format(" {:.8g},{:.8g},{:.8g}", x, y, z);
@@ -76,10 +82,13 @@ const StepStatus* brushed_step(const Viewer& viewer) {
   const StepStatus* selected = snapshot.status_of(viewer.session.selected_step);
   if (selected != nullptr && has_fields(*selected)) return selected;
   const auto first = std::ranges::find_if(snapshot.steps, has_fields);
-  return first == snapshot.steps.end() || shown_labels(viewer.session) != nullptr ? nullptr : &*first;
+  return first == snapshot.steps.end() || shown_labels(viewer.session) != nullptr ? nullptr
+                                                                                  : &*first;
 }
 
-bool can_paint(const Viewer& viewer) { return brushed_step(viewer) != nullptr || shown_labels(viewer.session) != nullptr; }
+bool can_paint(const Viewer& viewer) {
+  return brushed_step(viewer) != nullptr || shown_labels(viewer.session) != nullptr;
+}
 
 void take_up_brush(Viewer& viewer) {
   const StepStatus* step = brushed_step(viewer);
@@ -92,9 +101,12 @@ void paint_to(Viewer& viewer, Drag& drag, int pane, Vec3 position) {
   if (const StepStatus* step = brushed_step(viewer)) {
     const StateField& field = step->fields[viewer.appearance().brush_field % step->fields.size()];
     const Geometry& own = session.document().geometry();
-    const auto placed = [&](Vec3 place) { return frame_to_own_voxels(session).point(place) * own.voxel_size(); };
+    const auto placed = [&](Vec3 place) {
+      return frame_to_own_voxels(session).point(place) * own.voxel_size();
+    };
     const Vec3 from = std::exchange(drag.last, position).value_or(position);
-    session.worker().paint(step->id, {own, placed(from), placed(position), field, brush.radius, brush.value});
+    session.worker().paint(step->id,
+                           {own, placed(from), placed(position), field, brush.radius, brush.value});
     session.note_steered();
     return;
   }
@@ -104,7 +116,8 @@ void paint_to(Viewer& viewer, Drag& drag, int pane, Vec3 position) {
     if (!labels->at_cursor.empty() && labels->at_cursor[0] >= 0) brush.value = labels->at_cursor[0];
     return;
   }
-  if (drag.last && length(position - *drag.last) < 0.3 * viewer.camera().frame.voxel_size().x) return;
+  if (drag.last && length(position - *drag.last) < 0.3 * viewer.camera().frame.voxel_size().x)
+    return;
   add_to_strokes(viewer, !std::exchange(drag.last, position), pane, position);
 }
 
@@ -131,16 +144,20 @@ void edit_label_brush(Viewer& viewer, Step& step) {
   const ImVec2 half((ImGui::GetContentRegionAvail().x - ImGui::GetStyle().ItemSpacing.x) / 2, 0);
   const Readings* labels = shown_labels(viewer.session);
   ImGui::BeginDisabled(labels == nullptr || viewer.session.snapshot().coverage != Coverage::whole);
-  if (button("New", "One more than the highest at this time point", half) && labels != nullptr) brush.value = labels->summaries[0].max + 1;
+  if (button("New", "One more than the highest at this time point", half) && labels != nullptr)
+    brush.value = labels->summaries[0].max + 1;
   ImGui::EndDisabled();
   ImGui::SameLine();
   if (button("Erase", "Paint the background", half, brush.value == 0)) brush.value = 0;
   edit_radius(brush);
   label("Reach");
-  segmented("Reach", brush.is_ball, {{"Slice", "Only the slice that is drawn in"}, {"Ball", "As deep as it is wide"}}, -1);
+  segmented("Reach", brush.is_ball,
+            {{"Slice", "Only the slice that is drawn in"}, {"Ball", "As deep as it is wide"}}, -1);
   const auto strokes = step.arguments.find("strokes");
-  const auto count = strokes == step.arguments.end() ? 0 : std::ranges::count(strokes->second.text, ';') + 1;
-  wrapped(count == 0 ? "Draw in a slice with the Brush (D)." : fmt::format("Strokes: {}. Ctrl+Z takes one back.", count));
+  const auto count =
+      strokes == step.arguments.end() ? 0 : std::ranges::count(strokes->second.text, ';') + 1;
+  wrapped(count == 0 ? "Draw in a slice with the Brush (D)."
+                     : fmt::format("Strokes: {}. Ctrl+Z takes one back.", count));
 }
 
 }  // namespace voxmill::internal::gui

@@ -9,7 +9,8 @@ void draw_discard(Viewer& viewer) {
   Dialogs& dialogs = viewer.dialogs;
   wrapped(dialogs.at_stake, colour::text);
   ImGui::Dummy(px(0, 4));
-  const ImVec2 size((ImGui::GetContentRegionAvail().x - 2 * ImGui::GetStyle().ItemSpacing.x) / 3, 0);
+  const ImVec2 size((ImGui::GetContentRegionAvail().x - 2 * ImGui::GetStyle().ItemSpacing.x) / 3,
+                    0);
   if (button("Discard", {}, size)) {
     dialogs.open = Dialog::none;
     std::exchange(dialogs.then, nullptr)();
@@ -23,9 +24,12 @@ void draw_discard(Viewer& viewer) {
 }
 
 std::string title_of_dialog(const Viewer& viewer) {
-  const int beyond_files = static_cast<int>(viewer.dialogs.open) - static_cast<int>(Dialog::gallery);
+  const int beyond_files =
+      static_cast<int>(viewer.dialogs.open) - static_cast<int>(Dialog::gallery);
   if (beyond_files < 0) return title_of_file_choice(viewer);
-  return std::array{"New simulation", "Sweep a parameter", "Mouse and keys", "Go on without saving?"}.at(beyond_files);
+  return std::array{"New simulation", "Sweep a parameter", "Mouse and keys",
+                    "Go on without saving?"}
+      .at(beyond_files);
 }
 
 }  // namespace
@@ -43,7 +47,8 @@ void draw_dialog(Viewer& viewer) {
   const ImVec2 screen = ImGui::GetIO().DisplaySize;
   if (!ImGui::IsPopupOpen("dialog")) ImGui::OpenPopup("dialog");
   ImGui::SetNextWindowPos(screen * 0.5F, ImGuiCond_Always, {0.5F, 0.5F});
-  ImGui::SetNextWindowSize({std::min(px(shown == Dialog::discard ? 460 : 660), screen.x - px(20)), 0});
+  ImGui::SetNextWindowSize(
+      {std::min(px(shown == Dialog::discard ? 460 : 660), screen.x - px(20)), 0});
   ImGui::SetNextWindowSizeConstraints({}, screen - px(20, 20));
   ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, px(18, 14));
   const bool open = ImGui::BeginPopupModal(
@@ -67,7 +72,8 @@ void draw_dialog(Viewer& viewer) {
   }
   if (closed || ImGui::IsKeyPressed(ImGuiKey_Escape, false)) viewer.dialogs.open = Dialog::none;
   if (viewer.dialogs.open == Dialog::none) {
-    if (shown == Dialog::sweep && !viewer.session.snapshot().saving) viewer.session.worker().cancel_task();
+    if (shown == Dialog::sweep && !viewer.session.snapshot().saving)
+      viewer.session.worker().cancel_task();
     viewer.dialogs.then = nullptr;
     ImGui::CloseCurrentPopup();
     viewer.screen.window.redraw_until_settled();

@@ -122,8 +122,7 @@ void edit_vectors(Viewer& viewer, const Geometry& geometry) {
   Appearance& appearance = viewer.appearance();
   bool& as_vectors = viewer.session.layer().as_vectors;
   if (geometry.shape.c == 3 && (as_vectors || !geometry.vector_field))
-    checkbox("As vectors", as_vectors,
-             "Take the three channels for a vector's x, y and z");
+    checkbox("As vectors", as_vectors, "Take the three channels for a vector's x, y and z");
   if (!geometry.vector_field) return;
   label("Vectors", "On a slice, streamlines are streaks along the vectors' parts within it");
   int glyphs = static_cast<int>(appearance.glyphs);
@@ -219,7 +218,8 @@ void edit_colour_map(ChannelLook& look, const char* name) {
 bool edit_colour(const std::string& name, std::uint32_t& colour) {
   const Float3 own = colour_of(unpacked(colour));
   std::array parts{own.z, own.y, own.x};
-  const bool changed = ImGui::ColorEdit3(name.c_str(), parts.data(), ImGuiColorEditFlags_NoInputs | ImGuiColorEditFlags_NoLabel);
+  const bool changed = ImGui::ColorEdit3(
+      name.c_str(), parts.data(), ImGuiColorEditFlags_NoInputs | ImGuiColorEditFlags_NoLabel);
   mark(name);
   const Rgba chosen = pixel_of({parts[0], parts[1], parts[2]});
   if (changed) colour = std::uint32_t{chosen.r} << 16U | std::uint32_t{chosen.g} << 8U | chosen.b;
@@ -227,12 +227,14 @@ bool edit_colour(const std::string& name, std::uint32_t& colour) {
 }
 
 bool may_be_ct(const Readings& readings) {
-  return readings.histograms.size() == 1 && may_be_patient(readings.geometry) && may_be_hounsfield(readings.histograms[0]);
+  return readings.histograms.size() == 1 && may_be_patient(readings.geometry) &&
+         may_be_hounsfield(readings.histograms[0]);
 }
 
 void use_preset(Viewer& viewer, ChannelLook& look, Preset preset) {
   if (window_of(preset) || look.limits == window_of(look.preset)) look.limits = window_of(preset);
-  look = {look.visible, look.map, look.limits, look.gamma, look.tint, look.labels, look.outlined, preset};
+  look = {look.visible, look.map,    look.limits,   look.gamma,
+          look.tint,    look.labels, look.outlined, preset};
   viewer.camera().seek_object();
 }
 
@@ -242,7 +244,8 @@ void draw_gradient(const Rect& where, const ChannelLook& look) {
     const float from = static_cast<float>(i) / pieces;
     const float to = static_cast<float>(i + 1) / pieces;
     const int object = i / 8 + 1;
-    const ImU32 left = packed(look.labels ? pixel_of(colour_of_label(static_cast<float>(object))) : look.colour(from, look.gamma));
+    const ImU32 left = packed(look.labels ? pixel_of(colour_of_label(static_cast<float>(object)))
+                                          : look.colour(from, look.gamma));
     const ImU32 right = look.labels ? left : packed(look.colour(to, look.gamma));
     ImGui::GetWindowDrawList()->AddRectFilledMultiColor(
         {std::lerp(where.min.x, where.max.x, from), where.min.y},
@@ -275,7 +278,8 @@ void draw_display(Viewer& viewer) {
     label("Gamma", "Below 1 brightens faint values");
     slider("Gamma", look.gamma, 0.2, 5, "%.2f", ImGuiSliderFlags_Logarithmic);
   }
-  if (may_be_ct(*readings) && viewer.comparison().first.shown != Shown::difference) offer_ct_windows(viewer, look);
+  if (may_be_ct(*readings) && viewer.comparison().first.shown != Shown::difference)
+    offer_ct_windows(viewer, look);
   edit_vectors(viewer, readings->geometry);
   const std::optional<int> alone = viewer.session.presentation.maximised;
   if (alone != pane_3d) edit_slices(viewer);

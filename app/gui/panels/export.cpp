@@ -30,7 +30,8 @@ void draw_export_options(Viewer& viewer) {
 }
 
 void export_panes(Viewer& viewer, const std::filesystem::path& path, bool is_movie) {
-  const auto flags = configured<FigureFlags>(arguments_for(export_options(is_movie), viewer.dialogs.export_flags));
+  const auto flags =
+      configured<FigureFlags>(arguments_for(export_options(is_movie), viewer.dialogs.export_flags));
   export_figure(viewer.session, path, flags, is_movie);
 }
 

@@ -120,7 +120,8 @@ std::optional<DType> suggested_type(const Session& session) {
   const Readings* result = session.gallery().readings_of({session.layer().id, Shown::result});
   if (result == nullptr || !std::ranges::all_of(recipe, is_painting)) return std::nullopt;
   const double highest = result->summaries[0].max;
-  if (size_of(own) == Bytes(1) && highest >= 1 << 7 && highest < 1 << 15) return highest < 1 << 8 ? DType::uint8 : DType::uint16;
+  if (size_of(own) == Bytes(1) && highest >= 1 << 7 && highest < 1 << 15)
+    return highest < 1 << 8 ? DType::uint8 : DType::uint16;
   return highest < 1 << 15 || size_of(own) > Bytes(2) ? std::optional(own) : std::nullopt;
 }
 
@@ -129,13 +130,15 @@ bool reads_volume(Dialog dialog) { return dialog >= Dialog::open && dialog <= Di
 void use_file(Viewer& viewer, Dialog dialog, const fs::path& path) {
   const FileChoice& choice = viewer.dialogs.choice;
   Session& session = viewer.session;
-  if (dialog == Dialog::open || dialog == Dialog::open_recipe) open_files(viewer, {path}, choice.options);
+  if (dialog == Dialog::open || dialog == Dialog::open_recipe)
+    open_files(viewer, {path}, choice.options);
   if (dialog == Dialog::add_layer) add_files(viewer, {path}, choice.options);
   if (dialog == Dialog::swap_file) {
     configured<ReadFlags>(choice.options).options();
     if (is_point_table(path)) throw Error("a table of points is a layer of its own. Add it as one");
     WorkLayer& layer = session.layer();
-    std::tie(layer.path, layer.reading, layer.name) = std::tuple(without_slash(path), choice.options, "");
+    std::tie(layer.path, layer.reading, layer.name) =
+        std::tuple(without_slash(path), choice.options, "");
   }
   if (dialog == Dialog::locate) {
     viewer.dialogs.search.saved.relocate(viewer.dialogs.search.missing, without_slash(path));
@@ -148,13 +151,16 @@ void use_file(Viewer& viewer, Dialog dialog, const fs::path& path) {
 void write_file(Viewer& viewer, Dialog dialog, const fs::path& path, bool replace) {
   const FileChoice& choice = viewer.dialogs.choice;
   Session& session = viewer.session;
-  SaveRequest request{.path = path, .options = {.overwrite = replace}, .others = session.other_files()};
+  SaveRequest request{
+      .path = path, .options = {.overwrite = replace}, .others = session.other_files()};
   if (saves_volume(dialog)) {
     request.dtype = configured<DTypeFlag>(choice.options).dtype;
     const ValueKind kind = dialog == Dialog::save ? result_kind(viewer) : ValueKind::volume;
     check_value_name(path, kind);
-    is_volume_file(path, kind) ? check_output(path, request.options) : check_writable(path, request.options);
-    dialog == Dialog::save ? session.worker().save(request) : session.worker().save_recording(session.selected_step, request);
+    is_volume_file(path, kind) ? check_output(path, request.options)
+                               : check_writable(path, request.options);
+    dialog == Dialog::save ? session.worker().save(request)
+                           : session.worker().save_recording(session.selected_step, request);
   } else if (dialog == Dialog::save_value) {
     check_value_name(path, static_cast<ValueKind>(choice.value->index()));
     session.worker().save_value(choice.value, request);
@@ -187,7 +193,8 @@ void accept(Viewer& viewer, const Purpose& purpose, bool by_button) {
   }
   if (purpose.writes && !to_lower(path.string()).ends_with(purpose.extension))
     path += purpose.extension;
-  if (exports(viewer.dialogs.open) && !path.has_extension()) path += usual_export(viewer.dialogs.open);
+  if (exports(viewer.dialogs.open) && !path.has_extension())
+    path += usual_export(viewer.dialogs.open);
   if (viewer.dialogs.open == Dialog::save_marks && !path.has_extension()) path += ".csv";
   const bool exists = fs::exists(path, unknown);
   if (!purpose.writes && !exists && !is_url(path)) {
@@ -265,7 +272,8 @@ void draw_options(Viewer& viewer) {
 
 void draw_file_choice(Viewer& viewer) {
   const Purpose purpose = purpose_of(viewer.dialogs.open);
-  if (viewer.dialogs.open == Dialog::locate) wrapped("It was at " + viewer.dialogs.search.missing.string());
+  if (viewer.dialogs.open == Dialog::locate)
+    wrapped("It was at " + viewer.dialogs.search.missing.string());
   FileChoice& choice = viewer.dialogs.choice;
   if (icon_button("Parent folder", Icon::up, "Go to the folder above"))
     enter(choice, choice.folder.parent_path(), purpose.extension);
@@ -274,9 +282,9 @@ void draw_file_choice(Viewer& viewer) {
   std::string folder = choice.folder;
   edit_text("Folder", folder, {});
   if (folder != choice.folder) enter(choice, folder, purpose.extension);
-  draw_listing(
-      viewer, purpose,
-      std::min(px(300), (exports(viewer.dialogs.open) ? 0.15F : 0.35F) * ImGui::GetIO().DisplaySize.y));
+  draw_listing(viewer, purpose,
+               std::min(px(300), (exports(viewer.dialogs.open) ? 0.15F : 0.35F) *
+                                     ImGui::GetIO().DisplaySize.y));
 
   label("Name");
   if (std::exchange(choice.focus_name, false)) ImGui::SetKeyboardFocusHere();
@@ -307,7 +315,8 @@ void draw_file_choice(Viewer& viewer) {
   if (takes_folder) verb = "Open folder";
   const bool pressed = button(verb, takes_folder ? "As one volume: DICOM, slices or OME-Zarr" : "",
                               px(120, 0), true);
-  if ((accepted || pressed) && viewer.dialogs.open != Dialog::none) accept(viewer, purpose, pressed);
+  if ((accepted || pressed) && viewer.dialogs.open != Dialog::none)
+    accept(viewer, purpose, pressed);
 }
 
 std::string title_of_file_choice(const Viewer& viewer) {
@@ -335,10 +344,12 @@ void prepare_file_choice(Viewer& viewer) {
   const Dialog dialog = viewer.dialogs.open;
   const Session& session = viewer.session;
   FileChoice& choice = viewer.dialogs.choice;
-  const fs::path beside = dialog == Dialog::locate ? viewer.dialogs.search.file : title_path(session);
+  const fs::path beside =
+      dialog == Dialog::locate ? viewer.dialogs.search.file : title_path(session);
   std::error_code unknown;
   if (choice.folder.empty() || dialog == Dialog::locate) {
-    const bool is_of_use = !beside.empty() && beside.parent_path() != demo_folder() && !is_url(beside);
+    const bool is_of_use =
+        !beside.empty() && beside.parent_path() != demo_folder() && !is_url(beside);
     choice.folder = is_of_use ? fs::absolute(beside).parent_path() : fs::current_path(unknown);
   }
   choice.name.clear();
@@ -351,10 +362,12 @@ void prepare_file_choice(Viewer& viewer) {
   const std::string stem = stem_of(session.document().path);
   if (dialog == Dialog::save) {
     choice.name = result_name(viewer);
-    if (const auto dtype = suggested_type(session)) choice.options["dtype"] = std::string(name_of(*dtype));
+    if (const auto dtype = suggested_type(session))
+      choice.options["dtype"] = std::string(name_of(*dtype));
   }
   if (dialog == Dialog::save_series) choice.name = stem + "-series.tif";
-  if (dialog == Dialog::save_value) choice.name = stem + usual_extension(static_cast<ValueKind>(choice.value->index()));
+  if (dialog == Dialog::save_value)
+    choice.name = stem + usual_extension(static_cast<ValueKind>(choice.value->index()));
   if (dialog == Dialog::save_recipe) choice.name = "recipe.toml";
   if (dialog == Dialog::save_work) choice.name = stem_of(beside) + std::string(work_extension);
   if (dialog == Dialog::save_marks) choice.name = stem + "-measurements.csv";

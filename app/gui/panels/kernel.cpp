@@ -156,8 +156,8 @@ void draw_thumbnails(Viewer& viewer, const PerAxis<Thumbnail>& pictures, int fir
         ImVec2(static_cast<float>(picture.width), static_cast<float>(picture.height)) *
         (side / 2 / static_cast<float>(longest));
     list.AddRectFilled(box.min, box.max, colour::backdrop);
-    list.AddImage(viewer.screen.presenter.thumbnail(first_slot + normal, picture), box.centre() - half,
-                  box.centre() + half);
+    list.AddImage(viewer.screen.presenter.thumbnail(first_slot + normal, picture),
+                  box.centre() - half, box.centre() + half);
     draw_caption(box.min + px(4, 2), {0, 0}, std::array{"XY", "XZ", "YZ"}.at(normal));
     mark(fmt::format("Kernel picture {}", first_slot + normal));
     tooltip(help);
@@ -184,7 +184,8 @@ Choose edit_kernel(const Parameter& parameter, std::string& text, KernelTexts& e
   last = chosen;
   kind = kinds.at(chosen);
   if (switched) {
-    const std::array<std::string, 4> usual{parameter.terms.starting_text, "exp(-r/2)", "0 -1 0; -1 5 -1; 0 -1 0", ""};
+    const std::array<std::string, 4> usual{parameter.terms.starting_text, "exp(-r/2)",
+                                           "0 -1 0; -1 5 -1; 0 -1 0", ""};
     text = earlier.emplace(std::to_string(chosen), usual.at(chosen)).first->second;
   }
   if (kind == Kind::shape) edit_shape(text, earlier);

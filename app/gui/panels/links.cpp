@@ -33,10 +33,14 @@ std::optional<std::string> offer_steps(Viewer& viewer, const Step& step,
   }
   const Work& work = viewer.session.history.work;
   for (const WorkLayer& layer : work.layers) {
-    if (wanted != ValueKind::volume || !viewer.session.is_volume(layer.id) || work.rests_on(layer, viewer.session.layer())) continue;
+    if (wanted != ValueKind::volume || !viewer.session.is_volume(layer.id) ||
+        work.rests_on(layer, viewer.session.layer()))
+      continue;
     ImGui::PushID(layer.id);
-    if (ImGui::Selectable("##layer", false, 0, ImGui::CalcTextSize(layer.name.c_str()))) link = layer.link();
-    ImGui::GetWindowDrawList()->AddText(last_item().min + ImGui::GetStyle().ItemSpacing * 0.5F, colour::accent, layer.name.c_str());
+    if (ImGui::Selectable("##layer", false, 0, ImGui::CalcTextSize(layer.name.c_str())))
+      link = layer.link();
+    ImGui::GetWindowDrawList()->AddText(last_item().min + ImGui::GetStyle().ItemSpacing * 0.5F,
+                                        colour::accent, layer.name.c_str());
     mark("Link/" + layer.name);
     tooltip("That layer, after its steps");
     ImGui::PopID();
@@ -53,8 +57,11 @@ void set_argument(Step& step, const std::string& name, const std::string& text) 
   if (text.empty()) step.arguments.erase(name);
   for (const Parameter& other : operation_named(step.operation).parameters) {
     const auto found = step.arguments.find(other.name);
-    const bool gives_way = !text.empty() && std::ranges::count(other.terms.starting_until, name) > 0;
-    if (gives_way && found != step.arguments.end() && found->second.text == other.terms.starting_text) step.arguments.erase(found);
+    const bool gives_way =
+        !text.empty() && std::ranges::count(other.terms.starting_until, name) > 0;
+    if (gives_way && found != step.arguments.end() &&
+        found->second.text == other.terms.starting_text)
+      step.arguments.erase(found);
   }
 }
 
@@ -62,10 +69,14 @@ void edit_port_or_parameter(Viewer& viewer, Step& step, const Parameter& paramet
   const auto found = step.arguments.find(parameter.name);
   std::string before = found == step.arguments.end() ? "" : found->second.text;
   if (&parameter == &input_parameter()) before = step.input.text;
-  if (const WorkLayer* layer = viewer.session.history.work.linked_by(before); layer != nullptr && !parameter.is_kernel) before = "@" + layer->name;
+  if (const WorkLayer* layer = viewer.session.history.work.linked_by(before);
+      layer != nullptr && !parameter.is_kernel)
+    before = "@" + layer->name;
   std::string text = before;
   ImGui::PushID(parameter.name.c_str());
-  const Choose wish = parameter.is_kernel ? edit_kernel(parameter, text, viewer.tools.kernels[ImGui::GetID("texts")]) : edit_parameter(parameter, text);
+  const Choose wish = parameter.is_kernel ? edit_kernel(parameter, text,
+                                                        viewer.tools.kernels[ImGui::GetID("texts")])
+                                          : edit_parameter(parameter, text);
   if (text != before) set_argument(step, parameter.name, text);
   if (wish == Choose::file) {
     viewer.dialogs.choice.step = step.id;

@@ -32,7 +32,9 @@ void table_row(const char* name, const std::vector<ReadoutColumn>& columns, cons
 }
 
 void warn_if_coarse(bool is_coarse) {
-  if (is_coarse) wrapped("These are of a coarser copy. A smaller mark is measured at the full resolution.", colour::warning);
+  if (is_coarse)
+    wrapped("These are of a coarser copy. A smaller mark is measured at the full resolution.",
+            colour::warning);
 }
 
 void draw_profile(const Viewer& viewer, const Ends& line, const std::vector<ReadoutColumn>& all) {
@@ -83,11 +85,13 @@ void edit_box(Mark& mark, const Camera& camera) {
   bool changed = false;
   for (int axis = 0; axis < 3; ++axis) {
     const std::string name = fmt::format("Box {}", "zyx"[axis]);
-    label(fmt::format("{} from, to", "zyx"[axis]), "The first and the last voxel. Drag, or click to type.");
+    label(fmt::format("{} from, to", "zyx"[axis]),
+          "The first and the last voxel. Drag, or click to type.");
     auto first = static_cast<int>(camera.voxel_at(low + inward)[axis]);
     auto last = static_cast<int>(camera.voxel_at(high - inward)[axis]);
     const auto [least, most] = camera.slices_along(axis);
-    changed |= ImGui::DragIntRange2(("##" + name).c_str(), &first, &last, 0.3F, static_cast<int>(least), static_cast<int>(most));
+    changed |= ImGui::DragIntRange2(("##" + name).c_str(), &first, &last, 0.3F,
+                                    static_cast<int>(least), static_cast<int>(most));
     gui::mark(name);
     box.corner[axis] = std::clamp<Index>(first, least, most);
     box.extent[axis] = std::clamp<Index>(last, box.corner[axis], most) - box.corner[axis] + 1;
@@ -125,7 +129,8 @@ void draw_list(Viewer& viewer) {
   ImGui::BeginChild("marks", {0, std::min(static_cast<float>(marks.size()), 6.5F) * side});
   for (const Mark& one : marks) {
     ImGui::PushID(one.id);
-    if (ImGui::InvisibleButton("row", {std::max(ImGui::GetContentRegionAvail().x - side, 1.0F), side})) {
+    if (ImGui::InvisibleButton("row",
+                               {std::max(ImGui::GetContentRegionAvail().x - side, 1.0F), side})) {
       selected = one.id;
       const auto [from, to] = ends_of(one, viewer.camera().frame);
       viewer.camera().go_to((from + to) * 0.5);
@@ -133,12 +138,16 @@ void draw_list(Viewer& viewer) {
     mark("Mark " + one.name);
     const Rect box = last_item();
     ImDrawList& list = *ImGui::GetWindowDrawList();
-    if (one.id == selected || ImGui::IsItemHovered()) list.AddRectFilled(box.min, box.max, one.id == selected ? colour::field : colour::card, px(4));
+    if (one.id == selected || ImGui::IsItemHovered())
+      list.AddRectFilled(box.min, box.max, one.id == selected ? colour::field : colour::card,
+                         px(4));
     const ImVec2 padding = ImGui::GetStyle().FramePadding;
     const std::string amount = amount_text(viewer, one);
     const float width = ImGui::CalcTextSize(amount.c_str()).x;
-    list.AddText(box.min + padding, colour::text, fitted(one.name, box.size().x - width - 3 * padding.x).c_str());
-    list.AddText({box.max.x - width - padding.x, box.min.y + padding.y}, colour::muted, amount.c_str());
+    list.AddText(box.min + padding, colour::text,
+                 fitted(one.name, box.size().x - width - 3 * padding.x).c_str());
+    list.AddText({box.max.x - width - padding.x, box.min.y + padding.y}, colour::muted,
+                 amount.c_str());
     ImGui::SameLine(0, 0);
     if (icon_button(("Remove " + one.name).c_str(), Icon::close, "Remove it")) removed = one.id;
     ImGui::PopID();
@@ -155,19 +164,25 @@ std::string amount_text(const Viewer& viewer, const Mark& mark) {
   const double amount = amount_of(mark, viewer.camera().frame);
   if (std::isnan(amount)) return "…";
   if (mark.kind == Mark::Kind::angle) return fmt::format("{:.1f}°", amount);
-  return viewer.length_text(amount) + (mark.kind == Mark::Kind::box && viewer.length_unit() != "voxels" ? "³" : "");
+  return viewer.length_text(amount) +
+         (mark.kind == Mark::Kind::box && viewer.length_unit() != "voxels" ? "³" : "");
 }
 
 void draw_measurements(Viewer& viewer) {
   Work& work = viewer.session.history.work;
   if (work.marks.empty()) {
     ImGui::Dummy(px(0, 2));
-    wrapped("Drag in a slice with the Line tool (L) for its length, profile and FWHM, or with the Box tool (R) for the "
-            "statistics of what it holds. With the Angle tool (G), click an end, the vertex and the other end.");
+    wrapped(
+        "Drag in a slice with the Line tool (L) for its length, profile and FWHM, or with the Box "
+        "tool (R) for the "
+        "statistics of what it holds. With the Angle tool (G), click an end, the vertex and the "
+        "other end.");
     return;
   }
   draw_list(viewer);
-  if (button("Export the list…", "As CSV, with the values of the active layer in each box", {-FLT_MIN, 0})) show_dialog(viewer, Dialog::save_marks);
+  if (button("Export the list…", "As CSV, with the values of the active layer in each box",
+             {-FLT_MIN, 0}))
+    show_dialog(viewer, Dialog::save_marks);
   Mark* selected = work.find_mark(viewer.session.presentation.selected_mark);
   if (selected == nullptr) return;
   label("Name");
@@ -179,7 +194,8 @@ void draw_measurements(Viewer& viewer) {
     if (combo("Measured channel", channel, shown_channel_names(columns.back().readings.geometry)))
       viewer.appearance().channel = channel;
   }
-  if (selected->kind == Mark::Kind::line) draw_profile(viewer, ends_of(*selected, viewer.camera().frame), columns);
+  if (selected->kind == Mark::Kind::line)
+    draw_profile(viewer, ends_of(*selected, viewer.camera().frame), columns);
   if (selected->kind != Mark::Kind::box) return;
   edit_box(*selected, viewer.camera());
   draw_box_statistics(columns, selected->id);

@@ -20,11 +20,17 @@ struct Action {
 bool always(const Viewer&) { return true; }
 bool has_document(const Viewer& v) { return v.session.has_volume(); }
 bool has_two(const Viewer& v) { return has_document(v) && v.comparison().has_two(); }
-bool can_pin(const Viewer& v) { return v.session.snapshot().result && v.session.snapshot().coverage != Coverage::streamed; }
-bool can_save(const Viewer& v) { return has_document(v) && !v.session.snapshot().any_step_failed(); }
+bool can_pin(const Viewer& v) {
+  return v.session.snapshot().result && v.session.snapshot().coverage != Coverage::streamed;
+}
+bool can_save(const Viewer& v) {
+  return has_document(v) && !v.session.snapshot().any_step_failed();
+}
 bool has_time(const Viewer& v) { return v.session.time_points() > 1; }
 
-void save_work_again(Viewer& v) { v.session.file().empty() ? show_dialog(v, Dialog::save_work) : save_work(v, v.session.file()); }
+void save_work_again(Viewer& v) {
+  v.session.file().empty() ? show_dialog(v, Dialog::save_work) : save_work(v, v.session.file());
+}
 
 template <void (History::*Travel)()>
 void travel(Viewer& v) {
@@ -46,7 +52,9 @@ void maximise(Viewer& v) {
   toggle_maximised(v, Pane);
 }
 
-bool has_series(const Viewer& v) { return has_document(v) && v.session.document().header.series > 1; }
+bool has_series(const Viewer& v) {
+  return has_document(v) && v.session.document().header.series > 1;
+}
 
 template <int Count>
 void step_slices(Viewer& v) {
@@ -55,7 +63,8 @@ void step_slices(Viewer& v) {
 
 template <int Count>
 void step_time(Viewer& v) {
-  v.session.presentation.time_point = modulo(v.session.presentation.time_point + Count, v.session.time_points());
+  v.session.presentation.time_point =
+      modulo(v.session.presentation.time_point + Count, v.session.time_points());
 }
 
 void pick(Viewer& v, Tool tool) {
@@ -77,9 +86,12 @@ const std::vector<Action>& actions() {
       {"File", "Previous series", ImGuiKey_PageUp, "Page Up", [](Viewer& v) { step_series(v, -1); },
        has_series},
       {"File", "Another file with these steps…", 0, "", show<Dialog::swap_file>},
-      {"File", "Read the files again", ImGuiKey_F5, "F5", [](Viewer& v) { v.session.read_again(); }},
-      {"File", "Save the work", ctrl | ImGuiKey_W, "Ctrl+W", save_work_again, has_document, nullptr, true},
-      {"File", "Save the work as…", ctrl_shift | ImGuiKey_W, "Ctrl+Shift+W", show<Dialog::save_work>},
+      {"File", "Read the files again", ImGuiKey_F5, "F5",
+       [](Viewer& v) { v.session.read_again(); }},
+      {"File", "Save the work", ctrl | ImGuiKey_W, "Ctrl+W", save_work_again, has_document, nullptr,
+       true},
+      {"File", "Save the work as…", ctrl_shift | ImGuiKey_W, "Ctrl+Shift+W",
+       show<Dialog::save_work>},
       {"File", "Save the result…", ctrl | ImGuiKey_S, "Ctrl+S", show<Dialog::save>, can_save},
       {"File", "Export a picture…", ctrl | ImGuiKey_E, "Ctrl+E", show<Dialog::export_picture>},
       {"File", "Record a movie…", ctrl_shift | ImGuiKey_E, "Ctrl+Shift+E",
@@ -88,36 +100,39 @@ const std::vector<Action>& actions() {
        has_document, nullptr, true},
       {"File", "Save the recipe…", ctrl_shift | ImGuiKey_S, "Ctrl+Shift+S",
        show<Dialog::save_recipe>, has_recipe},
-      {"File", "Copy as a command", ctrl_shift | ImGuiKey_C, "Ctrl+Shift+C",
-       copy_command, has_recipe},
-      {"File", "Quit", ctrl | ImGuiKey_Q, "Ctrl+Q", ask_to_quit, always,
-       nullptr, true},
+      {"File", "Copy as a command", ctrl_shift | ImGuiKey_C, "Ctrl+Shift+C", copy_command,
+       has_recipe},
+      {"File", "Quit", ctrl | ImGuiKey_Q, "Ctrl+Q", ask_to_quit, always, nullptr, true},
 
       {"Edit", "Undo", ctrl | ImGuiKey_Z, "Ctrl+Z", travel<&History::undo>,
        [](const Viewer& v) { return v.session.history.can_undo(); }},
-      {"Edit", "Redo", ctrl_shift | ImGuiKey_Z, "Ctrl+Shift+Z",
-       travel<&History::redo>, [](const Viewer& v) { return v.session.history.can_redo(); }},
+      {"Edit", "Redo", ctrl_shift | ImGuiKey_Z, "Ctrl+Shift+Z", travel<&History::redo>,
+       [](const Viewer& v) { return v.session.history.can_redo(); }},
       {"Steps", "Run or pause", ImGuiKey_Space, "Space", toggle_running},
       {"Steps", "Take one iteration", ImGuiKey_Period, ".",
-       [](Viewer& v) { v.session.worker().control(v.session.selected_step, Control::single_step); }},
+       [](Viewer& v) {
+         v.session.worker().control(v.session.selected_step, Control::single_step);
+       }},
       {"Steps", "Show before or after", ImGuiKey_B, "B",
        [](Viewer& v) {
          v.appearance().compare =
              v.comparison().mode == Compare::before ? Compare::after : Compare::before;
        },
        has_two},
-      {"Steps", "Pin the result as A", ImGuiKey_K, "K", toggle_pinned,
-       can_pin, [](const Viewer& v) { return has_pinned(v.session.snapshot()); }},
+      {"Steps", "Pin the result as A", ImGuiKey_K, "K", toggle_pinned, can_pin,
+       [](const Viewer& v) { return has_pinned(v.session.snapshot()); }},
 
       {"View", "Fit to the panes", ImGuiKey_F, "F", [](Viewer& v) { v.camera().fit(); }},
       {"View", "Automatic contrast", ImGuiKey_A, "A", use_auto_contrast},
-      {"View", "Crosshair", ImGuiKey_X, "X", [](Viewer& v) { v.appearance().show_crosshair ^= true; },
-       has_document, [](const Viewer& v) { return v.appearance().show_crosshair; }, true},
+      {"View", "Crosshair", ImGuiKey_X, "X",
+       [](Viewer& v) { v.appearance().show_crosshair ^= true; }, has_document,
+       [](const Viewer& v) { return v.appearance().show_crosshair; }, true},
       {"View", "Linear sampling", ImGuiKey_I, "I", [](Viewer& v) { v.appearance().linear ^= true; },
        has_document, [](const Viewer& v) { return v.appearance().linear; }},
       {"View", "Sidebars", ImGuiKey_S, "S", [](Viewer& v) { v.layout.sidebars ^= true; },
        has_document, [](const Viewer& v) { return v.layout.sidebars; }},
-      {"View", "Maximise the first slice", ImGuiKey_1, "1", maximise<0>, has_document, nullptr, true},
+      {"View", "Maximise the first slice", ImGuiKey_1, "1", maximise<0>, has_document, nullptr,
+       true},
       {"View", "Maximise the second", ImGuiKey_2, "2", maximise<1>},
       {"View", "Maximise the third", ImGuiKey_3, "3", maximise<2>},
       {"View", "Maximise 3D", ImGuiKey_4, "4", maximise<pane_3d>},
@@ -128,7 +143,8 @@ const std::vector<Action>& actions() {
       {"", "Previous slice", ImGuiKey_DownArrow, "Down", step_slices<-1>},
       {"", "Next time point", ImGuiKey_RightArrow, "Right", step_time<1>, has_time},
       {"", "Previous time point", ImGuiKey_LeftArrow, "Left", step_time<-1>, has_time},
-      {"", "Play through time", ImGuiKey_P, "P", [](Viewer& v) { v.tools.playing ^= true; }, has_time},
+      {"", "Play through time", ImGuiKey_P, "P", [](Viewer& v) { v.tools.playing ^= true; },
+       has_time},
       {"", "Crosshair tool", ImGuiKey_C, "C", [](Viewer& v) { pick(v, Tool::crosshair); }},
       {"", "Line tool", ImGuiKey_L, "L", [](Viewer& v) { pick(v, Tool::line); }},
       {"", "Angle tool", ImGuiKey_G, "G", [](Viewer& v) { pick(v, Tool::angle); }},
@@ -192,7 +208,8 @@ void draw_menus(Viewer& viewer) {
 }
 
 void handle_shortcuts(Viewer& viewer) {
-  if (ImGui::GetIO().WantTextInput || ImGui::IsAnyItemActive() || viewer.dialogs.open != Dialog::none)
+  if (ImGui::GetIO().WantTextInput || ImGui::IsAnyItemActive() ||
+      viewer.dialogs.open != Dialog::none)
     return;
   for (const Action& action : actions()) {
     const auto key = static_cast<ImGuiKey>(action.chord & ~ImGuiMod_Mask_);
@@ -218,7 +235,8 @@ void draw_toolbar(Viewer& viewer) {
   }
   if (can_pin(viewer)) {
     ImGui::SameLine();
-    if (button(has_pinned(viewer.session.snapshot()) ? "Unpin" : "Pin", "Keep this result as A, to compare later ones with (K)"))
+    if (button(has_pinned(viewer.session.snapshot()) ? "Unpin" : "Pin",
+               "Keep this result as A, to compare later ones with (K)"))
       toggle_pinned(viewer);
   }
   const Comparison comparison = viewer.comparison();
@@ -226,8 +244,10 @@ void draw_toolbar(Viewer& viewer) {
   const float room = ImGui::GetWindowPos().x + ImGui::GetWindowWidth() - last_item().max.x - px(16);
   const bool are_layers = comparison.after.layer != comparison.before.layer;
   const std::vector<Option> options{
-      {are_layers ? "All" : comparison.name_of(comparison.after), "The layers after their steps (B switches)"},
-      {are_layers ? "Other" : comparison.name_of(comparison.before), "What the active layer is compared with, in its place (B switches)"},
+      {are_layers ? "All" : comparison.name_of(comparison.after),
+       "The layers after their steps (B switches)"},
+      {are_layers ? "Other" : comparison.name_of(comparison.before),
+       "What the active layer is compared with, in its place (B switches)"},
       {"Wipe", "One on each side of a line that you can drag"},
       {"Side by side", "The two next to each other"},
       {"Difference", "The active layer minus the other, where both lie", comparison.can_subtract()},
@@ -235,7 +255,8 @@ void draw_toolbar(Viewer& viewer) {
       {"Two colours", "The active layer in green and the other in magenta; grey where they agree"}};
   int chosen = static_cast<int>(comparison.mode);
   ImGui::SameLine();
-  if (segmented_or_combo("Compare", chosen, options, room)) viewer.appearance().compare = static_cast<Compare>(chosen);
+  if (segmented_or_combo("Compare", chosen, options, room))
+    viewer.appearance().compare = static_cast<Compare>(chosen);
 }
 
 void draw_help() {

@@ -34,7 +34,8 @@ class Pen {
  public:
   Pen(Viewer& viewer, const Viewport& viewport, int slot)
       : lines_(viewer.screen.hidden_lines), viewport_(viewport) {
-    const auto image = viewport.pane == pane_3d ? viewer.screen.presenter.image(slot) : std::nullopt;
+    const auto image =
+        viewport.pane == pane_3d ? viewer.screen.presenter.image(slot) : std::nullopt;
     if (!image) return;
     // They keep to the picture, which may be a frame behind the camera.
     if (image->view.basis != viewport.view.basis) viewport_.view.basis = image->view.basis;
@@ -134,13 +135,15 @@ void draw_mark(const Viewer& viewer, const Mark& mark, const Viewport& viewport,
     return;
   }
   const std::vector<Vec3> places = places_of(mark, frame);
-  const bool in_plane = std::ranges::all_of(places, [&](Vec3 place) { return viewport.is_in_slice(place, frame.voxel_size()); });
+  const bool in_plane = std::ranges::all_of(
+      places, [&](Vec3 place) { return viewport.is_in_slice(place, frame.voxel_size()); });
   const ImU32 tint = colour::faded(own, in_plane || in_3d ? 255 : elsewhere);
   for (std::size_t i = 0; i < places.size(); ++i) {
     if (i > 0) pen.line(places[i - 1], places[i], tint, 1.5F);
     pen.line(places[i], places[i], tint, 6);
   }
-  if (in_plane && !in_3d && places.size() > 1) draw_caption(viewport.to_screen(places[1]) + px(8, -4), {0, 1}, amount_text(viewer, mark), own);
+  if (in_plane && !in_3d && places.size() > 1)
+    draw_caption(viewport.to_screen(places[1]) + px(8, -4), {0, 1}, amount_text(viewer, mark), own);
 }
 
 void draw_scale_bar(const Viewer& viewer, const Viewport& viewport) {
@@ -244,7 +247,9 @@ void draw_colour_bars(Viewer& viewer, SourceId source, ImVec2 bottom_right, cons
     const Limits limits = limits_of(looks[c], readings->histograms[c]);
     draw_caption(bar.min - px(0, 2), {0, 1}, number(limits.low));
     draw_caption({bar.max.x, bar.min.y - px(2)}, {1, 1}, number(limits.high));
-    mark(fmt::format("Colour bar {} {} to {}", viewer.comparison().name_of(source), number(limits.low), number(limits.high)), bar);
+    mark(fmt::format("Colour bar {} {} to {}", viewer.comparison().name_of(source),
+                     number(limits.low), number(limits.high)),
+         bar);
     end.y -= px(30);
   }
 }

@@ -69,7 +69,8 @@ bool can_sweep(const Step& step);
 void draw_sweep(Viewer& viewer);
 
 // links.cpp
-// The widgets of one parameter of a step, or of its input, with earlier steps and other layers on offer.
+// The widgets of one parameter of a step, or of its input, with earlier steps and other layers on
+// offer.
 void edit_port_or_parameter(Viewer& viewer, Step& step, const Parameter& parameter);
 
 // Starting values that give way to it go. An empty text removes it.

@@ -37,23 +37,28 @@ int slot_of(const Comparison& comparison, int pane, SourceId source) {
 }
 
 // Orders a picture, and draws the latest that there is of it within the `clips`.
-void show_picture(Viewer& viewer, const Viewport& viewport, SourceId source, const std::vector<Rect>& clips) {
+void show_picture(Viewer& viewer, const Viewport& viewport, SourceId source,
+                  const std::vector<Rect>& clips) {
   const Session& session = viewer.session;
   const Comparison comparison(session);
   const int slot = slot_of(comparison, viewport.pane, source);
   const bool in_3d = viewport.pane == pane_3d;
   // A simulation may grow to fill its box.
-  const bool finds_object = in_3d && viewer.camera().seeks_object && source == comparison.first && !session.document().is_blank() && session.time_points() == 1;
-  viewer.order.pictures[slot] = {comparison.composition(source, in_3d), viewport.view, viewport.pane, finds_object};
+  const bool finds_object = in_3d && viewer.camera().seeks_object && source == comparison.first &&
+                            !session.document().is_blank() && session.time_points() == 1;
+  viewer.order.pictures[slot] = {comparison.composition(source, in_3d), viewport.view,
+                                 viewport.pane, finds_object};
   const auto image = viewer.screen.presenter.image(slot);
   if (!image) return;
   // One painted for an earlier view is moved to where it now belongs, so panning never lags.
   const View& painted = image->view;
   Rect where = viewport.rect;
   if (painted != viewport.view) {
-    const ImVec2 half = ImVec2(static_cast<float>(painted.width), static_cast<float>(painted.height)) *
-                        static_cast<float>(painted.pixel / viewport.scale() / 2);
-    const ImVec2 centre = painted.basis == viewport.view.basis ? viewport.to_screen(painted.centre) : where.centre();
+    const ImVec2 half =
+        ImVec2(static_cast<float>(painted.width), static_cast<float>(painted.height)) *
+        static_cast<float>(painted.pixel / viewport.scale() / 2);
+    const ImVec2 centre =
+        painted.basis == viewport.view.basis ? viewport.to_screen(painted.centre) : where.centre();
     where = {centre - half, centre + half};
   }
   ImDrawList& list = *ImGui::GetWindowDrawList();
@@ -70,14 +75,17 @@ std::vector<Rect> squares_of(const Rect& board, bool as_first) {
   std::vector<Rect> squares;
   for (int square = 0; square < 64; ++square) {
     const auto [row, column] = std::div(square, 8);
-    const ImVec2 corner = board.min + ImVec2(static_cast<float>(column), static_cast<float>(row)) * side;
-    if (((row + column) % 2 == 0) == as_first) squares.push_back({corner, corner + ImVec2(side, side)});
+    const ImVec2 corner =
+        board.min + ImVec2(static_cast<float>(column), static_cast<float>(row)) * side;
+    if (((row + column) % 2 == 0) == as_first)
+      squares.push_back({corner, corner + ImVec2(side, side)});
   }
   return squares;
 }
 
 float wipe_position(const Viewer& viewer, const Rect& rect) {
-  return std::round(std::lerp(rect.min.x, rect.max.x, static_cast<float>(viewer.appearance().wipe)));
+  return std::round(
+      std::lerp(rect.min.x, rect.max.x, static_cast<float>(viewer.appearance().wipe)));
 }
 
 void show_pictures(Viewer& viewer, const Viewport& viewport, SourceId source) {
@@ -86,7 +94,15 @@ void show_pictures(Viewer& viewer, const Viewport& viewport, SourceId source) {
   const Snapshot& snapshot = viewer.session.snapshot();
   const std::string name = comparison.name_of(source);
   const std::string other = comparison.name_of(comparison.before);
-  const auto caption = [&](const std::string& words, ImU32 tint = colour::text) { draw_caption(rect.min + px(10, 6), {0, 0}, words, tint); };
+  const auto caption = [&](const std::string& words, ImU32 tint = colour::text) {
+    draw_caption(rect.min + px(10, 6), {0, 0}, words, tint);
+  };
+  // It is long, so it stands in one pane, and under the letter of a patient's side.
+  const auto explain = [&](const std::string& words) {
+    if (viewport.pane == viewer.session.presentation.maximised.value_or(0))
+      draw_caption(rect.min + px(10, viewer.camera().patient ? 22 : 6), {0, 0},
+                   fitted(words, rect.size().x));
+  };
   if (comparison.mode == Compare::wipe) {
     const float x = wipe_position(viewer, rect);
     show_picture(viewer, viewport, comparison.before, {{rect.min, {x, rect.max.y}}});
@@ -96,11 +112,11 @@ void show_pictures(Viewer& viewer, const Viewport& viewport, SourceId source) {
   } else if (comparison.mode == Compare::checkerboard) {
     show_picture(viewer, viewport, comparison.before, squares_of(rect, true));
     show_picture(viewer, viewport, source, squares_of(rect, false));
-    caption(other + " in the first square, then " + name);
+    explain(other + " in the first square, then " + name);
   } else {
     show_picture(viewer, viewport, source, {rect});
     if (comparison.mode == Compare::two_colours) {
-      caption(other + " in magenta, " + name + " in green");
+      explain(other + " in magenta, " + name + " in green");
     } else if (source.shown == Shown::result && snapshot.any_step_failed()) {
       caption("Up to the step that stopped", colour::warning);
     } else if (comparison.mode != Compare::after) {
@@ -153,7 +169,8 @@ void use_tool(Viewer& viewer, const Viewport& viewport) {
   if (tool == Tool::line) drag_mark(viewer, drag, Mark::Kind::line, viewport);
   if (tool == Tool::angle) drag_mark(viewer, drag, Mark::Kind::angle, viewport);
   if (tool == Tool::box) drag_mark(viewer, drag, Mark::Kind::box, viewport);
-  if (tool == Tool::tilt && ImGui::IsMouseDragging(ImGuiMouseButton_Left, px(3))) drag_tilt(camera, viewport);
+  if (tool == Tool::tilt && ImGui::IsMouseDragging(ImGuiMouseButton_Left, px(3)))
+    drag_tilt(camera, viewport);
   if (tool == Tool::brush) {
     paint_to(viewer, drag, viewport.pane, here);
     viewer.screen.window.redraw_in(0.016);
@@ -193,14 +210,16 @@ void handle_mouse(Viewer& viewer, const Viewport& viewport, const std::string& n
     viewer.layout.active_pane = viewport.pane;
     if (!in_3d) viewer.order.cursor = viewport.under(io.MousePos);
     if (!in_3d && viewer.tools.tool == Tool::brush) {
-      const double radius = viewer.tools.brush.radius * camera.frame.voxel_size().x / viewport.scale();
+      const double radius =
+          viewer.tools.brush.radius * camera.frame.voxel_size().x / viewport.scale();
       ImGui::GetForegroundDrawList()->AddCircle(io.MousePos, static_cast<float>(radius),
                                                 colour::text);
     }
     if (io.MouseWheel != 0) turn_wheel(viewer, viewport);
     // On release, or the drag that a second press begins would go on in the new layout.
     if (ImGui::IsMouseReleased(ImGuiMouseButton_Left) && io.MouseClickedLastCount[0] == 2 &&
-        viewer.tools.tool != Tool::brush && viewer.tools.tool != Tool::angle && io.MouseDragMaxDistanceSqr[0] < px(3) * px(3)) {
+        viewer.tools.tool != Tool::brush && viewer.tools.tool != Tool::angle &&
+        io.MouseDragMaxDistanceSqr[0] < px(3) * px(3)) {
       toggle_maximised(viewer, viewport.pane);
     }
   }
@@ -232,13 +251,15 @@ void draw_slice_slider(Viewer& viewer, int pane, float width) {
       const float part =
           std::clamp((ImGui::GetMousePos().x - box.min.x) / box.size().x, 0.0F, 1.0F);
       Vec3 position = camera.crosshair;
-      position[pane] = std::lerp(static_cast<double>(first), static_cast<double>(last), part) * camera.frame.voxel_size()[pane];
+      position[pane] = std::lerp(static_cast<double>(first), static_cast<double>(last), part) *
+                       camera.frame.voxel_size()[pane];
       camera.put_crosshair(position);
     }
     if (last > first) {
       const float y = box.centre().y;
-      const float x = std::lerp(box.min.x, box.max.x,
-                                static_cast<float>(voxel[pane] - first) / static_cast<float>(last - first));
+      const float x =
+          std::lerp(box.min.x, box.max.x,
+                    static_cast<float>(voxel[pane] - first) / static_cast<float>(last - first));
       ImDrawList& list = *ImGui::GetWindowDrawList();
       list.AddRectFilled({box.min.x, y - px(1.5F)}, {box.max.x, y + px(1.5F)}, colour::hovered,
                          px(2));
@@ -295,7 +316,9 @@ void draw_bars_of(Viewer& viewer, const std::vector<Rect>& places) {
   if (!comparison.has_two_pictures()) return;
   const Rect& place = places[0];
   // Above the scale bar, where the two share a pane.
-  draw_colour_bars(viewer, comparison.before, places.size() > 1 ? place.max : ImVec2(place.min.x + px(144), place.max.y - px(34)), place);
+  draw_colour_bars(
+      viewer, comparison.before,
+      places.size() > 1 ? place.max : ImVec2(place.min.x + px(144), place.max.y - px(34)), place);
 }
 
 void draw_pane(Viewer& viewer, int pane, const Rect& where) {
@@ -306,9 +329,11 @@ void draw_pane(Viewer& viewer, int pane, const Rect& where) {
   const std::vector<Rect> places = picture_places(viewer, where);
   for (std::size_t i = 0; i < places.size(); ++i) {
     const Rect& place = places[i];
-    ImGui::GetWindowDrawList()->AddRectFilled(place.min, place.max, pane == pane_3d ? colour::hex(0) : colour::backdrop);
+    ImGui::GetWindowDrawList()->AddRectFilled(place.min, place.max,
+                                              pane == pane_3d ? colour::hex(0) : colour::backdrop);
     if (pane == pane_3d && viewer.appearance().rendering == Rendering::off) continue;
-    handle_mouse(viewer, {pane, place, view_of(viewer, pane)}, fmt::format("{}{}", pane_names.at(pane), i == 0 ? "" : " after"));
+    handle_mouse(viewer, {pane, place, view_of(viewer, pane)},
+                 fmt::format("{}{}", pane_names.at(pane), i == 0 ? "" : " after"));
     const Viewport viewport{pane, place, view_of(viewer, pane)};
     ImGui::PushClipRect(place.min, place.max, true);
     const SourceId source = i + 1 < places.size() ? comparison.before : comparison.first;
@@ -320,7 +345,8 @@ void draw_pane(Viewer& viewer, int pane, const Rect& where) {
     if (comparison.mode == Compare::wipe) drag_wipe(viewer, viewport);
     ImGui::PopClipRect();
   }
-  if (pane != pane_3d && pane == viewer.session.presentation.maximised.value_or(0)) draw_bars_of(viewer, places);
+  if (pane != pane_3d && pane == viewer.session.presentation.maximised.value_or(0))
+    draw_bars_of(viewer, places);
   ImGui::PopClipRect();
   ImGui::PopID();
 }
@@ -361,7 +387,8 @@ void draw_panes(Viewer& viewer, const Rect& area) {
                                              {{area.min.x, high.y}, {low.x, area.max.y}},
                                              {{high.x, area.min.y}, {area.max.x, low.y}},
                                              {high, area.max}}};
-  for (int pane = 0; pane < pane_count; ++pane) shown.sizes.at(pane) = size_in_pixels(picture_places(viewer, places.at(pane))[0]);
+  for (int pane = 0; pane < pane_count; ++pane)
+    shown.sizes.at(pane) = size_in_pixels(picture_places(viewer, places.at(pane))[0]);
   for (int pane = 0; pane < pane_count; ++pane) draw_pane(viewer, pane, places.at(pane));
 
   ImVec2 mouse;

@@ -154,7 +154,8 @@ Choose edit_path(const std::string& name, std::string& text, std::string_view hi
   ImGui::SameLine(0, px(2));
   const bool file = icon_button(("Browse " + name).c_str(), Icon::folder, "Choose a file");
   ImGui::SameLine(0, 0);
-  if (icon_button(("Link " + name).c_str(), Icon::up, "Choose the input, an earlier step or another layer"))
+  if (icon_button(("Link " + name).c_str(), Icon::up,
+                  "Choose the input, an earlier step or another layer"))
     return Choose::step;
   return file ? Choose::file : Choose::nothing;
 }

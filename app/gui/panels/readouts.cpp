@@ -34,7 +34,8 @@ void draw_geometry(const Geometry& geometry) {
   if (geometry.calibrated()) fact("Field of view", triple(size_of_frame(geometry), " × ") + unit);
   const WorldVector& origin = geometry.origin;
   if (origin != WorldVector{})
-    fact("Origin x, y, z", triple({origin[0], origin[1], origin[2]}, ", ") + unit + (is_anatomical(geometry) ? ", LPS" : ""));
+    fact("Origin x, y, z", triple({origin[0], origin[1], origin[2]}, ", ") + unit +
+                               (is_anatomical(geometry) ? ", LPS" : ""));
   if (is_anatomical(geometry)) {
     const auto towards = [&](int axis) { return anatomical_letter(geometry, Vec3::along(axis)); };
     fact("Axes towards", fmt::format("z {}, y {}, x {}", towards(0), towards(1), towards(2)));
@@ -70,22 +71,32 @@ void draw_file(Viewer& viewer) {
   wrapped(from_anywhere(document.path).string(), colour::text);
   fact("Format", document.header.format);
   if (document.header.series > 1)
-    fact("Series", fmt::format("{} of 0 to {}", configured<ReadFlags>(document.reading).series.value_or(0), document.header.series - 1));
+    fact("Series",
+         fmt::format("{} of 0 to {}", configured<ReadFlags>(document.reading).series.value_or(0),
+                     document.header.series - 1));
   if (document.header.levels > 1) fact("Levels", std::to_string(document.header.levels));
-  fact("Type", fmt::format("{}{}", name_of(document.header.stored), document.header.rescaled ? ", rescaled" : ""));
-  fact("Voxels", to_string(document.size_of_time_point() * document.geometry().shape.t) + (document.lazy ? ", read as needed" : ""));
+  fact("Type", fmt::format("{}{}", name_of(document.header.stored),
+                           document.header.rescaled ? ", rescaled" : ""));
+  fact("Voxels", to_string(document.size_of_time_point() * document.geometry().shape.t) +
+                     (document.lazy ? ", read as needed" : ""));
   draw_geometry(viewer.session.snapshot().input.value_or(Geometry()));
-  if (const Readings* readings = viewer.session.gallery().readings_of({viewer.session.layer().id, Shown::input}))
-    draw_summary({"", *readings, std::min<std::size_t>(viewer.appearance().channel, readings->summaries.size() - 1), 0});
+  if (const Readings* readings =
+          viewer.session.gallery().readings_of({viewer.session.layer().id, Shown::input}))
+    draw_summary(
+        {"", *readings,
+         std::min<std::size_t>(viewer.appearance().channel, readings->summaries.size() - 1), 0});
   std::string spacing;
   label("Set voxel size");
   edit_text("Set voxel size", spacing, "0.3,0.1,0.1um");
-  tooltip("For a file that has none, or a wrong one: one length, or z,y,x. The file is not changed.");
+  tooltip(
+      "For a file that has none, or a wrong one: one length, or z,y,x. The file is not changed.");
   if (!spacing.empty()) set_voxel_size(viewer, spacing);
   Arguments& reading = viewer.session.layer().reading;
   bool are_labels = reading.contains("labels");
   if (document.geometry().labels && !document.reading.contains("labels")) return;
-  if (!checkbox("The values are labels", are_labels, "Each numbers an object, which the brush can correct")) return;
+  if (!checkbox("The values are labels", are_labels,
+                "Each numbers an object, which the brush can correct"))
+    return;
   reading["labels"] = "true";
   if (!are_labels) reading.erase("labels");
 }
@@ -124,7 +135,8 @@ std::vector<ReadoutColumn> columns_of(const Viewer& viewer) {
     const Readings* readings = viewer.session.gallery().readings_of(source);
     if (readings == nullptr) return;
     const auto channel = static_cast<std::size_t>(viewer.appearance().channel);
-    columns.push_back({comparison.name_of(source), *readings, std::min(channel, readings->summaries.size() - 1), tint});
+    columns.push_back({comparison.name_of(source), *readings,
+                       std::min(channel, readings->summaries.size() - 1), tint});
   };
   if (comparison.has_two()) add(comparison.before, colour::muted);
   add(comparison.after, colour::accent);
@@ -139,23 +151,29 @@ void draw_info(Viewer& viewer) {
     const Readings* readings = session.gallery().readings_of({session.layer().id, shown});
     if (readings == nullptr) continue;
     const char* result = snapshot.coverage == Coverage::box ? "Result on the box" : "Result";
-    heading(shown == Shown::result ? result : viewer.comparison().name_of({session.layer().id, shown}));
+    heading(shown == Shown::result ? result
+                                   : viewer.comparison().name_of({session.layer().id, shown}));
     const bool is_streamed = snapshot.coverage == Coverage::streamed;
     draw_geometry(is_streamed ? snapshot.result.value_or(readings->geometry) : readings->geometry);
-    if (!is_streamed) draw_summary({"", *readings, std::min<std::size_t>(viewer.appearance().channel, readings->summaries.size() - 1), 0});
+    if (!is_streamed)
+      draw_summary(
+          {"", *readings,
+           std::min<std::size_t>(viewer.appearance().channel, readings->summaries.size() - 1), 0});
   }
 }
 
 std::string cursor_text(Viewer& viewer) {
   const Camera& camera = viewer.camera();
   const Session& session = viewer.session;
-  if (!viewer.order.cursor || !session.has_volume() || !camera.contains(*viewer.order.cursor)) return {};
+  if (!viewer.order.cursor || !session.has_volume() || !camera.contains(*viewer.order.cursor))
+    return {};
   const Point voxel = camera.voxel_at(*viewer.order.cursor);
   std::string words = fmt::format("z {}   y {}   x {}", voxel.z, voxel.y, voxel.x);
   if (!camera.frame.unit.empty()) {
     const WorldVector world = camera.frame.world_position(Vec3(voxel));
-    words += fmt::format("      at x {}, y {}, z {} {}{}", number(world[0]), number(world[1]), number(world[2]),
-                         unit_symbol(camera.frame.unit), is_anatomical(camera.frame) ? " (LPS)" : "");
+    words += fmt::format("      at x {}, y {}, z {} {}{}", number(world[0]), number(world[1]),
+                         number(world[2]), unit_symbol(camera.frame.unit),
+                         is_anatomical(camera.frame) ? " (LPS)" : "");
   }
   const Comparison comparison(session);
   std::vector<SourceId> sources;
@@ -163,7 +181,8 @@ std::string cursor_text(Viewer& viewer) {
   sources.push_back(comparison.after);
   if (comparison.subtracted) sources.push_back(comparison.first);
   for (const WorkLayer& layer : session.history.work.layers) {
-    if (layer.visible && layer.id != comparison.after.layer && layer.id != comparison.before.layer && session.is_volume(layer.id))
+    if (layer.visible && layer.id != comparison.after.layer &&
+        layer.id != comparison.before.layer && session.is_volume(layer.id))
       sources.push_back(shown_of(session, layer.id));
   }
   for (const SourceId source : sources) {
@@ -171,9 +190,12 @@ std::string cursor_text(Viewer& viewer) {
     if (readings == nullptr || readings->at_cursor.empty()) continue;
     if (std::isnan(readings->at_cursor[0]) && (sources.size() > 1)) continue;
     std::string name = sources.size() == 1 ? "value" : comparison.name_of(source);
-    if (!comparison.has_two() && source == comparison.after && sources.size() > 1) name = session.layer().name;
-    if (comparison.has_two() && source.layer == comparison.before.layer && source.layer == comparison.after.layer && !session.snapshot().pinned)
-      name = std::array{"before", "after", "", "difference"}.at(static_cast<std::size_t>(source.shown));
+    if (!comparison.has_two() && source == comparison.after && sources.size() > 1)
+      name = session.layer().name;
+    if (comparison.has_two() && source.layer == comparison.before.layer &&
+        source.layer == comparison.after.layer && !session.snapshot().pinned)
+      name = std::array{"before", "after", "", "difference"}.at(
+          static_cast<std::size_t>(source.shown));
     words += fmt::format("      {} {}", name, values_text(readings->at_cursor));
   }
   return words;

@@ -60,9 +60,12 @@ void sort_rows(std::vector<std::size_t>& rows, const Column& column, bool descen
 
 void go_to(Session& session, const Table& table, std::size_t row) {
   const auto at = [&](const char* name) { return table.find(name)->number(row); };
-  const auto [x, y, z] = WorldMap::of_grid(session.document().geometry()).inverse()({at("world_x"), at("world_y"), at("world_z")});
+  const auto [x, y, z] = WorldMap::of_grid(session.document().geometry())
+                             .inverse()({at("world_x"), at("world_y"), at("world_z")});
   Camera& camera = session.presentation.camera;
-  camera.go_to(frame_to_voxels(camera.frame, session.snapshot().input.value_or(Geometry())).inverse().point({z, y, x}));
+  camera.go_to(frame_to_voxels(camera.frame, session.snapshot().input.value_or(Geometry()))
+                   .inverse()
+                   .point({z, y, x}));
 }
 
 void draw_headings(const std::vector<const Column*>& columns) {

@@ -159,7 +159,8 @@ void edit_colouring(Viewer& viewer, const Readings& readings, Looks& looks) {
   int chosen = look.coloured_by < channels ? look.coloured_by.value_or(own) : own;
   for (WorkLayer& layer : session.history.work.layers) {
     if (&layer == &session.layer() || !session.is_volume(layer.id)) continue;
-    if (look.coloured_by == channels && layer.id == session.layer().colouring) chosen = static_cast<int>(names.size());
+    if (look.coloured_by == channels && layer.id == session.layer().colouring)
+      chosen = static_cast<int>(names.size());
     names.push_back(layer.name);
     others.push_back(&layer);
   }
@@ -173,7 +174,8 @@ void edit_colouring(Viewer& viewer, const Readings& readings, Looks& looks) {
   session.layer().colouring = other.id;
   other.visible = false;
   for (ChannelLook& theirs : looks_of(session, shown_of(session, other.id))) {
-    if (theirs.map == ColourMap::gray || theirs.map >= ColourMap::green) theirs.map = ColourMap::viridis;
+    if (theirs.map == ColourMap::gray || theirs.map >= ColourMap::green)
+      theirs.map = ColourMap::viridis;
   }
 }
 

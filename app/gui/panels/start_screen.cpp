@@ -94,8 +94,9 @@ void draw_gallery(Viewer& viewer) {
     mark("Gallery/" + name);
     const Rect box = last_item();
     if (const auto found = gallery_pictures().find(rule.name); found != gallery_pictures().end()) {
-      list.AddImageRounded(viewer.screen.presenter.thumbnail(gallery_slots + place, found->second, true),
-                           box.min, box.max, {0, 0}, {1, 1}, IM_COL32_WHITE, px(5));
+      list.AddImageRounded(
+          viewer.screen.presenter.thumbnail(gallery_slots + place, found->second, true), box.min,
+          box.max, {0, 0}, {1, 1}, IM_COL32_WHITE, px(5));
     }
     list.AddRectFilled({box.min.x, box.max.y - px(24)}, box.max, colour::hex(0, 170), px(5),
                        ImDrawFlags_RoundCornersBottom);

@@ -31,7 +31,8 @@ void draw_parameters(Viewer& viewer, const OperationType& type, Step& step,
   ImGuiStorage& storage = *ImGui::GetStateStorage();
   const ImGuiID key = ImGui::GetID("all");
   const bool all = storage.GetBool(key);
-  const bool is_first = step.id == viewer.session.layer().steps.front().id && step.input.text.empty();
+  const bool is_first =
+      step.id == viewer.session.layer().steps.front().id && step.input.text.empty();
   if (type.reads_input(step.arguments) && !is_first)
     edit_port_or_parameter(viewer, step, input_parameter());
   int lesser = 0;
@@ -77,12 +78,16 @@ std::string settings_of(const Work& work, const OperationType& type, const Step&
     if (text.empty() || text.find('\n') != std::string::npos) return;
     if (const WorkLayer* layer = work.linked_by(text)) text = layer->name;
     if (names_file(parameter, text)) text = std::filesystem::path(text).filename();
-    words += (words.empty() ? "" : "  ·  ") + parameter.name + (parameter.kind == ParameterKind::flag && text == "true" ? "" : " " + fitted(text, px(200)));
+    words +=
+        (words.empty() ? "" : "  ·  ") + parameter.name +
+        (parameter.kind == ParameterKind::flag && text == "true" ? ""
+                                                                 : " " + fitted(text, px(200)));
   };
   if (is_painting(step)) return words;
   add(input_parameter(), step.input.text);
   for (const Parameter& parameter : type.parameters) {
-    if (step.arguments.contains(parameter.name)) add(parameter, step.arguments.at(parameter.name).text);
+    if (step.arguments.contains(parameter.name))
+      add(parameter, step.arguments.at(parameter.name).text);
   }
   return words;
 }
@@ -90,8 +95,11 @@ std::string settings_of(const Work& work, const OperationType& type, const Step&
 void draw_body(Viewer& viewer, const OperationType& type, Step& step) {
   const StepStatus* status = viewer.session.snapshot().status_of(step.id);
   const bool open = viewer.session.selected_step == step.id;
-  if (open) is_painting(step) ? edit_label_brush(viewer, step) : draw_parameters(viewer, type, step, status);
-  if (const std::string settings = open ? "" : settings_of(viewer.session.history.work, type, step); !settings.empty()) {
+  if (open)
+    is_painting(step) ? edit_label_brush(viewer, step)
+                      : draw_parameters(viewer, type, step, status);
+  if (const std::string settings = open ? "" : settings_of(viewer.session.history.work, type, step);
+      !settings.empty()) {
     wrapped(settings);
     mark("Settings " + settings);
   }
@@ -133,7 +141,8 @@ Change draw_title(Viewer& viewer, const OperationType& type, std::size_t index) 
   const ImVec2 corner(ImGui::GetCursorScreenPos().x, last_item().min.y);
   const float room = std::max(ImGui::GetContentRegionAvail().x - 3 * side, 1.0F);
   ImGui::SetCursorScreenPos(corner);
-  if (ImGui::InvisibleButton("title", {room, side})) viewer.session.selected_step = selected ? 0 : step.id;
+  if (ImGui::InvisibleButton("title", {room, side}))
+    viewer.session.selected_step = selected ? 0 : step.id;
   mark(named("Step"));
   tooltip(type.summary);
   ImDrawList& list = *ImGui::GetWindowDrawList();
@@ -201,10 +210,13 @@ void draw_footer(Viewer& viewer) {
     const Vec3 half = Vec3(extent) * Vec3(0.5, 0.2, 0.2);
     const Vec3 centre = camera.voxel_at(camera.crosshair);
     const Box around = box_around(centre - half, centre + half, extent).value_or(Box{{}, extent});
-    add_mark(session, Mark::Kind::box, corners_of(box_about(centre, Index{1} << 25, around, camera.frame.voxel_size()), camera.frame));
+    add_mark(session, Mark::Kind::box,
+             corners_of(box_about(centre, Index{1} << 25, around, camera.frame.voxel_size()),
+                        camera.frame));
   }
   ImGui::EndDisabled();
-  ImGui::BeginDisabled(viewer.session.snapshot().recipe.empty() || viewer.session.snapshot().any_step_failed());
+  ImGui::BeginDisabled(viewer.session.snapshot().recipe.empty() ||
+                       viewer.session.snapshot().any_step_failed());
   const ImVec2 size((ImGui::GetContentRegionAvail().x - ImGui::GetStyle().ItemSpacing.x) / 2, 0);
   if (button("Save result", "Write the whole volume after these steps (Ctrl+S)", size))
     show_dialog(viewer, Dialog::save);
@@ -251,13 +263,15 @@ void draw_steps(Viewer& viewer) {
     return;
   }
   for (const StepStatus& status : viewer.session.snapshot().steps) {
-    if (!status.error.empty() && std::ranges::count(steps, status.id, &Step::id) == 0 && viewer.session.snapshot().idle)
+    if (!status.error.empty() && std::ranges::count(steps, status.id, &Step::id) == 0 &&
+        viewer.session.snapshot().idle)
       wrapped("A step of a layer that these use has stopped: " + status.error, colour::warning);
   }
-  // A scroll bar makes the cards narrower and so shorter. It stays until they are much shorter, or it
-  // would come and go for ever.
+  // A scroll bar makes the cards narrower and so shorter. It stays until they are much shorter, or
+  // it would come and go for ever.
   const bool scrolls = ImGui::GetStateStorage()->GetBool(ImGui::GetID("scrolls"));
-  ImGui::BeginChild("cards", {0, -2 * ImGui::GetFrameHeightWithSpacing()}, 0, scrolls ? ImGuiWindowFlags_AlwaysVerticalScrollbar : 0);
+  ImGui::BeginChild("cards", {0, -2 * ImGui::GetFrameHeightWithSpacing()}, 0,
+                    scrolls ? ImGuiWindowFlags_AlwaysVerticalScrollbar : 0);
   Change change = Change::none;
   std::size_t changed = 0;
   for (std::size_t i = 0; i < steps.size(); ++i) {
@@ -266,7 +280,8 @@ void draw_steps(Viewer& viewer) {
       changed = i;
     }
   }
-  const bool will_scroll = ImGui::GetCursorPosY() > ImGui::GetWindowHeight() - (scrolls ? px(40) : 0);
+  const bool will_scroll =
+      ImGui::GetCursorPosY() > ImGui::GetWindowHeight() - (scrolls ? px(40) : 0);
   ImGui::EndChild();
   ImGui::GetStateStorage()->SetBool(ImGui::GetID("scrolls"), will_scroll);
   if (change == Change::up) std::swap(steps[changed], steps[changed - 1]);

@@ -129,7 +129,8 @@ void draw_transport(Viewer& viewer, const OperationType& type, Step& step,
   for (const Curves::Curve& curve : status.curves.all) draw_curve(status, curve, type.plots);
   if (!status.steered) return;
   wrapped("Steered: these settings alone would not give this state. Save the result to keep it.");
-  if (ImGui::TextLink("Run them from the start")) viewer.session.worker().control(step.id, Control::replay);
+  if (ImGui::TextLink("Run them from the start"))
+    viewer.session.worker().control(step.id, Control::replay);
   mark("Replay");
 }
 

@@ -56,9 +56,9 @@ void draw_document(Viewer& viewer, Rect area) {
     const float left = area.min.x + width(layout.left);
     const float right = area.max.x - width(layout.right);
     region("steps", {area.min, {left, area.max.y}}, px(10, 6), true, [&] {
- draw_layers(viewer);
- if (viewer.session.has_volume()) draw_steps(viewer);
- });
+      draw_layers(viewer);
+      if (viewer.session.has_volume()) draw_steps(viewer);
+    });
     if (!viewer.session.has_volume()) return;
     region("inspector", {{right, area.min.y}, area.max}, px(10, 6), true,
            [&] { draw_inspector(viewer); });
@@ -96,21 +96,26 @@ void draw_document(Viewer& viewer, Rect area) {
 void draw_status(Viewer& viewer) {
   const DeviceInfo& device = viewer.session.device().info();
   const bool on_cpu = device.kind == DeviceKind::cpu;
-  const std::string path = viewer.screen.presenter.uses_interop()
-                               ? "CUDA–OpenGL interop"
-                               : "Drawn through the host: " + viewer.screen.presenter.why_no_interop();
+  const std::string path =
+      viewer.screen.presenter.uses_interop()
+          ? "CUDA–OpenGL interop"
+          : "Drawn through the host: " + viewer.screen.presenter.why_no_interop();
   const std::string cpu = viewer.screen.why_cpu.empty() ? "using the CPU" : viewer.screen.why_cpu;
-  const std::string gpu = device.name + "  ·  " + (viewer.toasts.gpu_has_stopped ? "stopped" : path);
+  const std::string gpu =
+      device.name + "  ·  " + (viewer.toasts.gpu_has_stopped ? "stopped" : path);
   const std::string engine = fitted(on_cpu ? "Drawn through the host: " + cpu : gpu,
                                     0.45F * ImGui::GetContentRegionAvail().x);
 
-  if (const Snapshot& snapshot = viewer.session.snapshot(); snapshot.is_in_bricks || snapshot.reading) {
+  if (const Snapshot& snapshot = viewer.session.snapshot();
+      snapshot.is_in_bricks || snapshot.reading) {
     const bool is_partial = snapshot.result && !viewer.session.presentation.preview;
     const char* state = is_partial ? "Steps shown around the crosshair" : "Read as needed";
     text(snapshot.reading ? "Reading…" : state, is_partial ? colour::warning : colour::muted);
     mark("In bricks");
-    tooltip("Only what is on screen is read, as finely as the zoom needs. Steps run at the full resolution, on the part "
-            "that is not dimmed. Saving uses every voxel.");
+    tooltip(
+        "Only what is on screen is read, as finely as the zoom needs. Steps run at the full "
+        "resolution, on the part "
+        "that is not dimmed. Saving uses every voxel.");
     ImGui::SameLine(0, px(20));
   }
   const float engine_width = ImGui::CalcTextSize(engine.c_str()).x;
@@ -156,11 +161,13 @@ bool draw_message(const Message& message) {
 
 void offer_recovery(Viewer& viewer) {
   ImGui::AlignTextToFramePadding();
-  text("Voxmill ended with work that was not saved.");
-  align_right(px(200));
-  if (button("Discard##recovery", {}, px(96, 0))) viewer.recovery.discard_offer();
+  text("Voxmill ended with unsaved work.");
+  align_right(px(264));
+  if (button("Later", "It is offered again the next time", px(80, 0))) viewer.recovery.put_off();
   ImGui::SameLine();
-  if (!button("Recover", {}, px(96, 0), true)) return;
+  if (button("Discard##recovery", {}, px(80, 0))) viewer.recovery.discard_offer();
+  ImGui::SameLine();
+  if (!button("Recover", {}, px(88, 0), true)) return;
   ask_before(viewer, [&viewer] {
     viewer.dialogs.search = {read_work(viewer.recovery.on_offer()->path), {}};
     viewer.recovery.take_offer();
@@ -170,7 +177,8 @@ void offer_recovery(Viewer& viewer) {
 
 void draw_toasts(Viewer& viewer, const Rect& area) {
   float bottom = area.max.y - px(16);
-  if (viewer.recovery.on_offer() != nullptr) floating_card("recovery", area, bottom, [&] { offer_recovery(viewer); });
+  if (viewer.recovery.on_offer() != nullptr)
+    floating_card("recovery", area, bottom, [&] { offer_recovery(viewer); });
   for (int number = 0; const auto& [worker, snapshot] : viewer.session.tasks()) {
     if (viewer.dialogs.open == Dialog::sweep || number == 3) break;
     floating_card(fmt::format("task {}", number++), area, bottom, [&] {

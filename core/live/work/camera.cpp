@@ -29,7 +29,9 @@ void Camera::move_to(const Geometry& geometry) {
 }
 
 void Camera::set_reach(const Bounds& bounds) {
-  if (length(bounds.low - reach.low) + length(bounds.high - reach.high) < 1e-6 * length(reach.size())) return;
+  if (length(bounds.low - reach.low) + length(bounds.high - reach.high) <
+      1e-6 * length(reach.size()))
+    return;
   reach = bounds;
   put_crosshair(crosshair);
   if (zoom == 1 && zoom_3d == 1) fit();
@@ -54,15 +56,14 @@ Basis Camera::basis(int pane) const {
   return tilted(untilted_basis(pane), tilt);
 }
 
-bool Camera::contains(Vec3 position) const {
-  return reach.meets({position, position});
-}
+bool Camera::contains(Vec3 position) const { return reach.meets({position, position}); }
 
 void Camera::put_crosshair(Vec3 position) {
   for (int axis = 0; axis < 3; ++axis) {
     const auto [first, last] = slices_along(axis);
     const double side = frame.voxel_size()[axis];
-    crosshair[axis] = std::clamp(position[axis], static_cast<double>(first) * side, static_cast<double>(last) * side);
+    crosshair[axis] = std::clamp(position[axis], static_cast<double>(first) * side,
+                                 static_cast<double>(last) * side);
   }
   if (tilt == Vec3()) crosshair = centre_of(voxel_at(crosshair));
 }
@@ -85,7 +86,8 @@ std::pair<Index, Index> Camera::slices_along(int axis) const {
 
 std::string Camera::name_of(int pane) const {
   if (pane == pane_3d || !patient) return std::array{"XY", "XZ", "YZ", "3D"}.at(pane);
-  return std::array{"Axial", "Coronal", "Sagittal"}.at(main_axis(frame_to_world(frame).columns[pane]));
+  return std::array{"Axial", "Coronal", "Sagittal"}.at(
+      main_axis(frame_to_world(frame).columns[pane]));
 }
 
 std::optional<Box> box_around(Vec3 a, Vec3 b, Extent extent) {

@@ -12,7 +12,7 @@ inline constexpr int pane_count = 4;
 struct Camera {
   Geometry frame;
   Bounds reach = bounds_of(frame);  // around all layers
-  bool patient = false;  // turns the panes as radiologists expect
+  bool patient = false;             // turns the panes as radiologists expect
   Vec3 crosshair;
   Vec3 tilt;  // of all three slices, in degrees
 

@@ -7,11 +7,12 @@ namespace {
 
 Shown style_of(const Snapshot& own, Shown shown) {
   const auto is_alike = [&](const std::optional<Geometry>& other) {
-    return own.result && other && own.result->shape.c == other->shape.c && own.result->vector_field == other->vector_field &&
-           own.result->labels == other->labels;
+    return own.result && other && own.result->shape.c == other->shape.c &&
+           own.result->vector_field == other->vector_field && own.result->labels == other->labels;
   };
   if (shown == Shown::pinned && !own.pinned_is_fixed && is_alike(own.pinned)) shown = Shown::result;
-  return shown == Shown::result && is_alike(own.input) && !own.document->is_blank() ? Shown::input : shown;
+  return shown == Shown::result && is_alike(own.input) && !own.document->is_blank() ? Shown::input
+                                                                                    : shown;
 }
 
 Looks in_one_colour(Looks looks, ColourMap map) {
@@ -25,14 +26,20 @@ Looks in_one_colour(Looks looks, ColourMap map) {
 
 }  // namespace
 
-SourceId shown_of(const Session& session, int layer) { return {layer, session.snapshot(layer).result ? Shown::result : Shown::input}; }
+SourceId shown_of(const Session& session, int layer) {
+  return {layer, session.snapshot(layer).result ? Shown::result : Shown::input};
+}
 
 Looks& looks_of(Session& session, SourceId source) {
-  return session.history.work.find_layer(source.layer)->styles[style_of(session.snapshot(source.layer), source.shown)].looks;
+  return session.history.work.find_layer(source.layer)
+      ->styles[style_of(session.snapshot(source.layer), source.shown)]
+      .looks;
 }
 
 const Looks& looks_of(const Session& session, SourceId source) {
-  return session.history.work.find_layer(source.layer)->styles[style_of(session.snapshot(source.layer), source.shown)].looks;
+  return session.history.work.find_layer(source.layer)
+      ->styles[style_of(session.snapshot(source.layer), source.shown)]
+      .looks;
 }
 
 Comparison::Comparison(const Session& session)
@@ -41,7 +48,8 @@ Comparison::Comparison(const Session& session)
       mode(session.presentation.appearance.compare),
       first(after),
       session_(session) {
-  if (const int other = session.presentation.compared_layer; session.history.work.find_layer(other) != nullptr) {
+  if (const int other = session.presentation.compared_layer;
+      session.history.work.find_layer(other) != nullptr) {
     before = shown_of(session, other);
   } else if (session.snapshot().pinned) {
     before.shown = Shown::pinned;
@@ -65,7 +73,8 @@ bool Comparison::can_subtract() const {
 
 std::string Comparison::name_of(SourceId source) const {
   const auto layer_name = [&](int id) { return session_.history.work.find_layer(id)->name; };
-  if (source.shown == Shown::difference && after.layer != before.layer) return layer_name(after.layer) + " − " + layer_name(before.layer);
+  if (source.shown == Shown::difference && after.layer != before.layer)
+    return layer_name(after.layer) + " − " + layer_name(before.layer);
   if (source.layer != after.layer || after.layer != before.layer) return layer_name(source.layer);
   const auto index = static_cast<std::size_t>(source.shown);
   const Snapshot& own = session_.snapshot();
@@ -74,24 +83,37 @@ std::string Comparison::name_of(SourceId source) const {
   return std::array{"Before", "After", "", "After − before"}.at(index);
 }
 
-void Comparison::add_layer(Composition& all, const WorkLayer& layer, SourceId source, bool in_3d) const {
+void Comparison::add_layer(Composition& all, const WorkLayer& layer, SourceId source,
+                           bool in_3d) const {
   const Snapshot& own = session_.snapshot(source.layer);
   const bool is_active = layer.id == after.layer;
   const bool is_paired = is_active && after.layer != before.layer && mode != Compare::after;
   const Blend blend = is_paired ? Blend() : layer.blend;
   if (is_active && mode == Compare::two_colours) {
-    all.parts.push_back({before, in_one_colour(looks_of(session_, before), ColourMap::magenta), blend});
-    all.parts.push_back({after, in_one_colour(looks_of(session_, after), ColourMap::green), {blend.opacity, true}});
+    all.parts.push_back(
+        {before, in_one_colour(looks_of(session_, before), ColourMap::magenta), blend});
+    all.parts.push_back(
+        {after, in_one_colour(looks_of(session_, after), ColourMap::green), {blend.opacity, true}});
     return;
   }
-  // A result on a part of the volume is shown in its surroundings, which are dimmed unless a box marks it.
-  if (source.shown != Shown::input && own.result && own.coverage != Coverage::whole && !in_3d) {
+  // A result on a part of the volume is shown in its surroundings, dimmed unless a box marks it.
+  const bool is_marked = is_active && session_.presentation.preview;
+  const bool keeps_grid =
+      own.result && own.input && own.result->shape.extent() == own.input->shape.extent();
+  const bool is_part = own.result && (own.coverage == Coverage::box ||
+                                      (own.coverage == Coverage::streamed && keeps_grid));
+  const bool would_hide =
+      in_3d && (is_marked || session_.presentation.appearance.rendering != Rendering::max);
+  if (source.shown != Shown::input && is_part && !would_hide) {
     const SourceId input{source.layer, Shown::input};
-    const double dimming = is_active && session_.presentation.preview ? 1 : 0.4;
+    const double dimming = is_marked ? 1 : 0.4;
     all.parts.push_back({input, looks_of(session_, input), {blend.opacity * dimming, blend.adds}});
   }
-  all.parts.push_back({source, looks_of(session_, source), blend});
-  if (session_.history.work.find_layer(layer.colouring) == nullptr || !session_.is_volume(layer.colouring)) return;
+  all.parts.push_back(
+      {source, looks_of(session_, source), {blend.opacity, blend.adds || (in_3d && is_part)}});
+  if (session_.history.work.find_layer(layer.colouring) == nullptr ||
+      !session_.is_volume(layer.colouring))
+    return;
   all.parts.back().colouring = all.parts.size();
   const SourceId colouring = shown_of(session_, layer.colouring);
   all.parts.push_back({colouring, looks_of(session_, colouring)});
@@ -121,10 +143,12 @@ View Comparison::view_of(int pane) const {
   for (const Composition::Part& part : all.parts) {
     const Readings* readings = session_.gallery().readings_of(part.source);
     has_vectors |= readings != nullptr && readings->geometry.vector_field;
-    has_solids |= std::ranges::any_of(part.looks, [](const ChannelLook& look) { return look.labels.has_value(); });
+    has_solids |= std::ranges::any_of(
+        part.looks, [](const ChannelLook& look) { return look.labels.has_value(); });
   }
   View view = session_.presentation.view_of(pane, has_vectors);
-  if (view.in_3d && (view.projection != Projection::max || has_solids)) view.rays = usual_rays(session_.device());
+  if (view.in_3d && (view.projection != Projection::max || has_solids))
+    view.rays = usual_rays(session_.device());
   return view;
 }
 

@@ -12,7 +12,8 @@ SourceId shown_of(const Session& session, int layer);
 Looks& looks_of(Session& session, SourceId source);
 const Looks& looks_of(const Session& session, SourceId source);
 
-// The active layer against another, or else against its pinned result, its fixed volume or its input.
+// The active layer against another, or else against its pinned result, its fixed volume or its
+// input.
 class Comparison {
  public:
   explicit Comparison(const Session& session);
@@ -20,7 +21,9 @@ class Comparison {
   bool has_two() const { return after != before; }
   bool can_subtract() const;
   // Whether each pane has a picture of each.
-  bool has_two_pictures() const { return mode == Compare::wipe || mode == Compare::side_by_side || mode == Compare::checkerboard; }
+  bool has_two_pictures() const {
+    return mode == Compare::wipe || mode == Compare::side_by_side || mode == Compare::checkerboard;
+  }
   std::string name_of(SourceId source) const;
   // All the layers, with this in place of the two.
   Composition composition(SourceId source, bool in_3d) const;

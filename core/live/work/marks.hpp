@@ -20,6 +20,7 @@ std::vector<Vec3> corners_of(const Box& box, const Geometry& frame);
 double amount_of(const Mark& mark, const Geometry& frame);
 
 // A row for each. The values in boxes are those of `readings`, if they were had of every voxel.
-Table table_of(const std::vector<Mark>& marks, const Geometry& frame, const Readings* readings, std::size_t channel);
+Table table_of(const std::vector<Mark>& marks, const Geometry& frame, const Readings* readings,
+               std::size_t channel);
 
 }  // namespace voxmill::internal::live

@@ -12,7 +12,9 @@ inline std::vector<std::string> choice_names(Compare) {
 }
 
 enum class Rendering { max, shaded, surface, off };
-inline std::vector<std::string> choice_names(Rendering) { return {"max", "shaded", "surface", "off"}; }
+inline std::vector<std::string> choice_names(Rendering) {
+  return {"max", "shaded", "surface", "off"};
+}
 
 struct Appearance {
   int channel = 0;  // whose look is being edited
@@ -52,7 +54,8 @@ struct Presentation {
   std::array<PaneSize, pane_count> sizes;
 
   bool shows(int pane) const {
-    return maximised.value_or(pane) == pane && (pane != pane_3d || appearance.rendering != Rendering::off);
+    return maximised.value_or(pane) == pane &&
+           (pane != pane_3d || appearance.rendering != Rendering::off);
   }
   // With one ray for a pixel.
   View view_of(int pane, bool has_vectors) const;

@@ -29,7 +29,9 @@ bool is_missing(const fs::path& path) {
 
 }  // namespace
 
-bool is_work_file(const fs::path& path) { return !matching_extension(path, work_extension).empty(); }
+bool is_work_file(const fs::path& path) {
+  return !matching_extension(path, work_extension).empty();
+}
 
 void SavedWork::renumber(const std::function<int()>& new_id) {
   std::map<int, int> layers;
@@ -44,8 +46,10 @@ void SavedWork::renumber(const std::function<int()>& new_id) {
     for (Step& step : layer.steps) {
       step.id = new_id();
       for_each_port(step, [&](Argument& port) {
-        const bool is_of_layer = port.text.starts_with("@layer-") && parse_integer(port.text.substr(7));
-        if (is_of_layer) port.text = links.contains(port.text) ? links.at(port.text) : WorkLayer().link();
+        const bool is_of_layer =
+            port.text.starts_with("@layer-") && parse_integer(port.text.substr(7));
+        if (is_of_layer)
+          port.text = links.contains(port.text) ? links.at(port.text) : WorkLayer().link();
       });
     }
   }
@@ -70,7 +74,8 @@ std::vector<fs::path> SavedWork::missing_files() const {
 void SavedWork::relocate(const fs::path& missing, const fs::path& found) {
   change_files(work, [&](const fs::path& path) {
     if (path == missing) return found;
-    const fs::path moved = (found.parent_path() / path.lexically_relative(missing.parent_path())).lexically_normal();
+    const fs::path moved =
+        (found.parent_path() / path.lexically_relative(missing.parent_path())).lexically_normal();
     return is_missing(path) && !is_missing(moved) ? moved : path;
   });
 }

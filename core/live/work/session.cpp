@@ -15,9 +15,12 @@ std::unique_ptr<Device> open_for_painting(const DeviceChoice& choice) {
 
 Sight sight_of(const View& slice) {
   const double depth = slice.projection == Projection::slice ? 0 : slice.thickness / 2;
-  const Bounds picture{{-depth, 0, 0}, {depth, static_cast<double>(slice.height), static_cast<double>(slice.width)}};
+  const Bounds picture{
+      {-depth, 0, 0}, {depth, static_cast<double>(slice.height), static_cast<double>(slice.width)}};
   const Basis& basis = slice.basis;
-  return {picture.under({{basis.forward, basis.down * slice.pixel, basis.right * slice.pixel}, slice.position_at(0, 0)}), slice.pixel};
+  return {picture.under({{basis.forward, basis.down * slice.pixel, basis.right * slice.pixel},
+                         slice.position_at(0, 0)}),
+          slice.pixel};
 }
 
 }  // namespace
@@ -49,21 +52,24 @@ std::vector<std::pair<Worker*, const Snapshot*>> Session::tasks() const {
 std::vector<FileHeader> Session::other_files() const {
   std::vector<FileHeader> all;
   for (const auto& [id, run] : runs_) {
-    if (id != presentation.active_layer && run.snapshot->document) all.push_back(run.snapshot->document->header);
+    if (id != presentation.active_layer && run.snapshot->document)
+      all.push_back(run.snapshot->document->header);
   }
   return all;
 }
 
 Index Session::time_points() const {
   Index most = 1;
-  for (const WorkLayer& one : history.work.layers) most = std::max(most, snapshot(one.id).input.value_or(Geometry()).shape.t);
+  for (const WorkLayer& one : history.work.layers)
+    most = std::max(most, snapshot(one.id).input.value_or(Geometry()).shape.t);
   return most;
 }
 
 const Mark* Session::previewed_mark() const {
   const Mark* box = nullptr;
   for (const Mark& mark : history.work.marks) {
-    if (mark.kind == Mark::Kind::box && (box == nullptr || box->id != presentation.selected_mark)) box = &mark;
+    if (mark.kind == Mark::Kind::box && (box == nullptr || box->id != presentation.selected_mark))
+      box = &mark;
   }
   return box;
 }
@@ -84,13 +90,19 @@ std::string Session::unsaved() const {
     const Snapshot& own = snapshot(one.id);
     if (own.saving) return own.task + " is not finished.";
     if (own.recipe.empty() || own.recipe == runs_.at(one.id).saved) continue;
-    if (own.steered) return fmt::format("The run of {} was steered, and only its result keeps that.", one.name);
-    if (!is_in_file) return fmt::format("The steps of {} have changed since they or their result were saved.", one.name);
+    if (own.steered)
+      return fmt::format("The run of {} was steered, and only its result keeps that.", one.name);
+    if (!is_in_file)
+      return fmt::format("The steps of {} have changed since they or their result were saved.",
+                         one.name);
   }
-  if (!is_in_file && history.work.marks != saved_marks_ && !history.work.marks.empty()) return "The measurements are not saved.";
+  if (!is_in_file && history.work.marks != saved_marks_ && !history.work.marks.empty())
+    return "The measurements are not saved.";
   if (is_recovered_) return "The recovered work is not saved.";
   const bool is_whole = !file_.empty() || history.work.layers.size() > 1;
-  return is_whole && history.is_edited() ? "The layers have changed since the work was opened or saved." : "";
+  return is_whole && history.is_edited()
+             ? "The layers have changed since the work was opened or saved."
+             : "";
 }
 
 void Session::take_news() {
@@ -99,7 +111,8 @@ void Session::take_news() {
     for (WorkLayer& one : opening.saved.work.layers) take_news_of(one);
   }
   const auto is_opening = [&](const WorkLayer& one) { return runs_.at(one.id).is_opening; };
-  while (!openings_.empty() && std::ranges::none_of(openings_.front().saved.work.layers, is_opening)) {
+  while (!openings_.empty() &&
+         std::ranges::none_of(openings_.front().saved.work.layers, is_opening)) {
     adopt(std::move(openings_.front()));
     openings_.pop_front();
   }
@@ -113,20 +126,28 @@ void Session::take_news() {
   const Snapshot& active = snapshot();
   bool& has_shown_fixed = runs_.at(presentation.active_layer).has_shown_fixed;
   Compare& compare = presentation.appearance.compare;
-  if (active.pinned_is_fixed && !std::exchange(has_shown_fixed, true) && !saved_camera_) compare = Compare::two_colours;
-  if (active.idle && !active.pinned_is_fixed && !active.any_step_failed() && std::exchange(has_shown_fixed, false) && compare == Compare::two_colours)
+  if (active.pinned_is_fixed && !std::exchange(has_shown_fixed, true) && !saved_camera_)
+    compare = Compare::two_colours;
+  if (active.idle && !active.pinned_is_fixed && !active.any_step_failed() &&
+      std::exchange(has_shown_fixed, false) && compare == Compare::two_colours)
     compare = Compare::after;
-  if (std::ranges::none_of(history.work.layers, [&](const WorkLayer& one) { return is_volume(one.id) && snapshot(one.id).is_interim; }))
+  if (std::ranges::none_of(history.work.layers, [&](const WorkLayer& one) {
+        return is_volume(one.id) && snapshot(one.id).is_interim;
+      }))
     saved_camera_.reset();
 }
 
 void Session::choose_layers() {
-  const auto is_there = [&](int id) { return history.work.find_layer(id) != nullptr && is_volume(id); };
+  const auto is_there = [&](int id) {
+    return history.work.find_layer(id) != nullptr && is_volume(id);
+  };
   if (!is_there(presentation.active_layer)) {
     const auto first = std::ranges::find_if(history.work.layers, is_there, &WorkLayer::id);
     presentation.active_layer = first == history.work.layers.end() ? 0 : first->id;
   }
-  if (!is_there(presentation.compared_layer) || presentation.compared_layer == presentation.active_layer) presentation.compared_layer = 0;
+  if (!is_there(presentation.compared_layer) ||
+      presentation.compared_layer == presentation.active_layer)
+    presentation.compared_layer = 0;
   presentation.time_point = std::min(presentation.time_point, time_points() - 1);
 }
 
@@ -137,17 +158,20 @@ void Session::follow_frame() {
   for (const WorkLayer& one : history.work.layers) {
     const Snapshot& own = snapshot(one.id);
     if (!own.input || (!grids.empty() && !one.visible)) continue;
-    const bool is_before = one.id == presentation.active_layer && Comparison(*this).first.shown == Shown::input;
+    const bool is_before =
+        one.id == presentation.active_layer && Comparison(*this).first.shown == Shown::input;
     const bool follows_result = own.result && own.coverage != Coverage::box && !is_before;
     const bool is_new = grids.empty() && std::exchange(framed_, own.document) != own.document;
     grids.push_back(follows_result ? *own.result : *own.input);
     if (grids.size() > 1) continue;
     if (own.document->is_blank() && !own.result && !is_new) return;
-    const bool is_regridded = own.document->is_blank() && grids[0].shape.extent() != camera.frame.shape.extent();
+    const bool is_regridded =
+        own.document->is_blank() && grids[0].shape.extent() != camera.frame.shape.extent();
     if (is_new || is_regridded) camera = Camera(grids[0]);
     if (is_new && !saved_camera_) {
       presentation.appearance.linear = camera.patient;
-      presentation.maximised = grids[0].shape.z == 1 && !own.document->is_blank() ? std::optional(0) : std::nullopt;
+      presentation.maximised =
+          grids[0].shape.z == 1 && !own.document->is_blank() ? std::optional(0) : std::nullopt;
     }
   }
   camera.move_to(grids.at(0));
@@ -161,7 +185,8 @@ void Session::follow_frame() {
     camera = *saved_camera_;
   }
   for (const auto& [slot, painting] : gallery_->paintings) {
-    if (painting->object && camera.seeks_object && has_drafts(*gallery_)) camera.frame_object(*painting->object);
+    if (painting->object && camera.seeks_object && has_drafts(*gallery_))
+      camera.frame_object(*painting->object);
   }
 }
 
@@ -187,20 +212,23 @@ Request Session::request_for(const WorkLayer& layer, const Gaze& gaze) {
   const Snapshot& own = *run.snapshot;
   const bool is_active = layer.id == presentation.active_layer;
   const Mark* box = is_active && presentation.preview ? previewed_mark() : nullptr;
-  if (box == nullptr || !holds_preview) run.preview = box != nullptr && own.input ? box_of(*box, gaze.frame, *own.input) : std::nullopt;
+  if (box == nullptr || !holds_preview)
+    run.preview = box != nullptr && own.input ? box_of(*box, gaze.frame, *own.input) : std::nullopt;
   OwnSteps steps = own_steps(history.work, layer);
   Request request{.steps = std::move(steps.steps),
                   .time_point = presentation.time_point,
                   .preview = run.preview,
                   .placing = {layer.as_vectors, {}},
-                  .is_compared = is_active && presentation.compared_layer == 0 && presentation.appearance.compare > Compare::before,
+                  .is_compared = is_active && presentation.compared_layer == 0 &&
+                                 presentation.appearance.compare > Compare::before,
                   .paced = paced,
                   .inspected = is_active ? selected_step : 0,
                   .reading = std::move(steps.reading)};
   if (own.document->lazy) request.gaze = gaze;
   for (const WorkLayer& other : history.work.layers) {
     const auto& under = snapshot(other.id).input;
-    if (under && !request.placing.like && other.id != layer.id && is_bare_twin(own.document->geometry(), *under) &&
+    if (under && !request.placing.like && other.id != layer.id &&
+        is_bare_twin(own.document->geometry(), *under) &&
         !is_bare_twin(snapshot(other.id).document->geometry(), *under))
       request.placing.like = under;
   }
@@ -214,7 +242,8 @@ void Session::send(Order order, bool measures_boxes) {
   order.frame = frame;
   for (const Mark& mark : history.work.marks) {
     if (mark.kind == Mark::Kind::box && measures_boxes) order.boxes[mark.id] = ends_of(mark, frame);
-    if (mark.kind == Mark::Kind::line && mark.id == presentation.selected_mark) order.line = ends_of(mark, frame);
+    if (mark.kind == Mark::Kind::line && mark.id == presentation.selected_mark)
+      order.line = ends_of(mark, frame);
   }
   presentation.preview &= previewed_mark() != nullptr;
   const Gaze looked_at = gaze(order);
@@ -229,12 +258,15 @@ void Session::send(Order order, bool measures_boxes) {
 bool Session::has_scenes() const {
   const auto is_settled = [&](const auto& entry) {
     const LayerRun& run = entry.second;
-    return !run.is_opening && run.worker->settled(*run.snapshot) && gallery_->scene_of(entry.first) == run.snapshot->scene;
+    return !run.is_opening && run.worker->settled(*run.snapshot) &&
+           gallery_->scene_of(entry.first) == run.snapshot->scene;
   };
   return openings_.empty() && std::ranges::all_of(runs_, is_settled);
 }
 
-bool Session::settled() const { return has_scenes() && has_drafts(*gallery_) && (gallery_->complete || order_serial_ == 0); }
+bool Session::settled() const {
+  return has_scenes() && has_drafts(*gallery_) && (gallery_->complete || order_serial_ == 0);
+}
 
 void Session::settle(Monitor& monitor) {
   // News can lead to another request, so it has to be settled twice.
@@ -255,7 +287,8 @@ void Session::settle(Monitor& monitor) {
 void Session::throw_if_failed() const {
   for (const WorkLayer& one : history.work.layers) {
     for (const StepStatus& status : snapshot(one.id).steps) {
-      if (!status.error.empty()) throw Error("{}{}", history.work.layers.size() > 1 ? one.name + ": " : "", status.error);
+      if (!status.error.empty())
+        throw Error("{}{}", history.work.layers.size() > 1 ? one.name + ": " : "", status.error);
     }
   }
 }

@@ -11,8 +11,9 @@ Session::LayerRun& Session::run_of(const WorkLayer& layer) {
   if (!runs_.contains(layer.id)) {
     Monitor silent;
     // A slider must not stall while kernels are compiled for a new size.
-    auto worker = std::make_unique<Worker>(open_device(options_.device, silent, {.allocator = Allocator::pool}), painter_,
-                                           layer.id, options_.worker, changed_);
+    auto worker = std::make_unique<Worker>(
+        open_device(options_.device, silent, {.allocator = Allocator::pool}), painter_, layer.id,
+        options_.worker, changed_);
     const auto snapshot = worker->snapshot();
     runs_[layer.id] = {std::move(worker), snapshot};
   }
@@ -28,8 +29,10 @@ void Session::ask_to_open(const WorkLayer& layer, bool may_be_labels) {
 }
 
 void Session::begin_opening(Opening opening) {
-  const std::size_t count = opening.saved.work.layers.size() + (opening.replaces ? 0 : history.work.layers.size());
-  if (count > most_layers) throw Error("there can be {} layers. Remove some, or merge them into channels", most_layers);
+  const std::size_t count =
+      opening.saved.work.layers.size() + (opening.replaces ? 0 : history.work.layers.size());
+  if (count > most_layers)
+    throw Error("there can be {} layers. Remove some, or merge them into channels", most_layers);
   opening.saved.renumber([this] { return history.new_id(); });
   for (const WorkLayer& layer : opening.saved.work.layers) {
     const bool is_lowest = opening.replaces && &layer == opening.saved.work.layers.data();
@@ -38,7 +41,9 @@ void Session::begin_opening(Opening opening) {
   openings_.push_back(std::move(opening));
 }
 
-void Session::open(SavedWork saved, const std::filesystem::path& saved_as) { begin_opening({std::move(saved), true, saved_as}); }
+void Session::open(SavedWork saved, const std::filesystem::path& saved_as) {
+  begin_opening({std::move(saved), true, saved_as});
+}
 
 void Session::add(std::vector<WorkLayer> layers) {
   begin_opening({{{std::move(layers), {}}, {}}, !has_volume() && openings_.empty(), {}});
@@ -55,7 +60,8 @@ void Session::open_demo(const std::filesystem::path& folder) {
 }
 
 WorkLayer* Session::first_to_come() {
-  if (!openings_.empty() && openings_.back().replaces) return openings_.back().saved.work.layers.data();
+  if (!openings_.empty() && openings_.back().replaces)
+    return openings_.back().saved.work.layers.data();
   return has_volume() ? &layer() : nullptr;
 }
 
@@ -69,7 +75,8 @@ void Session::open_recipe(const std::filesystem::path& path) {
 
 Step& Session::add_step(Step step) {
   selected_step = step.id = history.new_id();
-  if (presentation.appearance.compare == Compare::before) presentation.appearance.compare = Compare::after;
+  if (presentation.appearance.compare == Compare::before)
+    presentation.appearance.compare = Compare::after;
   WorkLayer& owner = *first_to_come();
   // A rule that the work starts with is no loss.
   if (history.work.find_layer(owner.id) == nullptr) run_of(owner).saved.push_back(step);
@@ -102,28 +109,40 @@ void Session::take_news_of(WorkLayer& layer) {
   if (!document || (run.asked && *run.asked != std::pair(layer.path, layer.reading))) return;
   history.amend([&] {
     std::tie(layer.path, layer.reading) = run.asked.emplace(document->path, document->reading);
-    if (layer.name.empty()) layer.name = document->is_blank() ? "Simulation" : without_slash(layer.path).filename();
+    if (layer.name.empty())
+      layer.name = document->is_blank() ? "Simulation" : without_slash(layer.path).filename();
   });
 }
 
 // Chooses how a new layer lies over the others.
 void Session::dress(WorkLayer& layer) {
   const auto& own = snapshot(layer.id).input;
-  const auto lowest = std::ranges::find_if(history.work.layers, [&](const WorkLayer& one) { return is_volume(one.id); });
+  const auto lowest = std::ranges::find_if(history.work.layers,
+                                           [&](const WorkLayer& one) { return is_volume(one.id); });
   constexpr std::array point_colours{0xFFD24AU, 0x4AD8FFU, 0xFF6A5AU, 0x7CFF6AU};
-  layer.points.colour = point_colours.at(std::ranges::count_if(history.work.layers, is_point_table, &WorkLayer::path) % point_colours.size());
+  layer.points.colour = point_colours.at(
+      std::ranges::count_if(history.work.layers, is_point_table, &WorkLayer::path) %
+      point_colours.size());
   if (!own || lowest == history.work.layers.end()) return;
   const Geometry under = snapshot(lowest->id).input.value_or(Geometry());
   layer.blend = own->labels || is_anatomical(*own) ? Blend{.opacity = 0.5} : Blend{.adds = true};
   if (layer.blend.adds && own->shape.c == 1 && own->acquisition.channels.empty()) {
-    constexpr std::array maps{ColourMap::red, ColourMap::green, ColourMap::magenta, ColourMap::cyan, ColourMap::yellow};
+    constexpr std::array maps{ColourMap::red, ColourMap::green, ColourMap::magenta, ColourMap::cyan,
+                              ColourMap::yellow};
     layer.styles[Shown::input].looks = {{.map = maps.at(history.work.layers.size() % maps.size())}};
   }
-  const auto say = [&](Message::Level level, std::string_view what) { messages_.push_back({level, fmt::format("{} {}", layer.name, what)}); };
+  const auto say = [&](Message::Level level, std::string_view what) {
+    messages_.push_back({level, fmt::format("{} {}", layer.name, what)});
+  };
   if (is_bare_twin(snapshot(layer.id).document->geometry(), under)) {
-    say(Message::Level::notice, fmt::format("does not say where it lies, so it is laid voxel for voxel on {}", lowest->name));
+    say(Message::Level::notice,
+        fmt::format("does not say where it lies, so it is laid voxel for voxel on {}",
+                    lowest->name));
   } else if (own->unit.empty() != under.unit.empty()) {
-    say(Message::Level::warning, fmt::format("and {} may not be to scale, since only one has a unit. Set the voxel size under Info", lowest->name));
+    say(Message::Level::warning,
+        fmt::format(
+            "and {} may not be to scale, since only one has a unit. Set the voxel size under Info",
+            lowest->name));
   } else if (!bounds_in(under, *own).meets(bounds_of(under))) {
     say(Message::Level::notice, fmt::format("lies apart from {} in the world", lowest->name));
   }
@@ -134,8 +153,11 @@ void Session::adopt(Opening opening) {
   const auto has_volume_of = [&](const WorkLayer& one) { return is_volume(one.id); };
   if (opening.replaces && std::ranges::none_of(layers, has_volume_of)) {
     if (!opening.saved.presentation && !layers[0].steps.empty()) waiting_steps_ = layers[0].steps;
-    if (std::ranges::any_of(layers, [&](const WorkLayer& one) { return snapshot(one.id).document != nullptr; }))
-      messages_.push_back({Message::Level::error, "points need a volume to lie in. Open that first, and add the table as a layer"});
+    if (std::ranges::any_of(
+            layers, [&](const WorkLayer& one) { return snapshot(one.id).document != nullptr; }))
+      messages_.push_back(
+          {Message::Level::error,
+           "points need a volume to lie in. Open that first, and add the table as a layer"});
     return;
   }
   if (opening.replaces) {
@@ -168,15 +190,20 @@ void Session::adopt(Opening opening) {
 
 // A worker may be waiting for a disk, so it ends on a thread of its own.
 void Session::retire_unused() {
-  std::erase_if(retiring_, [](const auto& end) { return end.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
+  std::erase_if(retiring_, [](const auto& end) {
+    return end.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  });
   for (auto run = runs_.begin(); run != runs_.end();) {
-    const auto has_it = [&](const Opening& one) { return one.saved.work.find_layer(run->first) != nullptr; };
+    const auto has_it = [&](const Opening& one) {
+      return one.saved.work.find_layer(run->first) != nullptr;
+    };
     if (history.work.find_layer(run->first) != nullptr || std::ranges::any_of(openings_, has_it)) {
       ++run;
       continue;
     }
     run->second.worker->stop();
-    retiring_.push_back(std::async(std::launch::async, [ended = std::move(run->second)]() mutable { ended = {}; }));
+    retiring_.push_back(
+        std::async(std::launch::async, [ended = std::move(run->second)]() mutable { ended = {}; }));
     run = runs_.erase(run);
   }
 }

@@ -15,12 +15,16 @@ void Session::update_styles() {
     for (const Shown shown : all_sources) {
       const Readings* readings = gallery_->readings_of({one.id, shown});
       Style& style = one.styles[shown];
-      if (readings == nullptr || style.suits(readings->geometry) || (readings->is_interim && !style.looks.empty())) continue;
+      if (readings == nullptr || style.suits(readings->geometry) ||
+          (readings->is_interim && !style.looks.empty()))
+        continue;
       const Geometry& geometry = readings->geometry;
       // It may still be of the file as it was before it was taken for vectors.
       if (one.as_vectors && geometry.shape.c == 3 && !geometry.vector_field) continue;
-      style = {default_looks(geometry, shown == Shown::difference), geometry.vector_field, geometry.labels};
-      if (geometry.vector_field && one.id == presentation.active_layer) presentation.appearance.channel = magnitude_channel;
+      style = {default_looks(geometry, shown == Shown::difference), geometry.vector_field,
+               geometry.labels};
+      if (geometry.vector_field && one.id == presentation.active_layer)
+        presentation.appearance.channel = magnitude_channel;
       afresh = afresh || shown == Shown::result;
     }
     style_as_rule_says(one, afresh);
@@ -68,8 +72,10 @@ void Session::style_as_rule_says(WorkLayer& layer, bool afresh) {
       looks[shown].preset = static_cast<Preset>(preset - presets.begin());
       appearance.rendering = Rendering::shaded;
     } else {
-      messages_.push_back({Message::Level::warning,
-                           fmt::format("'{}' after show is neither a colour map, a preset nor shaded.{}", word, suggestion(word, maps))});
+      messages_.push_back(
+          {Message::Level::warning,
+           fmt::format("'{}' after show is neither a colour map, a preset nor shaded.{}", word,
+                       suggestion(word, maps))});
     }
   }
 }

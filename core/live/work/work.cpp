@@ -22,7 +22,9 @@ std::vector<const WorkLayer*> layers_under(const Work& work, const WorkLayer& to
     for (const Step& step : path.back()->steps) {
       for_each_port(step, [&](const Argument& port) {
         const WorkLayer* other = step.enabled ? work.linked_by(port.text) : nullptr;
-        if (other != nullptr && std::ranges::count(order, other) + std::ranges::count(path, other) == 0) next = other;
+        if (other != nullptr &&
+            std::ranges::count(order, other) + std::ranges::count(path, other) == 0)
+          next = other;
       });
     }
     (next != nullptr ? path : order).push_back(next != nullptr ? next : path.back());
@@ -37,7 +39,8 @@ Steps anchored_steps(const WorkLayer& layer) {
   std::erase_if(steps, [](const Step& step) { return !step.enabled; });
   const Program program = program_of({steps.begin(), steps.end()});
   for (StepId i = 0; i < steps.size(); ++i) {
-    if (program[i].input.text == input_link && program[i].type->reads_input(steps[i].arguments)) steps[i].input = program[i].input;
+    if (program[i].input.text == input_link && program[i].type->reads_input(steps[i].arguments))
+      steps[i].input = program[i].input;
   }
   return steps;
 }
@@ -45,7 +48,8 @@ Steps anchored_steps(const WorkLayer& layer) {
 // Adds a layer's steps up to its last volume, under ids of their own. Gives what stands for that.
 std::string borrow(const WorkLayer& layer, Steps& all) {
   Steps steps = anchored_steps(layer);
-  while (!steps.empty() && operation_named(steps.back().operation).gives != ValueKind::volume) steps.pop_back();
+  while (!steps.empty() && operation_named(steps.back().operation).gives != ValueKind::volume)
+    steps.pop_back();
   if (steps.empty()) return layer.path;
   if (steps.back().label.empty()) steps.back().label = "result";
   const std::string prefix = layer.link() + "-";
@@ -78,7 +82,8 @@ Step* WorkLayer::find_step(int step) { return with_id(steps, step); }
 
 std::string WorkLayer::link_to(Step& step) {
   for (int count = 1; step.label.empty(); ++count) {
-    const std::string label = count == 1 ? step.operation : fmt::format("{}-{}", step.operation, count);
+    const std::string label =
+        count == 1 ? step.operation : fmt::format("{}-{}", step.operation, count);
     if (std::ranges::count(steps, label, &Step::label) == 0) step.label = label;
   }
   return "@" + step.label;
@@ -105,7 +110,8 @@ OwnSteps own_steps(const Work& work, const WorkLayer& layer) {
     results[other->link()] = borrow(*other, own.steps);
     if (!other->reading.empty()) own.reading[other->path] = other->reading;
   }
-  for (const Step& step : own.steps.empty() ? layer.steps : anchored_steps(layer)) own.steps.push_back(step);
+  for (const Step& step : own.steps.empty() ? layer.steps : anchored_steps(layer))
+    own.steps.push_back(step);
   for (Step& step : own.steps) {
     for_each_port(step, [&](Argument& port) {
       if (results.contains(port.text)) port.text = results.at(port.text);

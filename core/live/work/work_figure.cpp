@@ -27,7 +27,8 @@ struct Cast {
   Moment moment_in(Scenes scenes, Device& device, Index time_point) const {
     LayerMaker maker(device);
     if (subtracted) scenes.subtract(subtracted->first, subtracted->second, maker);
-    Moment moment{.frame = frame, .points = composition.points_from(scenes), .time_point = time_point};
+    Moment moment{
+        .frame = frame, .points = composition.points_from(scenes), .time_point = time_point};
     const auto take = [&](SourceId source) {
       const Pieces& pieces = scenes.of(source);
       if (!pieces.main) throw Error("there is nothing to draw yet");
@@ -44,29 +45,37 @@ struct Cast {
 Cast cast_of(const Session& session) {
   const Presentation& shown = session.presentation;
   const Comparison comparison(session);
-  Cast cast{.subject = {.orbit = {shown.camera.azimuth, shown.camera.elevation, shown.camera.patient},
-                        .position = shown.camera.crosshair,
-                        .before = looks_of(session, comparison.before),
-                        .name_before = comparison.name_of(comparison.before),
-                        .name_after = comparison.name_of(comparison.first)},
-            .frame = shown.camera.frame,
-            .composition = comparison.composition(comparison.first, shown.maximised == pane_3d),
-            .subtracted = comparison.subtracted};
+  Cast cast{
+      .subject = {.orbit = {shown.camera.azimuth, shown.camera.elevation, shown.camera.patient},
+                  .position = shown.camera.crosshair,
+                  .before = looks_of(session, comparison.before),
+                  .name_before = comparison.name_of(comparison.before),
+                  .name_after = comparison.name_of(comparison.first)},
+      .frame = shown.camera.frame,
+      .composition = comparison.composition(comparison.first, shown.maximised == pane_3d),
+      .subtracted = comparison.subtracted};
   cast.frame.shape.t = session.time_points();
   Subject& subject = cast.subject;
   for (int pane = 0; pane < pane_count; ++pane) {
     if (!shown.shows(pane)) continue;
     const View view = comparison.view_of(pane);
-    subject.panes.push_back({view, static_cast<double>(view.width), static_cast<double>(view.height),
-                             shown.maximised ? 0 : pane % 2, shown.maximised ? 0 : pane / 2, pane});
+    subject.panes.push_back({view, static_cast<double>(view.width),
+                             static_cast<double>(view.height), shown.maximised ? 0 : pane % 2,
+                             shown.maximised ? 0 : pane / 2, pane});
   }
   const std::vector<Composition::Part>& parts = cast.composition.parts;
-  if (subject.panes.empty() || parts.empty()) throw Error("no pane has a picture. Switch a layer or the 3D pane on");
-  const std::size_t own = (std::ranges::find(parts, comparison.first, &Composition::Part::source) - parts.begin()) % parts.size();
-  const auto among_others = [&](std::optional<std::size_t> part) { return part && *part > own ? *part - 1 : part; };
+  if (subject.panes.empty() || parts.empty())
+    throw Error("no pane has a picture. Switch a layer or the 3D pane on");
+  const std::size_t own =
+      (std::ranges::find(parts, comparison.first, &Composition::Part::source) - parts.begin()) %
+      parts.size();
+  const auto among_others = [&](std::optional<std::size_t> part) {
+    return part && *part > own ? *part - 1 : part;
+  };
   for (const Composition::Part& part : parts) {
     if (&part == &parts[own]) continue;
-    subject.others.push_back({part.looks, part.blend, comparison.name_of(part.source), among_others(part.colouring)});
+    subject.others.push_back(
+        {part.looks, part.blend, comparison.name_of(part.source), among_others(part.colouring)});
     cast.others.push_back(part.source);
   }
   subject.after = parts[own].looks;
@@ -82,7 +91,9 @@ class StillFootage final : public Footage {
  public:
   explicit StillFootage(Moment moment) : moment_(std::move(moment)) {}
   Moment at(Index, std::optional<Index>) override { return moment_; }
-  std::pair<Index, Index> iterations(Index) override { throw std::logic_error("a still has no iterations"); }
+  std::pair<Index, Index> iterations(Index) override {
+    throw std::logic_error("a still has no iterations");
+  }
 
  private:
   Moment moment_;
@@ -94,7 +105,8 @@ class WorkFootage final : public Footage {
   WorkFootage(SavedWork saved, const SessionOptions& options, Device& device, Monitor& monitor)
       : session(options, [] {}), device_(device), monitor_(monitor) {
     for (WorkLayer& layer : saved.work.layers) {
-      for (Step& step : layer.steps) std::tie(step.endless, step.steps_per_frame) = std::pair(false, 0);
+      for (Step& step : layer.steps)
+        std::tie(step.endless, step.steps_per_frame) = std::pair(false, 0);
     }
     session.open(std::move(saved));
     session.settle(monitor);
@@ -102,7 +114,8 @@ class WorkFootage final : public Footage {
   }
 
   Moment at(Index time_point, std::optional<Index> iteration) override {
-    if (latest_ && latest_->time_point == time_point && latest_->iteration == iteration) return *latest_;
+    if (latest_ && latest_->time_point == time_point && latest_->iteration == iteration)
+      return *latest_;
     if (iteration) session.worker().run_to(iterating_step(), iteration);
     session.presentation.time_point = time_point;
     session.settle(monitor_);
@@ -118,7 +131,8 @@ class WorkFootage final : public Footage {
   std::pair<Index, Index> iterations(Index) override {
     if (!iterations_) {
       const Snapshot& done = session.snapshot();
-      const bool starts_alike = done.input && done.result && done.input->shape == done.result->shape;
+      const bool starts_alike =
+          done.input && done.result && done.input->shape == done.result->shape;
       iterations_ = {starts_alike ? 0 : 1, done.status_of(iterating_step())->iterations};
     }
     return *iterations_;
@@ -133,7 +147,9 @@ class WorkFootage final : public Footage {
     for (const Step& step : session.layer().steps) {
       if (step.enabled && operation_named(step.operation).step_count() != nullptr) id = step.id;
     }
-    if (id == 0) throw UsageError("no step of {} iterates. Add one that does, such as deconvolve or evolve", session.layer().name);
+    if (id == 0)
+      throw UsageError("no step of {} iterates. Add one that does, such as deconvolve or evolve",
+                       session.layer().name);
     return id;
   }
 
@@ -143,20 +159,27 @@ class WorkFootage final : public Footage {
   std::optional<std::pair<Index, Index>> iterations_;
 };
 
-FigureFlags completed(FigureFlags flags, const Session& session, const Cast& cast, PictureFormat format, bool is_movie) {
+FigureFlags completed(FigureFlags flags, const Session& session, const Cast& cast,
+                      PictureFormat format, bool is_movie) {
   flags.before_after |= Comparison(session).has_two_pictures();
   const std::vector<Pane>& panes = cast.subject.panes;
   if (is_movie || flags.moves() || format != PictureFormat::png)
-    flags = with_motion(flags, cast.frame, panes.back().view.in_3d ? std::nullopt : std::optional(main_axis(panes[0].view.basis.forward)));
+    flags = with_motion(flags, cast.frame,
+                        panes.back().view.in_3d
+                            ? std::nullopt
+                            : std::optional(main_axis(panes[0].view.basis.forward)));
   check(flags, format);
   return flags;
 }
 
-void write_figure(Device& device, Footage& footage, const Cast& cast, const FigureFlags& flags, Index time_point,
-                  const fs::path& path, const WriteOptions& options, Monitor& monitor) {
+void write_figure(Device& device, Footage& footage, const Cast& cast, const FigureFlags& flags,
+                  Index time_point, const fs::path& path, const WriteOptions& options,
+                  Monitor& monitor) {
   const Moment typical = typical_moment(footage, flags, time_point);
   if (typical.after->is_reduced && (is_axis(flags.through) || is_axis(flags.montage)))
-    monitor.warning("of so large a volume, the other slices are drawn from its overview. Crop it first to see them in full");
+    monitor.warning(
+        "of so large a volume, the other slices are drawn from its overview. Crop it first to see "
+        "them in full");
   Figure(device, footage, typical, cast.subject, flags, monitor).write(path, options);
 }
 
@@ -167,31 +190,43 @@ void export_figure(Session& session, const fs::path& path, FigureFlags flags, bo
   flags = completed(flags, session, cast, picture_format_of(path), is_movie);
   const bool runs_again = flags.follows(Course::time) || flags.follows(Course::iterations);
   const Snapshot& own = session.snapshot();
-  if (runs_again && own.pinned && !own.pinned_is_fixed && Comparison(session).mode != Compare::after)
+  if (runs_again && own.pinned && !own.pinned_is_fixed &&
+      Comparison(session).mode != Compare::after)
     throw Error("a pinned result is had only as it is shown. Show the result, or unpin");
   const Index time_point = session.presentation.time_point;
-  session.worker().save_with(path, [=, saved = session.as_saved(), options = session.options(), others = session.other_files(), is_steered = own.steered,
-                                    &painter = session.painter()](Device& device, const std::shared_ptr<Spared>& spared, Monitor& monitor) {
-    for (const FileHeader& other : others) spared->add_input(other, {});
-    // The window has asked only about the name that was typed.
-    const WriteOptions writing{.overwrite = !flags.moves() || picture_format_of(path) != PictureFormat::png, .spared = spared};
-    if (!runs_again) {
-      StillFootage footage(cast.moment_in(painter.scenes(), device, time_point));
-      write_figure(device, footage, cast, flags, time_point, path, writing, monitor);
-      return;
-    }
-    if (is_steered)
-      monitor.warning("the steps run again with their last settings, and without your steering. To keep that, record states and save them as a series");
-    WorkFootage footage(saved, options, device, monitor);
-    write_figure(device, footage, footage.cast, flags, time_point, path, writing, monitor);
-  });
+  session.worker().save_with(
+      path,
+      [=, saved = session.as_saved(), options = session.options(), others = session.other_files(),
+       is_steered = own.steered, &painter = session.painter()](
+          Device& device, const std::shared_ptr<Spared>& spared, Monitor& monitor) {
+        for (const FileHeader& other : others) spared->add_input(other, {});
+        // The window has asked only about the name that was typed.
+        const WriteOptions writing{
+            .overwrite = !flags.moves() || picture_format_of(path) != PictureFormat::png,
+            .spared = spared};
+        if (!runs_again) {
+          StillFootage footage(cast.moment_in(painter.scenes(), device, time_point));
+          write_figure(device, footage, cast, flags, time_point, path, writing, monitor);
+          return;
+        }
+        if (is_steered)
+          monitor.warning(
+              "the steps run again with their last settings, and without your steering. To keep "
+              "that, record states and save them as a series");
+        WorkFootage footage(saved, options, device, monitor);
+        write_figure(device, footage, footage.cast, flags, time_point, path, writing, monitor);
+      });
 }
 
-void render_work(const fs::path& work, const fs::path& output, const Arguments& arguments, Device& device, Monitor& monitor) {
-  const Arguments usable = arguments_for(flags_of<FigureFlags, OverwriteFlag, ReplaceNanFlag>(), arguments);
+void render_work(const fs::path& work, const fs::path& output, const Arguments& arguments,
+                 Device& device, Monitor& monitor) {
+  const Arguments usable =
+      arguments_for(flags_of<FigureFlags, OverwriteFlag, ReplaceNanFlag>(), arguments);
   for (const auto& [name, given] : arguments) {
     if (!usable.contains(name) && name != "view" && name != "time")
-      throw UsageError("--{} is not for saved work, which has its own. Change it in the viewer, and save again", name);
+      throw UsageError(
+          "--{} is not for saved work, which has its own. Change it in the viewer, and save again",
+          name);
   }
   WriteOptions writing = picked<OverwriteFlag>(arguments).options();
   auto flags = picked<FigureFlags>(arguments);
@@ -201,26 +236,38 @@ void render_work(const fs::path& work, const fs::path& output, const Arguments& 
 
   SavedWork saved = read_work(work);
   if (const auto missing = saved.missing_files(); !missing.empty())
-    throw Error("'{}' needs '{}', which is not there. Put it back, or open the work in the viewer to say where it is", work.string(), missing[0].string());
+    throw Error(
+        "'{}' needs '{}', which is not there. Put it back, or open the work in the viewer to say "
+        "where it is",
+        work.string(), missing[0].string());
   const auto camera = picked<CameraFlags>(arguments);
   const auto choose_panes = [&](Presentation& shown) {
-    if (camera.view) shown.maximised = std::array<std::optional<int>, 5>{0, 1, 2, std::nullopt, pane_3d}.at(static_cast<std::size_t>(*camera.view));
+    if (camera.view)
+      shown.maximised = std::array<std::optional<int>, 5>{0, 1, 2, std::nullopt, pane_3d}.at(
+          static_cast<std::size_t>(*camera.view));
     if (camera.view == Arrangement::ortho) shown.appearance.rendering = Rendering::off;
-    if (camera.view == Arrangement::in_3d && shown.appearance.rendering == Rendering::off) shown.appearance.rendering = Rendering::max;
+    if (camera.view == Arrangement::in_3d && shown.appearance.rendering == Rendering::off)
+      shown.appearance.rendering = Rendering::max;
   };
   const DeviceInfo& info = device.info();
-  WorkFootage footage(std::move(saved), {{info.kind, info.ordinal}, {picked<ReplaceNanFlag>(arguments).replace_nan, {}}}, device, monitor);
+  WorkFootage footage(
+      std::move(saved),
+      {{info.kind, info.ordinal}, {picked<ReplaceNanFlag>(arguments).replace_nan, {}}}, device,
+      monitor);
   Session& session = footage.session;
   choose_panes(session.presentation);
   footage.cast = cast_of(session);
-  const Index time_point = arguments.contains("time") ? camera.time : session.presentation.time_point;
+  const Index time_point =
+      arguments.contains("time") ? camera.time : session.presentation.time_point;
   require_below("time", time_point, session.time_points(), footage.cast.frame.shape);
   const auto spared = std::make_shared<Spared>();
   spared->add(work);
   spared->add_input(session.document().header, {});
   for (const FileHeader& other : session.other_files()) spared->add_input(other, {});
   writing.spared = spared;
-  write_figure(device, footage, footage.cast, completed(flags, session, footage.cast, format, false), time_point, output, writing, monitor);
+  write_figure(device, footage, footage.cast,
+               completed(flags, session, footage.cast, format, false), time_point, output, writing,
+               monitor);
 }
 
 }  // namespace voxmill::internal::live

@@ -76,7 +76,8 @@ void fields(auto& visit, Step& step) {
   refuse_unknown(step.arguments, type.parameters);
   for (std::size_t output = 0; output < type.outputs(); ++output) {
     visit(save_key(type, output), step.saves[output]);
-    if (step.saves[output].find('/') != std::string::npos) throw Error("{} must name no folder", save_key(type, output));
+    if (step.saves[output].find('/') != std::string::npos)
+      throw Error("{} must name no folder", save_key(type, output));
   }
   std::erase_if(step.saves, [](const auto& entry) { return entry.second.empty(); });
   visit("enabled", step.enabled);
@@ -110,7 +111,8 @@ void fields(auto& visit, Mark& mark) {
   visit("kind", mark.kind);
   visit("name", mark.name);
   visit("places", mark.places, {-1e15, 1e15});
-  if (mark.kind == Mark::Kind::angle ? mark.places.empty() || mark.places.size() > 3 : mark.places.size() != 2)
+  if (mark.kind == Mark::Kind::angle ? mark.places.empty() || mark.places.size() > 3
+                                     : mark.places.size() != 2)
     throw Error("a line or a box has two places, and an angle three");
 }
 
@@ -149,7 +151,8 @@ void fields(auto& visit, Presentation& shown) {
   visit("preview", shown.preview);
   visit("camera", shown.camera);
   visit("maximised", shown.maximised, {0, pane_3d});
-  for (int pane = 0; pane < pane_count; ++pane) visit(std::array{"xy", "xz", "yz", "3d"}.at(pane), shown.sizes.at(pane));
+  for (int pane = 0; pane < pane_count; ++pane)
+    visit(std::array{"xy", "xz", "yz", "3d"}.at(pane), shown.sizes.at(pane));
   Appearance& own = shown.appearance;
   visit("channel", own.channel, {0, 1e6});
   visit("compare", own.compare);
@@ -222,7 +225,8 @@ struct FieldWriter {
     } else {
       FieldWriter writer;
       fields(writer, value);
-      return std::is_same_v<T, Style> && !writer.object.contains("channels") ? JsonNode() : writer.object;
+      return std::is_same_v<T, Style> && !writer.object.contains("channels") ? JsonNode()
+                                                                             : writer.object;
     }
   }
 };
@@ -261,8 +265,10 @@ struct FieldReader {
       value = parse_colour(text).value_or(0);
     } else if constexpr (std::is_arithmetic_v<T>) {
       const double number = node.is_number() ? node.get<double>() : NAN;
-      require(number >= range.low && number <= range.high && (!std::is_integral_v<T> || number == std::floor(number)),
-              fmt::format("a {}number from {} to {}", std::is_integral_v<T> ? "whole " : "", range.low, range.high));
+      require(number >= range.low && number <= range.high &&
+                  (!std::is_integral_v<T> || number == std::floor(number)),
+              fmt::format("a {}number from {} to {}", std::is_integral_v<T> ? "whole " : "",
+                          range.low, range.high));
       value = static_cast<T>(number);
     } else if constexpr (std::is_enum_v<T>) {
       const std::vector<std::string> names = choice_names(value);
@@ -285,15 +291,18 @@ struct FieldReader {
     } else if constexpr (std::is_same_v<T, Argument>) {
       const bool is_list = node.is_array() && !node.empty();
       read_plain(is_list ? node[0] : node, value.text, range);
-      for (std::size_t i = 1; is_list && i < node.size(); ++i) read_plain(node[i], value.more.emplace_back().text, range);
+      for (std::size_t i = 1; is_list && i < node.size(); ++i)
+        read_plain(node[i], value.more.emplace_back().text, range);
     } else if constexpr (is_a<T, std::optional>) {
       if (!node.is_null()) read(node, value.emplace(typename T::value_type()), range);
     } else if constexpr (is_a<T, std::vector>) {
       require(node.is_array(), "a list");
-      for (const JsonNode& one : node) within(std::to_string(value.size()), [&] { read(one, value.emplace_back(), range); });
+      for (const JsonNode& one : node)
+        within(std::to_string(value.size()), [&] { read(one, value.emplace_back(), range); });
     } else if constexpr (is_a<T, std::map>) {
       require(node.is_object(), "an object");
-      for (const auto& entry : node.items()) within(entry.key(), [&] { read(entry.value(), value[entry.key()], range); });
+      for (const auto& entry : node.items())
+        within(entry.key(), [&] { read(entry.value(), value[entry.key()], range); });
     } else {
       read_object(node, value);
     }
@@ -310,25 +319,30 @@ struct FieldReader {
   }
 };
 
-// From paths that start in one folder to those that start in another. The empty one is the process's.
+// From paths that start in one folder to those that start in another. The empty one is the
+// process's.
 void move_paths(Work& work, const fs::path& from, const fs::path& to) {
   const auto moved = [&](const fs::path& path) -> std::string {
     if (path.empty() || is_url(path)) return path;
     // The system, and not the text, knows where ".." leads from a link.
     const fs::path whole = fs::absolute(from / without_slash(path));
     const fs::path exact = fs::weakly_canonical(whole.parent_path()) / whole.filename();
-    const std::string text = to.empty() ? exact : exact.lexically_proximate(fs::weakly_canonical(to));
+    const std::string text =
+        to.empty() ? exact : exact.lexically_proximate(fs::weakly_canonical(to));
     return looks_like_link(text) ? "./" + text : text;
   };
   for (WorkLayer& layer : work.layers) {
     layer.path = moved(layer.path);
     for (Step& step : layer.steps) {
-      for_each_port(step, [&](Argument& port) { port.text = looks_like_link(port.text) ? port.text : moved(port.text); });
+      for_each_port(step, [&](Argument& port) {
+        port.text = looks_like_link(port.text) ? port.text : moved(port.text);
+      });
       for (auto& [name, given] : step.arguments) {
         const auto spelt_out = operation_named(step.operation).parameter(name)->spelt_out;
         try {
           if (spelt_out != nullptr) given.text = spelt_out(given.text, from, to);
-        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a rule with a mistake is kept as typed
+        } catch (
+            const Error&) {  // NOLINT(bugprone-empty-catch): a rule with a mistake is kept as typed
         }
       }
     }
@@ -338,15 +352,19 @@ void move_paths(Work& work, const fs::path& from, const fs::path& to) {
 SavedWork parse_work(const std::string& text) {
   JsonNode root;
   try {
-    root = JsonNode::parse(text, [](int depth, auto, const auto&) { return depth < 16 ? true : throw Error("it is nested too deeply"); });
+    root = JsonNode::parse(text, [](int depth, auto, const auto&) {
+      return depth < 16 ? true : throw Error("it is nested too deeply");
+    });
   } catch (const JsonNode::exception& error) {
     const std::string_view message = error.what();
     throw Error("it is not JSON: {}", message.substr(message.find(' ') + 1, 200));
   }
   if (!root.is_object() || root["format"] != work_format || !root["version"].is_number())
-    throw Error(R"(it is not saved work, which begins with "format": "{}" and its "version")", work_format);
+    throw Error(R"(it is not saved work, which begins with "format": "{}" and its "version")",
+                work_format);
   if (root["version"] > work_version)
-    throw Error("it has version {}, and this program reads up to {}. It needs a newer Voxmill", root["version"].dump(), work_version);
+    throw Error("it has version {}, and this program reads up to {}. It needs a newer Voxmill",
+                root["version"].dump(), work_version);
   SavedWork saved;
   std::string place;
   try {
@@ -354,7 +372,8 @@ SavedWork parse_work(const std::string& text) {
   } catch (const Error& error) {
     throw Error("at {}: {}", place.empty() ? "its top" : place, error.what());
   }
-  if (saved.work.layers.empty() || saved.work.layers.size() > most_layers) throw Error("it must have 1 to {} layers", most_layers);
+  if (saved.work.layers.empty() || saved.work.layers.size() > most_layers)
+    throw Error("it must have 1 to {} layers", most_layers);
   return saved;
 }
 
@@ -364,7 +383,8 @@ SavedWork read_work(const fs::path& path) {
   SavedWork saved;
   naming_errors("read", path, [&] {
     InputFile file(path);
-    if (file.size() > largest_work.count()) throw Error("saved work may have {}", to_string(largest_work));
+    if (file.size() > largest_work.count())
+      throw Error("saved work may have {}", to_string(largest_work));
     saved = parse_work(file.exact_text(0, file.size()));
     move_paths(saved.work, fs::absolute(path).parent_path(), {});
   });

@@ -22,7 +22,8 @@ struct SavedWork {
   void relocate(const std::filesystem::path& missing, const std::filesystem::path& found);
 };
 
-// Reads version 1, whose paths are relative to the file. A mistake is an Error that names its place.
+// Reads version 1, whose paths are relative to the file. A mistake is an Error that names its
+// place.
 SavedWork read_work(const std::filesystem::path& path);
 void write_work(const std::filesystem::path& path, SavedWork saved, const WriteOptions& options);
 

@@ -42,7 +42,8 @@ Terms Terms::otherwise(std::string description) const {
 }
 
 Terms Terms::starting_at(std::string text, std::vector<std::string> until) const {
-  return with(with(*this, &Terms::starting_text, std::move(text)), &Terms::starting_until, std::move(until));
+  return with(with(*this, &Terms::starting_text, std::move(text)), &Terms::starting_until,
+              std::move(until));
 }
 Terms Terms::prominent() const { return with(*this, &Terms::is_prominent, true); }
 Terms Terms::counts_steps() const { return with(*this, &Terms::is_step_count, true); }

@@ -38,8 +38,7 @@ struct DifferenceOfGaussians {
 
   void parameters(auto& visit) {
     visit("sigma", sigma, "The narrow standard deviation, in voxels or with a unit", at_least(0));
-    visit("wide-sigma", wide_sigma, "The wide one",
-          at_least(0).otherwise("1.6 times --sigma"));
+    visit("wide-sigma", wide_sigma, "The wide one", at_least(0).otherwise("1.6 times --sigma"));
     visit("boundary", boundary, "What lies beyond the edge");
   }
 

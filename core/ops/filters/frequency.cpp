@@ -116,7 +116,8 @@ struct PowerSpectrum {
     visit("window", window,
           "hann removes the mean and fades the edges, which otherwise draw a cross",
           Terms{}.starting_at("hann"));
-    visit("decibels", decibels, "Write 10 log10(power), for looking at", Terms{}.starting_at("true"));
+    visit("decibels", decibels, "Write 10 log10(power), for looking at",
+          Terms{}.starting_at("true"));
     visit("log", log, "Write log10(1 + power), which hides powers below 1");
   }
 
@@ -179,7 +180,9 @@ class PowerRunner final : public Runner {
              CentredPower{spectrum_, source.extent, static_cast<float>(1 / std::sqrt(count)),
                           logarithmic_, in_decibels_});
     if (logarithmic_ && summarise(device_, result_).sum() < 0.05 * count)
-      monitor.warning("most powers are far below 1, so --log shows next to nothing. Give --decibels in its place");
+      monitor.warning(
+          "most powers are far below 1, so --log shows next to nothing. Give --decibels in its "
+          "place");
   }
 
   Device& device_;

@@ -31,7 +31,9 @@ struct Sharpen {
   void parameters(auto& visit) {
     visit("b-factor", b_factor,
           "Amplitudes are multiplied by exp(-B s^2 / 4), so a negative one sharpens",
-          otherwise("fitted to the half maps").unit("square angstroms").starting_at("-100", {"other"}));
+          otherwise("fitted to the half maps")
+              .unit("square angstroms")
+              .starting_at("-100", {"other"}));
     visit("resolution", resolution, "Remove finer detail",
           above(0).unit("angstroms").otherwise("where the FSC falls to 0.143"));
     visit("other", other, "The second half map. The two are averaged, and weighted by their FSC",
