@@ -2,7 +2,6 @@
 
 import shutil
 
-import nibabel
 import numpy as np
 import pytest
 from pictures import ball, save_on_grid
@@ -23,6 +22,7 @@ def named(user, start):
 
 @pytest.mark.parametrize("name", ["plain.nii", "plain.mha"])
 def test_a_medical_file_that_says_little_is_upright_and_in_mm(start, tmp_path, name):
+    nibabel = pytest.importorskip("nibabel")
     head = np.zeros((20, 20, 20), np.uint8)
     head[12:] = 200
     nibabel.save(nibabel.Nifti1Image(head.T, np.diag([2, 2, 2, 1])), tmp_path / "plain.nii")

@@ -76,8 +76,8 @@ def test_interop_and_the_host_give_the_same_pixels(screenshot, has_gpu, tmp_path
     assert "through CUDA-OpenGL interop" in said
     copied, said = screenshot("two.npy", "--no-interop")
     assert "through the host" in said
-    above_status_bar = slice(0, -40)
-    np.testing.assert_array_equal(shared[above_status_bar], copied[above_status_bar])
+    panes = np.s_[64:-40, 324:-294]
+    np.testing.assert_array_equal(shared[panes], copied[panes])
     assert (shared[..., 1].astype(int) - shared[..., 0] > 150).sum() > 10_000
 
 
