@@ -16,7 +16,7 @@ SIDE, CHUNK = 16384, 64
 
 @pytest.fixture
 def chunk(tmp_path):
-    """huge.zarr has 4 TiB of it, side by side. Each coarser level has one value: 10 times its number."""
+    """huge.zarr has 4 TiB of it. A coarser level has one value: 10 times its number."""
     voxels = np.random.default_rng(1).integers(0, 256, (CHUNK,) * 3, np.uint8)
     root = tmp_path / "huge.zarr"
     datasets = []

@@ -5,8 +5,8 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
 from pictures import ball, save_on_grid
+from PIL import Image
 
 pytestmark = pytest.mark.skipif(not shutil.which("voxmill-gui"), reason="needs the viewer built")
 PANES = ("XY", "XZ", "YZ", "3D")
