@@ -121,7 +121,7 @@ struct DrawRings {
     const Point last = whole_part(ring + reach);
     for (Index y = larger(first.y, band.first_row);
          y <= smaller(last.y, band.first_row + band.rows - 1); ++y) {
-      for (Index x = larger<Index>(first.x, 0); x <= smaller(last.x, band.colours.extent.x - 1);
+      for (auto x = larger<Index>(first.x, 0); x <= smaller(last.x, band.colours.extent.x - 1);
            ++x) {
         // All threads write the same colour, so their order does not matter.
         const float distance =

@@ -113,7 +113,7 @@ struct TraceStreamlines {
   // 2 * steps + 1 for each line.
   Waypoint* lines;
 
-  Index voxels() const { return 16 * steps; }
+  Index voxels() const { return Index{16} * steps; }
   VOXMILL_SHARED void operator()(Index line) const {
     Float3 seed;
     for (unsigned attempt = 0; attempt < 256; ++attempt) {
@@ -138,7 +138,7 @@ struct TraceStreamlines {
         VOXMILL_ROLLED
         for (int stage = 0; stage < 3; ++stage) {
           slope = normalised(field.at(at + slope * (stage < 2 ? length / 2 : length)));
-          sum = sum + slope * (stage < 2 ? 2 : 1);
+          sum = sum + slope * (stage < 2 ? 2.0F : 1.0F);
         }
         at = at + sum * (length / 6);
       }

@@ -108,6 +108,7 @@ GatheredTables::GatheredTables(const fs::path& path, const Program& program,
 
 std::vector<fs::path> GatheredTables::paths() const {
   std::vector<fs::path> all;
+  all.reserve(paths_.size());
   for (const auto& [destination, path] : paths_) all.push_back(path);
   return all;
 }

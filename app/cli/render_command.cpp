@@ -1,7 +1,7 @@
 #include "batch/flags/read_flags.hpp"
 #include "cli/commands.hpp"
 #include "live/render_job.hpp"
-#include "live/work/work_figure.hpp"
+#include "live/session/work_figure.hpp"
 
 namespace voxmill::internal::cli {
 namespace {

@@ -90,6 +90,19 @@ std::string result_name(const fs::path& input, std::optional<std::string> extens
          extension.value_or(name.substr(stem.size()));
 }
 
+std::map<fs::path, fs::path> inputs_by_output(const std::vector<FileSet>& files) {
+  std::map<fs::path, fs::path> taken;
+  for (const FileSet& file : files) {
+    for (const Destination& one : file.destinations) {
+      if (const auto [other, is_new] = taken.emplace(real_path(one.path), file.input); !is_new) {
+        throw UsageError("'{}' and '{}' would both be written as '{}'. Run them separately",
+                         other->second.string(), file.input.string(), one.path.string());
+      }
+    }
+  }
+  return taken;
+}
+
 // Pairs each input with its outputs, and refuses any that would collide.
 std::vector<FileSet> name_outputs(const Call& call, const RunFlags& flags, const Recipe& recipe,
                                   bool takes_all_series) {
@@ -110,15 +123,7 @@ std::vector<FileSet> name_outputs(const Call& call, const RunFlags& flags, const
     }
     inputs.insert(real_path(input));
   }
-  std::map<fs::path, fs::path> taken;
-  for (const FileSet& file : files) {
-    for (const Destination& one : file.destinations) {
-      if (const auto [other, is_new] = taken.emplace(real_path(one.path), file.input); !is_new) {
-        throw UsageError("'{}' and '{}' would both be written as '{}'. Run them separately",
-                         other->second.string(), file.input.string(), one.path.string());
-      }
-    }
-  }
+  std::map<fs::path, fs::path> taken = inputs_by_output(files);
   if (files.empty()) {
     if (program_of(recipe).reads_input())
       throw UsageError("name at least one input after the recipe");

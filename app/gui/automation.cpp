@@ -5,7 +5,7 @@
 
 #include "gui/panels/panels.hpp"
 #include "io/value_files.hpp"
-#include "live/work/marks.hpp"
+#include "live/session/marks.hpp"
 
 namespace voxmill::internal::gui {
 namespace {

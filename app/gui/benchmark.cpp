@@ -268,10 +268,11 @@ class Benchmark {
     report("Frames, deconvolving",
            fmt::format("95% within {:.1f} ms (median {:.1f}, worst {:.1f})", percentile(frames, 95),
                        percentile(frames, 50), percentile(frames, 100)));
-    // All were over within a frame.
-    if (!(watched > 0)) return report("Iterations", fmt::format("{:.2f} ms headless", headless));
-    report("Iterations", fmt::format("{:.2f} ms watched, {:.2f} ms headless: {:.0f}% of its speed",
-                                     watched, headless, 100 * headless / watched));
+    // A small volume's may all be over within a frame.
+    report("Iterations",
+           watched > 0 ? fmt::format("{:.2f} ms watched, {:.2f} ms headless: {:.0f}% of its speed",
+                                     watched, headless, 100 * headless / watched)
+                       : fmt::format("{:.2f} ms headless", headless));
   }
 
   void time_rendering(Rendering rendering, const char* name, Preset preset = Preset::automatic) {

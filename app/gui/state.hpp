@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gui/widgets.hpp"
-#include "live/work/work_file.hpp"
+#include "live/session/work_file.hpp"
 
 // What the window remembers besides the work. None of it is saved or undone.
 

@@ -108,8 +108,10 @@ void Recovery::keep(std::optional<SavedWork> work) {
   if (writing_.valid()) writing_.wait();
   // What it throws is never asked for.
   writing_ = std::async(std::launch::async, [this, kept = std::move(work)] {
-    if (!kept && own_) remove_copy(*own_);
-    if (!kept) return own_.reset();
+    if (!kept) {
+      if (const auto old = std::exchange(own_, std::nullopt)) remove_copy(*old);
+      return;
+    }
     const fs::path folder = state_folder() / "unsaved";
     fs::create_directories(folder);
     if (!own_)

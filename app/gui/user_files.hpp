@@ -3,7 +3,7 @@
 #include <future>
 
 #include "io/descriptor.hpp"
-#include "live/work/work_file.hpp"
+#include "live/session/work_file.hpp"
 
 // What the viewer keeps in the user's own folders. One that cannot be written to is passed over.
 

@@ -6,7 +6,7 @@
 #include "gui/display/window.hpp"
 #include "gui/state.hpp"
 #include "gui/user_files.hpp"
-#include "live/work/comparison.hpp"
+#include "live/session/comparison.hpp"
 
 namespace voxmill::internal::gui {
 

@@ -118,7 +118,7 @@ CameraFlags completed(CameraFlags camera, const LookFlags& looks, const FigureFl
     throw UsageError("--level is for --projection surface");
   if (!camera.view) {
     const std::optional<Course> axis = is_axis(figure.montage) ? figure.montage : figure.through;
-    camera.view = is_axis(axis) ? static_cast<Arrangement>(*axis) : Arrangement::xy;
+    camera.view = axis && is_axis(axis) ? static_cast<Arrangement>(*axis) : Arrangement::xy;
     if (needs_3d || figure.turn || camera.projection == Projection::surface || has_curves ||
         looks.color_by || camera.cut)
       camera.view = Arrangement::in_3d;

@@ -23,6 +23,17 @@ std::string time_text(const Geometry& frame, Index time_point) {
   return fmt::format("{:.{}f} s", seconds, digits);
 }
 
+void add_bars_of_others(std::vector<ChannelKey>& bars, const Subject& subject, bool one_colours) {
+  for (std::size_t i = 0; i < subject.others.size(); ++i) {
+    const Subject::Other& other = subject.others[i];
+    const bool colours = one_colours && subject.colouring == i;
+    for (const ChannelLook& look : other.looks) {
+      if (!look.labels && (look.visible || (colours && &look == other.looks.data())))
+        bars.push_back({other.name, look});
+    }
+  }
+}
+
 }  // namespace
 
 Captions::Captions(const Subject& subject, const Moment& typical, const FigureFlags& flags)
@@ -78,14 +89,7 @@ std::vector<ChannelKey> Captions::colour_bars() const {
   if (colouring && *colouring < std::ssize(names_)) {
     bars.push_back({names_[*colouring], subject_.after.at(*colouring)});
   }
-  for (std::size_t i = 0; flags_.colorbar && i < subject_.others.size(); ++i) {
-    const Subject::Other& other = subject_.others[i];
-    const bool colours = colouring >= std::ssize(names_) && subject_.colouring == i;
-    for (const ChannelLook& look : other.looks) {
-      if (!look.labels && (look.visible || (colours && &look == other.looks.data())))
-        bars.push_back({other.name, look});
-    }
-  }
+  if (flags_.colorbar) add_bars_of_others(bars, subject_, colouring >= std::ssize(names_));
   return bars;
 }
 

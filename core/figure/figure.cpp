@@ -113,8 +113,9 @@ View Figure::view_of(const Pane& pane, const Area& place, double scale, const Sh
   if (view.in_3d && flags_.turn) view.basis = subject_.orbit.basis(frame_, shot.turned);
   Vec3 position = subject_.position;
   for (int axis = 0; axis < 3; ++axis) {
-    if (!shot.slice[axis]) continue;
-    position[axis] = static_cast<double>(*shot.slice[axis]) * frame_.voxel_size()[axis];
+    const std::optional<Index> slice = shot.slice[axis];
+    if (!slice) continue;
+    position[axis] = static_cast<double>(*slice) * frame_.voxel_size()[axis];
     if (!view.in_3d) view.centre = view.centre + view.basis.forward * view.depth_of(position);
     if (view.slices) view.slices->point = position;
     // With no slices to move, the near side is cut away.

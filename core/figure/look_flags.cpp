@@ -59,6 +59,24 @@ std::vector<Index> show_channels(Looks& looks, const Geometry& geometry, const L
   return shown;
 }
 
+void warn_if_no_ct(Preset preset, const Histogram& histogram, Monitor& monitor) {
+  if (!window_of(preset) || histogram.range.low <= -200) return;
+  monitor.warning(fmt::format(
+      "--preset {} is for CT in Hounsfield units, where air is -1000, but no value is below {}",
+      choice_names(preset).at(static_cast<std::size_t>(preset)), histogram.range.low));
+}
+
+double level_in(const Layer& layer, Index channel, const Contour& contour, Monitor& monitor) {
+  const Summary& values = layer.channels[channel].summary;
+  const double level = contour.in_sigmas
+                           ? values.at_sigmas(contour.value, layer.geometry.shape.extent().count())
+                           : contour.value;
+  if (level > values.max)
+    monitor.warning(
+        fmt::format("no value reaches the level {:.6g}; the highest is {:.6g}", level, values.max));
+  return level;
+}
+
 Looks looks_for(Device& device, const Layer& layer, const LookFlags& flags, Monitor& monitor) {
   const Geometry& geometry = layer.geometry;
   const std::vector<Histogram> histograms = histograms_of(device, layer);
@@ -89,12 +107,7 @@ Looks looks_for(Device& device, const Layer& layer, const LookFlags& flags, Moni
     if (tints) look.tint = own("color", tints);
     look.gamma = own("gamma", flags.gamma).value_or(1);
     look.preset = own("preset", flags.preset).value_or(Preset::automatic);
-    if (window_of(look.preset) && histograms[c].range.low > -200) {
-      monitor.warning(fmt::format(
-          "--preset {} is for CT in Hounsfield units, where air is -1000, but no value is below {}",
-          choice_names(look.preset).at(static_cast<std::size_t>(look.preset)),
-          histograms[c].range.low));
-    }
+    warn_if_no_ct(look.preset, histograms[c], monitor);
     const Limits usual = window_of(look.preset).value_or(limits_of(look, histograms[c]));
     const Limits limits{own("low", flags.low).value_or(usual.low),
                         own("high", flags.high).value_or(usual.high)};
@@ -102,15 +115,8 @@ Looks looks_for(Device& device, const Layer& layer, const LookFlags& flags, Moni
       throw UsageError("--low, {}, must be below --high, {}", limits.low, limits.high);
     look.limits = limits;
     set_curves(look, flags, limits);
-    if (const auto level = own("level", flags.level)) {
-      const Summary& values = layer.channels[c].summary;
-      look.level = level->in_sigmas
-                       ? values.at_sigmas(level->value, geometry.shape.extent().count())
-                       : level->value;
-      if (*look.level > values.max)
-        monitor.warning(fmt::format("no value reaches the level {:.6g}; the highest is {:.6g}",
-                                    *look.level, values.max));
-    }
+    if (const auto level = own("level", flags.level))
+      look.level = level_in(layer, c, *level, monitor);
   }
   return resolved(looks, histograms, geometry);
 }

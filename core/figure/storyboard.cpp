@@ -23,18 +23,19 @@ void check_courses(const Subject& subject, const Geometry& frame, const FigureFl
     throw UsageError("--turn needs the 3d view");
   if (flags.follows(Course::time) && frame.shape.t == 1)
     throw UsageError("the volume has one time point, so there is no time to go through");
-  for (const auto course : {flags.through, flags.montage}) {
+  for (const Course course :
+       {flags.through.value_or(Course::time), flags.montage.value_or(Course::time)}) {
     const auto changes = [&](const Pane& pane) {
       const View& view = pane.view;
       return view.in_3d ||
-             (main_axis(view.basis.forward) == static_cast<int>(*course) &&
+             (main_axis(view.basis.forward) == static_cast<int>(course) &&
               (view.projection == Projection::slice || std::isfinite(view.thickness)));
     };
     if (is_axis(course) && std::ranges::none_of(subject.panes, changes)) {
       throw UsageError(
           "this view looks the same all along {0}. Show the slices across {0}, or give a "
           "projection a --thickness",
-          "zyx"[static_cast<int>(*course)]);
+          "zyx"[static_cast<int>(course)]);
     }
   }
 }

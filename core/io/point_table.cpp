@@ -19,7 +19,7 @@ std::vector<std::string> take_row(std::string_view& text, char separator) {
   for (bool is_quoted = false; !text.empty(); text.remove_prefix(1)) {
     const char letter = text.front();
     if (!is_quoted && (letter == '\n' || letter == '\r')) break;
-    is_quoted ^= letter == '"';
+    if (letter == '"') is_quoted = !is_quoted;
     if (letter == separator && !is_quoted) {
       cells.emplace_back();
     } else if (letter != '"') {

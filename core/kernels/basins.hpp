@@ -32,9 +32,9 @@ struct Basins {
   template <class Visit>
   VOXMILL_SHARED void around(Point p, const Visit& visit) const {
     const Extent sides = heights.extent;
-    for (Index z = larger<Index>(p.z - 1, 0); z < smaller(p.z + 2, sides.z); ++z) {
-      for (Index y = larger<Index>(p.y - 1, 0); y < smaller(p.y + 2, sides.y); ++y) {
-        for (Index x = larger<Index>(p.x - 1, 0); x < smaller(p.x + 2, sides.x); ++x)
+    for (auto z = larger<Index>(p.z - 1, 0); z < smaller(p.z + 2, sides.z); ++z) {
+      for (auto y = larger<Index>(p.y - 1, 0); y < smaller(p.y + 2, sides.y); ++y) {
+        for (auto x = larger<Index>(p.x - 1, 0); x < smaller(p.x + 2, sides.x); ++x)
           visit(Point{z, y, x});
       }
     }

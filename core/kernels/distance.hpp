@@ -94,6 +94,60 @@ struct SpreadSquares {
     return likeliest;
   }
 
+  // Replaces the two ends of a stretch by the places on the line that are best for them.
+  VOXMILL_SHARED void find_nearest(Index number, const float* line, Index stride,
+                                   int (&ends)[2]) const {
+    const int first = ends[0];
+    const int last = ends[1];
+    float least[2]{INFINITY, INFINITY};
+    const auto squared_gap = [&](int i, int j) {
+      const float gap = static_cast<float>(i - j) * step;
+      return gap * gap;
+    };
+    const auto consider = [&](int from) {
+      constexpr int count = stretch / 2;
+      float values[count];
+      const auto index = [&](int k) { return smaller(from + k, length() - 1); };
+      VOXMILL_UNROLLED
+      for (int k = 0; k < count; ++k) values[k] = line[index(k) * stride];
+      VOXMILL_UNROLLED
+      for (int k = 0; k < 2 * count; ++k) {
+        const float square = values[k / 2] + squared_gap(k % 2 == 0 ? first : last, index(k / 2));
+        if (square < least[k % 2]) ends[k % 2] = index(k / 2);
+        least[k % 2] = smaller(least[k % 2], square);
+      }
+    };
+    // Says whether one further away might still be nearer.
+    const auto search = [&](int from, int to) {
+      const int near = from > first ? from : to;
+      const bool may_gain =
+          from > first ? squared_gap(near, last) < least[1] : squared_gap(near, first) < least[0];
+      if (from < 0 || from >= length() || !may_gain) return false;
+      const float lowest = minima[number + Index{from / stretch - first / stretch} * word_bits];
+      if (lowest + squared_gap(near, first) < least[0] ||
+          lowest + squared_gap(near, last) < least[1])
+        consider(from);
+      return true;
+    };
+    constexpr int half = stretch / 2;
+    consider(first);
+    consider(first + half);
+    // Far from any zero, each stretch on the way would be an improvement. So the likeliest goes
+    // first.
+    if (length() > stretch && smaller(least[0], least[1]) > squared_gap(0, 2 * stretch)) {
+      const int likeliest = likeliest_stretch(number, first / stretch);
+      if (likeliest < 0) return;
+      consider(likeliest * stretch);
+      consider(likeliest * stretch + half);
+    }
+    bool up = true;
+    bool down = true;
+    for (int away = 0; up || down; away += half) {
+      up = up && search(first + stretch + away, first + stretch + away + half - 1);
+      down = down && search(first - away - half, first - away - 1);
+    }
+  }
+
   // A warp takes a strip of lines, and the next warp goes on along the same ones.
   VOXMILL_SHARED void operator()(Index number) const {
     const auto warp = static_cast<unsigned>(number / word_bits);
@@ -117,55 +171,7 @@ struct SpreadSquares {
     }
 
     int ends[2]{first, last};
-    float least[2]{INFINITY, INFINITY};
-    const auto squared_gap = [&](int i, int j) {
-      const float gap = static_cast<float>(i - j) * step;
-      return gap * gap;
-    };
-    const auto consider = [&](int from) {
-      constexpr int count = stretch / 2;
-      float values[count];
-      const auto index = [&](int k) { return smaller(from + k, length() - 1); };
-      VOXMILL_UNROLLED
-      for (int k = 0; k < count; ++k) values[k] = line[index(k) * stride];
-      VOXMILL_UNROLLED
-      for (int k = 0; k < 2 * count; ++k) {
-        const float square = values[k / 2] + squared_gap(k % 2 == 0 ? first : last, index(k / 2));
-        if (square < least[k % 2]) ends[k % 2] = index(k / 2);
-        least[k % 2] = smaller(least[k % 2], square);
-      }
-    };
-    // Says whether one further away might still be nearer.
-    const auto search = [&](int from, int to) {
-      const int near = from > first ? from : to;
-      if (from < 0 || from >= length() ||
-          (from > first ? squared_gap(near, last) >= least[1]
-                        : squared_gap(near, first) >= least[0]))
-        return false;
-      const float lowest = minima[number + Index{from / stretch - first / stretch} * word_bits];
-      if (lowest + squared_gap(near, first) < least[0] ||
-          lowest + squared_gap(near, last) < least[1])
-        consider(from);
-      return true;
-    };
-    constexpr int half = stretch / 2;
-    consider(first);
-    consider(first + half);
-    bool is_empty = false;
-    // Far from any zero, each stretch on the way would be an improvement. So the likeliest goes
-    // first.
-    if (length() > stretch && smaller(least[0], least[1]) > squared_gap(0, 2 * stretch)) {
-      const int likeliest = likeliest_stretch(number, first / stretch);
-      if (likeliest >= 0) consider(likeliest * stretch);
-      if (likeliest >= 0) consider(likeliest * stretch + half);
-      is_empty = likeliest < 0;
-    }
-    bool up = !is_empty;
-    bool down = !is_empty;
-    for (int away = 0; up || down; away += half) {
-      up = up && search(first + stretch + away, first + stretch + away + half - 1);
-      down = down && search(first - away - half, first - away - 1);
-    }
+    find_nearest(number, line, stride, ends);
 
     float best[stretch];
     for (float& square : best) square = INFINITY;

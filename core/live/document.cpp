@@ -48,11 +48,11 @@ Document Document::blank() {
 
 Document Document::open(const std::filesystem::path& path, Arguments reading, bool may_be_labels,
                         const std::function<bool(const Geometry&)>& fits_device, Monitor& monitor) {
-  if (is_point_table(path))
-    return {.path = path,
-            .reading = reading,
-            .header = {.files = {path}},
-            .points = read_point_table(path)};
+  if (is_point_table(path)) {
+    Document table{path, reading, {.files = {path}}};
+    table.points = read_point_table(path);
+    return table;
+  }
   const auto options = [&] { return configured<ReadFlags>(reading).options(); };
   std::unique_ptr<VolumeReader> reader;
   try {

@@ -99,14 +99,13 @@ void RecipeFootage::start_steps(Index time_point) {
     }
     return fields;
   };
-  stack_.emplace(device_, files_, monitor_);
+  stack_ = std::make_unique<Stack>(device_, files_, monitor_);
   stack_->set_input(bring(time_point), time_point, bring);
   stack_->set_steps(steps);
   stack_time_point_ = time_point;
 }
 
 Index RecipeFootage::run_steps(std::optional<Index> iteration) {
-  if (!stack_) throw std::logic_error("the steps were run before they were started");
   stack_->hold(iterating_step_, iteration);
   while (!stack_->idle()) {
     monitor_.throw_if_cancelled();

@@ -43,7 +43,7 @@ class RecipeFootage final : public Footage {
   std::optional<Moment> latest_;
   bool has_warned_ = false;
 
-  std::optional<Stack> stack_;
+  std::unique_ptr<Stack> stack_;
   Index stack_time_point_ = 0;
   int iterating_step_ = 0;
   Index iteration_ = 0;

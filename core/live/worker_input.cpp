@@ -132,7 +132,7 @@ void Worker::read_on() {
       const bool was_stale = scene_stale_;
       show_scene();
       scene_stale_ = was_stale;
-      state_.reading = !view_->idle();
+      state_.reading = view_ && !view_->idle();
       publish();
     } else if (stack_.idle() && !scene_stale_) {
       const Index next =

@@ -206,7 +206,8 @@ class Renderer::Stage {
     for (Index row = 0; row < lattice.cells.rows(); ++row) {
       const auto own = std::span(cells).subspan(row * lattice.cells.x, lattice.cells.x);
       const Index first = std::ranges::find_if(own, is_matter) - own.begin();
-      const Index past_last = own.rend() - std::find_if(own.rbegin(), own.rend(), is_matter);
+      const Index past_last =
+          own.rend() - std::ranges::find_if(own.rbegin(), own.rend(), is_matter);
       if (past_last == 0) continue;
       const Point start{row / lattice.cells.y, row % lattice.cells.y, first};
       const Bounds cubes{lattice.position_of(Float3(start) - Float3::all(0.5F)),

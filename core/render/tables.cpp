@@ -10,7 +10,7 @@ float bounded(double scale) { return static_cast<float>(std::min(scale, 1e38)); 
 // Adds the look's entries, and says which values they span.
 Transfer add_transfer(const ChannelLook& look, double strength,
                       std::vector<Transfer::Entry>& entries) {
-  Limits levels{INFINITY, -INFINITY};
+  Limits levels{HUGE_VAL, -HUGE_VAL};
   const auto include = [&](const auto& curve) {
     for (const auto& point : curve)
       levels = {std::min<double>(levels.low, point.level),

@@ -27,7 +27,7 @@ Grid extremes(const Grid& image, double first) {
 
 Grid holes_filled(const Grid& mask) {
   // In a frame of background, which is the first component.
-  const auto frame = [&](int axis) { return mask.size[axis] > 1 ? 1 : 0; };
+  const auto frame = [&](int axis) -> Index { return mask.size[axis] > 1 ? 1 : 0; };
   const Int3 framed{mask.size[0] + 2 * frame(0), mask.size[1] + 2 * frame(1),
                     mask.size[2] + 2 * frame(2)};
   const Grid gaps = reference::components(

@@ -142,7 +142,7 @@ class EveryOperation : public DeviceTest,
     return {gives_volume ? testing::grids_of(result) : grids_of(executor.value_of(0, 0, monitor)),
             executor.job()->plan(), device().ledger().peak(),
             node.access() == Access::whole && !node.footprint.sweeps &&
-                (node.footprint.needs_whole || !type.step_count())};
+                (node.footprint.needs_whole || type.step_count() == nullptr)};
   }
 };
 

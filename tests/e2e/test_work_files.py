@@ -60,6 +60,20 @@ def test_a_mistake_is_named(voxmill, tmp_path, layer, top, words):
     assert not (tmp_path / "out.png").exists()
 
 
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ("", "no header names"),
+        ("z,y,x\n1,NA,2\n", "row 2 has 'NA' for y"),
+        ("x,y\n1,5,2,5\n", "decimal comma"),
+    ],
+)
+def test_a_table_that_gives_no_points_is_named(voxmill, tmp_path, table, words):
+    (tmp_path / "p.csv").write_text(table)
+    write_work(tmp_path, {"path": "p.csv"})
+    assert words in voxmill("render", "w.voxmill", "out.png", status=1).stderr
+
+
 def test_flags_that_the_work_has_settled_are_refused(voxmill, tmp_path):
     write_work(tmp_path)
     said = voxmill("render", "w.voxmill", "out.png", "--colormap", "magma", status=2).stderr

@@ -1,5 +1,5 @@
 #include "gui/panels/panels.hpp"
-#include "live/work/work_figure.hpp"
+#include "live/session/work_figure.hpp"
 
 namespace voxmill::internal::gui {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "gui/panels/panels.hpp"
 #include "gui/panels/viewport.hpp"
-#include "live/work/marks.hpp"
+#include "live/session/marks.hpp"
 
 // The tools that make marks and reshape them.
 

@@ -3,7 +3,7 @@
 
 #include "gui/panels/panels.hpp"
 #include "gui/panels/viewport.hpp"
-#include "live/work/marks.hpp"
+#include "live/session/marks.hpp"
 
 namespace voxmill::internal::gui {
 namespace {
@@ -236,7 +236,8 @@ void drag_handles(Viewer& viewer, const Viewport& viewport) {
 void draw_colour_bars(Viewer& viewer, SourceId source, ImVec2 bottom_right, const Rect& pane) {
   const Readings* readings = viewer.session.gallery().readings_of(source);
   const Looks& looks = looks_of(viewer.session, source);
-  if (!readings || readings->histograms.size() != looks.size() || pane.size().x < px(300)) return;
+  if (readings == nullptr || readings->histograms.size() != looks.size() || pane.size().x < px(300))
+    return;
   ImVec2 end = bottom_right - px(12, 11);
   for (std::size_t c = looks.size(); c-- > 0 && end.y > pane.centre().y;) {
     if (!looks[c].visible || looks[c].labels) continue;

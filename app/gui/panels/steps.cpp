@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "gui/panels/panels.hpp"
-#include "live/work/marks.hpp"
+#include "live/session/marks.hpp"
 
 namespace voxmill::internal::gui {
 namespace {

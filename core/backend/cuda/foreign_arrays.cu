@@ -82,7 +82,7 @@ struct Scatter : Foreign {
 
   VOXMILL_SHARED Pending operator()(Point p) const { return {source[p], dtype, voxel(p)}; }
   static VOXMILL_SHARED void add(const Pending& one, VoxelCount& total) {
-    total.count += with_voxel(one.at, one.dtype, [value = one.value]<class T>(T& voxel) {
+    const bool is_clipped = with_voxel(one.at, one.dtype, [value = one.value]<class T>(T& voxel) {
       if constexpr (std::is_integral_v<T>) {
         constexpr T lowest = std::numeric_limits<T>::lowest();
         constexpr T highest = std::numeric_limits<T>::max();
@@ -100,6 +100,7 @@ struct Scatter : Foreign {
         return clipped;
       }
     });
+    total.count += is_clipped ? 1 : 0;
   }
 };
 

@@ -205,7 +205,7 @@ Match match_at(Device& device, const Level& level, ConstField moved) {
   const EdgeSums sums = reduce(device, level.samples.extent, CompareEdges{level.values, moved});
   if (sums.count < 16 || sums.weight == 0) return {};
   double by_chance = 0;
-  for (int k = 0; const int times : {1, 2, 1, 2, 2, 1}) {
+  for (int k = 0; const float times : {1.0F, 2.0F, 1.0F, 2.0F, 2.0F, 1.0F}) {
     by_chance += times * sums.directions[0][k] * sums.directions[1][k] / sums.weight / sums.weight;
     ++k;
   }

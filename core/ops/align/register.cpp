@@ -37,6 +37,7 @@ struct Registration {
             .needs =
                 [=, others = std::move(others)](const Part& part) {
                   std::vector<Need> all;
+                  all.reserve(channels + others.size());
                   for (Index c = 0; c < channels; ++c)
                     all.push_back({0, {part.time_point, c, {{}, own}}});
                   all.insert(all.end(), others.begin(), others.end());
@@ -60,9 +61,9 @@ class RegistrationRunner final : public Runner {
   }
 
   Channels result() override {
-    if (std::exchange(is_outdated_, false) && resampler_) {
+    if (std::exchange(is_outdated_, false)) {
       follow(mapping());
-      for (std::size_t c = 0; c < results_.size(); ++c)
+      for (std::size_t c = 0; resampler_ && c < results_.size(); ++c)
         resampler_->apply(job_.resampling, item().channels[c], results_[c]);
     }
     return {results_.begin(), results_.end()};

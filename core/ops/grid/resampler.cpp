@@ -133,9 +133,9 @@ Box box_read(const VoxelMap& map, const Box& output, Extent reach) {
 }
 
 // The furthest that the warp moves a voxel, in the input.
-Extent reach_of_warp(const Resampling& job) {
+Extent reach_of_warp(const Resampling& job, const Volume& nodes) {
   WorldVector most{};
-  const std::span<const float> parts = job.warp->nodes->floats();
+  const std::span<const float> parts = nodes.floats();
   for (std::size_t i = 0, count = parts.size() / 3; i < count; ++i) {
     const WorldVector shift =
         job.shift_to_input.turned({parts[i], parts[count + i], parts[2 * count + i]});
@@ -213,7 +213,7 @@ Footprint Resampling::footprint(const Geometry& input) const {
     throw Error("resampling takes sides of at most 2e9 voxels. Crop the input first");
   const auto prefilter = prefilter_for(*this, input);
   const PerAxis<int> taps = taps_for(*this, input.shape.extent());
-  Extent reach = warp ? reach_of_warp(*this) : Extent();
+  Extent reach = warp ? reach_of_warp(*this, *warp->nodes) : Extent();
   for (int axis = 0; axis < 3; ++axis)
     reach[axis] += taps[axis] / 4 + (prefilter ? std::ssize((*prefilter)[axis]) / 2 : 0);
   return {

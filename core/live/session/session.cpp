@@ -1,9 +1,9 @@
-#include "live/work/session.hpp"
+#include "live/session/session.hpp"
 
 #include <algorithm>
 
-#include "live/work/comparison.hpp"
-#include "live/work/marks.hpp"
+#include "live/session/comparison.hpp"
+#include "live/session/marks.hpp"
 
 namespace voxmill::internal::live {
 namespace {
@@ -151,33 +151,35 @@ void Session::choose_layers() {
   presentation.time_point = std::min(presentation.time_point, time_points() - 1);
 }
 
+Geometry Session::grid_of(const WorkLayer& layer) const {
+  const Snapshot& own = snapshot(layer.id);
+  const bool is_before =
+      layer.id == presentation.active_layer && Comparison(*this).first.shown == Shown::input;
+  return own.result && own.coverage != Coverage::box && !is_before ? *own.result
+                                                                   : own.input.value_or(Geometry());
+}
+
 // The slices follow the grid of the lowest volume, as it is shown.
 void Session::follow_frame() {
   Camera& camera = presentation.camera;
-  std::vector<Geometry> grids;
-  for (const WorkLayer& one : history.work.layers) {
-    const Snapshot& own = snapshot(one.id);
-    if (!own.input || (!grids.empty() && !one.visible)) continue;
-    const bool is_before =
-        one.id == presentation.active_layer && Comparison(*this).first.shown == Shown::input;
-    const bool follows_result = own.result && own.coverage != Coverage::box && !is_before;
-    const bool is_new = grids.empty() && std::exchange(framed_, own.document) != own.document;
-    grids.push_back(follows_result ? *own.result : *own.input);
-    if (grids.size() > 1) continue;
-    if (own.document->is_blank() && !own.result && !is_new) return;
-    const bool is_regridded =
-        own.document->is_blank() && grids[0].shape.extent() != camera.frame.shape.extent();
-    if (is_new || is_regridded) camera = Camera(grids[0]);
-    if (is_new && !saved_camera_) {
-      presentation.appearance.linear = camera.patient;
-      presentation.maximised =
-          grids[0].shape.z == 1 && !own.document->is_blank() ? std::optional(0) : std::nullopt;
-    }
+  const WorkLayer& lowest = *std::ranges::find_if(
+      history.work.layers, [&](const WorkLayer& one) { return is_volume(one.id); });
+  const Snapshot& own = snapshot(lowest.id);
+  const Geometry grid = grid_of(lowest);
+  const bool is_new = std::exchange(framed_, own.document) != own.document;
+  const bool is_blank = own.document->is_blank();
+  if (is_blank && !own.result && !is_new) return;
+  if (is_new || (is_blank && grid.shape.extent() != camera.frame.shape.extent()))
+    camera = Camera(grid);
+  if (is_new && !saved_camera_) {
+    presentation.appearance.linear = camera.patient;
+    presentation.maximised = grid.shape.z == 1 && !is_blank ? std::optional(0) : std::nullopt;
   }
-  camera.move_to(grids.at(0));
-  Bounds reach = bounds_of(camera.frame);
-  for (const Geometry& grid : std::span(grids).subspan(1)) {
-    for (const Vec3& corner : bounds_in(camera.frame, grid).corners()) reach.include(corner);
+  camera.move_to(grid);
+  Bounds reach = bounds_of(grid);
+  for (const WorkLayer& one : history.work.layers) {
+    if (&one == &lowest || !one.visible || !is_volume(one.id)) continue;
+    for (const Vec3& corner : bounds_in(grid, grid_of(one)).corners()) reach.include(corner);
   }
   camera.set_reach(reach);
   if (saved_camera_) {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "io/names.hpp"
-#include "live/work/session.hpp"
+#include "live/session/session.hpp"
 
 // How layers come and go.
 

@@ -3,7 +3,7 @@
 #include <future>
 
 #include "backend/devices.hpp"
-#include "live/work/work_file.hpp"
+#include "live/session/work_file.hpp"
 #include "live/worker.hpp"
 
 namespace voxmill::internal::live {
@@ -120,6 +120,7 @@ class Session {
   void adopt(Opening opening);
   void dress(WorkLayer& layer);
   void retire_unused();
+  Geometry grid_of(const WorkLayer& layer) const;
   void follow_frame();
   Request request_for(const WorkLayer& layer, const Gaze& gaze);
   Gaze gaze(const Order& order) const;

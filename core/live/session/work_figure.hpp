@@ -1,7 +1,7 @@
 #pragma once
 
 #include "figure/flags.hpp"
-#include "live/work/session.hpp"
+#include "live/session/session.hpp"
 
 // Figures and movies of the panes that a session shows.
 

@@ -1,4 +1,4 @@
-#include "live/work/presentation.hpp"
+#include "live/session/presentation.hpp"
 
 #include <algorithm>
 

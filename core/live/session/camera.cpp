@@ -1,4 +1,4 @@
-#include "live/work/camera.hpp"
+#include "live/session/camera.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "live/work/work_file.hpp"
+#include "live/session/work_file.hpp"
 
 #include <fmt/ranges.h>
 
@@ -193,7 +193,8 @@ struct FieldWriter {
   template <class T>
   void operator()(const std::string& name, T& value, Range = {}) {
     JsonNode node = written(value);
-    if (!node.empty() && node != "") object[name] = std::move(node);
+    if (node.is_string() ? !node.get<std::string>().empty() : !node.empty())
+      object[name] = std::move(node);
   }
 
   template <class T>
@@ -341,8 +342,7 @@ void move_paths(Work& work, const fs::path& from, const fs::path& to) {
         const auto spelt_out = operation_named(step.operation).parameter(name)->spelt_out;
         try {
           if (spelt_out != nullptr) given.text = spelt_out(given.text, from, to);
-        } catch (
-            const Error&) {  // NOLINT(bugprone-empty-catch): a rule with a mistake is kept as typed
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is kept as typed
         }
       }
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "live/work/session.hpp"
+#include "live/session/session.hpp"
 
 // What the panes show of a session that has a volume.
 

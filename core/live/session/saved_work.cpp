@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "io/format.hpp"
 #include "io/names.hpp"
-#include "live/work/work_file.hpp"
+#include "live/session/work_file.hpp"
 
 namespace voxmill::internal::live {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "live/work/session.hpp"
+#include "live/session/session.hpp"
 
 // Marks as they lie in a frame.
 

@@ -1,4 +1,4 @@
-#include "live/work/comparison.hpp"
+#include "live/session/comparison.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "live/work/work.hpp"
+#include "live/session/work.hpp"
 
 #include <algorithm>
 

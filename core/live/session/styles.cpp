@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "expression/rule.hpp"
-#include "live/work/comparison.hpp"
+#include "live/session/comparison.hpp"
 
 // The looks that the user has not chosen.
 

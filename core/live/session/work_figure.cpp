@@ -1,4 +1,4 @@
-#include "live/work/work_figure.hpp"
+#include "live/session/work_figure.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "figure/figure.hpp"
 #include "figure/scene_flags.hpp"
 #include "io/output_file.hpp"
-#include "live/work/comparison.hpp"
+#include "live/session/comparison.hpp"
 
 namespace voxmill::internal::live {
 namespace {

@@ -1,4 +1,4 @@
-#include "live/work/marks.hpp"
+#include "live/session/marks.hpp"
 
 #include <algorithm>
 #include <numbers>

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "io/io.hpp"
-#include "live/work/presentation.hpp"
-#include "live/work/work.hpp"
+#include "live/session/presentation.hpp"
+#include "live/session/work.hpp"
 
 namespace voxmill::internal::live {
 

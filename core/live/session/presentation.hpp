@@ -1,6 +1,6 @@
 #pragma once
 
-#include "live/work/camera.hpp"
+#include "live/session/camera.hpp"
 
 // How the work is looked at. It is saved with it, but not undone.
 
