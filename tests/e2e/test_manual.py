@@ -1,6 +1,7 @@
 """Runs the commands of the README and the manual, page by page, on small stand-in files."""
 
 import importlib.util
+import json
 import os
 import re
 import shutil
@@ -54,7 +55,7 @@ def files(tmp_path_factory):
     }
     scenes = [one for s in range(2) for one in vendors.czi_planes(others["cells.tif"][None], S=s)]
     vendors.write_czi(folder / "cells.czi", scenes)
-    copies = ["beads.tif", "flat-field.tif", "result.tif", "truth.tif"]
+    copies = ["beads.tif", "flat-field.tif", "result.tif", "truth.tif", "labels.tif"]
     for name, voxels in (dict.fromkeys(NAMES.split() + copies, stack) | others).items():
         np.save(folder / "source.npy", voxels)
         (folder / name).parent.mkdir(exist_ok=True)
@@ -67,6 +68,9 @@ def files(tmp_path_factory):
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
     shutil.copytree(PROJECT / "assets", folder / "assets")
     (folder / "recipe.toml").write_text('version = 1\n[[step]]\nop = "gaussian"\n')
+    (folder / "spots.csv").write_text("z,y,x\n10,16,16\n")
+    work = {"format": "voxmill work", "version": 1, "layers": [{"id": 1, "path": "stack.tif"}]}
+    (folder / "work.voxmill").write_text(json.dumps(work))
     (folder / "scripts").mkdir()
     (folder / "scripts/voxmill").write_text(WRAPPER)
     (folder / "scripts/voxmill").chmod(0o755)
