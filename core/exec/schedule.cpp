@@ -56,6 +56,7 @@ Scheduler::Demand Scheduler::demand_of(const Task& task) const {
 
 std::vector<Action> Scheduler::actions_for(Nodes nodes, const Task& task) {
   nodes_ = nodes;
+  if (std::exchange(window_, task.share.window) != task.share.window) held_.clear();
   Demand demand = demand_of(task);
   for (context_.pass = 0; context_.pass < plan_.size(); ++context_.pass) {
     if (plan_.size() > 1) held_.clear();

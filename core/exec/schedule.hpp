@@ -81,6 +81,8 @@ class Scheduler {
   int words_;
   // By stage and field. A stage's result counts as the field after its last.
   std::map<std::pair<std::size_t, std::size_t>, Held> held_;
+  // The share's, within which those parts are placed.
+  Box window_{};
   // While a task is being scheduled.
   Nodes nodes_;
   std::vector<Action> actions_;

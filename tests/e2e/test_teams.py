@@ -64,11 +64,12 @@ def test_a_team_shares_files_time_points_and_channels(voxmill, folder, team, dev
     assert outcomes(folder).count("skipped") == 6
 
 
-def test_a_team_splits_one_zarr_by_tiles(voxmill, folder, team, device):
-    np.save(folder / "big.npy", np.random.default_rng(2).integers(0, 99, (70, 270, 140), np.uint8))
+@pytest.mark.parametrize("limit", [(), ("--memory", "12MiB")], ids=["whole", "tiled"])
+def test_a_team_splits_one_zarr_by_tiles(voxmill, folder, team, device, limit):
+    np.save(folder / "big.npy", np.random.default_rng(2).integers(0, 99, (380, 130, 140), np.uint8))
     voxmill("convert", "big.npy", "big.ome.zarr")
     (folder / "r.toml").write_text(BLUR + 'boundary = "wrap"\n')
-    team("run", "r.toml", "big.ome.zarr", *RUN[8:], "--memory", "12MiB")
+    team("run", "r.toml", "big.ome.zarr", *RUN[8:], *limit)
     assert items(folder)[0]["tiles"] >= 6
     voxmill("run", "r.toml", "big.npy", "--output-dir", "serial", "--device", device)
     voxmill("convert", "out/big.ome.zarr", "team.npy")
