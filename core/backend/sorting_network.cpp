@@ -44,7 +44,7 @@ SortingNetwork::Run SortingNetwork::merged(const Run& a, const Run& b) {
 }
 
 SortingNetwork::Run SortingNetwork::sorted(const Run& run) {
-  if (run.size() < 2) return run;
+  if (run.size() < 2) return run.empty() ? Run() : Run{run[0]};
   std::array<Run, 2> halves;
   for (std::size_t i = 0; i < run.size(); ++i)
     halves.at(i < run.size() / 2 ? 0 : 1).push_back(run[i]);
