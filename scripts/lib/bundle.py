@@ -29,6 +29,8 @@ COMPILED_IN = {
     "tomlplusplus",
 }
 COMPILED_IN_WITH_CUDA = {"cuda-cudart-static_linux-64"}
+# Packages whose licence comes in another of the same recipe.
+LICENSED_AS = {"libfreetype6": "freetype"}
 WEAK, UNIQUE = 2, 10
 
 
@@ -95,10 +97,11 @@ class Bundle:
 
     def packages(self, also: set[str]) -> Iterator[dict[str, Any]]:
         files = {str(path.relative_to(self.environment)) for path in self.copied}
-        for record in sorted(self.environment.glob("conda-meta/*.json")):
-            package = json.loads(record.read_text())
-            if package["name"] in also or files.intersection(package["files"]):
-                yield package
+        records = sorted(self.environment.glob("conda-meta/*.json"))
+        known = {one["name"]: one for one in (json.loads(path.read_text()) for path in records)}
+        for name, package in known.items():
+            if name in also or files.intersection(package["files"]):
+                yield known[LICENSED_AS.get(name, name)]
 
     def add_licences(self, also: set[str]) -> None:
         folder = self.prefix / "share/licenses/voxmill"
