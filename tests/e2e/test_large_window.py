@@ -51,11 +51,12 @@ def zoom(user, notches, settle=True):
 def test_the_zoom_chooses_the_level_and_steps_run_on_what_is_seen(start, tmp_path, chunk):
     user = start("huge.zarr")
     point = user.at("XY", 0.4, 0.37)
-    # A pixel spans about 50 voxels.
-    assert user.move(point)["cursor"].endswith("value about 60")
-    zoom(user, 9)
-    assert user.move(point)["cursor"].endswith("value about 30")
-    zoom(user, 20)
+    for notches in (9, 20):
+        beside = user.voxel_under((point[0] + 20, point[1]))
+        voxels_per_pixel = (beside[2] - user.voxel_under(point)[2]) / 20
+        level = int(user.state["cursor"].split("value about ")[1]) / 10
+        assert abs(level - np.log2(voxels_per_pixel)) < 0.6  # the nearest, or as good
+        zoom(user, notches)
     voxel = tuple(np.mod(user.voxel_under(point), CHUNK))
     assert user.state["cursor"].endswith(f"value {chunk[voxel]}")
     assert user.colour(point) == (chunk[voxel],) * 3

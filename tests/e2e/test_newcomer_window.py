@@ -109,7 +109,8 @@ def test_gvf_plots_and_a_faint_spectrum_shows(start, tmp_path, noise):
     np.save(tmp_path / "faint.npy", noise * 1e-6)
     user = start("faint.npy")
     user.add_step("power-spectrum")
-    assert np.median(user.pixels("XY")[100:200, 100:200]) > 60
+    middle = (*user.at("XY", 0.35, 0.35), *user.at("XY", 0.65, 0.65))
+    assert np.median(user.screen().crop(middle)) > 60
     user.click("Remove 0")
     user.add_step("gvf")
     red, _, blue = np.moveaxis(user.pixels("Convergence"), 2, 0)
