@@ -52,12 +52,150 @@ struct SquaresAlongRows {
   }
 };
 
-// target[i] is the least of source[j] + (step (i - j))^2 along y or z. This is the GPU's way, in
-// which a thread takes a stretch. The best j never falls as i rises, so it searches outwards for
-// those of the stretch's two ends, and then tries only what lies between them. The search passes
-// over stretches whose least value is too high, which an earlier round of the same calls has noted.
-struct SpreadSquares {
+// A line of squares, as the thread that has its places `first` to `last` searches it. The least of
+// values[j] + (step (i - j))^2 is wanted for each i of them. The best j never falls as i rises, so
+// it finds those of the two ends, and then tries only what lies between them.
+struct LineSearch {
   static constexpr int stretch = 16;
+  static constexpr int half = stretch / 2;
+
+  const float* values;
+  Index stride;
+  int length;
+  float step;
+  int first;
+  int last;
+  // The least value of each stretch, a warp apart, by which most are passed over.
+  const float* minima;
+  // For the two ends: the best place so far, and what it gives.
+  int nearest[2]{-1, -1};
+  float least[2]{INFINITY, INFINITY};
+
+  VOXMILL_SHARED float raised(float value, float places) const {
+    const float gap = places * step;
+    return gap * gap + value;
+  }
+  VOXMILL_SHARED float lowest_from(int from) const {
+    return minima[Index{from} * (word_bits / stretch)];
+  }
+
+  VOXMILL_SHARED void consider_half(int from) {
+    const float* place = values + from * stride;
+    float read[half];
+    VOXMILL_UNROLLED
+    for (int k = 0; k < half; ++k) read[k] = k < length - from ? place[k * stride] : INFINITY;
+    VOXMILL_UNROLLED
+    for (int end = 0; end < 2; ++end) {
+      const float start = static_cast<float>(from - (end == 0 ? first : last)) * step;
+      int best = nearest[end] - from;
+      VOXMILL_UNROLLED
+      for (int k = 0; k < half; ++k) {
+        const float gap = start + static_cast<float>(k) * step;
+        const float square = gap * gap + read[k];
+        if (square < least[end]) best = k;
+        least[end] = fminf(least[end], square);
+      }
+      nearest[end] = from + best;
+    }
+  }
+
+  VOXMILL_SHARED void consider(int from) {
+    consider_half(from);
+    consider_half(from + half);
+  }
+
+  // Where it starts; -1 if no value on the line is finite.
+  VOXMILL_SHARED int likeliest_stretch() const {
+    int likeliest = -1;
+    float lowest = INFINITY;
+    for (int from = 0; from < length; from += stretch) {
+      const float square = raised(lowest_from(from), static_cast<float>(from - first));
+      if (square < lowest) likeliest = from;
+      lowest = fminf(lowest, square);
+    }
+    return likeliest;
+  }
+
+  template <bool Up>
+  VOXMILL_SHARED void search_outwards(int considered) {
+    constexpr int near_end = Up ? 1 : 0;
+    const auto span = static_cast<float>(last - first);
+    for (int away = stretch; away < (Up ? length - first : first + 1); away += stretch) {
+      const int from = Up ? first + away : first - away;
+      const auto gap = static_cast<float>(away - (stretch - 1));
+      if (raised(0, gap) >= least[near_end]) break;
+      const float lowest = lowest_from(from);
+      const auto may_gain = [&](float places) {
+        return raised(lowest, places) < least[near_end] ||
+               raised(lowest, places + span) < least[1 - near_end];
+      };
+      if (from == considered || !may_gain(gap)) continue;
+      consider_half(Up ? from : from + half);
+      if (may_gain(gap + half)) consider_half(Up ? from + half : from);
+    }
+  }
+
+  VOXMILL_SHARED void find_nearest() {
+    if (length <= stretch || lowest_from(first) < INFINITY) consider(first);
+    if (length <= stretch) return;
+    // Far from any zero, each stretch on the way would be an improvement. So the likeliest goes
+    // first.
+    int likeliest = first;
+    if (fminf(least[0], least[1]) > raised(0, 2 * stretch)) likeliest = likeliest_stretch();
+    if (likeliest < 0) return;
+    if (likeliest != first) consider(likeliest);
+    search_outwards<true>(likeliest);
+    search_outwards<false>(likeliest);
+  }
+
+  // Calls use(j, value) for each j from `low` to `high` that may be the best somewhere. Such a one
+  // lies below the parabolas of those two where they cross.
+  template <class Use>
+  VOXMILL_SHARED void for_contenders(int low, int high, const Use& use) const {
+    const float at_low = values[low * stride];
+    const float at_high = values[high * stride];
+    // A few are sooner tried than tested.
+    if (high - low < 2 * stretch) {
+      for (int j = low; j <= high; ++j) use(j, values[j * stride]);
+      return;
+    }
+    use(low, at_low);
+    use(high, at_high);
+    const auto apart = static_cast<float>(high - low);
+    const float crossing = ((at_high - at_low) / (apart * step * step) + apart) / 2;
+    const float ceiling = raised(at_low, crossing) * (1 + 1e-6F);
+    for (int j = low + 1; j < high;) {
+      const int from = j / stretch * stretch;
+      const int end = smaller(from + stretch, high);
+      const float middle = static_cast<float>(from - low) + (stretch - 1) / 2.F;
+      if (raised(lowest_from(from), fmaxf(fabsf(middle - crossing) - half, 0)) < ceiling) {
+        for (; j < end; ++j) {
+          const float value = values[j * stride];
+          if (raised(value, static_cast<float>(j - low) - crossing) < ceiling) use(j, value);
+        }
+      }
+      j = end;
+    }
+  }
+
+  VOXMILL_SHARED void find(float (&best)[stretch]) {
+    for (float& square : best) square = INFINITY;
+    find_nearest();
+    if (nearest[0] < 0) return;
+    const auto lower = [&](int j, float value) {
+      const auto behind = static_cast<float>(first - j);
+      VOXMILL_UNROLLED
+      for (int i = 0; i < stretch; ++i)
+        best[i] = fminf(best[i], raised(value, behind + static_cast<float>(i)));
+    };
+    for_contenders(smaller(nearest[0], nearest[1]), larger(nearest[0], nearest[1]), lower);
+  }
+};
+
+// target[i] is the least of source[j] + (step (i - j))^2 along y or z. This is the GPU's way, in
+// which a thread takes a stretch, once an earlier round of the same calls has noted their minima.
+struct SpreadSquares {
+  static constexpr int stretch = LineSearch::stretch;
 
   ConstField source;
   Field target;
@@ -79,73 +217,6 @@ struct SpreadSquares {
   double work() const { return 100 + length(); }
   VOXMILL_SHARED float finished(float square) const {
     return scale > 0 ? sqrtf(square) * scale : square;
-  }
-
-  // Of the line that this call has the stretch `own` of; -1 if no value on it is finite.
-  VOXMILL_SHARED int likeliest_stretch(Index number, int own) const {
-    int likeliest = -1;
-    float least = INFINITY;
-    for (int other = 0; other < static_cast<int>(stretches()); ++other) {
-      const float gap = static_cast<float>((other - own) * stretch) * step;
-      const float square = minima[number + Index{other - own} * word_bits] + gap * gap;
-      if (square < least) likeliest = other;
-      least = smaller(least, square);
-    }
-    return likeliest;
-  }
-
-  // Replaces the two ends of a stretch by the places on the line that are best for them.
-  VOXMILL_SHARED void find_nearest(Index number, const float* line, Index stride,
-                                   int (&ends)[2]) const {
-    const int first = ends[0];
-    const int last = ends[1];
-    float least[2]{INFINITY, INFINITY};
-    const auto squared_gap = [&](int i, int j) {
-      const float gap = static_cast<float>(i - j) * step;
-      return gap * gap;
-    };
-    const auto consider = [&](int from) {
-      constexpr int count = stretch / 2;
-      float values[count];
-      const auto index = [&](int k) { return smaller(from + k, length() - 1); };
-      VOXMILL_UNROLLED
-      for (int k = 0; k < count; ++k) values[k] = line[index(k) * stride];
-      VOXMILL_UNROLLED
-      for (int k = 0; k < 2 * count; ++k) {
-        const float square = values[k / 2] + squared_gap(k % 2 == 0 ? first : last, index(k / 2));
-        if (square < least[k % 2]) ends[k % 2] = index(k / 2);
-        least[k % 2] = smaller(least[k % 2], square);
-      }
-    };
-    // Says whether one further away might still be nearer.
-    const auto search = [&](int from, int to) {
-      const int near = from > first ? from : to;
-      const bool may_gain =
-          from > first ? squared_gap(near, last) < least[1] : squared_gap(near, first) < least[0];
-      if (from < 0 || from >= length() || !may_gain) return false;
-      const float lowest = minima[number + Index{from / stretch - first / stretch} * word_bits];
-      if (lowest + squared_gap(near, first) < least[0] ||
-          lowest + squared_gap(near, last) < least[1])
-        consider(from);
-      return true;
-    };
-    constexpr int half = stretch / 2;
-    consider(first);
-    consider(first + half);
-    // Far from any zero, each stretch on the way would be an improvement. So the likeliest goes
-    // first.
-    if (length() > stretch && smaller(least[0], least[1]) > squared_gap(0, 2 * stretch)) {
-      const int likeliest = likeliest_stretch(number, first / stretch);
-      if (likeliest < 0) return;
-      consider(likeliest * stretch);
-      consider(likeliest * stretch + half);
-    }
-    bool up = true;
-    bool down = true;
-    for (int away = 0; up || down; away += half) {
-      up = up && search(first + stretch + away, first + stretch + away + half - 1);
-      down = down && search(first - away - half, first - away - 1);
-    }
   }
 
   // A warp takes a strip of lines, and the next warp goes on along the same ones.
@@ -170,20 +241,10 @@ struct SpreadSquares {
       return;
     }
 
-    int ends[2]{first, last};
-    find_nearest(number, line, stride, ends);
-
+    const float* own_minima =
+        stretches() > 1 ? minima + number - Index{first / stretch} * word_bits : nullptr;
     float best[stretch];
-    for (float& square : best) square = INFINITY;
-    for (int j = smaller(ends[0], ends[1]), end = larger(ends[0], ends[1]); j <= end; ++j) {
-      const float value = line[j * stride];
-      const auto behind = static_cast<float>(first - j);
-      VOXMILL_UNROLLED
-      for (int i = 0; i < stretch; ++i) {
-        const float gap = (behind + static_cast<float>(i)) * step;
-        best[i] = fminf(best[i], gap * gap + value);
-      }
-    }
+    LineSearch{line, stride, length(), step, first, last, own_minima}.find(best);
     float* results = &target[start];
     const Index result_stride = axis == 0 ? target.plane_stride : target.row_stride;
     VOXMILL_UNROLLED
