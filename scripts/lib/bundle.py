@@ -31,6 +31,8 @@ COMPILED_IN = {
 COMPILED_IN_WITH_CUDA = {"cuda-cudart-static_linux-64"}
 # Packages whose licence comes in another of the same recipe.
 LICENSED_AS = {"libfreetype6": "freetype"}
+# Where a package offers several, the one under which it is used.
+CHOSEN = {"GPL-2.0-only OR FTL": "FTL"}
 WEAK, UNIQUE = 2, 10
 
 
@@ -108,7 +110,8 @@ class Bundle:
         folder.mkdir(parents=True, exist_ok=True)
         lines = ["Bundled or compiled in, from conda-forge, whose recipes name their sources:\n"]
         for package in self.packages(also):
-            lines.append(f"{package['name']} {package['version']}: {package['license']}")
+            licence = CHOSEN.get(package["license"], package["license"])
+            lines.append(f"{package['name']} {package['version']}: {licence}")
             texts = Path(package["extracted_package_dir"], "info/licenses")
             own = [name for name in package["files"] if name.startswith("share/licenses/")]
             if texts.is_dir():
@@ -124,7 +127,7 @@ class Bundle:
                     file=sys.stderr,
                 )
             # The runtime exception only adds to this text, which the packages leave out.
-            if "GPL-3" in package["license"]:
+            if "GPL-3" in licence:
                 shutil.copy(Path(__file__).with_name("GPL-3.0.txt"), folder)
         (folder / "THIRD-PARTY.txt").write_text("\n".join(lines) + "\n")
 
