@@ -37,7 +37,7 @@ typename Rule::Result reduce(Device& device, Extent extent, const Rule& rule) {
 
 // Calls rule(i) for every i below `count`, in any order. A call goes over about `rule.voxels()`.
 template <class Rule>
-void for_each(Device& device, Index count, const Rule& rule) {
+void for_each([[maybe_unused]] Device& device, Index count, const Rule& rule) {
   if (count == 0) return;
 #if VOXMILL_CUDA
   if (device.info().kind == DeviceKind::cuda) {
