@@ -92,6 +92,12 @@ def test_distances_are_exact(shape, spacing, device):
         np.testing.assert_allclose(found, ndimage.distance_transform_edt(mask, spacing), rtol=1e-6)
 
 
+@pytest.mark.parametrize("spacing", [(1e10, 1e-10, 1e-10), (1e-15, 1e-15, 1e10)])
+def test_a_voxel_too_uneven_for_float32_has_no_distances(spacing, device):
+    with pytest.raises(voxmill.Error, match="sides differ"):
+        voxmill.distance(np.eye(5)[None], spacing=spacing, device=device)
+
+
 def test_a_mask_with_no_background_has_no_distances(device):
     with pytest.raises(voxmill.Error, match="no voxel is 0"):
         voxmill.distance(np.ones((3, 4, 5)), device=device)

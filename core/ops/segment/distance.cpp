@@ -89,6 +89,10 @@ class DistanceTransform {
     const Extent extent = input.shape.extent();
     if (std::max({extent.z, extent.y, extent.x}) > 1 << 20)
       throw Error("distances are found on sides of at most 2^20 voxels. Crop the input first");
+    // Beyond that, squared distances would leave float32.
+    const auto [z, y, x] = input.voxel_size();
+    if (std::max({z, y, x}) > 1e12 * std::min({z, y, x}))
+      throw Error("the voxel's sides differ more than 1e12 times. Correct them with --spacing");
     const Index words = Words{extent}.count();
     return {.output = input,
             .memory = float_volumes(extent, 1) + List<Bits>::memory_for(words) +
